@@ -1,0 +1,25 @@
+"""The `salt.loader` entry point. Salt calls it in every process, each time that it makes a loader."""
+
+import logging
+import os
+import sys
+
+_KINDS = ("engines", "executors", "output", "runners", "states")
+_HERE = os.path.dirname(__file__)
+# In a checkout the loader folders are at the top of the repository.
+_ROOT = _HERE if os.path.isdir(os.path.join(_HERE, "engines")) else os.path.normpath(os.path.join(_HERE, "../../.."))
+_DIRS = {kind: [os.path.join(_ROOT, kind)] for kind in _KINDS}
+
+
+def loader_dirs() -> dict[str, list[str]]:
+    """Our loader folders. On the way, attaches to this process if its config turns the extension on."""
+    try:
+        # Salt gives an entry point no arguments, and this is the one place that all its commands pass.
+        opts = sys._getframe(1).f_locals.get("opts")
+        if hasattr(opts, "get") and "reconcile" in f"{opts.get('engines')}{opts.get('module_executors')}":  # type: ignore[union-attr]
+            from saltext.reconcile.seams.attach import attach
+
+            attach(opts)  # type: ignore[arg-type]
+    except Exception:
+        logging.getLogger(__name__).exception("reconcile: the extension failed to load. Salt's own results stand.")
+    return _DIRS

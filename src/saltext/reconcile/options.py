@@ -1,0 +1,91 @@
+"""The engine's options, read from the master's config."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+_BESIDE = " (indented too little)"
+_POSTGRES = ("postgresql://", "postgres://")
+
+
+class Options(NamedTuple):
+    mode: str = "enforce"
+    ledger: str | None = None
+    keep_days: float = 30
+    keep_returns: str = "notable"
+    refresh_seconds: float = 60
+    metrics_file: str | None = None
+    cli: bool = True
+    api_users: tuple[str, ...] = ()
+    # What was wrong with the config. Each such option has its default.
+    problems: tuple[str, ...] = ()
+
+    @property
+    def postgres(self) -> str | None:
+        return self.ledger if self.ledger and self.ledger.startswith(_POSTGRES) else None
+
+
+def _one_of(*words: str) -> tuple[Callable[[Any], bool], str]:
+    return (lambda value: value in words), f"one of {', '.join(words)}"
+
+
+def _is_path(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.startswith("/"))
+
+
+_POSITIVE = (lambda value: type(value) in (int, float) and 0 < value < 1e9), "a number above 0"
+_CHECKS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "mode": _one_of("enforce", "audit"),
+    "ledger": (
+        lambda value: _is_path(value) or str(value).startswith(_POSTGRES),
+        "an absolute path or postgresql://...",
+    ),
+    "keep_days": _POSITIVE,
+    "keep_returns": _one_of("notable", "all", "none"),
+    "refresh_seconds": _POSITIVE,
+    "metrics_file": (_is_path, "an absolute path"),
+    "cli": (lambda value: isinstance(value, bool), "true or false"),
+    "api_users": (lambda value: isinstance(value, list) and all(isinstance(v, str) for v in value), "a list of names"),
+}
+
+
+def engine_config(opts: Mapping[str, Any]) -> Any:
+    """What stands under `reconcile` in a master's `engines`, or None if the engine is not there."""
+    engines = opts.get("engines") if opts.get("__role") == "master" else None
+    for engine in [engines] if isinstance(engines, dict) else engines if isinstance(engines, list) else ():
+        if engine == "reconcile":
+            return {}
+        if isinstance(engine, dict) and "reconcile" in engine:
+            # Options indented too little end up beside the engine's name.
+            beside = {f"{key}{_BESIDE}": None for key in engine if key in _CHECKS and engine is not engines}
+            config = engine["reconcile"] or {}
+            return {**config, **beside} if beside and isinstance(config, Mapping) else config
+    return None
+
+
+def read_options(config: Any) -> Options:
+    """Never raises: the master must start. A `mode` that cannot be read means audit, which changes nothing."""
+    if not isinstance(config, Mapping):
+        return Options(
+            mode="audit", problems=("engines:reconcile: expected a mapping of options. Running in audit mode.",)
+        )
+    values: dict[str, Any] = {}
+    problems = []
+    in_doubt: dict[str, Any] = {}
+    for key, value in config.items():
+        if key in ("mode", "keep_returns") and isinstance(value, str):
+            value = value.lower()
+        if key in _CHECKS and _CHECKS[key][0](value):
+            values[key] = tuple(value) if isinstance(value, list) else value
+            continue
+        from saltext.reconcile.text import nearest
+
+        if key in _CHECKS:
+            # The ledger's value may hold a password.
+            got = "" if key == "ledger" else f", got {value!r}"
+            problems.append(f"engines:reconcile:{key}: expected {_CHECKS[key][1]}{got}.")
+        else:
+            problems.append(f"engines:reconcile:{key}: unknown option. {nearest(key, _CHECKS)}")
+        if key in ("mode", f"mode{_BESIDE}") or str(value).lower() == "audit":
+            in_doubt = {"mode": "audit"}
+            problems[-1] += " Running in audit mode."
+    return Options(**(values | in_doubt), problems=tuple(problems))

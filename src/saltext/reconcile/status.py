@@ -1,0 +1,66 @@
+"""The statuses, their order and their exit codes."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# Best first, each with the exit code of our runners.
+EXIT_CODES = {
+    "ok": 0,
+    "changed": 0,
+    "drift": 0,
+    "warning": 0,
+    "running": 5,
+    "busy": 4,
+    "offline": 3,
+    "lost": 3,
+    "failed": 1,
+    "crashed": 1,
+}
+STATUSES = tuple(EXIT_CODES)
+RANK = {status: rank for rank, status in enumerate(STATUSES)}
+PASSING = frozenset(status for status, code in EXIT_CODES.items() if code == 0)
+MISSING = frozenset({"offline", "lost"})
+SILENT = MISSING | {"running"}
+
+EXIT_NOT_FOUND = 2
+EXIT_USAGE = 64
+
+
+class Verdict(NamedTuple):
+    """A status, the rule that gave it (None where Salt's own word stands), and why."""
+
+    status: str
+    policy: str | None = None
+    reason: str | None = None
+    changed: bool = False
+    reboot: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.status in PASSING
+
+
+def worst(statuses: Iterable[str]) -> str:
+    """The worst of `statuses`, or `ok` for none."""
+    return max(statuses, key=RANK.__getitem__, default="ok")
+
+
+def together(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict on a whole: the worst status of its parts, with every flag that any of them raised.
+
+    A passing whole names a rule if any part has one, since it may pass only because of that rule.
+    """
+    parts = list(verdicts)
+    if not parts:
+        return Verdict("ok")
+    deciding = max(parts, key=lambda part: RANK[part.status])
+    status = deciding.status
+    if deciding.passed:
+        deciding = max(parts, key=lambda part: (part.policy is not None, RANK[part.status]))
+    return Verdict(
+        status,
+        deciding.policy,
+        deciding.reason,
+        any(part.changed for part in parts),
+        any(part.reboot for part in parts),
+    )

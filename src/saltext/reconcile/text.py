@@ -1,0 +1,43 @@
+"""Wording that reasons and error messages share."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+
+def as_text(value: Any) -> str:
+    """`value` as text that can always be encoded, whatever a minion sent."""
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace")
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode("utf-8", "replace").decode()
+    try:
+        return as_text(str(value))
+    except (RecursionError, ValueError):
+        return f"<{type(value).__name__}>"
+
+
+def brief(value: Any, limit: int = 300) -> str:
+    """`value` on one line of at most `limit` characters, with a mark where it was cut."""
+    head = value[: limit * 8] if isinstance(value, (str, bytes)) else value
+    line = " ".join(as_text(head)[: limit * 8].split())
+    return line if len(line) <= limit else line[: limit - 4] + " [\u2026]"
+
+
+def last_line(text: str) -> str:
+    """The last line of `text` that says anything, in brief."""
+    return brief(text[-2000:].strip().rpartition("\n")[2])
+
+
+def listing(names: Iterable[str], limit: int = 5) -> str:
+    """The first few of `names`, sorted, and how many more there are."""
+    ordered = sorted(names)
+    more = f" and {len(ordered) - limit} more" if len(ordered) > limit else ""
+    return ", ".join(ordered[:limit]) + more
+
+
+def nearest(word: Any, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid word closest to `word`, or else all of them."""
+    choices = list(valid)
+    close = difflib.get_close_matches(brief(word, 100).lower(), choices, n=1, cutoff=0.5)
+    return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(choices)}."
