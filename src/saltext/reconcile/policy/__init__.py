@@ -1,0 +1,1 @@
+"""The policy language: validation, matching and precedence. Imports no Salt."""

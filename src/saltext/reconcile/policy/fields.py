@@ -1,0 +1,204 @@
+"""The kinds of value that policies hold. Each reads a value, and says what it accepts as JSON Schema."""
+
+import datetime
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from saltext.reconcile.policy import patterns
+from saltext.reconcile.text import as_text, brief, nearest
+
+MAX_PATTERN = 4096
+MAX_LIST = 10_000
+
+_CODES = r"\s*(-?\d{1,10})\s*(?:-\s*(-?\d{1,10})\s*)?"
+_SHARE = r"\s*(\d{1,9})\s*|\s*(\d{1,3}(?:\.\d{1,6})?)\s*%\s*"
+_DATE = r"\d{4}-\d\d-\d\d"
+
+
+class InvalidError(ValueError):
+    """Every problem in a value, each with the path to its place."""
+
+    def __init__(self, *problems: tuple[tuple[str, ...], str]) -> None:
+        self.problems = problems
+        super().__init__("\n".join(self.lines()))
+
+    def lines(self) -> list[str]:
+        return [f"{':'.join(path)}: {cause}" if path else cause for path, cause in self.problems]
+
+
+def invalid(cause: str, *path: str) -> InvalidError:
+    return InvalidError((path, cause))
+
+
+class Field(NamedTuple):
+    """`read` gives a value in its one plain spelling, which it also accepts, or raises InvalidError."""
+
+    read: Callable[[Any], Any]
+    schema: dict[str, Any]
+
+    def about(self, description: str) -> "Field":
+        return Field(self.read, {"description": description, **self.schema})
+
+
+def shown(value: Any) -> str:
+    return "nothing" if value is None else brief(repr(value[:500]) if isinstance(value, str) else value, 60)
+
+
+def read_each(items: list[tuple[str, Callable[[Any], Any], Any]]) -> dict[str, Any]:
+    """Read every (key, reader, value), and report the problems of all of them together."""
+    values: dict[str, Any] = {}
+    problems: list[tuple[tuple[str, ...], str]] = []
+    for key, read, value in items:
+        try:
+            values[key] = read(value)
+        except InvalidError as error:
+            problems += [((key, *path), cause) for path, cause in error.problems]
+    if problems:
+        raise InvalidError(*problems)
+    return values
+
+
+def table(fields: Mapping[str, Field], check: Callable[[dict[str, Any]], None] | None = None, **schema: Any) -> Field:
+    """A mapping with known keys, which come back in the order of `fields`."""
+
+    def unknown(key: Any) -> Any:
+        raise invalid(f"unknown key. {nearest(key, fields)}")
+
+    def read(value: Any) -> dict[str, Any]:
+        value = {} if value is None else value
+        if not isinstance(value, Mapping):
+            raise invalid(f"expected a mapping with keys such as {next(iter(fields))}, got {shown(value)}.")
+        values = read_each(
+            [(brief(key, 80), unknown, key) for key in value if key not in fields]
+            + [(key, field.read, value[key]) for key, field in fields.items() if key in value]
+        )
+        if check:
+            check(values)
+        return values
+
+    properties = {key: field.schema for key, field in fields.items()}
+    return Field(read, {"type": ["object", "null"], "properties": properties, "additionalProperties": False, **schema})
+
+
+def one_or_many(item: Field) -> Field:
+    """A value or a list of them, as a list without repeats."""
+
+    def read(value: Any) -> list[Any]:
+        items = value if isinstance(value, (list, tuple)) else [value]
+        if not 0 < len(items) <= MAX_LIST:
+            raise invalid(f"expected from 1 to {MAX_LIST} values, got {len(items)}.")
+        return list(dict.fromkeys(item.read(each) for each in items))
+
+    return Field(read, {"anyOf": [item.schema, {"type": "array", "items": item.schema, "minItems": 1}]})
+
+
+def many(item: Field) -> Field:
+    def read(value: Any) -> list[Any]:
+        value = [] if value is None else value
+        if not isinstance(value, (list, tuple)):
+            raise invalid(f"expected a list, got {shown(value)}. Start each entry with a dash.")
+        return list(read_each([(str(index), item.read, each) for index, each in enumerate(value, 1)]).values())
+
+    return Field(read, {"type": ["array", "null"], "items": item.schema})
+
+
+def choice(*words: str) -> Field:
+    def read(value: Any) -> str:
+        word = value.strip().lower() if isinstance(value, str) else value
+        if word not in words:
+            raise invalid(f"{shown(value)} is not valid here. {nearest(value, words)}")
+        return str(word)
+
+    return Field(read, {"enum": [spelling for word in words for spelling in (word, word.title(), word.upper())]})
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, (str, int)):
+        raise invalid(f"expected text, got {shown(value)}. Put it in quotes.")
+    text = as_text(value)
+    if not text.strip():
+        raise invalid("it is empty. Give it a value, or remove the key.")
+    if len(text) > MAX_PATTERN:
+        raise invalid(f"it is {len(text)} characters long. Shorten it to {MAX_PATTERN}.")
+    return text
+
+
+def _compiles(compiler: Callable[[str], Any], kind: str, fix: str) -> Callable[[Any], str]:
+    def read(value: Any) -> str:
+        # A YAML block ends in a line end that its author did not mean to match.
+        text = _text(value).rstrip("\r\n")
+        try:
+            compiler(text)
+        except ValueError as error:
+            raise invalid(f"{shown(text)} is not a valid {kind}: {brief(error).rstrip('.')}. {fix}") from None
+        return text
+
+    return read
+
+
+def _flag(value: Any) -> bool:
+    word = str(value).strip().lower() if isinstance(value, (bool, str)) else None
+    if word not in ("true", "false", "yes", "no"):
+        raise invalid(f"expected true or false, got {shown(value)}.")
+    return word in ("true", "yes")
+
+
+def _integer(value: Any) -> int:
+    if not isinstance(value, (int, str)) or not re.fullmatch(r"-?\d{1,10}", as_text(value).strip()):
+        raise invalid(f"expected a whole number, got {shown(value)}.")
+    return int(as_text(value).strip())
+
+
+def _retcodes(value: Any) -> list[int | str]:
+    codes: list[int | str] = []
+    for item in value if isinstance(value, (list, tuple)) and value else [value]:
+        for piece in as_text(item).split(",") if isinstance(item, (int, str)) else [""]:
+            found = re.fullmatch(_CODES, piece.replace("\u2013", "-").strip())
+            if not found:
+                raise invalid(f"{shown(item)} is not an exit code. Write a number, a range such as 100-127, or a list.")
+            if found[2] and int(found[2]) < int(found[1]):
+                raise invalid(f"the range {piece.strip()} runs backwards. Put the smaller code first.")
+            codes.append(f"{int(found[1])}-{int(found[2])}" if found[2] else int(found[1]))
+    return list(dict.fromkeys(codes))
+
+
+def retcode_ranges(codes: list[int | str]) -> list[tuple[int, int]]:
+    """The lowest and highest code of each entry of a validated `retcode`."""
+    spans = [found for code in codes if (found := re.fullmatch(_CODES, str(code)))]
+    return [(int(span[1]), int(span[2] or span[1])) for span in spans]
+
+
+def _date(value: Any) -> str:
+    text = value.isoformat() if isinstance(value, datetime.date) else value
+    try:
+        if isinstance(text, str) and (found := re.fullmatch(rf"\s*({_DATE})(?:[T ][\d:.+Z-]*)?\s*", text)):
+            return datetime.date.fromisoformat(found[1]).isoformat()
+    except ValueError:
+        pass
+    raise invalid(f"{shown(value)} is not a date. Write it as YYYY-MM-DD.")
+
+
+def _share(value: Any) -> int | str:
+    found = re.fullmatch(_SHARE, as_text(value).strip()) if isinstance(value, (int, str)) else None
+    if not found or (found[2] and float(found[2]) > 100):
+        raise invalid(f"expected a count such as 3 or a share from 0% to 100%, got {shown(value)}.")
+    return int(found[1]) if found[1] else f"{found[2]}%"
+
+
+_TEXT_SCHEMA = {"type": ["string", "integer"], "pattern": r"\S", "maxLength": MAX_PATTERN}
+_CODE_SCHEMA = {"type": ["integer", "string"], "pattern": f"^{_CODES}(?:,{_CODES})*$"}
+
+ANYTHING = Field(lambda value: value, {})
+TEXT = Field(lambda value: _text(value).strip(), _TEXT_SCHEMA)
+GLOBS = one_or_many(TEXT)
+REGEX = Field(
+    _compiles(patterns.regex, "regular expression", "Use RE2 syntax, which has no look-around or back-references."),
+    _TEXT_SCHEMA,
+)
+QUERY = Field(_compiles(patterns.query, "JMESPath query", "Literals go in backticks: result == `false`."), _TEXT_SCHEMA)
+FLAG = Field(_flag, {"anyOf": [{"type": "boolean"}, choice("true", "false", "yes", "no").schema]})
+INTEGER = Field(_integer, {"type": ["integer", "string"], "pattern": r"^\s*-?\d{1,10}\s*$"})
+RETCODES = Field(_retcodes, {"anyOf": [_CODE_SCHEMA, {"type": "array", "items": _CODE_SCHEMA, "minItems": 1}]})
+DATE = Field(_date, {"type": "string", "pattern": rf"^\s*{_DATE}"})
+SHARE = Field(_share, {"type": ["integer", "string"], "minimum": 0, "pattern": f"^(?:{_SHARE})$"})

@@ -1,0 +1,122 @@
+"""Finds the few rules that could fit a result, however many there are."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from saltext.reconcile.policy.patterns import WILDCARD
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rules import STEP_KEYS, Rule
+from saltext.reconcile.policy.shell import Command
+
+# (key, kind, text): every value of `key` that the rule fits equals, starts with, ends with or has the word `text`.
+_Anchor = tuple[str, str, str]
+_Answer = TypeVar("_Answer")
+# On a tie, the key that sets fewest results apart comes last.
+_KEYS = ("sign", "tool", "command", "id", "name", "sls", "state", "args", "fun", "minion")
+_SEPARATOR = re.compile(r"[\s/\\]+")
+# Answers are kept for this many texts, of at most this length: about 3 MB in all.
+_MAX_KEPT = 4096
+_MAX_KEPT_TEXT = 500
+
+
+class Index:
+    """Files each rule under the rarest text that it insists on. It may offer too many rules, never too few."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        options = [(rule, _anchors(rule)) for rule in rules]
+        uses = Counter(anchor for _, keys in options for globs in keys for anchors in globs for anchor in anchors)
+        self._everywhere: list[Rule] = []
+        self._filed: dict[_Anchor, list[Rule]] = {}
+        for rule, keys in options:
+            choices = [{min(anchors, key=uses.__getitem__) for anchors in globs} for globs in keys]
+            if not choices:
+                self._everywhere.append(rule)
+                continue
+            for anchor in min(choices, key=lambda anchors: max(uses[anchor] for anchor in anchors)):
+                self._filed.setdefault(anchor, []).append(rule)
+        shapes = {(key, kind, len(text) if kind in ("start", "end") else 0) for key, kind, text in self._filed}
+        self._shapes = {key: [shape[1:] for shape in shapes if shape[0] == key] for key, _, _ in shapes}
+        self.step_keys = tuple(key for key in STEP_KEYS if key in self._shapes)
+        # The tag and the SLS of states under whose keys no rule is filed.
+        self.calm: dict[str, str | None] = {}
+        self._found: dict[tuple[str, str], tuple[Rule, ...]] = {}
+
+    def remember(self, tag: str, sls: str | None) -> None:
+        if len(self.calm) >= _MAX_KEPT:
+            self.calm.clear()
+        if len(tag) + len(sls or "") <= _MAX_KEPT_TEXT:
+            self.calm[tag] = sls
+
+    def candidates(self, result: Result) -> list[Rule]:
+        found = self._everywhere.copy()
+        for key in self._shapes:
+            if key == "args":
+                for arg in result.args:
+                    found += self.under(key, arg)
+            elif key in ("command", "tool"):
+                if result.command is not None:
+                    found += self._for_command(key, result.command)
+            elif (value := getattr(result, key)) is not None:
+                found += self.under(key, value)
+        return list(dict.fromkeys(found)) if len(found) > 1 else found
+
+    def _for_command(self, key: str, command: Command) -> tuple[Rule, ...]:
+        if key == "tool" and not command.argv:
+            return ()  # Not kept, as the same line may have a tool under another shell.
+        found = self._found.get((key, command.text))
+        if found is None:
+            values = command.spellings() if key == "command" else (command.tool,)
+            found = tuple(rule for value in values for rule in self._look_up(key, value))
+            _keep(self._found, (key, command.text), found)
+        return found
+
+    def under(self, key: str, value: str) -> Sequence[Rule]:
+        """The rules filed under this value of `key`."""
+        if key == "minion":  # Too many to keep, and each returns once for a job.
+            return self._look_up(key, value)
+        found = self._found.get((key, value))
+        if found is None:
+            found = tuple(self._look_up(key, value))
+            _keep(self._found, (key, value), found)
+        return found
+
+    def _look_up(self, key: str, value: str) -> list[Rule]:
+        found: list[Rule] = []
+        for kind, length in self._shapes[key]:
+            if kind == "word":
+                for word in _SEPARATOR.split(value):
+                    found += self._filed.get((key, kind, word), ())
+            else:
+                text = value if kind == "equal" else value[:length] if kind == "start" else value[-length:]
+                found += self._filed.get((key, kind, text), ())
+        return found
+
+
+def _keep(answers: dict[tuple[str, str], _Answer], question: tuple[str, str], answer: _Answer) -> None:
+    if len(question[0]) + len(question[1]) <= _MAX_KEPT_TEXT:
+        if len(answers) >= _MAX_KEPT:
+            answers.clear()
+        answers[question] = answer
+
+
+def _anchors(rule: Rule) -> list[list[list[_Anchor]]]:
+    """For each key that the rule can be filed under, for each of its globs, the anchors to choose from."""
+    keys = {**rule.match, "sign": rule.when.get("sign")}
+    options = [[list(_glob_anchors(key, glob)) for glob in keys[key]] for key in _KEYS if keys.get(key)]
+    return [globs for globs in options if all(globs)]
+
+
+def _glob_anchors(key: str, glob: str) -> Iterator[_Anchor]:
+    first = WILDCARD.search(glob)
+    if first is None:
+        yield key, "equal", glob
+        return
+    if "[" not in glob:
+        if key in ("command", "args"):
+            yield from ((key, "word", word) for word in _SEPARATOR.split(glob) if word and not WILDCARD.search(word))
+        if end := WILDCARD.split(glob)[-1]:
+            yield key, "end", end
+    if first.start():
+        yield key, "start", glob[: first.start()]

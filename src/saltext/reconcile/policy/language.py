@@ -1,0 +1,223 @@
+"""The keys of the `reconcile` pillar. Validation, the JSON Schema and the manual's tables all come from here."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from saltext.reconcile.policy import fields as f
+from saltext.reconcile.policy.fields import Field, InvalidError, invalid, shown
+from saltext.reconcile.policy.shipped import builtin_names, preset_names
+from saltext.reconcile.status import PASSING, SILENT, STATUSES
+from saltext.reconcile.text import as_text, brief, nearest
+
+MAX_POLICIES = 20_000
+
+# A validated `reconcile` pillar: plain JSON data, with presets, builtins, policies and budgets all present.
+PolicySet = dict[str, Any]
+
+_RESULT_STATUS = f.choice(*(status for status in STATUSES if status not in SILENT))
+
+MATCH = {
+    "fun": f.GLOBS.about("The job's function; `runner.NAME` for a runner, `wheel.NAME` for a wheel call."),
+    "args": f.GLOBS.about("Any one argument of the job. A keyword argument reads `key=value`."),
+    "minion": f.GLOBS.about("The minion's id."),
+    "command": f.GLOBS.about("The command line of a `cmd.*` function or state."),
+    "state": f.GLOBS.about("The function of a state or step, such as `cmd.run` or `salt.function`."),
+    "id": f.GLOBS.about("The id of a state or step."),
+    "name": f.GLOBS.about("The name of a state or step."),
+    "sls": f.GLOBS.about("The SLS of a state or step."),
+}
+# Cheapest first: they are tested in this order.
+WHEN = {
+    "retcode": f.RETCODES.about("The exit code of the command that ran: a number, a range `100-127`, or a list."),
+    "status": f.one_or_many(_RESULT_STATUS).about("The status that the result would have without policies."),
+    "rescued_by": f.TEXT.about("The id of a state or step that really executed, and passed, later in the same run."),
+    "query": f.QUERY.about("A JMESPath query that finds something true in the return or the state's result."),
+    "output": f.REGEX.about("A regular expression found in stdout, stderr, the comment or a text return."),
+    "not_output": f.REGEX.about("A regular expression found in none of those, with all of them visible."),
+}
+EXAMPLE = {
+    "expect": _RESULT_STATUS.about("The status that the example must get."),
+    "fun": f.TEXT.about("The job's function. By default `cmd.run_all`, or `state.apply` for a state."),
+    "args": f.many(f.TEXT).about("The job's arguments, after the command if there is one."),
+    "minion": f.TEXT.about("The minion's id. By default `minion`."),
+    "command": f.TEXT.about("The command line."),
+    "retcode": f.INTEGER.about("The exit code. By default 0."),
+    "output": Field(lambda value: "" if value is None else as_text(value), {}).about("What it printed."),
+    "return": f.ANYTHING.about("The whole return, or a state's whole result, in place of `output`."),
+    "state": f.TEXT.about("The state's or step's function. By default `cmd.run`."),
+    "id": f.TEXT.about("The state's id. Any of `state`, `id`, `name` and `sls` makes the example a state."),
+    "name": f.TEXT.about("The state's name. By default the command, or the id."),
+    "sls": f.TEXT.about("The state's SLS."),
+    "rescued_by": f.TEXT.about("The id of a state that passes after it."),
+    "reboot": f.FLAG.about("The `reboot` flag that the example must get."),
+}
+
+
+def _check_example(example: dict[str, Any]) -> None:
+    if "expect" not in example:
+        raise invalid("it is missing. Say which status the example must get.", "expect")
+    try:
+        example.update(json.loads(json.dumps(example, default=str, allow_nan=False)))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise invalid(f"it must be plain data: {error}.", "return") from None
+
+
+_EXAMPLES = f.many(f.table(EXAMPLE, _check_example, type="object", required=["expect"]))
+
+
+def _read_examples(value: Any) -> list[Any]:
+    # Salt appends lists when it merges a pillar file twice.
+    return list({json.dumps(example): example for example in _EXAMPLES.read(value)}.values())
+
+
+_MODE = f.choice("enforce", "audit").about("With `audit`, what it would change is recorded, and nothing changes.")
+_EXPIRES = f.DATE.about("The last day, in UTC, on which it applies.")
+POLICY = {
+    "match": f.table(MATCH).about("Picks results. Each value is a glob or a list of globs; every key must hold."),
+    "when": f.table(WHEN).about("Tests them. Every key must hold."),
+    "outcome": f.choice("ok", "changed", "drift", "warning", "failed").about("The status to give."),
+    "reason": f.TEXT.about("Why. It is shown with every verdict that the policy gives."),
+    "reboot": f.FLAG.about("Raises the `reboot` flag."),
+    "priority": f.INTEGER.about("Among policies that fit, the highest wins. By default 0."),
+    "mode": _MODE,
+    "expires": _EXPIRES,
+    "examples": Field(_read_examples, _EXAMPLES.schema).about("Cases that `check` runs."),
+}
+BUDGET = {
+    "match": f.table(MATCH).about("Picks the minions of a job or step that the budget counts."),
+    "failed": f.SHARE.about("How many may be `failed`, `crashed` or `busy`: a count, or a share rounded down."),
+    "missing": f.SHARE.about("How many may be `offline` or `lost`: a count, or a share rounded down."),
+    "reason": f.TEXT.about("Why that is acceptable."),
+    "mode": _MODE,
+    "expires": _EXPIRES,
+}
+
+
+def _require(values: dict[str, Any], keys: Iterable[str], why: str) -> None:
+    if problems := [((key,), f"it is missing or empty. {why}") for key in keys if not values.get(key)]:
+        raise InvalidError(*problems)
+
+
+def check_policy(policy: dict[str, Any]) -> None:
+    _require(policy, ["outcome"], "Give one of: ok, changed, drift, warning, failed.")
+    if policy["outcome"] in PASSING:
+        _require(policy, ["match", "when", "reason"], "A passing outcome needs match, when and reason.")
+    elif not policy.get("match"):
+        _require(policy, ["when"], "Without match or when, every result would fail.")
+    if policy["outcome"] == "failed" and "rescued_by" in policy.get("when", {}):
+        raise invalid("it can only make a result pass. Give the policy a passing outcome.", "when", "rescued_by")
+
+
+def _check_budget(budget: dict[str, Any]) -> None:
+    _require(budget, ["match", "reason"], "A budget needs match and reason.")
+    if "failed" not in budget and "missing" not in budget:
+        raise invalid("it allows nothing. Give it failed, missing or both.")
+
+
+def _named(item: Field) -> Field:
+    def reserved(_: Any) -> Any:
+        raise invalid("this name is not allowed. Use up to 200 characters, with no colon.")
+
+    def read(value: Any) -> dict[str, Any]:
+        value = {} if value is None or value == [] else value
+        if not isinstance(value, Mapping):
+            raise invalid(f"expected a mapping from names to definitions, got {shown(value)}. Remove any dashes.")
+        if len(value) > MAX_POLICIES:
+            raise invalid(f"there are {len(value)}, and the limit is {MAX_POLICIES}. Merge some with lists of globs.")
+        # A colon is how verdicts tell presets, built-in rules and budgets from policies.
+        names = {brief(name, 201): spec for name, spec in value.items()}
+        if len(names) < len(value):
+            raise invalid("two names differ only in spacing or quoting. Rename one.")
+        return f.read_each(
+            [
+                (name, item.read if 0 < len(name) <= 200 and ":" not in name else reserved, names[name])
+                for name in sorted(names)
+            ]
+        )
+
+    names = {"pattern": "^[^:]{1,200}$"}
+    return Field(read, {"type": ["object", "null"], "propertyNames": names, "additionalProperties": item.schema})
+
+
+def _switches(kind: str, known: Callable[[], tuple[str, ...]], listed: bool) -> Field:
+    """Names turned on or off. Where they may be `listed`, a list or one name turns them on."""
+
+    def unknown(name: Any) -> Any:
+        raise invalid(f"there is no such {kind}. {nearest(name, known())}")
+
+    def read(value: Any) -> dict[str, bool]:
+        if listed and isinstance(value, str):
+            value = value.replace(",", " ").split()
+        if value is None or (listed and isinstance(value, (list, tuple))):
+            value = {brief(name): True for name in value or ()}
+        if not isinstance(value, Mapping):
+            raise invalid(f"expected a mapping such as {{{known()[0]}: false}}, got {shown(value)}.")
+        names = {brief(name).lower(): flag for name, flag in value.items()}
+        return f.read_each(
+            [(name, f.FLAG.read, names[name]) if name in known() else (name, unknown, name) for name in sorted(names)]
+        )
+
+    return Field(read, {})
+
+
+def _filled(key: str) -> dict[str, Any]:
+    return {"required": [key], "properties": {key: {"type": "object", "minProperties": 1}}}
+
+
+_WHEN_PASSING = {
+    "if": {"properties": {"outcome": {"not": f.choice("failed").schema}}},
+    "then": {"required": ["reason"], "allOf": [_filled("match"), _filled("when")]},
+    "else": {
+        "anyOf": [_filled("match"), _filled("when")],
+        "properties": {"when": {"properties": {"rescued_by": False}}},
+    },
+}
+PILLAR = {
+    "presets": _switches("preset", preset_names, True).about("Presets to turn on: a list, or a mapping to true."),
+    "builtins": _switches("built-in rule", builtin_names, False).about("Built-in rules to turn off: `NAME: false`."),
+    "policies": _named(f.table(POLICY, check_policy, type="object", required=["outcome"], **_WHEN_PASSING)).about(
+        "Policies by name."
+    ),
+    "budgets": _named(
+        f.table(
+            BUDGET,
+            _check_budget,
+            type="object",
+            required=["reason"],
+            allOf=[_filled("match")],
+            anyOf=[{"required": ["failed"]}, {"required": ["missing"]}],
+        )
+    ).about("Budgets by name. Only the master's pillar supplies them."),
+}
+_PILLAR = f.table(PILLAR)
+
+
+def validate(pillar: Any) -> PolicySet:
+    """The value of the `reconcile` pillar key in its plain spelling. Raises InvalidError with every problem."""
+    values = f.read_each([("reconcile", _PILLAR.read, pillar)])["reconcile"]
+    return {key: values.get(key, {}) for key in PILLAR}
+
+
+def revision(policies: PolicySet) -> str:
+    """A short hash that names a policy set."""
+    return hashlib.sha256(json.dumps(policies, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def json_schema() -> dict[str, Any]:
+    """A JSON Schema for a pillar file with a `reconcile` key."""
+
+    def flags(names: tuple[str, ...]) -> dict[str, Any]:
+        return {"type": ["object", "null"], "propertyNames": {"enum": [*names]}, "additionalProperties": f.FLAG.schema}
+
+    preset = {"enum": list(preset_names())}
+    properties = {key: dict(field.schema) for key, field in PILLAR.items()}
+    properties["presets"]["anyOf"] = [preset, {"type": "array", "items": preset}, flags(preset_names())]
+    properties["builtins"].update(flags(builtin_names()))
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "The reconcile pillar",
+        "type": "object",
+        "properties": {"reconcile": {**_PILLAR.schema, "properties": properties}},
+    }

@@ -1,0 +1,201 @@
+"""The evaluator: which of the rules in force decides a result."""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from saltext.reconcile.policy import fields as f
+from saltext.reconcile.policy import language, shipped
+from saltext.reconcile.policy.index import Index
+from saltext.reconcile.policy.language import PolicySet
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rules import Rule, match_misses
+from saltext.reconcile.status import PASSING, STATUSES, Verdict
+
+EMPTY: PolicySet = {key: {} for key in language.PILLAR}
+
+# Shipped rules have a few keys that policies lack. docs/contributing.md describes them.
+_TRUSTED_PATTERN = f.Field(str, {})  # Tests compile these, so that start-up need not.
+_SHIPPED_RULE = f.table(
+    {
+        **language.POLICY,
+        "match": f.table(
+            {
+                "tool": f.GLOBS,
+                **language.MATCH,
+                "not_fun": f.GLOBS,
+                "not_args": f.GLOBS,
+                "subcommand": f.table({"names": f.GLOBS, "after": f.GLOBS}),
+                "words": f.many(f.GLOBS),
+                "not_words": f.GLOBS,
+                "argv": _TRUSTED_PATTERN,
+            }
+        ),
+        "when": f.table(
+            {"sign": f.GLOBS, **language.WHEN, **dict.fromkeys(("query", "output", "not_output"), _TRUSTED_PATTERN)}
+        ),
+        "outcome": f.choice(*STATUSES),
+        "returns": f.ANYTHING,
+    }
+)
+
+
+class Decision(NamedTuple):
+    verdict: Verdict
+    # The rule behind the verdict, if any.
+    rule: Rule | None = None
+    # Policies that outrank it and lack only their rescue, best first.
+    rescues: tuple[Rule, ...] = ()
+
+
+class Layer:
+    """Rules from one source, indexed."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self.rules = list(rules)
+        self.index = Index(self.rules)
+        self.audits = any(rule.mode == "audit" for rule in self.rules)
+
+    @functools.cached_property
+    def quiet_index(self) -> Index:
+        """The rules that could fit a state that passed and ran no command."""
+        return Index(
+            rule
+            for rule in self.rules
+            if not {"command", "tool"} & rule.match.keys()
+            and not {"retcode", "sign", "rescued_by"} & rule.when.keys()
+            and not PASSING.isdisjoint(rule.when.get("status", PASSING))
+        )
+
+
+class Policies:
+    """One validated policy set, compiled."""
+
+    def __init__(self, spec: PolicySet, origin: str = "master") -> None:
+        self.spec = spec
+        self.layer = Layer(Rule.of(name, origin, policy) for name, policy in spec["policies"].items())
+
+
+@functools.lru_cache(maxsize=32)
+def _shipped_layer(origin: str, names: tuple[str, ...]) -> Layer:
+    files = {name: shipped.preset(name) if origin == "preset" else shipped.builtins()[name] for name in names}
+    return Layer(
+        Rule.of(f"{origin}:{name}", origin, _SHIPPED_RULE.read(rule))
+        for name, file in files.items()
+        for rule in file["rules"]
+    )
+
+
+class Rulebook:
+    """The rules in force for one minion: the master's policies, its own, presets and built-in rules."""
+
+    def __init__(
+        self, master: Policies | None, own: PolicySet | None = None, *, revision: str = "", with_audit: bool = False
+    ) -> None:
+        """With no `master` set there are no rules at all, and Salt's word stands."""
+        self.revision = revision
+        self.active = master is not None
+        self._master, self._own, self._with_audit = master, own, with_audit
+        self._replaced: frozenset[str] = frozenset()
+        self.budgets: Mapping[str, Any] = {}
+        self.policy_layers: list[Layer] = []
+        self.shipped_layers: list[Layer] = []
+        self._builtins: Mapping[str, bool] = {}
+        if master is None:
+            return
+        own = own or EMPTY
+        theirs = master.spec["policies"]
+        # A fleet may have thousands of books, so none keeps a copy of what the master has too.
+        differing = {name: policy for name, policy in own["policies"].items() if policy != theirs.get(name)}
+        self._own = {**own, "policies": differing, "budgets": {}}
+        mine = {name: each for name, each in differing.items() if not (name in theirs and self._binding(theirs[name]))}
+        self._replaced = frozenset(name for name, policy in mine.items() if self._counts(policy.get("mode")))
+        self.budgets = {name: spec for name, spec in master.spec["budgets"].items() if self._counts(spec.get("mode"))}
+        layers = [master.layer, Policies({**EMPTY, "policies": mine}, "minion").layer]
+        self.policy_layers = [layer for layer in layers if layer.rules]
+        presets = {**master.spec["presets"], **own["presets"]}
+        builtins = {**dict.fromkeys(shipped.builtin_names(), True), **master.spec["builtins"], **own["builtins"]}
+        self._builtins = builtins
+        self.shipped_layers = [
+            _shipped_layer(origin, names)
+            for origin, switches in (("preset", presets), ("builtin", builtins))
+            if (names := tuple(sorted(name for name, on in switches.items() if on)))
+        ]
+
+    def _counts(self, mode: str | None) -> bool:
+        return self._with_audit or mode != "audit"
+
+    def _binding(self, policy: Mapping[str, Any]) -> bool:
+        return policy["outcome"] == "failed" and self._counts(policy.get("mode"))
+
+    @functools.cached_property
+    def trial(self) -> "Rulebook | None":
+        """This book with its audited policies and budgets in force, or None if it has none."""
+        if self._master is None or self._with_audit:
+            return None
+        budgets = self._master.spec["budgets"]
+        if len(budgets) == len(self.budgets) and not any(layer.audits for layer in self.policy_layers):
+            return None
+        return Rulebook(self._master, self._own, revision=self.revision, with_audit=True)
+
+    def has_builtin(self, name: str) -> bool:
+        return self._builtins.get(name, False)
+
+    def in_force(self, rule: Rule) -> bool:
+        return self._counts(rule.mode) and not (rule.origin == "master" and rule.name in self._replaced)
+
+    def shipped_decision(self, result: Result, today: str) -> Decision:
+        """What `result` gets without policies: from a preset, else a built-in rule, else Salt."""
+        for layer in self.shipped_layers:
+            rules = layer.index.candidates(result)
+            if rules and (fitting := [rule for rule in rules if rule.fits(result, result.said.status, today)]):
+                rule = min(fitting, key=lambda rule: rule.precedence)
+                return Decision(rule.verdict(result), rule)
+        return Decision(result.said)
+
+    def fitting_policies(self, result: Result, status: str, today: str) -> list[Rule]:
+        """The policies that fit `result`, winner first, counting any rescue as done."""
+        fitting = [
+            rule
+            for layer in self.policy_layers
+            for rule in layer.index.candidates(result)
+            if self.in_force(rule) and rule.fits(result, status, today)
+        ]
+        if len(fitting) > 1:
+            fitting.sort(key=lambda rule: rule.precedence)
+            masters = [rule for rule in fitting if rule.origin == "master"]
+            if masters and masters[0].outcome == "failed":
+                return masters
+            if any(rule.outcome == "failed" for rule in masters):
+                return [rule for rule in fitting if rule.origin == "master" or rule.outcome == "failed"]
+        return fitting
+
+    def decide(self, result: Result, today: str) -> Decision:
+        """The verdict on `result`. `today` is an ISO date."""
+        fallback = self.shipped_decision(result, today)
+        policies = self.fitting_policies(result, fallback.verdict.status, today) if self.policy_layers else None
+        return choose(policies, result, fallback) if policies else fallback
+
+    def watchers(self, job: Result) -> Iterator[Index | None]:
+        """What could take an interest in a quiet state of this job.
+
+        Gives each index that files rules by a state's keys, and None if a rule could fit any state at all.
+        """
+        for layer in (*self.policy_layers, *self.shipped_layers):
+            index = layer.quiet_index
+            if index.step_keys:
+                yield index
+            for rule in index.candidates(job):
+                if not {"fun", "not_fun", "args", "not_args", "minion"} & set(match_misses(rule.match, job, True)):
+                    yield None
+
+
+def choose(policies: list[Rule], result: Result, fallback: Decision) -> Decision:
+    """The first of `policies` that needs no rescue, or else `fallback`."""
+    for position, rule in enumerate(policies):
+        if "rescued_by" not in rule.when:
+            return Decision(rule.verdict(result), rule, tuple(policies[:position]))
+    return fallback._replace(rescues=tuple(policies)) if policies else fallback
+
+
+NO_RULES = Rulebook(None)

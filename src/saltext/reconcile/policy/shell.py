@@ -1,0 +1,264 @@
+"""Reads a command line as a shell would, to learn whose exit code it ends with."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from saltext.reconcile.text import as_text
+
+# Longer commands are taken for scripts, which no rule about a single tool can speak for.
+MAX_COMMAND = 65_536
+_MAX_SHELLS = 4
+
+_WINDOWS = re.compile(
+    r"""(?:^|[\s"'=])(?:[a-z]:|\\\\[\w.-]{1,255})\\"""  # a drive or a share
+    r"""|^\s*(?:&\s*)?(?:\.\\|"[^"]*\.(?:exe|bat|cmd)"|[^\s"]*\.(?:exe|bat|cmd)(?:\s|$))""",
+    re.I,
+)
+_EXTENSION = re.compile(r"\.(?:exe|bat|cmd|com)$", re.I)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_REDIRECTION = re.compile(r"&>>?|\d{0,3}(?:<<<|<<-?|>>|>&|<&|>\||<>|>|<)")
+_ALWAYS_OPEN = frozenset({"/dev/null", "nul", "1", "2", "-"})
+_OPERATOR = re.compile(r"\|\||&&|\|&|[|&;\n()]")
+
+_SHELLS = frozenset({"sh", "bash", "dash", "ksh", "zsh", "ash"})
+_USER_SHELLS = frozenset({"su", "runuser"})
+_SCRIPT_OPTION = re.compile(r"-[a-z]{0,9}c[a-z]{0,9}|--command")
+# Programs that run another and exit with its code: their options that take a value,
+# and how many plain arguments come before the other program.
+_WRAPPERS: dict[str, tuple[str, int]] = {
+    "sudo": ("-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir --role --type", 0),
+    "doas": ("-u -C", 0),
+    "env": ("-u -C --unset --chdir", 0),
+    "nice": ("-n --adjustment", 0),
+    "ionice": ("-c -n --class --classdata", 0),
+    "timeout": ("-k -s --kill-after --signal", 1),
+    "stdbuf": ("-i -o -e", 0),
+    "time": ("-f -o --format --output", 0),
+    "nohup": ("", 0),
+    "exec": ("-a", 0),
+    "call": ("", 0),
+}
+
+
+class Command(NamedTuple):
+    """A command line, read.
+
+    `argv` is the program that runs in the end, with its arguments. It is empty for a pipeline or
+    a list, whose `operators` and `parts` are given instead.
+    """
+
+    text: str
+    argv: tuple[str, ...] = ()
+    wrappers: tuple[str, ...] = ()
+    operators: tuple[str, ...] = ()
+    parts: tuple[tuple[str, ...], ...] = ()
+    # Whether the shell must open a file for it, which may fail.
+    redirected: bool = False
+    # Whether some of its output goes to a file, where Salt does not see it.
+    diverted: bool = False
+
+    @property
+    def tool(self) -> str:
+        """The program's name in lower case, without its folder or Windows extension."""
+        return _basename(self.argv[0]).lower() if self.argv else ""
+
+    @property
+    def for_windows(self) -> bool:
+        return self.tool == "robocopy" or bool(_WINDOWS.search(self.text))
+
+    def of_unknown_tool(self) -> "Command":
+        """The same line, where its exit code is not known to be that of the program it names."""
+        return self._replace(argv=())
+
+    def spellings(self) -> tuple[str, ...]:
+        """The line as written, and each program's own line with and without its path."""
+        lines = [self.text]
+        for argv in self.parts:
+            lines += [" ".join(argv), " ".join((_basename(argv[0]), *argv[1:]))]
+        return tuple(dict.fromkeys(lines))
+
+
+class _Words(NamedTuple):
+    parts: list[list[str]]
+    operators: list[str]
+    redirected: bool
+    diverted: bool
+
+
+def read_command(text: str) -> Command:
+    """Read `text`. What cannot be read, such as an open quote, comes back with no `argv`."""
+    text = as_text(text).strip()
+    if len(text) > MAX_COMMAND:
+        return Command(text[:MAX_COMMAND], operators=("too long",))
+    return _read_cached(text) if len(text) < 1000 else _read(text)
+
+
+def _read(text: str, depth: int = 0) -> Command:
+    windows = bool(_WINDOWS.search(text))
+    line = text.strip()
+    if windows:
+        line = line.removeprefix("&")  # PowerShell's call operator
+    words = _split(line, windows)
+    if words is None or depth > _MAX_SHELLS:
+        return Command(text.strip(), operators=("unreadable",))
+    operators, redirected, diverted = words.operators, words.redirected, words.diverted
+    if windows and not operators and (posix := _split(line, False)):
+        operators = posix.operators  # It only looks like Windows, so either reading may be the true one.
+
+    parts: list[tuple[str, ...]] = []
+    wrappers: list[str] = []
+    for part in words.parts:
+        argv, script = _unwrap(part, wrappers)
+        if script is not None:
+            inner = _read(script, depth + 1)
+            parts += inner.parts
+            operators += inner.operators
+            wrappers += inner.wrappers
+            redirected |= inner.redirected
+            diverted |= inner.diverted
+        elif argv:
+            parts.append(tuple(argv))
+            if argv[0] == "!":
+                operators.append("!")
+    alone = parts[0] if len(parts) == 1 and not operators else ()
+    return Command(text.strip(), alone, tuple(wrappers), tuple(operators), tuple(parts), redirected, diverted)
+
+
+_read_cached = functools.lru_cache(maxsize=1024)(_read)
+
+
+def _basename(path: str) -> str:
+    return _EXTENSION.sub("", path.replace("\\", "/").rpartition("/")[2])
+
+
+def _unwrap(argv: list[str], wrappers: list[str]) -> tuple[list[str], str | None]:
+    """Skip assignments and wrappers. Gives the program's own words, or the script handed to a shell."""
+    at = 0
+    while at < len(argv):
+        name = _basename(argv[at]).lower()
+        if _ASSIGNMENT.match(argv[at]):
+            at += 1
+        elif name in _WRAPPERS:
+            wrappers.append(name)
+            valued, plain = _WRAPPERS[name]
+            at += 1
+            while at < len(argv) and argv[at].startswith("-"):
+                # In a cluster such as -nu, the last letter may take the next word.
+                clustered = argv[at][1:].isalpha() and not any(f"-{c}" in valued.split() for c in argv[at][1:-1])
+                at += 2 if (f"-{argv[at][-1]}" if clustered else argv[at]) in valued.split() else 1
+            at += plain
+        elif name == "start" and {"/wait", "/w"} & {word.lower() for word in argv[at + 1 : at + 3]}:
+            at += 1
+            while at < len(argv) and argv[at].lower() in ("", "/wait", "/w", "/b", "/min"):
+                at += 1
+        elif name == "cmd" and (flags := [i for i, word in enumerate(argv[at : at + 6]) if word.lower() == "/c"]):
+            rest = argv[at + flags[0] + 1 :]
+            if len(rest) == 1:
+                return [], rest[0]
+            at += flags[0] + 1
+        elif name == "eval":
+            return [], " ".join(argv[at + 1 :])
+        elif name in _SHELLS or name in _USER_SHELLS:
+            for index in range(at + 1, len(argv) - 1):
+                if _SCRIPT_OPTION.fullmatch(argv[index]):
+                    wrappers += [name] if name in _USER_SHELLS else []
+                    return [], argv[index + 1]
+                sets_option = argv[index - 1].startswith("-") and argv[index - 1].endswith(("o", "O"))
+                if name in _SHELLS and not argv[index].startswith("-") and not sets_option:
+                    break
+            break
+        else:
+            break
+    return argv[at:], None
+
+
+def _split(line: str, windows: bool) -> _Words | None:
+    """Words between operators, with quotes removed and redirections left out."""
+    parts: list[list[str]] = [[]]
+    operators: list[str] = []
+    redirected = diverted = is_target = False
+    at = 0
+    while at < len(line):
+        if line[at] in " \t\r":
+            at += 1
+        elif line.startswith("\\\n", at) and not windows:
+            at += 2
+        elif line[at] == "#" and not windows:
+            at = end if (end := line.find("\n", at)) >= 0 else len(line)
+        elif not line.startswith(("<(", ">("), at) and (found := _REDIRECTION.match(line, at)):
+            is_target = True
+            diverted |= ">" in found[0] and not line.startswith((">&1", ">&2"), found.end() - 2)
+            at = found.end()
+        elif found := _OPERATOR.match(line, at):
+            if parts[-1] or found[0] != "\n":
+                operators.append(found[0])
+                parts.append([])
+            at = found.end()
+        else:
+            word, at = _word(line, at, windows)
+            if word is None:
+                return None
+            if not is_target:
+                parts[-1].append(word)
+            redirected |= is_target and word.lower() not in _ALWAYS_OPEN
+            is_target = False
+    if not parts[-1] and operators and operators[-1] in (";", "\n"):
+        operators.pop()
+    return _Words([part for part in parts if part], operators, redirected, diverted)
+
+
+def _word(line: str, at: int, windows: bool) -> tuple[str | None, int]:
+    """The word that starts at `at` and where it ends. A substitution stays in it, unread."""
+    word: list[str] = []
+    quote = ""
+    start = at
+    while at < len(line):
+        char = line[at]
+        if char == quote:
+            quote = ""
+        elif quote == "'":
+            word.append(char)
+        elif char == ("^" if windows else "\\") and not (windows and quote):
+            at += 1
+            escaped = line[at : at + 1]
+            word.append(char + escaped if quote and escaped not in '"\\$`\n' else escaped.strip("\n"))
+        elif not windows and (
+            char == "`" or line.startswith("$(", at) or (at == start and line.startswith(("<(", ">("), at))
+        ):
+            end = _substitution_end(line, at)
+            if end < 0:
+                return None, at
+            word.append(line[at : end + 1])
+            at = end
+        elif quote:
+            word.append(char)
+        elif char == '"' or (char == "'" and not windows):
+            quote = char
+        elif char in " \t\r\n|&;()<>":
+            break
+        else:
+            word.append(char)
+        at += 1
+    return (None if quote or at == start else "".join(word)), at
+
+
+def _substitution_end(line: str, at: int) -> int:
+    if line[at] == "`":
+        return line.find("`", at + 1)
+    depth = 0
+    quote = ""
+    escaped = False
+    for index in range(at + 1, len(line)):
+        char = line[index]
+        if escaped or (char == "\\" and quote != "'"):
+            escaped = not escaped
+        elif quote:
+            quote = "" if char == quote else quote
+        elif char in "'\"":
+            quote = char
+        elif char in "()":
+            depth += 1 if char == "(" else -1
+            if not depth:
+                return index
+    return -1

@@ -1,0 +1,35 @@
+"""The presets and built-in rules, which are YAML files in this package."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+_HERE = Path(__file__).parent
+
+
+def _load(path: Path) -> dict[str, Any]:
+    data: dict[str, Any] = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return data
+
+
+@functools.cache
+def preset_names() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in (_HERE / "presets").glob("*.yaml")))
+
+
+@functools.cache
+def preset(name: str) -> dict[str, Any]:
+    """A preset's file: `about`, `source`, `tried`, `rules` and `examples`."""
+    return _load(_HERE / "presets" / f"{name}.yaml")
+
+
+@functools.cache
+def builtins() -> dict[str, dict[str, Any]]:
+    """Each built-in by name: `about`, `rules` and `examples`."""
+    return _load(_HERE / "builtins.yaml")
+
+
+def builtin_names() -> tuple[str, ...]:
+    return tuple(builtins())
