@@ -1,0 +1,1 @@
+"""From a return to its verdict, and from verdicts to a job's. Pure, and imports no Salt."""
