@@ -1,0 +1,177 @@
+"""Turns jobs and judgements into the ledger's records."""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from saltext.reconcile.ledger.records import PHASES, RETURNED, JobRecord, Note, Row, VerdictRecord, flags, pack
+from saltext.reconcile.status import RANK, Verdict
+from saltext.reconcile.text import brief
+from saltext.reconcile.verdicts.errors import echoes_arguments
+from saltext.reconcile.verdicts.judge import Judgement
+from saltext.reconcile.verdicts.returns import REDACTED, Return, read_arguments, redact
+
+# A larger return is left to Salt's job cache, so that writing it down cannot delay it.
+MAX_BODY = 8 << 20
+MAX_ARGS = 64 << 10
+_MAX_RESULTS = 50
+_FEW, _MAX_ITEMS = 20, 500_000
+# These functions return secrets by design.
+SECRETIVE = ("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb.")
+NO_KEY = "The master has no accepted key for it, so the job was not sent."
+SKIPPED = "It did not answer batch mode's ping, so the job was not sent."
+NEVER_SENT = "The batch run stopped before its turn, so the job was not sent."
+# Keywords that say how a job runs rather than what it does, or whose values are not kept.
+_INCIDENTAL = ("test=", "queue=", "concurrent=", "pillar=")
+
+
+def function_name(fun: Any) -> str:
+    return brief(",".join(map(brief, fun)) if isinstance(fun, list) else fun, 500)
+
+
+def args_key(args: Any) -> str:
+    """The same for jobs that were given the same arguments."""
+    arguments = read_arguments(args)
+    texts = arguments.texts()
+    split = len(arguments.positional)
+    keywords = sorted(text for text in texts[split:] if not text.startswith(_INCIDENTAL))
+    return hashlib.sha256(pack((*texts[:split], *keywords))).hexdigest()[:16]
+
+
+def job_record(jid: str, fun: Any, args: Any, **info: Any) -> JobRecord:
+    """`info` is anything else to keep: target, user, budgets, the master that follows the job."""
+    try:
+        kept = redact(args)
+        exact = kept == (list(args) if isinstance(args, tuple) else args)
+        if len(pack(kept)) > MAX_ARGS or fun in ("cp.recv", "cp.recv_chunked"):
+            kept, exact = [REDACTED], False
+    except (ValueError, RecursionError):
+        kept, exact = [REDACTED], False
+    info = {key: value for key, value in info.items() if value} | {"args": kept}
+    if not exact:
+        info["redacted"] = True
+    if isinstance(fun, list):
+        info["functions"] = [brief(name) for name in fun]
+    dry_run = fun == "state.test" or read_arguments(args).flag("test")
+    return JobRecord(jid, function_name(fun), time.time(), "" if dry_run else args_key(args), pack(info))
+
+
+def note(jid: str, kind: str, key: str, body: Any) -> Note:
+    return Note(jid, kind, brief(key, 500), time.time(), pack(body))
+
+
+def silent_records(jid: str, fun: str, minions: Iterable[str], status: str, reason: str) -> list[VerdictRecord]:
+    """Verdicts on minions that have not returned."""
+    now = time.time()
+    return [VerdictRecord(Row(jid, minion, PHASES[status], now, status, reason=reason), fun) for minion in minions]
+
+
+def verdict_record(
+    jid: str,
+    raw: Return,
+    new: Return,
+    judgement: Judgement,
+    *,
+    audit: Judgement | None = None,
+    revision: str | None = None,
+    keep: str = "notable",
+    phase: int = RETURNED,
+) -> VerdictRecord:
+    """`raw` is what Salt first said, `new` what it became, and `audit` the judgement with audited rules in force."""
+    verdict = judgement.verdict
+    notable = judgement.ruled or not verdict.passed
+    extra: dict[str, Any] = {}
+    rules: set[str] = set()
+    if notable or verdict.status != "ok":
+        rules = _rules(judgement)
+        parts = [part for part in judgement.all_parts() if part.verdict.policy or RANK[part.verdict.status] > 1]
+        if judgement.calls or any(part.tag for part in parts):
+            parts.sort(key=lambda part: (part.verdict.passed, part.result.skipped, part.verdict.policy is None))
+            extra["results"] = [
+                (brief(part.result.id or part.result.fun), *part.verdict[:3], part.result.skipped, bool(part.earlier))
+                for part in parts[:_MAX_RESULTS]
+            ]
+        elif new.value is not raw.value:
+            extra["raw_return"] = raw.value if isinstance(raw.value, bool) else None
+    if notable and isinstance(raw.success, bool) and raw.success != (raw.code == 0):
+        extra["raw_success"] = raw.success
+    if audit is not None and (audit.verdict != verdict or _rules(audit) != rules):
+        extra["audit"] = audit.verdict
+        rules |= _rules(audit)
+        notable = True
+    codes = [_code(name, ret.retcode, extra) for name, ret in (("retcode", new), ("raw_retcode", raw))]
+    row = Row(
+        jid,
+        raw.minion,
+        phase,
+        time.time(),
+        verdict.status,
+        flags(verdict, judgement.statuses(), judgement.dry_run),
+        codes[0],
+        codes[1],
+        verdict.policy,
+        verdict.reason,
+        revision,
+        pack({key: value for key, value in extra.items() if value is not None}) if extra else None,
+    )
+    body = _body(new) if keep == "all" or (notable and keep == "notable") else None
+    return VerdictRecord(row, function_name(raw.fun), tuple(rules), body)
+
+
+def unjudged_record(jid: str, ret: Return, fault: str) -> VerdictRecord:
+    """Salt's own word on a return that we failed to judge."""
+    codes = (
+        ret.retcode.values()
+        if isinstance(ret.retcode, dict)
+        else ret.retcode
+        if isinstance(ret.retcode, list)
+        else None
+    )
+    passed = ret.salt_passed if codes is None else bool(codes) and all(code == 0 for code in codes)
+    verdict = Verdict(
+        "warning" if passed else "failed", reason=f"Salt's result stands, since judging it failed: {fault}"
+    )
+    return verdict_record(jid, ret, ret, Judgement(verdict), keep="none")
+
+
+def _rules(judgement: Judgement) -> set[str]:
+    names = (judgement.verdict.policy, *(part.verdict.policy for part in judgement.all_parts()))
+    return {name for name in names if name}
+
+
+def _code(name: str, retcode: Any, extra: dict[str, Any]) -> int | None:
+    """A retcode for its column. One that does not fit there, such as a compound command's, goes in `extra`."""
+    if retcode is None or (type(retcode) is int and abs(retcode) < 2**63):
+        return retcode
+    try:
+        extra[name] = retcode if len(pack(retcode)) < 4096 else brief(retcode)
+    except ValueError:
+        extra[name] = brief(retcode)
+    return None
+
+
+def _body(ret: Return) -> bytes | None:
+    value = ret.value
+    functions = [brief(name) for name in ret.fun] if isinstance(ret.fun, list) else [brief(ret.fun)]
+    if any(name.startswith(SECRETIVE) for name in functions) or _plainly_too_large(value):
+        return None
+    if echoes_arguments(value, isinstance(ret.fun, list)):
+        return None
+    try:
+        body = pack((value, ret.out if isinstance(ret.out, str) else None))
+    except ValueError:  # nested too deeply
+        return None
+    return body if len(body) <= MAX_BODY else None
+
+
+def _plainly_too_large(value: Any) -> bool:
+    """Spares packing the usual kinds of huge return: a text, a command's output, a long listing."""
+    if isinstance(value, (str, bytes)):
+        return len(value) > MAX_BODY
+    if not isinstance(value, (dict, list)):
+        return False
+    if len(value) > _FEW:
+        return len(value) > _MAX_ITEMS
+    parts = value.values() if isinstance(value, dict) else value
+    return any(len(part) > MAX_BODY for part in parts if isinstance(part, (str, bytes, list, dict)))

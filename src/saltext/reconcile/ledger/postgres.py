@@ -1,0 +1,211 @@
+"""The ledger that several masters share."""
+
+import contextlib
+import dataclasses
+import os
+import re
+import socket
+import threading
+import urllib.parse
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from saltext.reconcile.ledger.database import FORMAT, Database, LedgerError, migration
+from saltext.reconcile.ledger.records import Job
+from saltext.reconcile.text import as_text, brief
+
+_MIGRATION_LOCK = int.from_bytes(b"rcnl", "big")
+# A server that vanishes without a word must not hold a caller for long. The URL can override each.
+_DEFAULTS = {
+    "connect_timeout": "3",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "application_name": "saltext-reconcile",
+}
+_STATEMENT_SECONDS = 30
+# By this clock every master's check-in is stamped and read, so theirs need not agree.
+_NOW = "extract(epoch FROM clock_timestamp())::float8"
+# The URL may be wrong in any way, so these take too much for a password rather than too little.
+_IN_QUERY = re.compile(r"(?<=[?&;,\s])\w*pass\w*=(.*)", re.IGNORECASE | re.DOTALL)
+_BEFORE_HOST = re.compile(r"(?<=://)[^:]*(:.*)@", re.DOTALL)
+_WITHOUT_HOST = re.compile(r"(?<=://)[^:\[@]*(:(?!\d{1,5}(?:[/?,]|$)).*)", re.DOTALL)
+
+
+class RefusedError(LedgerError):
+    """The server works, and will never take these values."""
+
+
+class CheckIn(NamedTuple):
+    revision: str
+    # Seconds since it checked in.
+    age: float
+    behind: bool
+
+
+def _split(url: str) -> tuple[str, list[str]]:
+    """The URL as it may be shown, and the parts of it that may be a password."""
+    hidden = []
+    if found := _IN_QUERY.search(url):
+        hidden.append(found[1])
+        url = url[: found.start() - 1]
+    if found := _BEFORE_HOST.search(url) or _WITHOUT_HOST.search(url):
+        hidden.append(found[1][1:])
+        url = url[: found.start(1)] + url[found.end(1) :]
+    return url.partition("?")[0], hidden
+
+
+def without_password(url: str) -> str:
+    """The URL as it may be shown."""
+    return _split(url)[0]
+
+
+def _hide_password(message: str, url: str) -> str:
+    """A driver that misreads the URL quotes the password, or a piece of it, as a host, a port or a name."""
+    whole = [spelling for each in _split(url)[1] for spelling in (each, urllib.parse.unquote(each))]
+    pieces = {piece for each in whole for piece in (each, *re.split(r"[@/:?#,&=\s]", each)) if piece}
+    pieces |= {urllib.parse.unquote(piece) for piece in pieces}
+    for piece in sorted(pieces, key=len, reverse=True):
+        # Only where it is quoted: blanking the word in the driver's own prose would give it away.
+        message = re.sub(rf"""(?<=["'@/:?#,&=]){re.escape(piece)}(?!\w)""", "***", message)
+    return message
+
+
+class PostgresLedger(Database):
+    def __init__(self, url: str, patience: float = _STATEMENT_SECONDS + 5) -> None:
+        """Connects, and creates or migrates the tables. No call waits longer than `patience` for the server."""
+        self._url, self._patience = url, patience
+        try:
+            import psycopg
+        except ImportError:
+            raise LedgerError(
+                "The PostgreSQL driver is missing. Install the postgres extra: salt-pip install 'psycopg[binary]'."
+            ) from None
+        self._driver_errors = (psycopg.Error, UnicodeError)
+        self._refusals = (psycopg.DataError, psycopg.errors.ProgramLimitExceeded)
+        with self._errors():
+            settings: dict[str, Any] = {
+                **_DEFAULTS,
+                **psycopg.conninfo.conninfo_to_dict(url),
+                "client_encoding": "utf8",
+            }
+            self._db = psycopg.connect(**settings, autocommit=True)
+        try:
+            # The second frees the rows that a frozen master holds, which the others may be waiting for.
+            for setting in ("statement_timeout", "idle_in_transaction_session_timeout"):
+                self.run(f"SET {setting} = '{_STATEMENT_SECONDS}s'")
+            self._migrate()
+        except LedgerError:
+            self.close()
+            raise
+
+    def _format(self) -> int:
+        # Not to_regclass, whose cache can miss a table that another master has just made.
+        known = "SELECT 1 FROM pg_tables WHERE tablename = 'reconcile_format' AND schemaname = current_schema()"
+        return int(self.run("SELECT version FROM reconcile_format")[0][0]) if self.run(known) else 0
+
+    def _migrate(self) -> None:
+        if self._format() == FORMAT:
+            return
+        with self.transaction():
+            # A stricter default would hide the tables of the master that had the lock first.
+            self.run("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            self.run("SELECT pg_advisory_xact_lock(?)", [_MIGRATION_LOCK])
+            for sql in migration(self._format(), without_password(self._url), blob="BYTEA", clustered=""):
+                self.run(sql)
+            self.run(
+                "CREATE TABLE IF NOT EXISTS reconcile_masters (master TEXT PRIMARY KEY, revision TEXT NOT NULL, "
+                "seen DOUBLE PRECISION NOT NULL, behind BOOLEAN NOT NULL)"
+            )
+            self.run("CREATE TABLE IF NOT EXISTS reconcile_format (version INTEGER NOT NULL)")
+            self.run("DELETE FROM reconcile_format")
+            self.run("INSERT INTO reconcile_format VALUES (?)", [FORMAT])
+
+    @contextlib.contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except self._driver_errors as error:
+            cause = _hide_password(str(error), self._url).strip().partition("\n")[0]
+            raise (RefusedError if isinstance(error, self._refusals) else LedgerError)(
+                f"PostgreSQL at {brief(without_password(self._url), 150)} cannot be used: {brief(cause).rstrip('.')}. "
+                "Check the server and the ledger option."
+            ) from None
+
+    @contextlib.contextmanager
+    def _talking(self) -> Iterator[None]:
+        """A frozen server's kernel still answers keepalives, so only hanging up ends the wait for it."""
+        with self._errors(), socket.socket(fileno=os.dup(self._db.fileno())) as line:
+            timer = threading.Timer(self._patience, _hang_up, [line])
+            timer.daemon = True
+            timer.start()
+            try:
+                yield
+            finally:
+                timer.cancel()
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        with self._talking():
+            cursor = self._db.execute(_marks(sql), _storable(values))
+            return cursor.fetchall() if cursor.description else []
+
+    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            with self._talking(), self._db.cursor() as cursor:
+                cursor.executemany(_marks(sql), map(_storable, rows))
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.run("BEGIN")
+        try:
+            yield
+        except BaseException:
+            with contextlib.suppress(LedgerError):
+                self.run("ROLLBACK")
+            raise
+        self.run("COMMIT")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def read_job(self, job: Job) -> bool:
+        """Two masters may each have a verdict on one minion. The one here is the same for both, so it stands."""
+        shared = dataclasses.replace(job, rows={})
+        found = super().read_job(shared)
+        job.fun, job.started, job.info, job.version = shared.fun, shared.started, shared.info, shared.version
+        for row in job.rows.values():
+            shared.add(row)
+        job.rows = shared.rows
+        return found
+
+    def check_in(self, master: str, revision: str, *, behind: bool) -> None:
+        """`behind` says that the master has a backlog of records."""
+        self.run(
+            f"INSERT INTO reconcile_masters VALUES (?, ?, {_NOW}, ?) ON CONFLICT (master) "
+            "DO UPDATE SET revision = excluded.revision, seen = excluded.seen, behind = excluded.behind",
+            [master, revision, behind],
+        )
+
+    def masters(self, seconds: float) -> dict[str, CheckIn]:
+        """The masters that have checked in within that many seconds."""
+        rows = self.run(
+            f"SELECT master, revision, {_NOW} - seen, behind FROM reconcile_masters "
+            f"WHERE seen >= {_NOW} - ? ORDER BY master",
+            [seconds],
+        )
+        return {master: CheckIn(*values) for master, *values in rows}
+
+
+def _hang_up(line: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        line.shutdown(socket.SHUT_RDWR)
+
+
+def _marks(sql: str) -> str:
+    return sql.replace("%", "%%").replace("?", "%s")
+
+
+def _storable(values: Sequence[Any]) -> list[Any]:
+    # PostgreSQL's text cannot hold NUL, or half of a surrogate pair.
+    return [as_text(value).replace("\0", "\ufffd") if isinstance(value, str) else value for value in values]

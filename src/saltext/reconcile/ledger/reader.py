@@ -1,0 +1,129 @@
+"""Reads the ledger as a whole: PostgreSQL, this master's database, and what is still in the journal."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from saltext.reconcile import files
+from saltext.reconcile.ledger.database import Database, Filter, LedgerError, Listed
+from saltext.reconcile.ledger.journal import Journal
+from saltext.reconcile.ledger.postgres import PostgresLedger
+from saltext.reconcile.ledger.records import Job, Sighting, jid_of
+from saltext.reconcile.ledger.sqlite import CorruptError, SqliteLedger, readable, suspicion
+
+T = TypeVar("T")
+_RETRY_SECONDS = 5
+
+
+class Reader:
+    """Never raises for a source that is away: it answers from the others, and `gaps` says what is missing."""
+
+    def __init__(self, path: Path, journal: Journal | None, postgres: str | None) -> None:
+        self._path, self._journal, self._url = path, journal, postgres
+        self._local: SqliteLedger | None = None
+        self._shared: PostgresLedger | None = None
+        self._retry_at = 0.0
+        self.gaps: dict[str, str] = {}
+
+    def __enter__(self) -> "Reader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for database in (self._local, self._shared):
+            if database is not None:
+                database.close()
+        self._local = self._shared = None
+
+    def local(self, read: Callable[[SqliteLedger], T]) -> T | None:
+        """What `read` gets from this master's database, or None if there is none to be had."""
+        try:
+            if self._local is not None and not self._local.is_current():
+                self._local.close()
+                self._local = None
+            self.gaps.pop("local", None)
+            if self._local is None and not self._path.exists():
+                return None
+            self._local = self._local or SqliteLedger(self._path)
+            return read(self._local)
+        except LedgerError as error:
+            self.gaps["local"] = str(error)
+            if isinstance(error, CorruptError):
+                with contextlib.suppress(OSError):
+                    os.close(files.create(suspicion(self._path), os.O_WRONLY))
+            if self._local is not None:
+                self._local.close()
+            self._local = None
+            return None
+
+    def shared(self, read: Callable[[PostgresLedger], T]) -> T | None:
+        """What `read` gets from PostgreSQL, or None if that is not set or is away."""
+        if self._url is None or time.monotonic() < self._retry_at:
+            return None
+        try:
+            self._shared = self._shared or PostgresLedger(self._url)
+            found = read(self._shared)
+        except LedgerError as error:
+            self.gaps["shared"] = str(error)
+            if self._shared is not None:
+                self._shared.close()
+            self._shared, self._retry_at = None, time.monotonic() + _RETRY_SECONDS
+            return None
+        self.gaps.pop("shared", None)
+        return found
+
+    def _everywhere(self, read: Callable[[Database], T], jid: str | None = None) -> list[T]:
+        # In the order in which records move, so that one on its way is seen twice rather than never.
+        found = [self._pending(read, jid), self.local(read), self.shared(read)]
+        return [each for each in found if each is not None]
+
+    def _pending(self, read: Callable[[Database], T], jid: str | None) -> T | None:
+        if self._journal is None:
+            return None
+        wanted = (jid or "").encode("utf-8", "replace")
+        try:
+            entries = self._journal.read(self.local(SqliteLedger.offsets) or {})
+            records = list(readable(entry for _, _, entry in entries if wanted in entry[:300]))
+            self.gaps.pop("journal", None)
+        except OSError as error:
+            self.gaps["journal"] = f"The journal cannot be read: {error}."
+            return None
+        if not records:
+            return None
+        memory = SqliteLedger(None)
+        try:
+            memory.add_sound([record for record in records if jid in (None, jid_of(record))])
+            return read(memory)
+        finally:
+            memory.close()
+
+    def job(self, jid: str) -> Job | None:
+        job = Job(jid)
+        return job if any(self._everywhere(lambda database: database.read_job(job), jid)) else None
+
+    def bodies(self, jid: str) -> dict[str, bytes]:
+        found = self._everywhere(lambda database: database.bodies(jid), jid)
+        return {minion: body for bodies in reversed(found) for minion, body in bodies.items()}
+
+    def sightings(self, subject: str, since: float) -> dict[str, Sighting]:
+        found = self._everywhere(lambda database: database.sightings(subject, since))
+        return {each.minion: each for each in sorted((e for some in found for e in some), key=lambda each: each.at)}
+
+    def list_jobs(self, wanted: Filter) -> list[Listed]:
+        """Newest first, and up to `limit` for each status and source."""
+        jobs: dict[str, Listed] = {}
+        for found in self._everywhere(lambda database: database.list_jobs(wanted)):
+            jobs.update((each.jid, each) for each in found)
+        return sorted(jobs.values(), key=lambda job: job.started, reverse=True)
+
+    def latest(self, minions: list[str], fun: str, args_key: str, since: float) -> dict[str, Listed]:
+        """Each minion's newest job with this function and these arguments, dry runs aside."""
+        jobs: dict[str, Listed] = {}
+        for found in self._everywhere(lambda database: {m: database.latest(m, fun, args_key, since) for m in minions}):
+            jobs.update((m, job) for m, job in found.items() if job and (m not in jobs or job.jid > jobs[m].jid))
+        return jobs

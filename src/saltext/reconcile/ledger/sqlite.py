@@ -1,0 +1,345 @@
+"""The ledger on this master's disk. Only the engine writes it."""
+
+import contextlib
+import itertools
+import os
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from saltext.reconcile import files
+from saltext.reconcile.ledger.database import FORMAT, Database, LedgerError, migration
+from saltext.reconcile.ledger.journal import Journal
+from saltext.reconcile.ledger.records import (
+    RETURNED,
+    Done,
+    Record,
+    Sighting,
+    VerdictRecord,
+    decode,
+    encode,
+    jid_of,
+    time_of,
+)
+
+_APPLICATION_ID = int.from_bytes(b"rcnl", "big")
+_BATCH_RECORDS, _BATCH_BYTES = 5000, 16 << 20
+# What a record raises whose fields are not what the tables take.
+_UNFIT = (
+    sqlite3.IntegrityError,
+    sqlite3.InterfaceError,
+    sqlite3.ProgrammingError,
+    ValueError,
+    TypeError,
+    OverflowError,
+)
+_DAMAGE = ("Could not decode to UTF-8", "unsupported file format")
+# This master's own bookkeeping, which is never shipped.
+_LOCAL_TABLES = [
+    "CREATE TABLE IF NOT EXISTS cursors (segment TEXT PRIMARY KEY, position INTEGER NOT NULL)",
+    "CREATE TABLE IF NOT EXISTS open_jobs (jid TEXT PRIMARY KEY, touched INTEGER NOT NULL) WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS outbox (id INTEGER PRIMARY KEY, record BLOB NOT NULL)",
+    """CREATE TABLE IF NOT EXISTS tallies (
+        kind TEXT NOT NULL, label TEXT NOT NULL, count INTEGER NOT NULL, last REAL NOT NULL,
+        PRIMARY KEY (kind, label))""",
+]
+
+
+class CorruptError(LedgerError):
+    pass
+
+
+class SqliteLedger(Database):
+    _then = "CROSS JOIN"
+
+    def __init__(self, path: Path | None, *, write: bool = False, ships: bool = False) -> None:
+        """With no `path` it lives in memory. If it `ships`, each record is also kept for PostgreSQL."""
+        self.path, self._ships = path, ships
+        with self._errors():
+            if path is not None and write and not path.exists():
+                os.close(files.create(path, os.O_WRONLY))
+            self._inode = path.stat().st_ino if path else 0
+            # Read-only at first, so that a ledger that is refused stays untouched.
+            self._connect("ro")
+            try:
+                statements = self._check_format()
+                if write or path is None:
+                    self._prepare(statements)
+                elif statements:
+                    raise LedgerError(f"The engine has not set up the ledger {path} yet. Start the master.")
+            except BaseException:
+                self.close()
+                raise
+            self._companions = {each: _inode(each) for each in companions(path)} if path and write else {}
+
+    @classmethod
+    def existing(cls, path: Path, ships: bool) -> "SqliteLedger | None":
+        """The ledger for writing, or None while it is missing or faulty. Making and mending it is the keeper's job."""
+        try:
+            cls(path).close()
+            return cls(path, write=True, ships=ships)
+        except LedgerError:
+            return None
+
+    def _connect(self, mode: str) -> None:
+        uri = f"{self.path.as_uri()}?mode={mode}" if self.path else ":memory:"
+        self._db = sqlite3.connect(uri, uri=True, timeout=2, isolation_level=None)
+        self._db.execute("PRAGMA case_sensitive_like = ON")
+
+    def _check_format(self) -> list[str]:
+        if (
+            self.run("SELECT 1 FROM sqlite_master LIMIT 1")
+            and self.run("PRAGMA application_id")[0][0] != _APPLICATION_ID
+        ):
+            raise LedgerError(f"{self.path} is another program's database. It is left untouched. Set another ledger.")
+        return migration(self.run("PRAGMA user_version")[0][0], str(self.path), blob="BLOB", clustered="WITHOUT ROWID")
+
+    def _prepare(self, statements: list[str]) -> None:
+        if self.path:
+            self._db.close()
+            for each in (self.path, *companions(self.path)):  # It may have been made by hand, or from a backup.
+                with contextlib.suppress(OSError):
+                    each.chmod(0o600)
+            self._connect("rw")
+            for pragma in (
+                "journal_mode = WAL",
+                "synchronous = NORMAL",
+                "journal_size_limit = 67108864",
+                "cache_size = -16000",
+            ):
+                self.run(f"PRAGMA {pragma}")
+        if statements:
+            with self.transaction():
+                for sql in (*self._check_format(), *_LOCAL_TABLES):
+                    self.run(sql)
+                self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+                self.run(f"PRAGMA user_version = {FORMAT}")
+
+    @contextlib.contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            if str(error).startswith(_DAMAGE):
+                raise CorruptError(f"The ledger {self.path} is corrupt: {str(error)[:100]!r}.") from error
+            raise LedgerError(
+                f"The ledger {self.path} cannot be used: {error}. Check its lock, its permissions and the disk."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:
+                raise
+            raise CorruptError(f"The ledger {self.path} is corrupt: {error}.") from error
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        with self._errors():
+            return self._db.execute(sql, values).fetchall()
+
+    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            with self._errors():
+                self._db.executemany(sql, rows)
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.run("BEGIN IMMEDIATE")
+        with self._errors(), self._db:
+            yield
+
+    def close(self) -> None:
+        self._db.close()
+
+    def claim(self, done: Done) -> bool:
+        # RETURNING needs SQLite 3.35, which older distributions lack.
+        with self.transaction():
+            first = not self.run(
+                "SELECT 1 FROM reconcile_jobs WHERE jid = ? AND version >= ?", [done.jid, done.version]
+            )
+            self.add([done])
+        return first
+
+    def is_current(self) -> bool:
+        """Whether the open file is still the one at the ledger's path, and still of our format."""
+        try:
+            return not self._moved() and self.run("PRAGMA user_version")[0][0] == FORMAT
+        except LedgerError:
+            return False
+
+    def _moved(self) -> bool:
+        return self.path is not None and _inode(self.path) != self._inode
+
+    def retire(self) -> None:
+        """Close. If the file was moved or replaced, take its write-ahead log away, which would ruin any other."""
+        if self._moved():
+            with contextlib.suppress(LedgerError):
+                self.run("PRAGMA wal_checkpoint")
+            for companion, inode in self._companions.items():
+                if _inode(companion) == inode:
+                    companion.unlink(missing_ok=True)
+        self.close()
+
+    def try_writing(self) -> None:
+        """Raises LedgerError unless a write goes through."""
+        self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+
+    def verify(self) -> None:
+        """Read every page. Raises CorruptError if one is damaged."""
+        if (found := self.run("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise CorruptError(f"The ledger {self.path} is corrupt: {' '.join(found.split())}.")
+
+    def offsets(self) -> dict[str, int]:
+        """How far each segment of the journal has been moved in."""
+        return dict(self.run("SELECT segment, position FROM cursors"))
+
+    def drain(self, journal: Journal) -> tuple[int, int]:
+        """Move the journal in, each record exactly once. Returns how many were moved and how many unreadable."""
+        sizes, known = journal.sizes(), self.offsets()
+        moved = unreadable = 0
+        more = any(size > known.get(name, 0) for name, size in sizes.items())
+        while more:
+            with self.transaction():
+                offsets, entries = self._next_batch(journal)
+                added = self.add_sound(list(readable(entries)))
+                self.run_many("INSERT OR REPLACE INTO cursors VALUES (?, ?)", list(offsets.items()))
+            known = self.offsets()
+            moved += added
+            unreadable += len(entries) - added
+            more = len(entries) == _BATCH_RECORDS or sum(map(len, entries)) >= _BATCH_BYTES
+        unreadable += journal.remove_spent(sizes, known)
+        if gone := known.keys() - sizes.keys():
+            self.run_many("DELETE FROM cursors WHERE segment = ?", [(name,) for name in gone - journal.sizes().keys()])
+        return moved, unreadable
+
+    def add_sound(self, records: Sequence[Record]) -> int:
+        """Add the records that the tables take, and return how many. One that they refuse must not block the rest."""
+        try:
+            self.run("SAVEPOINT batch")
+            self.add(records)
+        except _UNFIT:
+            self.run("ROLLBACK TO batch")
+            half = len(records) // 2
+            added = self.add_sound(records[:half]) + self.add_sound(records[half:]) if half else 0
+        else:
+            added = len(records)
+        self.run("RELEASE batch")
+        return added
+
+    def _next_batch(self, journal: Journal) -> tuple[dict[str, int], list[bytes]]:
+        offsets, entries, size = {}, [], 0
+        for segment, offset, entry in itertools.islice(journal.read(self.offsets()), _BATCH_RECORDS):
+            offsets[segment] = offset
+            entries.append(entry)
+            size += len(entry)
+            if size >= _BATCH_BYTES:
+                break
+        return offsets, entries
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Apply records, count them, and reopen their jobs. Call it within a transaction."""
+        self.apply(records)
+        if self._ships:
+            self.run_many("INSERT INTO outbox (record) VALUES (?)", [(encode(record),) for record in records])
+        self.reopen({jid_of(record) for record in records if not isinstance(record, (Done, Sighting))})
+        self._tally([record for record in records if isinstance(record, VerdictRecord)])
+
+    def reopen(self, jids: Iterable[str]) -> None:
+        """Have the follower look at these jobs again."""
+        self.run_many(
+            "INSERT INTO open_jobs VALUES (?, 1) ON CONFLICT (jid) DO UPDATE SET touched = touched + 1",
+            [(jid,) for jid in jids],
+        )
+
+    def _tally(self, verdicts: list[VerdictRecord]) -> None:
+        times: dict[tuple[str, str], list[float]] = defaultdict(list)
+        for row, _, rules, _ in verdicts:
+            times["status", row.status].append(row.at)
+            if row.phase >= RETURNED:
+                times["return", ""].append(row.at)
+            for rule in rules:
+                times["rule", rule].append(row.at)
+        self.run_many(
+            "INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT (kind, label) "
+            "DO UPDATE SET count = count + excluded.count, last = max(last, excluded.last)",
+            [(*key, len(each), max(each)) for key, each in times.items()],
+        )
+
+    def tallies(self, kind: str) -> dict[str, tuple[int, float]]:
+        """The count and the time of the last, for each `status` or `rule`, or for every `return`."""
+        rows = self.run("SELECT label, count, last FROM tallies WHERE kind = ?", [kind])
+        return {label: (count, last) for label, count, last in rows}
+
+    def open_jobs(self) -> dict[str, int]:
+        """Jobs that may have news, each with a number that grows whenever it has more."""
+        return dict(self.run("SELECT jid, touched FROM open_jobs"))
+
+    def close_job(self, jid: str, touched: int) -> None:
+        self.run("DELETE FROM open_jobs WHERE jid = ? AND touched = ?", [jid, touched])
+
+    def outbox(self) -> tuple[int, list[Record]]:
+        """The next records for PostgreSQL, and the id to pass to `shipped`."""
+        last = size = 0
+        entries: list[bytes] = []
+        with self._errors(), contextlib.closing(self._db.execute("SELECT * FROM outbox ORDER BY id")) as rows:
+            while size < _BATCH_BYTES and len(entries) < _BATCH_RECORDS and (row := rows.fetchone()):
+                last, size = row[0], size + len(row[1])
+                entries.append(row[1])
+        return last, list(readable(entries))
+
+    def shipped(self, last: int, records: Iterable[Record]) -> None:
+        """The jobs are followed once more: of masters that have news at once, only the last to ship sees it all."""
+        with self.transaction():
+            self.run("DELETE FROM outbox WHERE id <= ?", [last])
+            self.reopen({record.row.jid for record in records if isinstance(record, VerdictRecord)})
+
+    def prune_outbox(self, before: float) -> bool:
+        """Drop the first records, if PostgreSQL would prune them on arrival. Returns whether there were any."""
+        last = 0
+        with self._errors(), contextlib.closing(self._db.execute("SELECT * FROM outbox ORDER BY id")) as rows:
+            for number, entry in itertools.islice(rows, _BATCH_RECORDS):
+                if any(time_of(record) >= before for record in readable([entry])):
+                    break
+                last = number
+        if last:
+            self.shipped(last, ())
+        return bool(last)
+
+    def unshipped(self) -> int:
+        return int(
+            self.run("SELECT coalesce((SELECT max(id) FROM outbox) - (SELECT min(id) FROM outbox) + 1, 0)")[0][0]
+        )
+
+
+def readable(entries: Iterable[bytes]) -> Iterator[Record]:
+    for entry in entries:
+        try:
+            yield decode(entry)
+        except (ValueError, TypeError, LookupError):
+            continue
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None
+
+
+def companions(path: Path) -> list[Path]:
+    """The write-ahead log of the ledger at `path`, and its index."""
+    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm")]
+
+
+def suspicion(path: Path) -> Path:
+    """The file by which a reader that met damage asks the engine to verify the ledger."""
+    return path.with_name(f"{path.name}.suspect")
+
+
+def set_aside(path: Path) -> Path:
+    """Rename a corrupt ledger, with its write-ahead log, and return its new name."""
+    aside = path.with_name(f"{path.name}.corrupt-{time.strftime('%Y%m%dT%H%M%S')}-{os.urandom(2).hex()}")
+    for old, new in zip([*companions(path), path], [*companions(aside), aside], strict=True):
+        with contextlib.suppress(FileNotFoundError):
+            old.rename(new)
+    return aside
