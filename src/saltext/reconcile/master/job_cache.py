@@ -1,0 +1,54 @@
+"""Reads Salt's own job cache. Nothing of ours ever writes it."""
+
+import functools
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import salt.loader
+import salt.payload
+import salt.utils.jid
+
+from saltext.reconcile.master.site import Site
+
+
+class JobCache:
+    def __init__(self, site: Site, ext_source: str | None = None) -> None:
+        self._opts = site.opts
+        self._name = ext_source or self._opts.get("ext_job_cache") or self._opts["master_job_cache"]
+
+    @functools.cached_property
+    def _returners(self) -> Any:
+        opts = dict(self._opts)
+        functions = {} if self._name == "local_cache" else salt.loader.minion_mods(opts, utils=salt.loader.utils(opts))
+        return salt.loader.returners(opts, functions)
+
+    def _call(self, function: str, jid: str) -> dict[str, Any]:
+        name = f"{self._name}.{function}"
+        if name not in self._returners:
+            raise LookupError(f"the returner {self._name} cannot be loaded, or has no {function}")
+        return dict(self._returners[name](jid) or {})
+
+    def load(self, jid: str) -> dict[str, Any]:
+        """What was published, with the targeted `Minions` if the cache knows them. Empty for an unknown job."""
+        return self._call("get_load", jid)
+
+    def returns(self, jid: str, minions: Iterable[str] | None = None) -> dict[str, dict[str, Any]]:
+        """Each cached return, or those of `minions`: `return`, and mostly `retcode`, `success` and `out`."""
+        if minions is None or self._name != "local_cache":
+            found = self._call("get_jid", jid)
+            return found if minions is None else {minion: found[minion] for minion in minions if minion in found}
+        # Salt's reader can only read them all, and a lookup or a probe mostly needs a few.
+        folder = salt.utils.jid.jid_dir(jid, os.path.join(self._opts["cachedir"], "jobs"), self._opts["hash_type"])
+        found = {}
+        for minion in minions:
+            try:
+                with open(f"{folder}/{minion}/return.p", "rb", buffering=0) as file:
+                    data = salt.payload.loads(file.read(), encoding="utf-8")
+            except (OSError, ValueError):
+                continue
+            found[minion] = data if isinstance(data, dict) and "return" in data else {"return": data}
+            if found[minion].get("retcode") and os.path.exists(path := f"{folder}/{minion}/out.p"):
+                with open(path, "rb") as file:
+                    found[minion]["out"] = salt.payload.load(file)
+        return found

@@ -1,0 +1,142 @@
+"""Compiles pillars for their policies, in a child process that can be killed if a pillar hangs."""
+
+import contextlib
+import copy
+import fcntl
+import logging
+import os
+import select
+import signal
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from saltext.reconcile import files
+from saltext.reconcile.master.shelf import MASTER
+from saltext.reconcile.master.site import Site
+
+log = logging.getLogger(__name__)
+
+RENDER_SECONDS = 30
+_MAX_HUNG = 3
+
+
+class Refreshed(NamedTuple):
+    # Owners whose pillar was compiled, whether it was then taken or refused.
+    read: list[str | None]
+    # Minions whose pillar cannot be compiled here as they would get it.
+    skipped: list[str | None]
+
+
+def refresh(
+    site: Site, owners: list[str | None], *, patience: float = RENDER_SECONDS, budget: float | None = None
+) -> Refreshed:
+    """Offer each owner's pillar to the shelf. One that takes over `patience` seconds is refused.
+
+    Once `budget` seconds have passed, the owners that remain are left as they are.
+    """
+    deadline = time.monotonic() + (float("inf") if budget is None else budget)
+    done = Refreshed([], [])
+    waiting = list(reversed(owners))
+    hung = 0
+    while waiting and hung < _MAX_HUNG and time.monotonic() < deadline:
+        with _child(lambda report: _compile_all(site, waiting[::-1], report)) as pipe:
+            while waiting and time.monotonic() < deadline:
+                answer = os.read(pipe, 1) if select.select([pipe], [], [], patience)[0] else None
+                owner = waiting.pop()
+                (done.skipped if answer == b"s" else done.read).append(owner)
+                if not answer:
+                    what = f"did not render within {patience:g} seconds" if answer is None else "killed its process"
+                    site.shelf.refuse(owner, [f"The pillar {what}. Look for an ext_pillar or a template that hangs."])
+                    hung += 1
+                    break
+    done.skipped.extend(waiting)
+    return done
+
+
+@contextlib.contextmanager
+def _child(work: Callable[[Callable[[bytes], object]], None]) -> Iterator[int]:
+    """Run `work` in a fork, which is killed on leaving. Gives the pipe on which it reports."""
+    reading, writing = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.setpgid(0, 0)
+            os.close(reading)
+            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGALRM):
+                signal.signal(number, signal.SIG_DFL)
+            work(lambda answer: os.write(writing, answer))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    try:
+        yield reading
+    finally:
+        os.close(reading)
+        for kill in (os.killpg, os.kill):
+            with contextlib.suppress(ProcessLookupError):
+                kill(pid, signal.SIGKILL)
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(pid, 0)
+
+
+def _compile_all(site: Site, owners: list[str | None], report: Callable[[bytes], object]) -> None:
+    for owner in owners:
+        signal.alarm(2 * RENDER_SECONDS)  # In case the parent is killed, and cannot kill us.
+        try:
+            started = time.time()
+            pillar = _compile(site, owner)
+            if pillar is not None and owner is MASTER:
+                _offer_in_order(site, pillar, started)
+            elif pillar is not None:
+                site.shelf.offer(owner, pillar, started)
+        except Exception as error:
+            log.debug("reconcile: the pillar of %s raised", owner or "the master", exc_info=True)
+            pillar = {}
+            site.shelf.refuse(owner, [f"The pillar could not be read: {type(error).__name__}: {error}"])
+        report(b"s" if pillar is None else b"r")
+
+
+def _offer_in_order(site: Site, pillar: dict[str, Any], started: float) -> None:
+    """A slow periodic read of the master's pillar must not undo a `reconcile.refresh` that began after it."""
+    with open(files.create(site.folder / "policies" / "read-at", os.O_RDWR), "r+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if not started < float(file.read().strip() or 0) <= time.time():
+            site.shelf.offer(MASTER, pillar)
+            os.pwrite(file.fileno(), f"{started:<32}".encode(), 0)
+
+
+def _compile(site: Site, owner: str | None) -> dict[str, Any] | None:
+    import salt.loader
+    import salt.pillar
+
+    opts = copy.deepcopy({key: value for key, value in site.opts.items() if key != "grains"})
+    pillarenv = opts.get("pillarenv")
+    if owner is MASTER:
+        # The fqdns grain can wait long on DNS, and no top file targets the master by it.
+        grains = salt.loader.grains({**opts, "enable_fqdns_grains": False})
+    else:
+        grains = _cached_grains(opts, owner)
+        pointer = site.shelf.pointer(owner)
+        # Only the minion knows its pillarenv. A guess could put one environment's policies on another's hosts.
+        several = len(opts.get("pillar_roots") or ()) > 1 or any("git" in each for each in opts.get("ext_pillar") or ())
+        if not grains or (several and "pillarenv" not in pointer):
+            return None
+        pillarenv = pointer.get("pillarenv")
+    pillar: dict[str, Any] = salt.pillar.Pillar(
+        opts, grains, owner or site.id, None, pillarenv=pillarenv
+    ).compile_pillar()
+    return pillar
+
+
+def _cached_grains(opts: dict[str, Any], minion: str) -> Any:
+    import salt.utils.minions
+
+    return salt.utils.minions.get_minion_data(minion, opts)[1]
+
+
+def matching_minions(site: Site, tgt: Any = "*", tgt_type: str = "glob") -> list[str]:
+    """The accepted minions that a target matches."""
+    import salt.utils.minions
+
+    return sorted(salt.utils.minions.CkMinions(dict(site.opts)).check_minions(tgt, tgt_type)["minions"])

@@ -1,0 +1,39 @@
+"""How the engine's probes are told from jobs, and what their answers say."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from saltext.reconcile.ledger.records import Sighting
+from saltext.reconcile.text import brief
+
+ALL_JOBS = "saltutil.running"
+ONE_JOB = "saltutil.find_job"
+# Salt lets a jid end in the id of the process that made it, and no process has the id 0.
+# Unlike metadata, a jid survives the way through a syndic.
+SUFFIX = "_0"
+# An answer that says nothing of any job, such as a refusal.
+UNKNOWN = "?"
+# Stands among the jids when one of them is a state run.
+STATE_RUN = "+state"
+
+
+def is_probe(jid: Any, fun: Any) -> bool:
+    """Whether it is one of ours, or one of those that Salt's own clients send while they wait."""
+    return fun == ONE_JOB or (fun == ALL_JOBS and str(jid).endswith(SUFFIX))
+
+
+def read_answer(load: Mapping[str, Any]) -> list[Sighting]:
+    """The sighting in a return, if it answers a probe of ours."""
+    if not str(load["jid"]).endswith(SUFFIX):
+        return []
+    value = load["return"]
+    subject = brief((load.get("fun_args") or [""])[0]) if load["fun"] == ONE_JOB else ""
+    jobs = [value] if isinstance(value, dict) else value
+    if isinstance(jobs, list) and not load.get("retcode"):
+        jobs = [job for job in jobs[:1000] if isinstance(job, dict) and job]
+        locked = any(brief(job.get("fun")).startswith("state.") for job in jobs)
+        jids = " ".join([*(brief(job.get("jid"), 60) for job in jobs), *[STATE_RUN] * locked])
+    else:
+        jids = UNKNOWN
+    return [Sighting(brief(load["id"]), subject, brief(load["jid"]), time.time(), jids)]

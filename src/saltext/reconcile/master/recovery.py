@@ -1,0 +1,90 @@
+"""Fills in from Salt's job cache what the ledger lacks: a job from before the engine, or a verdict that was lost."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import salt.utils.jid
+
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.records import STAND_IN, Job, Row, VerdictRecord, unpack
+from saltext.reconcile.master import intake
+from saltext.reconcile.master.site import Site
+from saltext.reconcile.policy.rulebook import NO_RULES
+from saltext.reconcile.status import PASSING
+from saltext.reconcile.verdicts.judge import judge
+from saltext.reconcile.verdicts.returns import Return
+from saltext.reconcile.verdicts.runners import as_runner_return
+from saltext.reconcile.verdicts.states import find_states
+
+# How the reason starts of a verdict that stands in for one that was lost.
+UNRECORDED = "Its verdict was not recorded. This is the result in Salt's job cache."
+NO_RETCODE = "The job cache has no retcode for it, so it may have failed."
+
+
+def cached_return(job: Job, minion: str, cached: Mapping[str, Any]) -> Return:
+    """One entry of the job cache as a return."""
+    fun, args = job.info.get("functions", job.fun), job.info.get("args", ())
+    value = cached.get("return")
+    if job.fun.startswith(("runner.", "wheel.")) and isinstance(value, dict) and "return" in value:
+        return as_runner_return(Return(minion, fun, args, value["return"], value.get("retcode"), value.get("success")))
+    if "retcode" not in cached or job.info.get("ssh"):
+        cached = {**cached, **_from_salt_ssh(value, job)}
+    load = {**cached, "id": minion, "fun": fun, "fun_args": args}
+    return replace(Return.from_load(load), scheduled="schedule" in job.info, daemonless="ssh" in job.info)
+
+
+def _from_salt_ssh(answer: Any, job: Job) -> dict[str, Any]:
+    """salt-ssh caches a host's whole answer as the return, with no retcode beside it."""
+    if isinstance(answer, dict) and type(answer.get("retcode")) is int:
+        return answer if "return" in answer else {"retcode": answer["retcode"]}
+    if isinstance(answer, dict) and "return" in answer and job.info.get("ssh"):
+        return answer
+    failed = isinstance(answer, list) and answer and job.fun.startswith("state.") and ".show_" not in job.fun
+    return {"retcode": 1} if failed else {}
+
+
+def doubted(row: Row, ret: Return) -> Row:
+    """A verdict on a return from the job cache. Without a retcode there, it is no better than `warning`."""
+    known = ret.retcode is not None or ret.success is not None or str(ret.fun).startswith(("runner.", "wheel."))
+    if known or row.status not in PASSING or find_states(ret.value):
+        return row
+    return row._replace(status="warning", reason=f"{row.reason or ''} {NO_RETCODE}".strip())
+
+
+def unrecorded(job: Job, minion: str, cached: Mapping[str, Any], site: Site) -> VerdictRecord:
+    """The verdict that Salt's consumers were given. The cache holds the rewritten result, so no rule is tried again."""
+    ret = cached_return(job, minion, cached)
+    judgement = judge(ret, NO_RULES, site.scene())
+    if judgement.verdict.passed != ret.salt_passed and not isinstance(ret.fun, list):
+        judgement.verdict = judgement.verdict._replace(status="warning" if ret.salt_passed else "failed")
+    reason = f"{UNRECORDED} {judgement.verdict.reason or ''}".strip()
+    judgement = replace(judgement, verdict=judgement.verdict._replace(reason=reason), parts=[], calls=[])
+    record = entries.verdict_record(job.jid, ret, ret, judgement, keep="none")
+    return record._replace(row=doubted(record.row, ret)._replace(raw_retcode=None, flags=record.row.flags | STAND_IN))
+
+
+def describe(job: Job, load: Mapping[str, Any], site: Site) -> None:
+    """Give `job` the function, the arguments and the targets of a load from the job cache."""
+    inner = load.get("return") if str(load.get("fun")).startswith(("runner.", "wheel.")) else None
+    source = inner if isinstance(inner, dict) else load
+    args = source.get("arg", source.get("fun_args", ()))
+    about = {key: load.get(key) for key in ("tgt", "tgt_type", "user", "schedule")}
+    record = intake.open_job(site, job.jid, source.get("fun", job.fun), args, **about)
+    job.fun, job.info = record.fun, {key: value for key, value in unpack(record.info).items() if key != "open_until"}
+    job.started = job.started or _started(job.jid, bool(site.opts.get("utc_jid")))
+    # For a job that a minion started, the cache takes its id for a target.
+    if "return" not in load:
+        note = entries.note(job.jid, "targets", "job cache", {"minions": list(load.get("Minions") or ())})
+        job.notes[note.kind, note.key] = note
+
+
+def _started(jid: str, utc: bool) -> float:
+    if not salt.utils.jid.is_jid(jid):
+        return 0
+    try:
+        start = datetime.datetime.strptime(jid[:20], "%Y%m%d%H%M%S%f")
+    except ValueError:
+        return 0
+    return (start.replace(tzinfo=datetime.timezone.utc) if utc else start).timestamp()

@@ -1,0 +1,96 @@
+"""One job on a minion that has our side on, and the rules that it is judged by."""
+
+import contextlib
+import functools
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from saltext.reconcile.master import sls
+from saltext.reconcile.master.shelf import MASTER, Shelf
+from saltext.reconcile.master.site import is_alive, utc_date
+from saltext.reconcile.policy.rulebook import NO_RULES, Policies, Rulebook
+from saltext.reconcile.text import brief
+from saltext.reconcile.verdicts.inline import Finished, judge_finished, tag_of
+from saltext.reconcile.verdicts.judge import judge
+from saltext.reconcile.verdicts.returns import Return, Scene
+from saltext.reconcile.verdicts.rewrite import rewrite
+from saltext.reconcile.verdicts.states import States
+
+log = logging.getLogger(__name__)
+_ASK_SECONDS = 20
+
+
+class MinionJob:
+    def __init__(self, opts: Mapping[str, Any], fun: Any, args: Any) -> None:
+        self._opts = opts
+        # Taken now, before a state run merges `pillar=` into it.
+        pillar = opts.get("pillar") or {}
+        self._pillar = {key: pillar[key] for key in ("reconcile", "_errors") if key in pillar}
+        own_files = opts.get("file_client") == "local" and not opts.get("use_master_when_local")
+        self.masterless = bool(opts.get("local") or own_files or opts.get("master_type") == "disable")
+        self._job = Return(opts["id"], fun, args, daemonless=self.masterless and not _daemon_runs(opts))
+        self._scene = Scene(utc_date(), functools.partial(sls.mentions, opts), bool(opts.get("failhard")))
+        # The states that have run so far, in case the job ends in an exception.
+        self.applied: States = {}
+
+    @functools.cached_property
+    def _book(self) -> Rulebook:
+        """The master's rules for this minion, or those in its own pillar if no master has any."""
+        try:
+            answer = None if self.masterless else _ask_master(self._opts)
+            if answer is None:
+                shelf = Shelf(Path(self._opts["cachedir"]) / "reconcile" / "own-policies")
+                shelf.offer(MASTER, self._pillar)
+                _complain(shelf.refusal(MASTER).get("problems"))
+                return shelf.book(None)
+            _complain(answer["refused"])
+            return Rulebook(Policies(answer["master"]), answer["own"]) if answer["mode"] == "enforce" else NO_RULES
+        except Exception as error:
+            # The master may be in audit mode, or have a policy that says failed.
+            log.error("reconcile: the policies cannot be had, so Salt's own results stand: %s", brief(error))
+            return NO_RULES
+
+    def judge_state(self, state: Finished) -> dict[str, Any]:
+        """The state's result, rewritten if a rule applies."""
+        result = judge_finished(state, self._job, self._book, self._scene)
+        if self._book.active and not state.dry_run and not state.low.get("no_log"):
+            self.applied[tag_of(state.low)] = {
+                "__id__": state.low.get("__id__"),
+                "__sls__": state.low.get("__sls__"),
+                **result,
+            }
+        return result
+
+    def conclude(self, ret: Mapping[str, Any]) -> dict[str, Any]:
+        """The keys of salt-call's return to replace."""
+        seen = replace(self._job, value=ret.get("return"), retcode=ret["retcode"])
+        new = rewrite(seen, judge(seen, self._book, self._scene))
+        return {"return": new.value, "retcode": new.retcode}
+
+
+def _ask_master(opts: Mapping[str, Any]) -> Any:
+    import salt.channel.client
+
+    with salt.channel.client.ReqChannel.factory(opts) as channel:
+        load = {"cmd": "_master_opts", "id": opts["id"], "env_only": True, "reconcile": True}
+        answer = channel.send(load, tries=1, timeout=_ASK_SECONDS)
+    if not isinstance(answer, dict) or "file_roots" not in answer:
+        raise ValueError(f"the master answered {brief(answer)!r}")
+    return answer.get("reconcile")
+
+
+def _complain(problems: list[str] | None) -> None:
+    if problems:
+        log.error(
+            "reconcile: this minion's pillar is refused, and the last good policies apply: %s",
+            brief(" ".join(problems), 1000),
+        )
+
+
+def _daemon_runs(opts: Mapping[str, Any]) -> bool:
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        return is_alive(int(Path(opts["pidfile"]).read_text()))
+    return False

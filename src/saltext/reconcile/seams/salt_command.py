@@ -1,0 +1,36 @@
+"""`salt --static` and `salt -b`, which work out their exit code on their own and lose failures and dead minions."""
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from saltext.reconcile.options import engine_config, read_options
+from saltext.reconcile.seams.wrapping import wrap
+
+
+def install(opts: Mapping[str, Any]) -> None:
+    wrap("salt.cli.salt:SaltCMD._run_batch", "self", _run_batch)
+
+
+def _run_batch(original: Callable[..., Any], self: Any) -> None:
+    from saltext.reconcile.seams import batches
+    from saltext.reconcile.text import listing
+
+    batches.install(self.config)
+    run = batches.BatchRun()
+    batches.CURRENT.set(run)
+    try:
+        original(self)
+    except SystemExit as stop:
+        if stop.code:
+            raise
+    if not run.started or read_options(engine_config(self.config)).mode != "enforce":
+        return
+    if silent := {*run.alive, *run.skipped, *run.no_key} - run.retcodes.keys():
+        sys.exit(f"ERROR: Minions did not return: {listing(silent, 20)}")
+    if any(map(_failed, run.retcodes.values())):
+        sys.exit("ERROR: Minions returned with non-zero exit code")
+
+
+def _failed(retcode: Any) -> bool:
+    return any(retcode.values() if isinstance(retcode, dict) else retcode if isinstance(retcode, list) else [retcode])

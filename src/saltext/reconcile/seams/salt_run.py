@@ -1,0 +1,24 @@
+"""`salt-run`, which exits 0 for a runner that does not exist or does not take its arguments."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from saltext.reconcile.options import engine_config, read_options
+from saltext.reconcile.seams.wrapping import wrap
+
+
+def install(opts: Mapping[str, Any]) -> None:
+    if read_options(engine_config(opts)).mode == "enforce":
+        wrap("salt.runner:Runner.run", "self full_return", _run)
+
+
+def _run(original: Callable[..., Any], self: Any, full_return: bool = False) -> Any:
+    ret = original(self, full_return)
+    # Only the command asks for the full return, and it has printed Salt's message by now.
+    if not full_return or self.opts.get("doc"):
+        return ret
+    if self.opts.get("eauth") or self.opts.get("async"):
+        started = self.opts["fun"] in self.functions
+    else:
+        started = isinstance(ret, dict) and ret.get("jid") == self.jid
+    return ret if started else {"retcode": 1}
