@@ -1,0 +1,447 @@
+"""
+Look up, run and explain reconciled jobs.
+
+Each function returns a document whose ``retcode`` is the exit code of ``salt-run``:
+0 passed, 1 failed or crashed, 2 no such job or no minion matched, 3 offline or lost,
+4 busy, 5 still running, 64 wrong arguments, 77 not allowed.
+"""
+
+# Every salt-run loads this file, so the functions import what they need when they are called.
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from saltext.reconcile.commands.lookup import Lookup
+    from saltext.reconcile.ledger.records import Job
+    from saltext.reconcile.master.site import Site
+
+    __opts__: dict[str, Any]
+    __context__: dict[str, Any]
+
+Document = dict[str, Any]
+
+
+def _site() -> "Site":
+    from saltext.reconcile.master.site import Site
+
+    return Site.of(__opts__)
+
+
+@contextlib.contextmanager
+def _answer() -> Iterator[Document]:
+    """A document to fill in. A command's error ends up in it, where Salt would print a traceback and exit 1."""
+    from saltext.reconcile.commands.arguments import CommandError
+
+    doc: Document = {}
+    try:
+        yield doc
+    except CommandError as error:
+        doc.clear()
+        doc.update(error=str(error), retcode=error.retcode)
+    doc.setdefault("outputter", "reconcile")
+    # With the engine on, a seam sets `success`. All of a reactor's runners share the context, where it would stay set.
+    if not _site().configured:
+        __context__["retcode"] = doc["retcode"]
+
+
+def _require_trust(what: str) -> None:
+    from saltext.reconcile.commands.access import require_trust
+
+    require_trust(_site(), globals().get("__user__"), what)
+
+
+def _present(lookup: "Lookup", job: "Job", doc: Document, returns: str, raw: bool, report: Any) -> Document:
+    if report is not None:
+        from saltext.reconcile.commands.report import write_reports
+
+        write_reports(lookup, job, doc, report)
+    lookup.add_returns(job, doc, returns, raw)
+    if returns == "notable":  # At 10,000 minions, printing the rest takes most of the time. The summary counts them.
+        doc["minions"] = {minion: entry for minion, entry in doc["minions"].items() if "return" in entry}
+    if __opts__.get("output") == "highstate":
+        from saltext.reconcile.views.highstate import as_highstate
+
+        return as_highstate(doc)
+    from saltext.reconcile.commands.plain import fit_for_json
+
+    shown: Document = doc if raw and __opts__.get("output") != "json" else fit_for_json(doc)
+    return shown
+
+
+def _check_report(report: Any) -> None:
+    if report is not None:
+        from saltext.reconcile.commands.report import clear_paths
+
+        _require_trust("report=")
+        clear_paths(report)
+
+
+def lookup_jid(
+    jid: Any,
+    ext_source: str | None = None,
+    returned: bool = True,
+    missing: bool = False,
+    display_progress: bool = False,
+    wait: Any = 0,
+    fail_on: Any = None,
+    raw: bool = False,
+    returns: str = "all",
+    report: Any = None,
+) -> Document:
+    """
+    Show a job's reconciled result and why, and exit with its code.
+
+    wait
+        Seconds to wait for the job to settle.
+    fail_on
+        Exit 1 if any result has one of these statuses: ``fail_on=drift,warning``.
+    raw
+        Give each minion's ``retcode`` and ``return`` as Salt first had them.
+    returns
+        ``all``; ``notable``, for only the minions that were rewritten or did not pass; or ``none``,
+        for every minion's verdict without its return.
+    report
+        Also write a report to this file, or to each of a list: ``.xml`` (JUnit), ``.html`` or ``.md``.
+    ext_source, returned, missing, display_progress
+        As for ``jobs.lookup_jid``. ``returned=False`` leaves out the minions that returned.
+        Those that did not are always shown, and so is progress, on a terminal.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.lookup_jid 20270101120000000000 wait=300 --out=json
+    """
+    from saltext.reconcile.commands import arguments
+    from saltext.reconcile.commands.lookup import Lookup
+
+    with _answer() as answer, Lookup(_site(), ext_source) as lookup:
+        which = arguments.read_choice("returns", returns, "all", "notable", "none")
+        _check_report(report)
+        seconds, statuses = arguments.read_seconds("wait", wait), arguments.read_statuses("fail_on", fail_on)
+        raw, returned = arguments.read_flag("raw", raw), arguments.read_flag("returned", returned)
+        job, doc = lookup.wait(arguments.read_jid(jid), seconds, statuses)
+        if not returned:
+            doc["minions"] = {minion: entry for minion, entry in doc["minions"].items() if entry["returned"] is None}
+        answer.update(_present(lookup, job, doc, which, raw, report))
+    return answer
+
+
+def run(
+    tgt: Any,
+    fun: Any,
+    *arg: Any,
+    tgt_type: str = "glob",
+    batch: Any = None,
+    batch_wait: Any = 0,
+    batch_failhard: bool = False,
+    timeout: Any = None,
+    fail_on: Any = None,
+    returns: str = "all",
+    report: Any = None,
+    kwarg: dict[str, Any] | None = None,
+    **kwargs: Any,
+) -> Document:
+    """
+    Publish a job, wait until it has settled, show it as ``lookup_jid`` does, and exit with its code.
+
+    tgt_type
+        Any of Salt's target types.
+    batch, batch_wait, batch_failhard
+        Run on this many minions at a time, or this share; pause this many seconds before a place is filled;
+        send no more once the job has failed.
+    timeout
+        Stop waiting after this many seconds, and exit 5. By default, wait for as long as a minion is working.
+    fail_on, returns, report
+        As for ``lookup_jid``.
+    arg
+        The function's arguments as a list, for callers that can give only keywords, such as a reactor.
+    kwarg
+        Keywords for the function whose names are taken here: ``kwarg='{timeout: 60}'``.
+        Any other keyword goes to the function as it is.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.run 'web*' state.apply app batch=10% timeout=900 report=deploy.xml
+    """
+    import salt.utils.args
+
+    from saltext.reconcile.commands.arguments import CommandError, read_flag, read_seconds
+    from saltext.reconcile.commands.run import Order
+
+    with _answer() as answer:
+        if not isinstance(kwarg, dict | None):
+            raise CommandError("kwarg: expected a mapping. Write it as kwarg='{timeout: 60}'.")
+        more = kwargs.pop("arg", [])
+        arg = (*arg, *(more if isinstance(more, list) else [more]))
+        args = salt.utils.args.condition_input(arg, {**salt.utils.args.clean_kwargs(**kwargs), **(kwarg or {})})
+        pause, failhard = read_seconds("batch_wait", batch_wait), read_flag("batch_failhard", batch_failhard)
+        order = Order(tgt, fun, args, tgt_type, batch, pause, failhard)
+        answer.update(_publish("reconcile.run", lambda _: order, timeout, fail_on, returns, report))
+    return answer
+
+
+def rerun(
+    jid: Any,
+    only: Any = None,
+    batch: Any = None,
+    timeout: Any = None,
+    fail_on: Any = None,
+    returns: str = "all",
+    report: Any = None,
+) -> Document:
+    """
+    Run a job again on some of its minions, as ``run`` does.
+
+    only
+        The statuses to run it on. By default ``busy``, ``offline`` and ``failed``.
+        ``lost`` and ``crashed`` must be named, since the work may have been done, and so must ``offline``
+        for a minion that had begun the job. ``running`` is refused.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.rerun 20270101120000000000 only=offline,busy
+    """
+    from dataclasses import replace
+
+    from saltext.reconcile.commands.arguments import read_jid, read_statuses
+    from saltext.reconcile.commands.rerun import order_again
+    from saltext.reconcile.commands.run import Order
+
+    def order(lookup: "Lookup") -> Order:
+        return replace(order_again(lookup, read_jid(jid), read_statuses("only", only)), batch=batch)
+
+    with _answer() as answer:
+        answer.update(_publish("reconcile.rerun", order, timeout, fail_on, returns, report))
+    return answer
+
+
+def _publish(what: str, order: Any, timeout: Any, fail_on: Any, returns: str, report: Any) -> Document:
+    from saltext.reconcile.commands import access, arguments
+    from saltext.reconcile.commands import run as running
+    from saltext.reconcile.commands.lookup import Lookup
+
+    access.require_engine(_site(), what)
+    _require_trust(what)
+    _check_report(report)
+    which = arguments.read_choice("returns", returns, "all", "notable", "none")
+    seconds = None if timeout is None else arguments.read_seconds("timeout", timeout)
+    statuses = arguments.read_statuses("fail_on", fail_on)
+    with Lookup(_site()) as lookup:
+        ordered = order(lookup)
+        job, doc = running.run(lookup, ordered, seconds, statuses)
+        doc["notes"] += ordered.notes
+        return _present(lookup, job, doc, which, False, report)
+
+
+def list_jobs(
+    since: Any = None,
+    until: Any = None,
+    fun: str | None = None,
+    minion: Any = None,
+    status: Any = None,
+    policy: Any = None,
+    limit: Any = 50,
+) -> Document:
+    """
+    List the newest jobs in the ledger.
+
+    since, until
+        An age such as ``12h``, or a date or time in UTC such as ``2027-01-31T09:00``.
+    fun, minion
+        A name, with ``*`` and ``?`` as wildcards.
+    status
+        The job's status, or several.
+    policy
+        A rule that applied to any of its results: a policy's name, ``preset:NAME`` or ``builtin:NAME``.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.list_jobs since=1d fun='state.*' status=failed,crashed
+    """
+    from saltext.reconcile.commands import arguments
+    from saltext.reconcile.commands import list_jobs as listing
+    from saltext.reconcile.ledger.database import Filter
+
+    with _answer() as answer:
+        fun, minion, policy = (None if each is None else str(each) for each in (fun, minion, policy))
+        times = arguments.read_time("since", since), arguments.read_time("until", until)
+        statuses = arguments.read_statuses("status", status)
+        wanted = Filter(*times, fun, minion, statuses, policy, arguments.read_count("limit", limit))
+        answer.update(listing.list_jobs(_site(), wanted))
+    return answer
+
+
+def explain(jid: Any, minion: Any = None) -> Document:
+    """
+    Say which rule decided each result of a job, and why each near miss did not.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.explain 20270101120000000000 web1
+    """
+    from saltext.reconcile.commands import explain as command
+
+    with _answer() as answer:
+        answer.update(command.explain(_site(), jid, minion))
+    return answer
+
+
+def check(file: Any = None, strict: bool = False) -> Document:
+    """
+    Validate policies, run their examples, and warn of those that are too broad, shadowed or expiring.
+
+    file
+        A pillar file, or a list of them. This needs no running master. By default, the master's pillar.
+    strict
+        Exit 1 on warnings too.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.check file=pillar/reconcile.sls
+    """
+    from saltext.reconcile.commands import check as command
+
+    with _answer() as answer:
+        if file is not None:
+            _require_trust("file=")
+        answer.update(command.check(_site(), file, strict))
+    return answer
+
+
+def replay(file: Any = None, since: Any = "7d", limit: Any = 10_000) -> Document:
+    """
+    Show which past verdicts other policies would change, red to green first.
+
+    file
+        A pillar file, or a list of them, to try in place of the master's policies. By default, those in force.
+    since, limit
+        How far back to go, and through how many jobs at most.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.replay file=proposed.sls since=30d
+    """
+    from saltext.reconcile.commands import replay as command
+
+    with _answer() as answer:
+        if file is not None:
+            _require_trust("file=")
+        answer.update(command.replay(_site(), file, since, limit))
+    return answer
+
+
+def suggest(jid: Any, minion: Any = None) -> Document:
+    """
+    Print the narrowest policies that would forgive a job's failures, as YAML to review.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.suggest 20270101120000000000 > proposed.sls
+    """
+    from saltext.reconcile.commands import suggest as command
+
+    with _answer() as answer:
+        answer.update(command.suggest(_site(), jid, minion))
+    return answer
+
+
+def report(jid: Any, format: str | None = None, file: Any = None, fail_on: Any = None) -> Document:
+    """
+    Write a job's report, and exit with the job's code.
+
+    format
+        ``junit``, ``html`` or ``markdown``. By default, what the name of ``file`` says, or else ``markdown``.
+    file
+        Where to write it. By default it is printed.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.report 20270101120000000000 format=junit > salt.xml
+    """
+    from saltext.reconcile.commands import report as command
+
+    with _answer() as answer:
+        if file is not None:
+            _require_trust("file=")
+        answer.update(command.report(_site(), jid, format, file, fail_on))
+    return answer
+
+
+def refresh(tgt: Any = "*", tgt_type: str = "glob", minions: bool = True) -> Document:
+    """
+    Read the policies in the master's pillar and in its minions' again. Returns once they are in force.
+
+    tgt, tgt_type
+        Whose pillars to compile. By default, every accepted minion's.
+    minions
+        With False, the master's alone.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.refresh
+    """
+    from saltext.reconcile.commands import access, arguments, health
+
+    with _answer() as answer:
+        access.require_engine(_site(), "reconcile.refresh")
+        kind = arguments.read_choice("tgt_type", tgt_type, *arguments.TARGET_TYPES)
+        answer.update(health.refresh(_site(), tgt if arguments.read_flag("minions", minions) else None, kind))
+    return answer
+
+
+def status() -> Document:
+    """
+    Show the health of the engine, the seams, the policies and the ledger. Exits 1 if anything is wrong.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.status
+    """
+    from saltext.reconcile.commands import health
+
+    with _answer() as answer:
+        answer.update(health.health(_site()))
+    return answer
+
+
+def migrate(source: str | None = None) -> Document:
+    """
+    Copy an SQLite ledger into the PostgreSQL ledger of the config. It can be run again after an interruption.
+
+    source
+        The SQLite file. By default, this master's own.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.migrate
+    """
+    from saltext.reconcile.commands import migrate as command
+
+    with _answer() as answer:
+        _require_trust("reconcile.migrate")
+        answer.update(command.migrate(_site(), source))
+    return answer

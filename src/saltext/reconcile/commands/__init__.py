@@ -1,0 +1,1 @@
+"""What the runners and the gate do."""

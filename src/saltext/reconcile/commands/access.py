@@ -1,0 +1,33 @@
+"""Keeps callers who came in over the network from gaining the master's own rights through our runners."""
+
+import sys
+
+import salt.utils.user
+
+from saltext.reconcile.commands.arguments import CommandError
+from saltext.reconcile.master.site import Site
+from saltext.reconcile.text import brief
+
+_EXIT_NO_PERMISSION = 77
+
+
+def require_trust(site: Site, user: str | None, what: str) -> None:
+    """A runner acts as the master, whatever `external_auth` or `publisher_acl` allows its caller."""
+    requests = sys.modules.get("saltext.reconcile.seams.requests")
+    # With no engine there is no seam to tell a worker by, so any process but salt-run counts as one.
+    remote = requests.serves_remote_callers() if requests else "salt.cli.run" not in sys.modules and not site.configured
+    # Salt runs what `peer_run` asks for in the name of the master's own account.
+    if remote and (user not in site.options.api_users or user == salt.utils.user.get_specific_user()):
+        raise CommandError(
+            f"{what} acts with the master's own rights, so it is refused to {brief(user, 60)} over salt-api, eauth "
+            "and peer_run. Add the user to the engine's api_users, or publish with the local client and call "
+            "reconcile.lookup_jid with wait=.",
+            _EXIT_NO_PERMISSION,
+        )
+
+
+def require_engine(site: Site, what: str) -> None:
+    if not site.configured:
+        raise CommandError(
+            f"{what} needs the engine. Add 'engines: [reconcile]' to the master's config, and restart it.", 1
+        )

@@ -1,0 +1,77 @@
+"""Reads the arguments of runners and of the gate."""
+
+import datetime
+import re
+import time
+from typing import Any
+
+from saltext.reconcile.status import EXIT_USAGE, STATUSES
+from saltext.reconcile.text import brief, nearest
+
+TARGET_TYPES = (
+    *("glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact"),
+    *("nodegroup", "compound", "compound_pillar_exact", "ipcidr", "range"),
+)
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+class CommandError(Exception):
+    """A command cannot do what it was asked. The message names the place, the cause and the fix."""
+
+    def __init__(self, message: str, retcode: int = EXIT_USAGE) -> None:
+        super().__init__(message)
+        self.retcode = retcode
+
+
+def read_jid(value: Any) -> str:
+    """Salt's command line turns a jid into a number."""
+    jid = str(value).strip()
+    if not re.fullmatch(r"[\w.-]{1,100}", jid, re.ASCII):
+        raise CommandError(f"jid: {brief(value, 60)!r} is not a job id. One looks like 20270101120000000000.", 2)
+    return jid
+
+
+def read_choice(name: str, value: Any, *choices: str) -> str:
+    if str(value).lower() not in choices:
+        raise CommandError(f"{name}: {brief(value, 60)!r} is not valid. {nearest(value, choices)}")
+    return str(value).lower()
+
+
+def read_flag(name: str, value: Any) -> bool:
+    """A form posted to salt-api sends truth values as text."""
+    return read_choice(name, {"0": False, "1": True}.get(str(value), value or False), "true", "false") == "true"
+
+
+def read_statuses(name: str, value: Any) -> tuple[str, ...]:
+    """A list of statuses, or several with commas between them."""
+    words = value if isinstance(value, (list, tuple)) else [] if value is None else str(value).replace(",", " ").split()
+    return tuple(dict.fromkeys(read_choice(name, word, *STATUSES) for word in words))
+
+
+def read_seconds(name: str, value: Any) -> float:
+    found = None if isinstance(value, bool) else re.fullmatch(r"\s*(\d{1,10}(?:\.\d+)?)\s*([smhdw]?)\s*", str(value))
+    if not found:
+        raise CommandError(f"{name}: {brief(value, 60)!r} is not a length of time. Write seconds, or 30m, 12h or 7d.")
+    return float(found[1]) * _UNITS[found[2]]
+
+
+def read_time(name: str, value: Any) -> float | None:
+    """A moment, given as an age such as `12h`, or as an ISO date or time, which is in UTC unless it says otherwise."""
+    if value is None:
+        return None
+    try:
+        return time.time() - read_seconds(name, value)
+    except CommandError:
+        try:
+            moment = datetime.datetime.fromisoformat(str(value).replace("Z", "+00:00"))
+        except ValueError:
+            raise CommandError(
+                f"{name}: {brief(value, 60)!r} is not a time. Write an age such as 12h, or 2027-01-31T09:00."
+            ) from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=datetime.timezone.utc)).timestamp()
+
+
+def read_count(name: str, value: Any) -> int:
+    if not re.fullmatch(r"[1-9]\d{0,8}", str(value)):
+        raise CommandError(f"{name}: {brief(value, 60)!r} is not valid. Give a whole number above 0.")
+    return int(value)

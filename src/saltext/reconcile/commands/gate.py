@@ -1,0 +1,122 @@
+"""The state `reconcile.gate`: passes or fails on jobs that have already been judged."""
+
+import time
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from saltext.reconcile.commands.arguments import CommandError
+from saltext.reconcile.commands.lookup import Lookup
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.database import Filter
+from saltext.reconcile.ledger.document import targets
+from saltext.reconcile.ledger.records import DRY_RUN, Job, statuses_under
+from saltext.reconcile.policy import fields
+from saltext.reconcile.status import Verdict
+from saltext.reconcile.text import listing
+from saltext.reconcile.verdicts.budgets import allow
+from saltext.reconcile.verdicts.returns import read_arguments, redact
+from saltext.reconcile.verdicts.steps import name_causes
+
+_POLL_SECONDS = 0.5
+
+
+class Terms(NamedTuple):
+    """What the gate asks of its minions."""
+
+    fail_on: Collection[str]
+    # `failed` and `missing`, where they are given.
+    budget: Mapping[str, Any]
+    since: float
+
+
+class Answer(NamedTuple):
+    passed: bool
+    comment: str
+    # Whether a minion is still working, so that waiting may change the answer.
+    pending: bool = False
+
+
+def read_budget(**shares: Any) -> dict[str, Any]:
+    try:
+        return fields.read_each([(key, fields.SHARE.read, value) for key, value in shares.items() if value is not None])
+    except fields.InvalidError as error:
+        raise CommandError(str(error)) from None
+
+
+def await_answer(ask: Any, seconds: float) -> Answer:
+    deadline = time.monotonic() + seconds
+    answer: Answer = ask()
+    while answer.pending and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+        answer = ask()
+    return answer
+
+
+def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
+    job = lookup.require(jid)
+    if job.started < terms.since:
+        return Answer(False, f"Job {jid} is older than max_age.")
+    if _is_dry_run(job) or any(row.flags & DRY_RUN for row in job.rows.values()):
+        return Answer(False, f"Job {jid} was a dry run, which does not count.")
+    doc = lookup.document(job, terms.fail_on)
+    if terms.budget and doc["minions"]:
+        verdicts = {minion: _verdict(job, minion, terms) for minion in doc["minions"]}
+        answer = _weigh(verdicts, terms)
+        complete = doc["settled"] or doc["outstanding"]
+        return answer if complete else Answer(False, f"Job {jid} is not settled. {doc['reason']}", True)
+    comment = " ".join(filter(None, [f"Job {jid} is {doc['status']}.", doc["reason"], *doc["notes"]]))
+    return Answer(doc["retcode"] == 0, comment, not doc["settled"])
+
+
+def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: Any, terms: Terms) -> Answer:
+    """Each minion's latest `fun` with these arguments."""
+    if not minions:
+        return Answer(False, "No minion matched the target.")
+    reader, key = lookup.reader, entries.args_key(args)
+    # A minion's newest job may have no verdict yet, or one that is still on its way to where the job's record is.
+    # These are read first, so that one that settles meanwhile is found below.
+    unsettled = reader.list_jobs(Filter(since=terms.since, fun=fun, statuses=("running",), limit=1000))
+    latest = {minion: listed.jid for minion, listed in reader.latest(minions, fun, key, terms.since).items()}
+    kept = entries.args_key(redact(args))
+    for listed in unsettled:
+        job = reader.job(listed.jid)
+        if job and job.info and entries.args_key(job.info["args"]) == kept and not _is_dry_run(job):
+            dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}
+            sent = (targets(job).keys() | job.current().keys()) & set(minions) - dry
+            latest.update((minion, job.jid) for minion in sent if job.jid > latest.get(minion, ""))
+    jobs = {jid: reader.job(jid) or Job(jid) for jid in set(latest.values())}
+    none = Verdict(
+        "offline", reason=f"It has run no {fun} with these arguments{' within max_age' * bool(terms.since)}."
+    )
+    answer = _weigh({m: _verdict(jobs[latest[m]], m, terms) if m in latest else none for m in minions}, terms)
+    if reader.gaps:
+        # The part that is away may hold a newer job that failed.
+        return Answer(False, f"The ledger can be read only in part. {' '.join(reader.gaps.values())}", True)
+    return answer
+
+
+def _is_dry_run(job: Job) -> bool:
+    return job.fun == "state.test" or read_arguments(job.info.get("args")).flag("test")
+
+
+def _verdict(job: Job, minion: str, terms: Terms) -> Verdict:
+    row = next((job.rows[minion, phase] for phase in range(15, -1, -1) if (minion, phase) in job.rows), None)
+    if row is None:
+        return Verdict("running", reason=f"It has not returned for job {job.jid} yet.")
+    if unwanted := {row.status, *statuses_under(row)} & set(terms.fail_on):
+        return Verdict(
+            "failed", "fail_on", f"Job {job.jid} has a result that is {listing(unwanted)}, which fail_on names."
+        )
+    return row.verdict._replace(reason=f"Job {job.jid} is {row.status}. {row.reason or ''}".strip())
+
+
+def _weigh(verdicts: Mapping[str, Verdict], terms: Terms) -> Answer:
+    budgets = {"of the gate": {"match": {}, "reason": "", **terms.budget}}
+    allowance = allow(budgets, {minion: verdict.status for minion, verdict in verdicts.items()})
+    # No budget excuses what `fail_on` names.
+    red = {m: v for m, v in verdicts.items() if not v.passed and (m not in allowance.excused or v.policy == "fail_on")}
+    passed = sum(verdict.passed for verdict in verdicts.values())
+    lines = [f"{passed} of {len(verdicts)} minions passed.", name_causes(red) if red else "", allowance.reason or ""]
+    return Answer(
+        not red, " ".join(line.strip() for line in lines if line), any(v.status == "running" for v in red.values())
+    )

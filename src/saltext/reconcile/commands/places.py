@@ -1,0 +1,108 @@
+"""A problem in a set of policies, and the file and line that it is on."""
+
+import contextlib
+import functools
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from saltext.reconcile.text import brief
+
+_JINJA = re.compile(r"\{\{.{0,2000}?\}\}|\{%.{0,2000}?%\}|\{#.{0,2000}?#\}", re.S)
+
+
+class Problem(NamedTuple):
+    kind: str
+    # The cause and the fix.
+    message: str
+    file: str | None = None
+    line: int | None = None
+    # The name of a policy or a budget.
+    policy: str | None = None
+    key: str | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return ": ".join(filter(None, (place, self.policy, self.key, self.message)))
+
+
+class Sources:
+    """The files that a pillar may have come from, in the order in which they were merged."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = list(paths)
+        self._keys = functools.cache(self._index)
+
+    def include(self, path: Path) -> None:
+        self.paths.insert(0, path)
+
+    def text(self, path: Path) -> str:
+        try:
+            return path.read_text("utf-8-sig", "replace")
+        except OSError:
+            return ""
+
+    def problem(self, kind: str, keys: tuple[str, ...], message: str) -> Problem:
+        """A problem at `keys`, which start with `reconcile`. Its place is the last file that has most of them."""
+        named = len(keys) > 2 and keys[1] in ("policies", "budgets")
+        problem = Problem(
+            kind, message, None, None, keys[2] if named else None, ":".join(keys[3 if named else 0 :]) or None
+        )
+        # A policy that a template names is on no line that can be told.
+        for depth in range(len(keys), 2 if named else 0, -1):
+            for path in reversed(self.paths):
+                if line := self.line_in(path, keys[:depth]):
+                    return problem._replace(file=str(path), line=line)
+        holders = [path for path in self.paths if self.line_in(path, keys[:1])] or self.paths
+        return problem._replace(file=str(holders[0])) if len(holders) == 1 else problem
+
+    def line_in(self, path: Path, keys: tuple[str, ...]) -> int | None:
+        return self._keys(path).get(tuple(map(brief, keys)))
+
+    def broken_line(self, path: Path, complaint: str) -> int | None:
+        """The line on which YAML's parser makes this complaint of the file as it is written."""
+        text = self.text(path)
+        try:
+            _compose(text)
+        except yaml.MarkedYAMLError as error:
+            # Salt words the complaint about a tab in its own way.
+            if error.problem_mark and (str(error.problem) in complaint or "tab character" in complaint):
+                unfinished = "expected ':'" in complaint or "end of stream" in complaint
+                return ((unfinished and error.context_mark) or error.problem_mark).line + 1
+        except yaml.reader.ReaderError as error:
+            return text.encode().count(b"\n", 0, error.position) + 1
+        return None
+
+    def _index(self, path: Path) -> dict[tuple[str, ...], int]:
+        """The line of each key."""
+        text = self.text(path)
+        if "reconcile" not in text and len(self.paths) > 1:
+            return {}
+        lines: dict[tuple[str, ...], int] = {}
+        seen: set[int] = set()
+        with contextlib.suppress(yaml.YAMLError):
+            nodes: list[tuple[tuple[str, ...], yaml.Node | None]] = [((), _compose(text))]
+            for keys, node in nodes:
+                if id(node) in seen:  # An alias, which may lead back to itself.
+                    continue
+                seen.add(id(node))
+                if isinstance(node, yaml.MappingNode):
+                    children = [(brief(key.value), key, value) for key, value in node.value if key.id == "scalar"]
+                elif isinstance(node, yaml.SequenceNode):
+                    children = [(str(number), item, item) for number, item in enumerate(node.value, 1)]
+                else:
+                    continue
+                for name, start, value in children:
+                    lines[(*keys, name)] = start.start_mark.line + 1
+                    nodes.append(((*keys, name), value))
+        return lines
+
+
+def _compose(text: str) -> yaml.Node | None:
+    """Jinja is blanked out, so that lines keep their numbers."""
+    plain = _JINJA.sub(lambda tag: "x" * tag[0].startswith("{{") + "\n" * tag[0].count("\n"), text)
+    node: yaml.Node | None = yaml.compose(plain, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return node

@@ -1,0 +1,1 @@
+"""Documents as people and their tools read them."""

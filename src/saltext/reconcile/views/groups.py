@@ -1,0 +1,167 @@
+"""Gathers the results that went the same way, so that each is told once."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from saltext.reconcile.status import RANK
+from saltext.reconcile.views import harmless
+from saltext.reconcile.views.outcomes import Cell, Column, Outcome
+
+_FEW, _NAMED = 5, 3
+# What differs from host to host when the trouble is the same. Exit codes and versions are not among them.
+_INCIDENTAL = re.compile(
+    r"\b(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?"
+    r"|\b(?:pid|PID|process)[ :=]{1,2}\d+|(?<=\w)\[\d{3,7}\](?=:)"
+    r"|\b\d+(?:\.\d+)? ?(?:ms|s|seconds|milliseconds)\b"
+    r"|\b0x[0-9a-f]{8,}|\b\d{20}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+    r"|(?:\btmp|__salt\.tmp\.)\w{6,8}\b"
+)
+
+
+@dataclass(slots=True)
+class Group:
+    column: Column
+    # That of the first minion.
+    outcome: Outcome
+    # Empty for a verdict on a step itself.
+    minions: list[str] = field(default_factory=list)
+    # The states that were skipped on these minions.
+    skipped: dict[str, None] = field(default_factory=dict)
+    # Whether the reasons differ, in host names, times and the like.
+    varies: bool = False
+    # Whether it is one minion that failed otherwise than many.
+    odd: bool = False
+
+    @property
+    def place(self) -> str:
+        """The step and the state, as far as there are any and the reason does not name them."""
+        places = [f"step {self.column.title}"] if self.column.path else []
+        state = self.outcome.id
+        if state is not None and not (self.outcome.reason or "").startswith(f"State {state} "):
+            places.append(f"{self.column.part_noun} {harmless.name(state)}")
+        return ", ".join(places)
+
+    @property
+    def where(self) -> list[tuple[str, str]]:
+        """The minions and the place, each after its preposition."""
+        return [(word, what) for word, what in (("on", self.who()), ("in", self.place)) if what]
+
+    def who(self) -> str:
+        """Every name if there are few, and else their number and the first."""
+        if len(self.minions) <= _FEW:
+            return ", ".join(map(harmless.name, self.minions))
+        names = ", ".join(map(harmless.name, self.minions[:_NAMED]))
+        return f"{len(self.minions):,} minions: {names} and {len(self.minions) - _NAMED:,} more"
+
+
+class Groups(NamedTuple):
+    # What keeps the job from passing, the root cause first.
+    failures: list[Group]
+    # Failures within a budget, or in a step that was rescued or allowed to fail.
+    allowed: list[Group]
+    # What passes by a rule.
+    rewrites: list[Group]
+    # Warnings and drift that no rule gave.
+    remarks: list[Group]
+    # What rules in audit mode would do.
+    audited: list[Group]
+
+    @property
+    def lead(self) -> str:
+        """The heading over the first failure."""
+        return "Waiting for" if self.failures and self.failures[0].outcome.status == "running" else "Root cause"
+
+
+Finding = tuple[str | None, Cell, Outcome]
+
+
+def gather(columns: Iterable[Column]) -> Groups:
+    groups = Groups([], [], [], [], [])
+    for column in columns:
+        findings: list[Finding] = [(None, column.own, outcome) for outcome in column.own_findings()]
+        findings += [(minion, cell, each) for minion, cell in column.cells.items() for each in cell.findings()]
+        alike = _alike(column, findings)
+        red = [group for group in alike if not group.outcome.passed]
+        _mark_odd([group for group in red if group.outcome.status != "running"])
+        for group in _blamed_first(column, red):
+            (groups.failures if column.excuse_for(group.outcome) is None else groups.allowed).append(group)
+        for group in alike:
+            if group.outcome.passed:
+                (groups.rewrites if group.outcome.policy else groups.remarks).append(group)
+
+        audited: list[Finding] = [(minion, cell, cell.audit) for minion, cell in column.cells.items() if cell.audit]
+        if column.own.audit and not audited:
+            audited = [(None, column.own, column.own.audit)]
+        groups.audited.extend(_alike(column, audited))
+    return groups
+
+
+def _blamed_first(column: Column, red: list[Group]) -> list[Group]:
+    """A verdict's reason leaves out the minions that were allowed to fail, so none of them should lead."""
+    told = column.own.whole.reason or ""
+    if " more causes." in told:
+        return red
+
+    def unnamed(group: Group) -> bool:
+        reasons = (column.cells[minion].whole.reason or "" for minion in group.minions)
+        return not any(reason.rstrip(".") in told for reason in reasons)
+
+    return sorted(red, key=unnamed)
+
+
+def _mark_odd(groups: list[Group]) -> None:
+    lone = [group for group in groups if len(group.minions) == 1]
+    if any(len(group.minions) > 2 * len(lone) for group in groups):
+        for group in lone:
+            group.odd = True
+
+
+def most_telling(groups: list[Group], limit: int) -> list[Group]:
+    """At most `limit` groups, in their order. Up to a third of the places go to minions that differ from the rest."""
+    odd = [position for position, group in enumerate(groups) if group.odd][: limit // 3]
+    kept = list(dict.fromkeys([*odd, *range(len(groups))]))[:limit]
+    return [groups[position] for position in sorted(kept)]
+
+
+def telling_steps(steps: list[Column], limit: int) -> list[Column]:
+    """All of the steps if they fit, and else the first of those that did more than work."""
+    if len(steps) <= limit:
+        return steps
+    notable = [step for step in steps if step.own.whole.status not in ("ok", "changed")]
+    kept = {
+        id(step) for step in sorted(notable, key=lambda step: step.own.whole.passed or step.own.whole.skipped)[:limit]
+    }
+    return [step for step in steps if id(step) in kept]
+
+
+def _alike(column: Column, findings: list[Finding]) -> list[Group]:
+    """The worst first, and among those the largest."""
+    shared = Counter(outcome.reason for _, _, outcome in findings)
+    gists = {reason: _INCIDENTAL.sub("#", reason or "") for reason in shared}
+    groups: dict[tuple[Any, ...], Group] = {}
+    for minion, cell, outcome in findings:
+        gist = gists[outcome.reason]
+        if minion and shared[outcome.reason] == 1:
+            gist = _without_name(gist, minion)
+        key = (outcome.id, outcome.status, outcome.policy, outcome.said, outcome.within_budget, gist, minion is None)
+        group = groups.get(key) or groups.setdefault(key, Group(column, outcome))
+        group.varies |= outcome.reason != group.outcome.reason
+        if minion is not None and group.minions[-1:] != [minion]:
+            group.minions.append(minion)
+        if not outcome.passed:
+            group.skipped.update((part.id or "", None) for part in cell.parts if part.skipped)
+    return sorted(groups.values(), key=lambda group: (-RANK[group.outcome.status], -len(group.minions)))
+
+
+def _without_name(text: str, minion: str) -> str:
+    for name in (minion, minion.partition(".")[0]):
+        # A name that is a number could be the exit code.
+        if name in text and name.strip("0123456789."):
+            pieces = text.split(name)
+            text = pieces[0]
+            for piece in pieces[1:]:
+                text += (name if text[-1:].isalnum() or piece[:1].isalnum() else "@") + piece
+    return text

@@ -1,0 +1,62 @@
+"""Makes whatever a minion or a user wrote safe to show: valid Unicode, no control characters, and not too long."""
+
+import json
+import re
+from typing import Any
+
+from saltext.reconcile.text import as_text
+
+CUT = "[...]"
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
+# Controls, what XML forbids, and the invisible characters that reorder or hide text.
+_UNSAFE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+
+
+def visible(text: str) -> str:
+    """`text` with each unsafe character spelled out as an escape. Newlines and tabs stay."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def name(value: Any, limit: int = 120) -> str:
+    """An id on one line. Nothing but its excess length is dropped, so that it cannot pass for another."""
+    text = value if isinstance(value, str) else as_text(value)
+    shown = visible(text[: limit + 1]).replace("\n", r"\n").replace("\t", r"\t")
+    return shown if len(shown) <= limit else shown[: limit - len(CUT)] + CUT
+
+
+def line(value: Any, limit: int = 1000) -> str:
+    """Prose on one line, without the colours that tools put in their output."""
+    return name(_COLOUR.sub("", as_text(value)[: limit * 8]), limit)
+
+
+def block(value: Any, lines: int = 12, width: int = 240) -> str:
+    """Output of at most so many lines. Its start and its end, where errors mostly are, are kept."""
+    text = _as_prose(value).strip("\r\n").rstrip()
+    room = lines * width * 4
+    head = text[:room].replace("\r\n", "\n").split("\n")
+    total = text.count("\n") + 1
+    if total == 1 and len(text) > room:
+        head = [text[:room] + text[-room:]]
+    elif total > lines or len(text) > room:
+        tail = text[-room:].replace("\r\n", "\n").split("\n")
+        first = head[: min(lines // 4 or 1, total - 1)]
+        last = tail[-max(min(lines - len(first) - 1, total - len(first)), 1) :]
+        left_out = total - len(first) - len(last)
+        head = [*first, *([f"[... {left_out:,} lines cut ...]"] if left_out else ()), *last]
+    return "\n".join(_narrow(each, width) for each in head)
+
+
+def _narrow(text: str, width: int) -> str:
+    text = visible(_COLOUR.sub("", text).expandtabs(4))
+    return text if len(text) <= width else f"{text[: width // 2]} {CUT} {text[-(width // 2 - 7) :]}"
+
+
+def _as_prose(value: Any) -> str:
+    if isinstance(value, (dict, list)):
+        try:
+            return as_text(json.dumps(value, indent=2, ensure_ascii=False, default=as_text))
+        except (TypeError, ValueError, RecursionError):  # keys that are not text, or nesting without end
+            pass
+    return as_text(value)

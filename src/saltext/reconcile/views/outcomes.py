@@ -1,0 +1,264 @@
+"""Reads a job's document into the table that every view draws from: a column for each step, a cell for each minion."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.status import PASSING, RANK, SILENT, Verdict
+from saltext.reconcile.verdicts.commands import read_streams
+from saltext.reconcile.verdicts.marks import MARK, read_mark, unmarked
+from saltext.reconcile.verdicts.states import States, find_states, identify, orchestration_data, read_state, run_order
+from saltext.reconcile.views import harmless
+
+# What Salt first said of a result.
+PASSED, FAILED, NO_RETURN, UNKNOWN = "passed", "failed", "no return", "not kept"
+_NO_JOB = Result("", "", (), None, Verdict("ok"))
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One result, raw and reconciled. Its texts are as they came, and not yet harmless."""
+
+    status: str
+    policy: str | None = None
+    reason: str | None = None
+    raw: str = UNKNOWN
+    # The number behind `raw`, in words.
+    code: str = ""
+    # The id of a state.
+    id: str | None = None
+    skipped: bool = False
+    output: tuple[Any, ...] = ()
+    within_budget: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.status in PASSING
+
+    @property
+    def said(self) -> str:
+        """What Salt first said, in words."""
+        return f"{self.raw} ({self.code})" if self.code else self.raw
+
+    def excerpt(self, lines: int = 12) -> str:
+        """The output as harmless text, unless the reason quotes all of it."""
+        blocks = [text for each in self.output if (text := harmless.block(each, lines))]
+        quoted = not self.policy and all(text.rstrip(".") in (self.reason or "") for text in blocks)
+        return "" if quoted else "\n".join(blocks)
+
+
+@dataclass(slots=True)
+class Cell:
+    """One minion's part in a job or a step."""
+
+    whole: Outcome
+    # Its states or calls that did more than pass, in run order.
+    parts: list[Outcome] = field(default_factory=list)
+    states: States = field(default_factory=dict)
+    returned: float | None = None
+    audit: Outcome | None = None
+
+    def findings(self) -> list[Outcome]:
+        """What accounts for the verdict: its parts where they do, and else the whole."""
+        whole = self.whole
+        own = [part for part in self.parts if not part.skipped]
+        same_rule = any(part.policy == whole.policy for part in own) or not whole.policy
+        if not whole.passed:
+            return own if same_rule and any(not part.passed for part in own) else [whole, *_passing(own)]
+        if any(not part.passed for part in own):  # A policy for the step overruled them.
+            return [whole, *_passing(own)]
+        notable = whole.policy or whole.status in ("drift", "warning")
+        return own if (own and same_rule) or not notable else [whole, *own]
+
+
+def _passing(parts: list[Outcome]) -> list[Outcome]:
+    return [part for part in parts if part.passed]
+
+
+@dataclass(slots=True)
+class Column:
+    """A step of an orchestration, or a plain job."""
+
+    # The ids of the steps that lead to it. Empty for a plain job.
+    path: tuple[str, ...]
+    function: str
+    own: Cell
+    cells: dict[str, Cell]
+    # Why a failure in it does not fail the job, if it does not.
+    excuse: str | None = None
+    jids: tuple[str, ...] = ()
+    started: float | None = None
+    duration: float | None = None
+    # The steps of the orchestration that it ran.
+    inner: list["Column"] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return " > ".join(harmless.name(each, 80) for each in self.path) or harmless.name(self.function)
+
+    @property
+    def part_noun(self) -> str:
+        """What a minion's return is made of."""
+        return "call" if "," in self.function else "state"
+
+    def excuse_for(self, outcome: Outcome) -> str | None:
+        """Why this failure does not count, or None if it does. One worse than the verdict cannot have counted."""
+        if self.excuse is None and (outcome.within_budget or RANK[outcome.status] > RANK[self.own.whole.status]):
+            return "It is within a budget, or within what the step allows."
+        return self.excuse
+
+    def own_findings(self) -> list[Outcome]:
+        """The verdict on a step, if that of no minion or inner step accounts for it."""
+        whole = self.own.whole
+        under = [cell.whole for cell in (*self.cells.values(), *(column.own for column in self.inner))]
+        if not self.path or whole.skipped:
+            return []
+        if not under:
+            return self.own.findings()
+        unexplained = whole.policy not in {None, *(each.policy for each in under)}
+        if whole.passed:
+            return [whole] if unexplained else []
+        return [whole] if all(each.passed for each in under) else []
+
+
+def columns(doc: Document) -> list[Column]:
+    """In run order, with the steps of a nested orchestration after the step that ran it."""
+    cells = {minion: _cell(entry) for minion, entry in doc["minions"].items()}
+    verdict = Outcome(doc["status"], doc["policy"], doc["reason"])
+    excuse = (doc["reason"] or "") if verdict.passed else None
+    job = Column((), function_of(doc), Cell(verdict), cells, excuse, (doc["jid"],))
+    if not doc["steps"]:
+        return [job]
+    value = next((entry.get("return") for entry in doc["minions"].values()), None)
+    steps = _steps(doc["steps"], find_states(value) or {}, (), excuse)
+    explained = verdict.passed or any(not (step.own.whole.passed or step.own.whole.skipped) for step in steps)
+    return [*_flattened(steps), *(() if explained else [job])]
+
+
+def function_of(doc: Document) -> str:
+    return ",".join(doc["fun"]) if isinstance(doc["fun"], list) else str(doc["fun"])
+
+
+def _flattened(steps: list[Column]) -> Iterator[Column]:
+    for step in steps:
+        yield step
+        yield from _flattened(step.inner)
+
+
+def _steps(steps: list[dict[str, Any]], states: States, path: tuple[str, ...], excuse: str | None) -> list[Column]:
+    by_name = {
+        (each["id"], each["state"], each["name"]): tag for tag in states for each in [identify(tag, states[tag])]
+    }
+    found = []
+    for step in steps:
+        tag = by_name.get((step["id"], step["state"], step["name"]))
+        state = states[tag] if tag else {}
+        changes = _mapping(state.get("changes"))
+        returns = _mapping(changes.get("ret"))
+        cells = {minion: _cell({"return": returns.get(minion), **entry}) for minion, entry in step["minions"].items()}
+        own = Outcome(step["status"], step["policy"], step["reason"], skipped=step["skipped"])
+        allowed = (own.reason or "") if own.passed else excuse
+        inner = _steps(step["steps"], find_states(changes.get("return")) or {}, (*path, step["id"]), allowed)
+        if tag:
+            read = _state(tag, state)
+            own = replace(own, raw=read.raw, code=read.code, output=read.output)
+        elif not own.policy:
+            own = replace(own, raw=PASSED if own.passed else FAILED)
+        # Salt judged the step by returns that had been rewritten already.
+        under = (*cells.values(), *(column.own for column in inner))
+        if any(cell.whole.raw == FAILED and cell.whole.passed for cell in under):
+            own = replace(own, raw=FAILED)
+        milliseconds = state.get("duration")
+        column = Column((*path, step["id"]), step["state"], Cell(own, audit=_audit(step, own)), cells, allowed)
+        column.jids, column.started, column.inner = tuple(step["jids"]), step.get("started"), inner
+        column.duration = step.get("duration", milliseconds / 1000 if isinstance(milliseconds, float) else None)
+        found.append(column)
+    return found
+
+
+def _mapping(value: Any) -> dict[Any, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _cell(entry: dict[str, Any]) -> Cell:
+    value = entry.get("return")
+    states = find_states(value) or {}
+    plain = entry["status"] in ("ok", "changed") and not entry["policy"]
+    parts = [] if plain else _parts(states, entry.get("results", []))
+    if isinstance(codes := entry.get("raw_retcode"), dict):
+        parts = [
+            _call(part, codes[part.id], _mapping(value).get(part.id)) if part.id in codes else part for part in parts
+        ]
+    raw, code = _first_said(entry, parts)
+    output = () if states else _output(entry.get("raw_return", value))
+    whole = Outcome(entry["status"], entry["policy"], entry["reason"], raw, code, output=output)
+    if entry.get("within_budget"):
+        whole, *parts = (replace(each, within_budget=True) for each in (whole, *parts))
+    return Cell(whole, parts, states, entry.get("returned"), _audit(entry, whole))
+
+
+def _call(part: Outcome, code: Any, value: Any) -> Outcome:
+    """One function of a compound command."""
+    raw = FAILED if code else PASSED
+    return replace(part, raw=raw, code=f"retcode {harmless.name(code, 20)}", output=_output(value))
+
+
+def _audit(entry: dict[str, Any], outcome: Outcome) -> Outcome | None:
+    audit = entry.get("audit")
+    return replace(outcome, status=audit["status"], policy=audit["policy"], reason=audit["reason"]) if audit else None
+
+
+def _output(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    value = orchestration_data(value)
+    return read_streams(value)[0] or (value,)
+
+
+def _first_said(entry: dict[str, Any], parts: list[Outcome]) -> tuple[str, str]:
+    code = entry.get("raw_retcode")
+    if entry["status"] in SILENT or (entry["status"] == "busy" and code is None):
+        return NO_RETURN, ""
+    if code is None:
+        if any(part.raw != UNKNOWN for part in parts):
+            return (FAILED if any(part.raw == FAILED for part in parts) else PASSED), ""
+        return (UNKNOWN if entry["policy"] else PASSED if entry["status"] in PASSING else FAILED), ""
+    codes = list(code.values()) if isinstance(code, dict) else code if isinstance(code, list) else [code]
+    failed = any(codes) or entry.get("raw_success") is False
+    return (FAILED if failed else PASSED), f"retcode {harmless.name(', '.join(map(str, codes)), 60)}"
+
+
+def _parts(states: States, results: list[dict[str, Any]]) -> list[Outcome]:
+    """The return has every state and its output. The ledger has the chief verdicts, and outlives the return."""
+    notable = [tag for tag, state in states.items() if state["result"] is not True or MARK in state]
+    read = [_state(tag, states[tag]) for tag in sorted(notable, key=lambda tag: run_order(states[tag]))]
+    # A return that was asked for raw has no marks.
+    if read and {result["policy"] for result in results} <= {None, *(part.policy for part in read)}:
+        return read
+    by_id = {part.id: part for part in read}
+    parts = []
+    for result in results:
+        raw = UNKNOWN if result["policy"] else PASSED if result["status"] in PASSING else FAILED
+        known = by_id.get(result["id"], Outcome("ok", raw=PASSED if states else raw))
+        parts.append(replace(known, **{key: result[key] for key in ("id", "status", "policy", "reason", "skipped")}))
+    return parts
+
+
+def _state(tag: str, state: dict[str, Any]) -> Outcome:
+    first = unmarked(state)
+    result = read_state(_NO_JOB, tag, first, lambda _: False, False)
+    verdict = read_mark(state) or result.said
+    code = read_streams(_mapping(first.get("changes")))[1]
+    return Outcome(
+        verdict.status,
+        verdict.policy,
+        verdict.reason,
+        PASSED if first["result"] or first["result"] is None else FAILED,
+        "" if code is None else f"exit code {code}",
+        result.id,
+        result.skipped,
+        # A command's comment only says that it ran.
+        result.texts[:-1] if result.texts[-1].endswith('" run') and code is not None else result.texts,
+    )

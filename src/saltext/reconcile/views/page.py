@@ -1,0 +1,80 @@
+"""A job as one HTML file that loads nothing."""
+
+import base64
+import hashlib
+from importlib import resources
+
+import jinja2
+from markupsafe import Markup
+
+from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.views import harmless, wording
+from saltext.reconcile.views.grid import grid
+from saltext.reconcile.views.groups import gather, most_telling
+from saltext.reconcile.views.outcomes import FAILED, NO_RETURN, PASSED, UNKNOWN, columns
+from saltext.reconcile.views.timeline import timeline
+
+_MAX_GROUPS = 30
+# Each status has a sign and a word of its own, so that nothing is told by colour alone. The worst comes first.
+SIGNS = {
+    "crashed": "\u203c",
+    "failed": "\u2715",
+    "lost": "?",
+    "offline": "\u2298",
+    "busy": "\u2016",
+    "running": "\u2026",
+    NO_RETURN: "\u2298",
+    "warning": "!",
+    "drift": "\u2248",
+    "skipped": "\u2013",
+    UNKNOWN: "?",
+    "changed": "\u0394",
+    "ok": "\u2713",
+    PASSED: "\u2713",
+}
+
+
+def render(doc: Document) -> str:
+    """The text is ASCII, so that no shell or server can get its encoding wrong."""
+    table = columns(doc)
+    groups = gather(table)
+    sections = {name: most_telling(found, _MAX_GROUPS) for name, found in groups._asdict().items()}
+    cards = [group for found in sections.values() for group in found]
+    noun, numbers = wording.tally(doc, table)
+    wholes = [step.own for step in table if step.path] if doc["steps"] else list(table[0].cells.values())
+    raws = ["skipped" if cell.whole.skipped else cell.whole.raw for cell in wholes]
+    style, script = _asset("report.css"), _asset("report.js")
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    text = environment.from_string(_asset("report.html")).render(
+        doc=doc,
+        table=table,
+        groups=groups,
+        sections=sections,
+        card_number={id(group): number for number, group in enumerate(cards)},
+        identity=id,
+        noun=noun,
+        numbers=numbers,
+        raw_numbers={raw: raws.count(raw) for raw in (PASSED, UNKNOWN, NO_RETURN, FAILED, "skipped") if raw in raws},
+        raw_verdict=next((raw for raw in (FAILED, NO_RETURN, UNKNOWN, PASSED) if raw in raws), NO_RETURN),
+        timeline=timeline(doc, table),
+        data={**grid(table, cards), "signs": SIGNS},
+        signs=SIGNS,
+        wording=wording,
+        harmless=harmless,
+        style=Markup(style),
+        script=Markup(script),
+        allowed=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
+    )
+    return text.encode("ascii", "xmlcharrefreplace").decode().lstrip() + "\n"
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="ascii")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

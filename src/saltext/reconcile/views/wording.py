@@ -1,0 +1,149 @@
+"""The sentences that the terminal and the reports share. All that they return is harmless text."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.ledger.entries import SECRETIVE
+from saltext.reconcile.status import PASSING, STATUSES
+from saltext.reconcile.verdicts.returns import read_arguments
+from saltext.reconcile.views import harmless
+from saltext.reconcile.views.groups import Group, Groups
+from saltext.reconcile.views.outcomes import UNKNOWN, Column, Outcome, function_of
+
+_OVER_BUDGET = re.compile(r"(\d+) of \d+ minions \w+, and the budget \S+ (?:allows (\d+)|needs at least one to pass)\.")
+# An id that Salt's command line passes on as it is.
+_PLAIN_ID = re.compile(r"[A-Za-z][\w.@-]{0,200}", re.ASCII)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def seconds(length: float) -> str:
+    if length < 59.95:
+        return f"{length * 1000:.0f} ms" if length < 0.9995 else f"{length:.1f} s"
+    minutes, rest = divmod(round(length), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def moment(timestamp: Any) -> str:
+    return f"{harmless.name(timestamp)[:19].replace('T', ' ')} UTC" if timestamp else "never"
+
+
+def what(doc: Document) -> str:
+    """The function and its arguments, the same from run to run."""
+    texts = () if function_of(doc).startswith(SECRETIVE) else read_arguments(doc["args"]).texts()
+    args = [each for each in texts if not each.startswith("orchestration_jid=")]
+    return harmless.name(" ".join([function_of(doc).removeprefix("runner."), *args]), 100)
+
+
+def title(doc: Document) -> str:
+    target = ",".join(map(str, doc["tgt"])) if isinstance(doc["tgt"], list) else doc["tgt"]
+    on_minions = target and not function_of(doc).startswith(("runner.", "wheel."))
+    return f"{what(doc)} on {harmless.name(target, 60)}" if on_minions else what(doc)
+
+
+def origin(doc: Document) -> str:
+    by = f" by {harmless.name(doc['user'])}" if doc["user"] else ""
+    schedule = f", from the schedule {harmless.name(doc['schedule'])}" if doc["schedule"] else ""
+    return f"Job {harmless.name(doc['jid'])}, started {moment(doc['started'])}{by}{schedule}."
+
+
+def status_word(outcome: Outcome) -> str:
+    return "skipped" if outcome.skipped else outcome.status
+
+
+def by_status(words: Iterable[str]) -> dict[str, int]:
+    """How often each status occurs, the best first."""
+    found = Counter(words)
+    return {status: found[status] for status in (*STATUSES, "skipped") if status in found}
+
+
+def _spelled(numbers: dict[str, int]) -> str:
+    return ", ".join(f"{number:,} {status}" for status, number in numbers.items())
+
+
+def members(step: Column) -> str:
+    return _spelled(by_status(cell.whole.status for cell in step.cells.values()))
+
+
+def took(step: Column) -> str:
+    return "" if step.own.whole.skipped or step.duration is None else seconds(step.duration)
+
+
+def tally(doc: Document, table: list[Column]) -> tuple[str, dict[str, int]]:
+    """What the job is made of, `minion` or `step`, and how many of them have each status."""
+    if not doc["steps"]:
+        return "minion", dict(doc["summary"])
+    return "step", by_status(status_word(column.own.whole) for column in table if column.path)
+
+
+def counts(doc: Document, table: list[Column]) -> str:
+    noun, each = tally(doc, table)
+    return f"{count(sum(each.values()), noun)}: {_spelled(each)}." if each else "No minions."
+
+
+def flags(doc: Document) -> list[str]:
+    raised = (
+        (doc["changed"], "Changes were made."),
+        (doc["reboot"], "A reboot is needed."),
+        (not doc["settled"], "The job has not settled."),
+    )
+    found = [sentence for flag, sentence in raised if flag]
+    if doc.get("audit"):
+        found.append(f"With the audited rules in force, the job would be {doc['audit']['status']}.")
+    return found
+
+
+def rewrite(outcome: Outcome) -> str:
+    """Raw and effective."""
+    return f"now {outcome.status}" if outcome.raw == UNKNOWN else f"{outcome.said} -> {outcome.status}"
+
+
+def asides(group: Group) -> list[str]:
+    """What there is to add to a failure's reason."""
+    outcome, found = group.outcome, []
+    if group.varies:
+        found.append(f"As on {harmless.name(group.minions[0])}. The other reasons differ only in names, times or ids.")
+    if outcome.policy and outcome.raw != outcome.status:
+        found.append(f"Decided by {harmless.name(outcome.policy)}: {rewrite(outcome)}.")
+    if group.skipped:
+        names = [harmless.name(each) for each in list(group.skipped)[:8]]
+        more = f" and {len(group.skipped) - len(names):,} more" if len(group.skipped) > len(names) else ""
+        found.append(f"Skipped: {', '.join(names)}{more}.")
+    if not outcome.passed and (excuse := group.column.excuse_for(outcome)):
+        found.append(f"Allowed: {harmless.line(excuse)}")
+    return found
+
+
+def notes(doc: Document, table: list[Column]) -> list[str]:
+    """The document's notes, after any budget that was overspent."""
+    red = [column.own.whole for column in table if column.excuse is None]
+    budgets = [found for each in red for found in _OVER_BUDGET.finditer((each.reason or "")[-1000:])]
+    overspent = [found[0] for found in budgets if int(found[1]) > int(found[2] or 0)]
+    return [harmless.line(note) for note in dict.fromkeys([*overspent, *doc["notes"]])]
+
+
+def next_command(doc: Document, groups: Groups) -> str:
+    jid = shlex.quote(harmless.name(doc["jid"]))
+    if not doc["summary"] and doc["settled"]:
+        return "salt-key -L"
+    if doc["status"] == "running":
+        return f"salt-run reconcile.lookup_jid {jid} wait=300"
+    if doc["status"] in ("busy", "offline") and not doc["steps"] and doc["tgt"] and "failed" not in doc["summary"]:
+        # Not `only=offline`, which would also take the minions that had begun the job.
+        return f"salt-run reconcile.rerun {jid}"
+    telling = groups.failures or groups.rewrites or groups.audited
+    if not telling and doc["status"] in PASSING:
+        return f"salt-run reconcile.report {jid} file=report.html"
+    for group in telling[:1]:
+        minion = group.minions[0] if group.minions else ""
+        if _PLAIN_ID.fullmatch(minion):
+            if group.outcome.status == "offline":
+                return f"salt {minion} test.ping"
+            return f"salt-run reconcile.explain {jid} {minion}"
+    return f"salt-run reconcile.explain {jid}"
