@@ -1,0 +1,129 @@
+"""Commands as a user runs them: lookups of a large job, lookups in a large ledger, and start-up."""
+
+import resource
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import salt.config
+import yaml
+
+from bench import bulk, samples
+from bench.masters import Worker, caught_up, master
+from bench.measure import Measure, compare, interleave
+from lab import Lab, wait_until
+from lab.daemons import UNTUNED
+from lab.processes import make_folder, remove_folder
+from saltext.reconcile.commands.list_jobs import list_jobs
+from saltext.reconcile.commands.lookup import Lookup
+from saltext.reconcile.ledger.database import Filter
+from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.master.site import Site
+
+_CLOCK = "import time\ndef read():\n    return time.process_time() * 1000\n"
+
+
+def _variant(lab: Lab, role: str, config: dict[str, Any], name: str, **changes: Any) -> Path:
+    """A config folder for commands, with some settings changed."""
+    return lab.write(f"{name}/{role}", yaml.safe_dump({**config, **changes})).parent
+
+
+def _milliseconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return (time.perf_counter() - started) * 1000
+
+
+def lookup(rounds: int = 7) -> Iterator[Measure]:
+    names = samples.minions(10_000)
+    with master(engine=True) as lab:
+        worker = Worker(lab)
+        job = worker.publish(samples.COMMAND, names)
+        jid, failing = job["jid"], names[::100]
+        passing = sorted({*names} - {*failing})
+        worker.take(job, samples.loads(samples.COMMAND, jid, passing) + samples.loads(samples.FAILED, jid, failing))
+        wait_until(lambda: caught_up(worker.site), "the engine")
+        stock = _variant(lab, "master", lab.master.config, "stock", engines=[])
+
+        def timed(returns: int, *args: object) -> float:
+            started = time.perf_counter()
+            done = lab.salt_run(*args)
+            spent = time.perf_counter() - started
+            assert done.stdout.count('"stdout"') == returns, done.stderr
+            return spent * 1000
+
+        sides = {
+            "empty": partial(timed, 0, "-c", stock, "test.arg"),
+            "stock": partial(timed, len(names), "-c", stock, "jobs.lookup_jid", jid),
+            "notable": partial(timed, len(failing), "reconcile.lookup_jid", jid, "returns=notable"),
+            "all": partial(timed, len(names), "reconcile.lookup_jid", jid),
+        }
+        empty, *others = interleave(sides, rounds).values()
+    theirs, notable, every = ([a - b for a, b in zip(times, empty, strict=True)] for times in others)
+    title = "`lookup_jid returns=notable`, 10,000 minions: against `jobs.lookup_jid`"
+    yield compare(title, theirs, notable, "ms", at_most=0.25)
+    yield compare("the same with every return", theirs, every, "ms", at_most=1)
+
+
+def ledger(rounds: int = 41, large: int = 10_000_000) -> Iterator[Measure]:
+    """Timed within this process, since the start of `salt-run` would drown any difference."""
+    folder = make_folder()
+    try:
+        sites = {}
+        for verdicts in (100_000, large):
+            opts = {**salt.config.DEFAULT_MASTER_OPTS, "__role": "master", "engines": ["reconcile"], "sock_dir": None}
+            site = Site({**opts, "cachedir": str(folder / str(verdicts))})
+            SqliteLedger(site.ledger_path, write=True).close()
+            sites[verdicts] = site, bulk.fill(site.ledger_path, verdicts, time.time() - 20 * 86_400, time.time())
+
+        def look_up(site: Site, jids: Iterator[str]) -> None:
+            with Lookup(site) as lookup:
+                assert len(lookup.document(lookup.require(next(jids)))["minions"]) == len(bulk.MINIONS)
+
+        def list_each_way(site: Site) -> None:
+            filters = [{}, {"fun": "cmd.run_all"}, {"fun": "state.*"}, {"statuses": ("failed",)}, {"policy": "seventh"}]
+            for wanted in [*filters, {"minion": bulk.MINIONS[500]}, {"until": time.time() - 10 * 86_400}]:
+                assert len(list_jobs(site, Filter(limit=10, **wanted))["jobs"]) == 10, wanted
+
+        # Another job each time, from all over the ledger.
+        lookups = [partial(look_up, site, iter(jids[:: len(jids) // 100])) for site, jids in sites.values()]
+        listings = [partial(list_each_way, site) for site, _ in sites.values()]
+        for name, (small, big) in (("`lookup_jid`", lookups), ("`list_jobs`, by seven filters", listings)):
+            times = interleave({"small": partial(_milliseconds, small), "big": partial(_milliseconds, big)}, rounds)
+            title = f"{name}: {large:,} verdicts against 100,000"
+            yield compare(title, times["small"], times["big"], "ms", at_most=1.5, digits=1)
+    finally:
+        remove_folder(folder)
+
+
+def startup(rounds: int = 11) -> Iterator[Measure]:
+    with Lab(minions=["web1"], master=UNTUNED, minion={"grains_cache": False}) as lab:
+        lab.set_policies(samples.policies(100))
+        minion = lab.minions["web1"]
+        stock = _variant(lab, "master", lab.master.config, "stock", engines=[])
+        both_sides = _variant(lab, "minion", minion.config, "ours", module_executors=["reconcile", "direct_call"])
+        lab.write_runner("clock", _CLOCK)
+        lab.write_module("clock", _CLOCK)
+
+        def cpu(program: str, config: Path, *args: str) -> tuple[float, float]:
+            """Milliseconds until the function was called, which `salt` leaves to the minion, and in all."""
+            argv = [lab.venv / "bin" / program, "-c", config, "--out=newline_values_only", *args]
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            printed = subprocess.run(argv, env=lab.env, capture_output=True, check=True).stdout
+            whole = (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) * 1000
+            return whole if program == "salt" else float(printed.split()[-1]), whole
+
+        for program, off, on, args in (
+            ("salt", stock, lab.master.conf_dir, ["web1", "test.ping"]),
+            ("salt-run", stock, lab.master.conf_dir, ["clock.read"]),
+            ("salt-call", minion.conf_dir, both_sides, ["clock.read"]),
+        ):
+            sides = {"off": partial(cpu, program, off, *args), "on": partial(cpu, program, on, *args)}
+            theirs, ours = (list(zip(*times, strict=True)) for times in interleave(sides, rounds).values())
+            title = f"Start-up of `{program}`{' with the minion side' * (program == 'salt-call')}"
+            yield compare(title, theirs[0], ours[0], "ms", at_most=1.03)
+            if program != "salt":
+                yield compare("the whole command, with judging its result", theirs[1], ours[1], "ms")

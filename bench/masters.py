@@ -1,0 +1,166 @@
+"""Real masters to measure, and a worker of one that runs in this process."""
+
+import contextlib
+import functools
+import logging
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest import mock
+
+import salt.config
+import salt.minion
+import salt.utils.event
+import salt.utils.jid
+import salt.utils.job
+
+from bench import samples
+from lab import Lab, wait_until
+from lab.daemons import UNTUNED
+from lab.fake import new_jid
+from lab.ports import listening
+from saltext.reconcile.daemon.follower import Follower
+from saltext.reconcile.daemon.keeper import Keeper
+from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.master.shelf import MASTER
+from saltext.reconcile.master.site import Site
+from saltext.reconcile.seams import job_cache, publications, returns, runners
+
+# The engine wakes five times a second, so this stands for 250 returns a second.
+_RETURNS_PER_TICK = 50
+
+
+@contextlib.contextmanager
+def master(*, engine: bool, **config: Any) -> Iterator[Lab]:
+    """A running master with 100 policies. Nothing of the lab's listens to its bus, which would cost CPU."""
+    # No minion is silent for as long as `timeout`, so none is probed.
+    lab = Lab(engine=engine, minions=(), master={**UNTUNED, "timeout": 600, **config})
+    try:
+        lab.set_policies(samples.policies(100))
+        lab.master.launch()
+        lab.master.wait_for(lambda: listening(lab.master.ret_port) and lab.master.worker_pids(), "the master")
+        yield lab
+    finally:
+        lab.close()
+
+
+def site_of(lab: Lab) -> Site:
+    return Site.of(salt.config.master_config(str(lab.master.conf_file)))
+
+
+def caught_up(site: Site) -> bool:
+    """Whether every record is in the database, and every job announced."""
+    with site.reader() as reader:
+        offsets = reader.local(SqliteLedger.offsets)
+        return offsets is not None and not site.journal.backlog(offsets) and not reader.local(SqliteLedger.open_jobs)
+
+
+class Cost(NamedTuple):
+    """Microseconds of CPU for each return."""
+
+    total: float
+    # The part that was spent outside Salt's `store_job`.
+    ours: float
+
+
+_in_salt = [0.0]
+
+
+@functools.cache
+def _store_jobs() -> tuple[Any, Any]:
+    """Salt's `store_job` with a stopwatch on it, and the same behind our seam."""
+    logging.disable(logging.INFO)  # A master's default. Until logging is set up, Salt formats every trace.
+    original = salt.utils.job.store_job
+
+    @functools.wraps(original)
+    def timed(*args: Any) -> Any:
+        started = time.process_time()
+        original(*args)
+        _in_salt[0] += time.process_time() - started
+
+    salt.utils.job.store_job = timed
+    returns.install({})
+    runners.install({})
+    return timed, salt.utils.job.store_job
+
+
+@functools.lru_cache(maxsize=1)
+def _master_minion(config: Path) -> Any:
+    _store_jobs()  # Before any loader, which would attach our seams to the stock side too.
+    return salt.minion.MasterMinion(salt.config.master_config(str(config)), states=False, rend=False)
+
+
+class Worker:
+    """Takes returns as a master's worker does: into Salt's job cache, and onto the bus of the lab's master.
+
+    With a `name` it has a ledger of its own and, given `policies`, does the engine's work there as well.
+    """
+
+    def __init__(self, lab: Lab, name: str = "", policies: int = 0, *, sparing: bool = True) -> None:
+        self.opts = salt.config.master_config(str(lab.master.conf_file))
+        self._mminion = _master_minion(lab.master.conf_file)
+        if name:
+            # Salt's loaders share a returner's options, so all workers of a process share one job cache.
+            (lab.master.cachedir / "jobs").mkdir(exist_ok=True)
+            (lab.root / name).mkdir()
+            (lab.root / name / "jobs").symlink_to(lab.master.cachedir / "jobs")
+            self.opts.update(cachedir=str(lab.root / name), engines=["reconcile"] if policies else [])
+        self.site = Site.of(self.opts)
+        assert self.site.configured == (bool(policies) or not name), self.opts["engines"]
+        self._store_job = _store_jobs()[self.site.configured]
+        self._bus = salt.utils.event.get_master_event(self.opts, self.opts["sock_dir"], listen=False)
+        lab.cleanup.callback(self._bus.destroy)
+        self._sparing = job_cache.sparing if sparing else lambda _, mminion: mminion
+        self._duties = []
+        if policies:
+            assert self.site.shelf.offer(MASTER, {"reconcile": samples.policies(policies)}), self.site.shelf.refusals()
+            self._duties = [Keeper(self.site).tick, Follower(self.site).tick]
+
+    def enrol(self, names: list[str]) -> None:
+        """As after each minion has asked for its pillar."""
+        for name in names if self.site.configured else ():
+            self.site.shelf.offer(name, {})
+
+    def publish(self, kind: samples.Kind, names: list[str]) -> dict[str, Any]:
+        """Salt's part of a publication."""
+        job = {"jid": new_jid(), "fun": kind.fun, "arg": kind.args, "tgt": "*", "tgt_type": "glob", "user": "root"}
+        self._mminion.returners["local_cache.prep_jid"](passed_jid=job["jid"])
+        self._mminion.returners["local_cache.save_load"](job["jid"], job, minions=names)
+        return {**job, "minions": names}
+
+    def take(self, job: dict[str, Any], loads: list[dict[str, Any]]) -> Cost:
+        """The cost of these returns, with all our work on their job: its record, the ledger and its `done` event."""
+        with mock.patch.object(job_cache, "sparing", self._sparing):
+            _in_salt[0], started = 0, time.process_time()
+            if self.site.configured:
+                self.site.record(*publications.published(self.site, job, {}))
+            for number, load in enumerate(loads, 1):
+                self._store_job(self.opts, load, self._bus, self._mminion)
+                if number % _RETURNS_PER_TICK == 0:
+                    self._tick()
+            spent = time.process_time() - started
+        while self._duties and not caught_up(self.site):
+            time.sleep(0.2)
+            started = time.process_time()
+            self._tick()
+            spent += time.process_time() - started
+        return Cost(spent / len(loads) * 1e6, (spent - _in_salt[0]) / len(loads) * 1e6)
+
+    def _tick(self) -> None:
+        for duty in self._duties:
+            duty()
+
+    def job(self, kind: samples.Kind, names: list[str], returning: int | None = None) -> Cost:
+        """Publish a job to `names`, and take the returns of all or of the first few."""
+        job = self.publish(kind, names)
+        cost = self.take(job, samples.loads(kind, job["jid"], names[:returning]))
+        folder = salt.utils.jid.jid_dir(job["jid"], f"{self.opts['cachedir']}/jobs", self.opts["hash_type"])
+        assert os.path.exists(f"{folder}/{names[0]}/return.p")
+        if self.site.configured:
+            with self.site.reader() as reader:
+                rows = wait_until(lambda: reader.job(job["jid"]), "the job's record").rows.values()
+            assert [row.status for row in rows] == [kind.status] * len(names), next(iter(rows))
+            assert not self.site.board.faults(), self.site.board.faults()
+        return cost

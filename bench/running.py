@@ -1,0 +1,124 @@
+"""Running masters: returns a second, memory, and the ledger's size."""
+
+import contextlib
+import sqlite3
+import statistics
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import psutil
+
+from bench import samples, tables
+from bench.masters import caught_up, master, site_of
+from bench.measure import Measure, compare, interleave
+from lab import Lab, wait_until
+from lab.fake import new_jid
+from lab.processes import family
+from lab.sender import Sender
+from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.master import intake
+from saltext.reconcile.seams import publications
+from saltext.reconcile.verdicts.returns import Return
+
+_WORKERS = 5
+_MB = 1e6
+
+
+class Rate(NamedTuple):
+    per_second: float
+    per_cpu_second: float
+
+
+def _cpu(pid: int) -> float:
+    """Of a process and all its descendants, those that have ended too."""
+    seconds = 0.0
+    for process in family(pid):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
+
+
+class _Flooded:
+    """A master that is suspended except while it is being measured."""
+
+    def __init__(self, lab: Lab, ours: bool) -> None:
+        self.lab, self._names = lab, samples.minions(100)
+        self._site = site_of(lab) if ours else None
+        self._engine = lab.master.engine_pid() if ours else None
+        self._senders = [Sender(lab, self._names[number::_WORKERS]) for number in range(_WORKERS)]
+        self.sent = 0
+
+    def round(self) -> Rate:
+        """A job of each kind, with a sender for each worker."""
+        self.lab.master.thaw()
+        jobs = [(new_jid(), kind) for kind in samples.KINDS.values()]
+        loads = [
+            [load for jid, kind in jobs for load in samples.loads(kind, jid, sender.names)] for sender in self._senders
+        ]
+        cpu, started = _cpu(self.lab.master.pid), time.perf_counter()
+        for jid, kind in jobs:
+            assert self._senders[0].publish(jid, kind.fun, kind.args, self._names)
+        with ThreadPoolExecutor(_WORKERS) as threads:
+            count = sum(threads.map(Sender.flood, self._senders, loads))
+        seconds = time.perf_counter() - started
+        assert count == len(jobs) * len(self._names)
+        self.sent += count
+        if self._site and self._engine:
+            before = _cpu(self._engine)
+            wait_until(lambda: self._site and caught_up(self._site), "the engine")
+            seconds += _cpu(self._engine) - before
+        else:
+            time.sleep(0.3)  # The same time to finish with the last returns.
+        cpu = _cpu(self.lab.master.pid) - cpu
+        self.lab.master.freeze()
+        return Rate(count / seconds, count / cpu)
+
+    def worker_sizes(self) -> list[float]:
+        """Of the busiest workers: 3008 keeps one more for signing in."""
+        return sorted(psutil.Process(pid).memory_info().rss / _MB for pid in self.lab.master.worker_pids())[-_WORKERS:]
+
+
+def throughput(rounds: int = 7) -> Iterator[Measure]:
+    with master(engine=False, worker_threads=_WORKERS) as one, master(engine=True, worker_threads=_WORKERS) as other:
+        stock, ours = _Flooded(one, False), _Flooded(other, True)
+        theirs, own = interleave({"stock": stock.round, "ours": ours.round}, rounds).values()
+        with site_of(other).reader() as reader:
+            assert reader.local(lambda ledger: ledger.tallies("return")[""][0]) == ours.sent
+        sizes = stock.worker_sizes(), ours.worker_sizes()
+    for part, title in enumerate(("Returns a second, five workers", "the same for each second of the master's CPU")):
+        yield compare(title, [rate[part] for rate in theirs], [rate[part] for rate in own], "", at_least=0.9)
+    more = statistics.median(sizes[1]) - statistics.median(sizes[0])
+    shown = [tables.spread(each, 1, "MB") for each in sizes]
+    yield Measure("Memory of a worker", shown[0], shown[1], f"{more:+.1f} MB", "at most +20 MB", more <= 20)
+
+
+def engine(returns: int = 1_000_000) -> Iterator[Measure]:
+    """This process stands in for the workers: it writes the journal, and a real engine does the rest."""
+    names, kind = samples.minions(1000), samples.COMMAND
+    with master(engine=True) as lab:
+        site, process = site_of(lab), psutil.Process(lab.master.engine_pid())
+        record = intake.take(site, "", Return.from_load(samples.loads(kind, "", names[:1])[0])).record
+        assert (record.row.status, record.body) == ("ok", None)
+        sizes = []
+        for number in range(1, returns // len(names) + 1):
+            job = {"jid": new_jid(), "fun": kind.fun, "arg": kind.args, "tgt": "*", "minions": names}
+            rows = (record.row._replace(jid=job["jid"], minion=name, at=time.time()) for name in names)
+            site.record(*publications.published(site, job, {}), *(record._replace(row=row) for row in rows))
+            if number % 20 == 0:
+                wait_until(lambda: caught_up(site), "the engine")
+                sizes.append(process.memory_info().rss / _MB)
+        assert process.is_running()
+        with contextlib.closing(SqliteLedger(site.ledger_path)) as ledger:
+            assert ledger.tallies("return")[""][0] == returns
+        with contextlib.closing(sqlite3.connect(site.ledger_path)) as db:
+            each = (
+                db.execute("PRAGMA page_count").fetchone()[0] * db.execute("PRAGMA page_size").fetchone()[0] / returns
+            )
+    fifth = len(sizes) // 5
+    # In the first fifth, SQLite's page caches fill up.
+    early, late = sizes[fifth : 2 * fifth], sizes[-fifth:]
+    title = f"Memory of the engine over {returns:,} returns: the last fifth against the second"
+    yield compare(title, early, late, "MB", at_most=1.05, digits=1)
+    yield Measure("Ledger size for a passing return", "", f"{each:.0f} bytes", "", "at most 200 bytes", each <= 200)

@@ -1,0 +1,117 @@
+"""`make demo`: the same real jobs on two throwaway masters, one as Salt comes and one with the engine on."""
+
+import contextlib
+import shlex
+import signal
+import sys
+import textwrap
+from typing import NamedTuple
+
+from lab.fleet import Lab
+
+POLICIES = """\
+presets: [puppet]
+policies:
+  config-drift:
+    match: {command: 'diff *'}
+    when: {retcode: 1}
+    outcome: drift
+    reason: diff exits 1 when the files differ, and 2 when it is in trouble.
+"""
+
+STAND_IN = """
+echo "(This is a stand-in script that exits as Puppet would. It is not Puppet.)"
+case "$*" in
+    *broken.pp*) echo "Error: /Stage[main]/Main/Package[nginx]/ensure: change failed" >&2; exit 6 ;;
+    *) echo "Notice: /Stage[main]/Main/File[/etc/motd]/content: content changed"; exit 2 ;;
+esac
+"""
+
+ROLLOUT = {"restart the pool": {"salt.function": [{"name": "cmd.run"}, {"tgt": "web*"}, {"arg": ["echo restarted"]}]}}
+
+
+class Scene(NamedTuple):
+    title: str
+    command: str
+    worked: bool
+
+
+SCENES = (
+    Scene(
+        "Puppet (a stand-in script) changes a file, and so exits 2",
+        "salt web1 cmd.run_all 'puppet apply --detailed-exitcodes site.pp'",
+        worked=True,
+    ),
+    Scene(
+        "The stand-in fails a resource, and exits 6",
+        "salt web1 cmd.run_all 'puppet apply --detailed-exitcodes broken.pp'",
+        worked=False,
+    ),
+    Scene("diff finds a difference, and exits 1", "salt web1 cmd.run_all 'diff wanted.conf actual.conf'", worked=True),
+    Scene("A command is killed by its timeout", "salt web1 cmd.run 'sleep 30' timeout=1", worked=False),
+    Scene("An orchestration runs while web2 is offline", "salt-run state.orchestrate rollout", worked=False),
+)
+
+
+def furnish(lab: Lab) -> None:
+    lab.master.accept("web2")
+    lab.write_tool("puppet", STAND_IN)
+    lab.write_sls("rollout", ROLLOUT)
+    lab.write("home/wanted.conf", "workers = 8\n")
+    lab.write("home/actual.conf", "workers = 4\n")
+    lab.set_policies(POLICIES)
+
+
+def play(scene: Scene, stock: Lab, reconciled: Lab) -> bool:
+    """Show one job on both masters. Says whether the reconciled exit code was the right one."""
+    heading(scene.title)
+    print(f"$ {scene.command}")
+    argv = shlex.split(scene.command)
+    if argv[0] == "salt":
+        argv.append("cwd={home}")
+    since = reconciled.events.mark()
+    commands = [lab.begin(*(arg.format(home=lab.root / "home") for arg in argv)) for lab in (stock, reconciled)]
+    codes = [command.finish().code for command in commands]
+    for name, code in zip(("stock Salt", "reconciled"), codes, strict=True):
+        remark = "right" if (code == 0) == scene.worked else "WRONG"
+        print(f"    {name}: exit {code}, {'red' if code else 'green'} ({remark})")
+
+    tag = "salt/job/*/new" if argv[0] == "salt" else "salt/run/*/new"
+    function = argv[2] if argv[0] == "salt" else f"runner.{argv[1]}"
+    jid = reconciled.events.wait(tag, lambda data: data["fun"] == function, since=since).data["jid"]
+    print(f"\n$ salt-run reconcile.lookup_jid {jid}")
+    looked_up = reconciled.run("salt-run", "reconcile.lookup_jid", jid, *["--force-color"] * sys.stdout.isatty())
+    print(textwrap.indent((looked_up.stdout or looked_up.stderr).rstrip(), "    "))
+    return (codes[1] == 0) == scene.worked == (looked_up.code == 0)
+
+
+def heading(text: str) -> None:
+    print(f"\n{text}\n{'=' * len(text)}")
+
+
+def main() -> int:
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    print("Starting two throwaway masters on 127.0.0.1, each with a minion. Only one has `engines: [reconcile]`.")
+    try:
+        with contextlib.ExitStack() as stack:
+            labs = []
+            for engine in (False, True):
+                lab = Lab(engine=engine, master={"timeout": 3, "gather_job_timeout": 3})
+                stack.callback(lab.close)
+                furnish(lab)
+                labs.append(lab.start())
+            heading("The pillar of the master with the engine")
+            print("reconcile:\n" + textwrap.indent(POLICIES, "  "), end="")
+            wrong = [scene.title for scene in SCENES if not play(scene, *labs)]
+    except KeyboardInterrupt:
+        print("\nInterrupted. The daemons are stopped, and their files removed.")
+        return 130
+    print("\nThe daemons are stopped, and their files removed.")
+    for title in wrong:
+        print(f"The engine got this wrong: {title}.", file=sys.stderr)
+    return 1 if wrong else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

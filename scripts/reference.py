@@ -1,0 +1,96 @@
+#!/usr/bin/env python3
+"""Writes what is generated from the code's own data: the JSON Schema, and the marked tables of the manual."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from saltext.reconcile.policy import fields, language, result, shell, shipped
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = ("policies.md", "presets.md", "builtins.md")
+_BLOCK = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)", re.S)
+
+
+def table(head: str, rows: Iterable[Iterable[Any]]) -> str:
+    lines = [head.split("|"), ["---"] * (head.count("|") + 1), *rows]
+    return "".join("| " + " | ".join(str(cell).replace("|", r"\|") for cell in line) + " |\n" for line in lines)
+
+
+def keys(known: Mapping[str, fields.Field]) -> str:
+    return table("Key|Meaning", ((f"`{key}`", field.schema["description"]) for key, field in known.items()))
+
+
+def limits() -> str:
+    rows = [
+        ("Policies in a set, and budgets", language.MAX_POLICIES, "The set is refused."),
+        ("Characters in a glob, pattern or reason", fields.MAX_PATTERN, "The set is refused."),
+        ("Globs in a list", fields.MAX_LIST, "The set is refused."),
+        ("Characters in a command line", shell.MAX_COMMAND, "No preset or passing `command` matches it."),
+        ("Characters scanned of each output", result.MAX_SCANNED, "`output` sees both ends. `not_output` never holds."),
+    ]
+    return table("What|Limit|Beyond it", ((what, f"{limit:,}", beyond) for what, limit, beyond in rows))
+
+
+def outcomes(name: str) -> Iterator[tuple[str, ...]]:
+    for rule in shipped.preset(name)["rules"]:
+        codes = fields.RETCODES.read(rule["when"]["retcode"]) if "retcode" in rule["when"] else []
+        tested = " and the output" if rule["when"].keys() & {"output", "not_output"} else ""
+        outcome = f"`{rule['outcome']}`" + (", reboot" if rule.get("reboot") else "")
+        yield f"`{name}`", (", ".join(map(str, codes)) or "any") + tested, outcome, rule["reason"]
+
+
+def blocks() -> dict[str, str]:
+    presets = {name: shipped.preset(name) for name in shipped.preset_names()}
+    checked = {True: "Run against the real tool", False: "Read from its manual or source"}
+    return {
+        "pillar": keys(language.PILLAR),
+        "policy": keys(language.POLICY),
+        "match": keys(language.MATCH),
+        "when": keys(language.WHEN),
+        "example": keys(language.EXAMPLE),
+        "budget": keys(language.BUDGET),
+        "limits": limits(),
+        "presets": table(
+            "Preset|For|Checked|Source",
+            ((f"`{name}`", each["about"], checked[each["tried"]], each["source"]) for name, each in presets.items()),
+        ),
+        "preset-codes": table(
+            "Preset|Exit code|Status|Reason", dict.fromkeys(row for name in presets for row in outcomes(name))
+        ),
+        "builtins": table(
+            "Rule|Corrects|Gives",
+            (
+                (
+                    f"`{name}`",
+                    each["about"],
+                    ", ".join(dict.fromkeys(f"`{r['outcome']}`" for r in each["rules"])) or "varies",
+                )
+                for name, each in shipped.builtins().items()
+            ),
+        ),
+        "builtin-functions": table("Rule|Functions|Reason", builtin_functions()),
+    }
+
+
+def builtin_functions() -> Iterator[tuple[str, ...]]:
+    for name, each in shipped.builtins().items():
+        for rule in each["rules"]:
+            if functions := rule.get("match", {}).get("fun"):
+                yield f"`{name}`", ", ".join(f"`{fun}`" for fun in fields.GLOBS.read(functions)), rule["reason"]
+
+
+def generated() -> dict[Path, str]:
+    """Each file, as it should read."""
+    tables = blocks()
+    files = {ROOT / "reconcile.schema.json": json.dumps(language.json_schema(), indent=1) + "\n"}
+    for page in (ROOT / "docs" / name for name in PAGES):
+        files[page] = _BLOCK.sub(lambda found: found[1] + tables[found[2]] + found[3], page.read_text())
+    return files
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text)

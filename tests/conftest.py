@@ -1,0 +1,111 @@
+"""Labs as fixtures. The docstring of the `lab` package says what they offer."""
+
+import contextlib
+import os
+
+import pytest
+
+from lab import Lab, MissingProgram, find_program
+from lab.postgres import Postgres
+from lab.puppet import require_puppet
+
+MINIONS = ("web1", "web2")
+LOG_LINES = 40
+
+_open_labs = []
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): skipped without these programs, and failed when CI=true")
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        for program in mark.args:
+            find_program(program)
+            if program == "puppet":
+                require_puppet()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(MissingProgram) and os.environ.get("CI") != "true":
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, str(call.excinfo.value))
+    elif report.failed:
+        for each in _open_labs:
+            if tail := each.master.log().splitlines()[-LOG_LINES:]:
+                kind = "with engines" if each.master.config.get("engines") else "stock"
+                report.sections.append((f"Master log of {each.root.name}, {kind}", "\n".join(tail)))
+    return report
+
+
+@contextlib.contextmanager
+def _labs():
+    with contextlib.ExitStack() as stack:
+
+        def make(*, start=True, **options):
+            made = Lab(**options)
+            stack.callback(made.close)
+            _open_labs.append(made)
+            stack.callback(_open_labs.remove, made)
+            return made.start() if start else made
+
+        yield make
+
+
+@pytest.fixture
+def make_lab():
+    """Makes labs that end with the test. Takes Lab's arguments, and `start=False` to write files first."""
+    with _labs() as make:
+        yield make
+
+
+@pytest.fixture(scope="module")
+def make_module_lab():
+    """Like make_lab, for fixtures that a module's tests share."""
+    with _labs() as make:
+        yield make
+
+
+@pytest.fixture(scope="session")
+def session_lab():
+    """The lab behind `lab`, as the last test left it: for fixtures of a wider scope."""
+    with _labs() as make:
+        yield make(minions=MINIONS)
+
+
+@pytest.fixture(scope="session")
+def session_stock():
+    """The lab behind `stock`, as the last test left it."""
+    with _labs() as make:
+        yield make(minions=MINIONS, engine=False)
+
+
+@pytest.fixture
+def lab(session_lab):
+    """A master with the engine on and no policies, and two minions. Add no minions or keys to it."""
+    session_lab.start().clear_pillars()
+    return session_lab
+
+
+@pytest.fixture
+def stock(session_stock):
+    """The same with the package installed and no engine: Salt as it comes."""
+    session_stock.start().clear_pillars()
+    return session_stock
+
+
+@pytest.fixture(scope="session")
+def session_postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(session_postgres):
+    """A running PostgreSQL server. Take a new_database() of it."""
+    if not session_postgres.running:
+        session_postgres.start()
+    return session_postgres

@@ -1,0 +1,57 @@
+"""Stock commands whose exit code drops the verdict."""
+
+import pytest
+
+
+def wrongly_green(lab):
+    """The exit codes of commands that all should fail."""
+    lab.write_sls("bad", "broken: test.fail_without_changes")
+    lab.write_runner("site", "def soft(): return {'result': False}")
+    source = lab.write("source.txt", "text")
+    failed = lab.job("web1", "state.apply", "bad").jid
+    return {
+        "static": lab.salt("--static", "web1", "state.apply", "bad").code,
+        "copy": lab.salt_cp("web1", source, "/nosuch/dir/file").code,
+        "unknown runner": lab.salt_run("nosuch.fun").code,
+        "wrong keyword": lab.salt_run("site.soft", "nosuch=1").code,
+        "failing runner": lab.salt_run("site.soft").code,
+        "exit_success": int(lab.salt_run("jobs.exit_success", failed).json != {"web1": True}),
+    }
+
+
+def test_they_fail_when_the_work_did(lab, stock):
+    assert set(wrongly_green(lab).values()) == {1}
+    assert set(wrongly_green(stock).values()) == {0}
+
+
+@pytest.mark.once
+def test_they_pass_when_the_work_did(lab):
+    policy = {"match": {"command": "exit 3"}, "when": {"retcode": 3}, "outcome": "ok", "reason": "Three is fine."}
+    lab.set_policies({"policies": {"three": policy}})
+    lab.write_runner("site", "def fine(): return {'data': 'not states'}")
+    source = lab.write("source.txt", "text")
+    assert lab.salt("--static", "*", "cmd.run", "exit 3").code == 0
+    assert lab.salt_cp("web1", source, lab.root / "copy.txt").code == 0
+    assert lab.salt_run("site.fine").code == 0
+    done = lab.salt_run("jobs.exit_success", lab.job("web1", "cmd.run", "exit 3").jid)
+    assert (done.code, done.json) == (0, {"web1": True})
+
+    (mended,) = lab.salt_run("reconcile.list_jobs", "fun=runner.jobs.exit_success", "limit=1").json["jobs"]
+    (entry,) = lab.lookup(mended["jid"], "raw=True")["minions"].values()
+    assert (entry["policy"], entry["return"]) == ("cli:exit_success", {"web1": False})
+
+
+@pytest.mark.once
+def test_batch_mode_fails_for_a_dead_minion(lab, stock):
+    for each in (lab, stock):
+        each.minions["web2"].stop()
+    ours, theirs = (each.begin("salt", "-b", "1", "*", "test.ping") for each in (lab, stock))
+    done = ours.finish()
+    assert (done.code, theirs.finish().code) == (1, 0)
+    assert "Minions did not return: web2" in done.stderr
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("options", [{"cli": False}, {"mode": "audit"}], ids=["cli-off", "audit"])
+def test_an_option_turns_these_seams_off(make_lab, options):
+    assert set(wrongly_green(make_lab(engine=options)).values()) == {0}

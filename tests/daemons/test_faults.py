@@ -1,0 +1,37 @@
+"""No fault loses a return, turns a failure into a pass, or needs a restart.
+
+The scenarios and their checks are in `bench`, where `python -m bench.faults` runs them at full size and times them.
+"""
+
+import os
+
+import pytest
+
+from bench.rig import NoMounts, Size, open_rig
+from bench.scenarios import SCENARIOS, disk_full, ledger_corrupt, ledger_deleted, ledger_read_only, no_fault
+
+pytestmark = pytest.mark.once
+
+SMALL = Size(lock_seconds=3, pruned_rows=60_000, returns_per_second=20)
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with open_rig(SMALL, own_disk=True) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize(
+    "scenario", [each for each in SCENARIOS.values() if each is not no_fault], ids=lambda each: each.__name__
+)
+def test_the_master_rides_out(rig, scenario):
+    try:
+        account = rig.run(scenario)
+    except NoMounts as refusal:
+        pytest.skip(f"User {os.geteuid()} may not mount: {refusal}")
+    assert account.delivered == account.sent > 0
+    assert account.failures_passed == 0
+    if scenario in (ledger_read_only, disk_full):
+        assert account.counted == account.sent - account.recorded > 0
+    elif scenario not in (ledger_corrupt, ledger_deleted):
+        assert (account.recorded, account.counted) == (account.sent, 0)

@@ -1,0 +1,96 @@
+"""The manual's examples, run as they are written.
+
+A block that starts with a path in a comment is written to that file. In a `console` block each command ends with
+`echo $?`, and the lines after it are text that it must print, and then that exit code.
+"""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from saltext.reconcile.options import Options, engine_config, read_options
+from saltext.reconcile.policy import language
+
+pytestmark = pytest.mark.once
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def follow(lab, name):
+    """Do what a page says, from top to bottom. Returns how many commands it ran."""
+    folders = {"/etc/salt": lab.master.conf_dir, "/srv": lab.root}
+    commands = 0
+    for kind, text in blocks(ROOT / "docs" / name):
+        if re.match(r"# (\S+\.\w+)\n", text):
+            for theirs, ours in folders.items():
+                text = text.replace(f"{theirs}/", f"{ours}/")
+            lab.write(text.split()[1], text)
+        elif text == "systemctl restart salt-master\n":
+            lab.restart_master()
+        elif kind == "console":
+            for command, expected in re.findall(r"^\$ (.*)\n((?:[^$].*\n)+)", text, re.M):
+                *phrases, code = expected.splitlines()
+                done = lab.run("sh", "-c", command)
+                assert done.stdout.split()[-1] == code, done
+                assert all(phrase in " ".join(done.stdout.split()) for phrase in phrases), done
+                commands += 1
+    return commands
+
+
+def test_the_quick_start(make_lab):
+    assert follow(make_lab(engine=False), "quickstart.md") == 9
+
+
+def test_the_gate_and_the_recipes(make_lab):
+    lab = make_lab()
+    lab.write_sls("app", "app: test.succeed_with_changes")
+    assert follow(lab, "orchestration.md") == 3
+    assert follow(lab, "recipes.md") == 3
+    assert (lab.root / "deploy.xml").exists()
+
+    lab.restart_master()
+    lab.job("web1", "test.ping")
+    failed = lab.job("web1", "cmd.run", """echo '"{{ odd }}: text'; exit 4""")
+    alert = lab.events.wait("site/alert", lambda data: data["jid"] == failed.jid).data
+    assert (alert["status"], '"{{ odd }}: text' in alert["reason"]) == ("failed", True)
+    assert "ok" not in {event.data["status"] for event in lab.events.matching("site/alert")}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_policies_options_commands_and_links_are_real(page):
+    for kind, text in blocks(page):
+        data = yaml.safe_load(text) if kind == "yaml" and re.search(r"^(reconcile|engines):", text, re.M) else {}
+        if "reconcile" in data:
+            language.validate(data["reconcile"])
+        if "engines" in data:
+            assert not read_options(engine_config({"__role": "master", **data})).problems
+
+    tree = ast.parse((ROOT / "runners/reconcile.py").read_text())
+    runners = {node.name: node.args for node in tree.body if isinstance(node, ast.FunctionDef)}
+    for name, rest in re.findall(r"salt-run reconcile\.(\w+)([^`\n|]*)", page.read_text()):
+        known = {argument.arg for argument in runners[name].args + runners[name].kwonlyargs}
+        assert runners[name].kwarg or set(re.findall(r" (\w+)=", rest)) <= known, (name, rest)
+
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}, anchor
+
+
+def test_every_option_and_seam_is_described():
+    options = re.findall(r"^\| `(\w+)` \| [^|]+ \| [^|]+ \|$", (ROOT / "docs/operating.md").read_text(), re.M)
+    assert {*options, "problems"} == set(Options._fields)
+    page = (ROOT / "docs/architecture.md").read_text()
+    for seam in (ROOT / "src/saltext/reconcile/seams").glob("*.py"):
+        for target in re.findall(r'wrap\(\s*"[\w.]+:([\w.]+)"', seam.read_text()):
+            assert f"`{seam.name}`" in page
+            assert f"{target.rpartition('.')[2]}`" in page

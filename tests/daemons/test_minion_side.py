@@ -1,0 +1,226 @@
+"""The optional minion side, with a master and without one."""
+
+import pytest
+
+from lab.masterless import Masterless
+
+SIDE = {"module_executors": ["reconcile", "direct_call"]}
+THREE = {"match": {"command": "exit 3"}, "when": {"retcode": 3}, "outcome": "warning", "reason": "Three is fine."}
+POLICIES = {"policies": {"three": THREE}}
+CHAIN = """
+    first: {cmd.run: [name: exit 3]}
+    second: {test.succeed_with_changes: [require: [first]]}
+    handler: {test.succeed_with_changes: [onchanges: [first]]}
+    alarm: {test.succeed_with_changes: [onfail: [first]]}
+"""
+MODULE = """
+    def opaque():
+        return {"kept": 1, "deep": [{"handle": object()}]}
+
+    def applies_then_raises():
+        __salt__["state.apply"]("changes")
+        return {}["runas"]
+
+    def counted(path):
+        with open(path, "a") as file:
+            file.write("x")
+"""
+
+
+def by_id(states):
+    return {state["__id__"]: state for state in states.values()}
+
+
+def ran(states):
+    return {name for name, state in by_id(states).items() if state["changes"]}
+
+
+def write_files(lab):
+    lab.write_sls("chain", CHAIN)
+    lab.write_sls("changes", "applied: test.succeed_with_changes")
+    lab.write_module("site", MODULE)
+
+
+@pytest.fixture(scope="module")
+def module_mixed(make_module_lab):
+    lab = make_module_lab(minions={"ours": SIDE, "plain": {}}, start=False)
+    write_files(lab)
+    return lab.start()
+
+
+@pytest.fixture
+def mixed(module_mixed):
+    module_mixed.clear_pillars()
+    return module_mixed
+
+
+@pytest.mark.needs("rsync")
+def test_a_state_that_requires_a_forgiven_one_runs_only_with_our_side(mixed):
+    # rsync lists both files first. The remote shell passes on the list, and then one of them is gone.
+    mixed.write_tool(
+        "vanishing",
+        """
+        mkdir -p "$1/from" && head -c 3000000 /dev/zero > "$1/from/a" && echo x > "$1/from/b"
+        (until ls "$1"/to/.a.* >/dev/null 2>&1; do sleep 0.02; done; rm "$1/from/b") >/dev/null 2>&1 &
+        """,
+    )
+    folder = f"{mixed.root}/{{{{ grains.id }}}}"
+    mixed.write_sls(
+        "copy",
+        f"""
+        prepare: {{cmd.run: [name: 'vanishing {folder}']}}
+        copy: {{cmd.run: [name: 'rsync -a --bwlimit=1500 {folder}/from/ {folder}/to/']}}
+        second: {{test.succeed_with_changes: [require: [copy]]}}
+        """,
+    )
+    mixed.set_policies({"presets": ["rsync"]})
+    job = mixed.job("*", "state.apply", "copy")
+    ours, plain = (job.returns[name] for name in ("ours", "plain"))
+    assert [by_id(each["return"])["copy"]["changes"]["retcode"] for each in (ours, plain)] == [24, 24]
+    assert (ours["retcode"], "second" in ran(ours["return"])) == (0, True)
+    assert (plain["retcode"], "second" in ran(plain["return"])) == (2, False)
+    assert "The minion side would have carried on" in plain["reconcile"]["reason"]
+
+    entry = mixed.lookup(job.jid, "raw=True")["minions"]["ours"]
+    first = by_id(entry["return"])["copy"]
+    assert (entry["status"], entry["policy"], entry["raw_retcode"]) == ("warning", "preset:rsync", 2)
+    assert (first["result"], "Reconciled" in first["comment"]) == (False, False)
+    assert by_id(ours["return"])["copy"]["comment"].count("Reconciled") == 1
+
+
+@pytest.mark.once
+def test_requisites_follow_the_verdict_in_jobs_schedules_and_salt_call(mixed):
+    mixed.set_policies(POLICIES)
+    assert ran(mixed.job("ours", "state.apply", "chain").only["return"]) == {"first", "second", "handler"}
+
+    since = mixed.events.mark()
+    schedule = {"function": "state.apply", "job_args": ["chain"], "hours": 99, "run_on_start": False, "persist": False}
+    mixed.job("ours", "schedule.add", "nightly", kwarg=schedule)
+    mixed.job("ours", "schedule.run_job", "nightly")
+    event = mixed.events.wait("salt/job/*/ret/ours", lambda data: data.get("schedule") == "nightly", since=since).data
+    assert (event["retcode"], ran(event["return"])) == (0, {"first", "second", "handler"})
+
+    assert [mixed.salt_call("state.apply", "chain", minion=name).code for name in ("ours", "plain")] == [0, 1]
+    since = mixed.events.mark()
+    assert [mixed.salt_call("cmd.run", f"exit {code}", minion="ours").code for code in (3, 4)] == [0, 1]
+    event = mixed.events.wait("salt/job/*/ret/ours", lambda data: data["fun"] == "cmd.run", since=since).data
+    assert (event["retcode"], event["reconcile"]["raw_retcode"]) == (0, 3)
+
+
+@pytest.mark.once
+def test_the_masters_failed_policy_holds_and_the_command_line_supplies_none(mixed):
+    mixed.set_policies(POLICIES, minion="ours")
+    assert mixed.job("ours", "state.apply", "chain").only["retcode"] == 0
+    mixed.set_policies({"policies": {"never": {"match": {"id": "first"}, "when": {"retcode": 3}, "outcome": "failed"}}})
+    event = mixed.job("ours", "state.apply", "chain").only
+    assert (event["reconcile"]["policy"], ran(event["return"])) == ("never", {"first", "alarm"})
+
+    mixed.clear_pillars()
+    assert mixed.job("ours", "state.apply", "chain", kwarg={"pillar": {"reconcile": POLICIES}}).only["retcode"] == 2
+
+
+def test_it_sees_the_exit_code_that_module_run_swallows(mixed):
+    mixed.set_policies(POLICIES)
+    mixed.write_sls(
+        "swallow",
+        """
+        fails: {module.run: [cmd.run: [cmd: 'false']]}
+        legacy: {module.run: [name: cmd.run, cmd: 'false']}
+        fine: {module.run: [test.echo: [text: hi]]}
+        ignored: {module.run: [cmd.run: [cmd: 'false', ignore_retcode: true]]}
+        forgiven: {module.run: [cmd.run: [cmd: exit 3, python_shell: true]]}
+        """,
+    )
+    returns = mixed.job("*", "state.apply", "swallow").returns
+    failed = {
+        name: {i for i, s in by_id(event["return"]).items() if not s["result"]} for name, event in returns.items()
+    }
+    assert failed == {"ours": {"fails", "legacy"}, "plain": set()}
+    assert "Three is fine" in by_id(returns["ours"]["return"])["forgiven"]["comment"]
+
+
+def test_an_unserialisable_return_arrives_with_the_rest_of_its_data(mixed):
+    job = mixed.publish("*", "site.opaque")
+    minions = mixed.lookup(job.jid, "wait=120")["minions"]
+    assert (minions["ours"]["status"], minions["plain"]["status"]) == ("crashed", "lost")
+    assert "return['deep'][0]['handle'] (of type object)" in minions["ours"]["reason"]
+    assert minions["ours"]["return"]["partial"] == {"kept": 1, "deep": [{"handle": "<object>"}]}
+
+
+def test_a_job_that_raises_lists_the_states_that_it_applied(mixed):
+    job = mixed.job("*", "site.applies_then_raises")
+    minions = mixed.lookup(job.jid)["minions"]
+    assert {entry["status"] for entry in minions.values()} == {"crashed"}
+    assert "KeyError: 'runas'" in minions["ours"]["reason"]
+    assert ran(minions["ours"]["return"]) == {"applied"}
+    assert "Traceback" in by_id(minions["ours"]["return"])["crashed"]["comment"]
+    assert isinstance(minions["plain"]["return"], str)
+
+
+def test_a_function_that_returns_none_runs_once_with_or_without_an_executor_after_ours(mixed):
+    path = mixed.root / "count"
+    mixed.job("ours", "site.counted", str(path))
+    mixed.job("ours", "site.counted", str(path), module_executors=["reconcile"])
+    assert path.read_text() == "xx"
+
+
+@pytest.mark.once
+def test_a_broken_policy_pillar_stops_no_job(mixed):
+    mixed.set_policies({"policies": {"typo": {"mtach": {}}}}, minion="ours", refresh=False)
+    event = mixed.job("ours", "state.apply", "changes").only
+    assert (event["retcode"], ran(event["return"])) == (0, {"applied"})
+    assert "Did you mean 'match'?" in mixed.minions["ours"].log()
+
+
+@pytest.mark.once
+def test_audit_mode_on_the_master_holds_for_the_minion_side(make_lab):
+    lab = make_lab(engine={"mode": "audit"}, minions={"ours": SIDE}, start=False)
+    write_files(lab)
+    lab.set_policies(POLICIES, minion="*")
+    job = lab.start().job("ours", "state.apply", "chain")
+    assert (job.only["retcode"], ran(job.only["return"]), "reconcile" in job.only) == (2, {"first", "alarm"}, False)
+
+
+class TestMasterless:
+    @pytest.fixture
+    def site(self, make_lab):
+        lab = make_lab(minions=[], start=False)
+        write_files(lab)
+        lab.set_policies(POLICIES, minion="solo", refresh=False)
+        return lab
+
+    def test_states_and_orchestrations(self, site):
+        ours, plain = Masterless(site, SIDE), Masterless(site)
+        done = ours.call("state.apply", "chain")
+        assert (done.code, ran(done.json["local"])) == (0, {"first", "second", "handler"})
+        assert plain.call("state.apply", "chain").code == 1
+
+        site.write_sls("bad", "broken: test.fail_without_changes")
+        for name in ("chain", "bad"):
+            site.write_sls(f"orch_{name}", f"step: {{salt.state: [tgt: solo, sls: {name}]}}")
+        assert [ours.call("state.orchestrate", name).code for name in ("orch_chain", "orch_bad")] == [0, 1]
+
+    def test_refresh_pillar_is_true_with_no_daemon_to_signal(self, site):
+        site.write_sls(
+            "refresh", "refresh: {module.run: [saltutil.refresh_pillar: []]}\nnext: {test.nop: [require: [refresh]]}"
+        )
+        ours, plain = Masterless(site, SIDE), Masterless(site)
+        assert [each.call("saltutil.refresh_pillar").json["local"] for each in (ours, plain)] == [True, False]
+        done = ours.call("state.apply", "refresh")
+        assert (done.code, by_id(done.json["local"])["refresh"]["changes"]) == (0, {"saltutil.refresh_pillar": True})
+        assert "no daemon to signal" in done.stdout
+
+    def test_a_nested_run_that_ends_in_a_traceback_lists_what_it_applied(self, site):
+        done = Masterless(site, SIDE).call("site.applies_then_raises")
+        assert (done.code, ran(done.json["local"])) == (1, {"applied"})
+        assert "KeyError: 'runas'" in done.stdout
+        assert "applied" not in Masterless(site).call("site.applies_then_raises").stdout
+
+    @pytest.mark.once
+    def test_jobs_run_when_the_extension_fails_to_load(self, site):
+        site.write("broken/sitecustomize.py", "import sys; sys.modules['saltext.reconcile.seams'] = None")
+        done = Masterless(site, SIDE).call(
+            "state.apply", "changes", env={"PYTHONPATH": str(site.root / "broken")}, fresh=True
+        )
+        assert (done.code, ran(done.json["local"])) == (0, {"applied"})
+        assert "the extension failed to load" in done.stderr

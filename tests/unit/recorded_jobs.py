@@ -1,0 +1,125 @@
+"""A master's ledger without the master, for the views: returns are judged and recorded as a worker would do it."""
+
+import os
+import time
+
+import salt.utils.color
+
+from saltext.reconcile.commands.lookup import Lookup
+from saltext.reconcile.commands.report import report
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.master import intake
+from saltext.reconcile.master.site import Site
+from saltext.reconcile.status import Verdict
+from saltext.reconcile.verdicts.returns import Return
+from saltext.reconcile.verdicts.steps import Step, judge_step
+from saltext.reconcile.views.terminal import render
+
+REASON = "The report exits 3 on days without sales."
+POLICY = {"match": {"command": "report*"}, "when": {"retcode": 3}, "outcome": "warning", "reason": REASON}
+POLICIES = {"policies": {"empty-report": POLICY}}
+# Markup, terminal escapes, a reversal of the text's direction, and what no encoding or XML allows.
+HOSTILE = (
+    "</script><img src=x onerror=\"document.title='hit'\">]]>&amp; ``` [link](file:///x) @all \\| **b** "
+    "[[ATTACHMENT|/etc/hostname]] \x1b]0;title\x07\x1b[2J\x9b1m\r\x00\x08\u202e\uffff\udcff\n# heading"
+)
+FORBIDDEN = set("\x1b\x07\x9b\r\x00\x08\u202e\uffff\udcff")
+
+
+def ran(code=0, stdout="", stderr=""):
+    """What `cmd.run_all` returns, and the retcode that comes with it."""
+    return {"pid": 1, "retcode": code, "stdout": stdout, "stderr": stderr}, code
+
+
+def applied(**states):
+    """A state run of commands named like their ids. Each is what `ran` gives, or None for one that was skipped."""
+    value = {}
+    for number, (name, done) in enumerate(states.items()):
+        state = {"name": name, "__id__": name, "__sls__": "app", "__run_num__": number, "duration": 1.0}
+        if done is None:
+            state |= {"result": False, "changes": {}, "comment": "One or more requisite failed: app.install"}
+        else:
+            state |= {"result": done[1] == 0, "changes": done[0], "comment": f'Command "{name}" run'}
+        value[f"cmd_|-{name}_|-{name}_|-run"] = state
+    return value, 0 if all(state["result"] for state in value.values()) else 2
+
+
+class Records:
+    def __init__(self, folder, reconcile=POLICIES, **options):
+        (folder / "app.sls").write_text("install: {cmd.run: []}")
+        self.site = Site(
+            {
+                "__role": "master",
+                "id": "master",
+                "cachedir": str(folder),
+                "master_job_cache": "local_cache",
+                "file_roots": {"base": [str(folder)]},
+                "engines": [{"reconcile": {"keep_returns": "all", **options}}],
+            }
+        )
+        self.site.board.post(pid=os.getpid(), heartbeat=time.time() + 3600)
+        assert self.site.shelf.offer(None, {"reconcile": reconcile}), self.site.shelf.refusals()
+        self._jid = 20270101120000000000
+
+    def _open(self, fun, args, minions, **info):
+        self._jid += 1
+        jid = str(self._jid)
+        targets = entries.note(jid, "targets", "master", {"minions": list(minions)})
+        self.site.record(intake.open_job(self.site, jid, fun, args, user="ci", **info), targets)
+        return jid
+
+    def job(self, fun, arg, returns):
+        """The jid. Each minion has a (return, retcode), or the status of a silent one."""
+        jid = self._open(fun, [arg], returns, tgt="*")
+        records = []
+        for minion, sent in returns.items():
+            if isinstance(sent, str):
+                records += entries.silent_records(jid, fun, [minion], sent, f"It is {sent}.")
+            else:
+                records.append(intake.take(self.site, jid, Return(minion, fun, [arg], *sent, sent[1] == 0)).record)
+        self.site.record(*records)
+        with_ledger = SqliteLedger(self.site.ledger_path, write=True)
+        while with_ledger.drain(self.site.journal)[0]:
+            pass
+        with_ledger.close()
+        return jid
+
+    def orchestration(self, steps):
+        """The jid of one that has ended. Each step has the arguments of `job`."""
+        jid = self._open("runner.state.orchestrate", ["deploy"], ["master"])
+        ended = []
+        for name, (fun, arg, returns) in steps.items():
+            started, inner = time.time(), self.job(fun, arg, returns)
+            with Lookup(self.site) as lookup:
+                verdicts = {minion: row.verdict for minion, row in lookup.require(inner).current().items()}
+            step = Step("salt.state" if fun == "state.sls" else "salt.function", name, fun, "deploy")
+            verdict = judge_step(step, verdicts, {})
+            minions = {minion: each._asdict() for minion, each in verdicts.items()}
+            about = {"tag": name, "id": name, "state": step.state, "name": fun, "jids": [inner], "minions": minions}
+            ended.append({**about, **verdict._asdict(), "started": started, "duration": time.time() - started})
+        code = int(not all(Verdict(step["status"]).passed for step in ended))
+        last = intake.take(self.site, jid, Return("master", "runner.state.orchestrate", [], "ended", code, not code))
+        self.site.record(entries.note(jid, "steps", "", ended), last.record)
+        return jid
+
+    def document(self, jid, returns="all", raw=False, fail_on=()):
+        with Lookup(self.site) as lookup:
+            job = lookup.require(jid)
+            doc = lookup.document(job, fail_on)
+            lookup.add_returns(job, doc, returns, raw)
+        return doc
+
+    def terminal(self, jid, **how):
+        return render(self.document(jid, **how), salt.utils.color.get_colors(False))
+
+    def report(self, jid, format, fail_on=None):
+        return report(self.site, jid, format, None, fail_on)["text"]
+
+
+def hostile_job(records):
+    """Hostile text in a minion's id, a state's id, the arguments and the output, and output of 5 MB."""
+    name = HOSTILE.replace("\udcff", "")
+    states = applied(**{name: ran(1, HOSTILE, b"\xff\xfe" + HOSTILE.encode("utf-8", "replace"))})
+    huge = applied(install=ran(1, "x" * 3_000_000, "line\n" * 400_000 + "the last line"))
+    return records.job("state.sls", name, {name: states, "huge": huge, "web1": applied(install=ran())})

@@ -1,0 +1,216 @@
+"""`check` on files as people save them. Salt's own pillar compiler reads them, with no daemon."""
+
+import codecs
+import datetime
+import textwrap
+
+import pytest
+import salt.config
+import salt.loader
+import salt.pillar
+import yaml
+
+from saltext.reconcile.commands.arguments import CommandError
+from saltext.reconcile.commands.check import check
+from saltext.reconcile.master.site import Site
+from saltext.reconcile.policy import language
+from saltext.reconcile.views.policy_tools import lines
+
+CLEAN = """\
+reconcile:
+  presets: [puppet]
+  policies:
+    empty-report:
+      match: {command: '/opt/report *'}
+      when:
+        retcode: [2, 3]
+        output: 'no rows'
+      outcome: warning
+      reason: The report exits 3 on days without sales.
+      expires: 2999-06-30
+      examples:
+        - {command: /opt/report daily, retcode: 3, output: no rows, expect: warning}
+"""
+REVISION = language.revision(language.validate(yaml.safe_load(CLEAN)["reconcile"]))
+
+
+@pytest.fixture(autouse=True)
+def _quick_grains(monkeypatch):
+    """Collecting them would take most of these tests' time. tests/daemons runs `check` with real ones."""
+    monkeypatch.setattr(salt.loader, "grains", lambda opts: {"id": opts["id"], "os": "Debian"})
+
+
+@pytest.fixture
+def site(tmp_path):
+    (tmp_path / "pillar").mkdir()
+    config = {"root_dir": str(tmp_path), "id": "boss", "pillar_roots": {"base": [str(tmp_path / "pillar")]}}
+    (tmp_path / "master").write_text(yaml.safe_dump(config))
+    return Site(salt.config.master_config(str(tmp_path / "master")))
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="policies.sls"):
+        path = tmp_path / "pillar" / name
+        path.parent.mkdir(exist_ok=True)
+        text = yaml.safe_dump(content) if isinstance(content, dict) else content
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+        return str(path)
+
+    return write
+
+
+def compiled_by_salt(site, write):
+    write({"base": {"*": ["policies"]}}, "top.sls")
+    return salt.pillar.Pillar(dict(site.opts), {"os": "Debian"}, site.id, None).compile_pillar()
+
+
+SAME = {
+    "clean": CLEAN,
+    "bom-crlf": codecs.BOM_UTF8 + CLEAN.replace("\n", "\r\n").encode(),
+    "spellings": CLEAN.replace("[2, 3]", "2, 3")
+    .replace(": warning\n", ": Warning\n")
+    .replace("2999-06-30", "'2999-06-30'"),
+    "jinja": "{% set code = 3 if grains.os == 'Debian' else 4 %}\n" + CLEAN.replace("[2, 3]", "[2, {{ code }}]"),
+    "leading-zero": CLEAN.replace("[2, 3]", "['2', 03]"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_file_that_passes_gives_the_master_the_same_policies(site, write, name):
+    doc = check(site, write(SAME[name]), True)
+    assert (doc["retcode"], doc["errors"], doc["warnings"], doc["revision"]) == (0, [], [], REVISION)
+    assert language.revision(language.validate(compiled_by_salt(site, write)["reconcile"])) == REVISION
+
+
+BROKEN = {
+    "utf-16": (CLEAN.encode("utf-16"), None, "saved as UTF-16"),
+    "latin-1": (CLEAN.replace("sales", "caf\xe9s").encode("latin-1"), 10, "0xe9 is not UTF-8"),
+    "tab": (CLEAN.replace("      outcome", "\toutcome"), 9, "Use spaces"),
+    "twice": (CLEAN.replace("      reason", "      outcome: ok\n      reason"), 10, "there twice"),
+    "backslash": (CLEAN.replace("'no rows'", '"no \\d rows"'), 8, "single quotes"),
+    "star": (CLEAN.replace("'no rows'", "*rows"), 8, "starts with * in quotes"),
+    "jinja": (CLEAN.replace("sales", "{{ sails }}"), 10, "'sails' is undefined"),
+    "fence": (f"```yaml\n{CLEAN}```\n", 1, "Markdown fence"),
+    "list": ("- reconcile\n", None, "does not render to a dictionary"),
+}
+
+
+@pytest.mark.parametrize(
+    "name", [n if n in ("utf-16", "tab", "twice", "jinja") else pytest.param(n, marks=pytest.mark.once) for n in BROKEN]
+)
+def test_a_file_that_salt_cannot_read_gets_its_line_cause_and_fix(site, write, name):
+    content, line, words = BROKEN[name]
+    path = write(content)
+    doc = check(site, path, False)
+    (error,) = doc["errors"]
+    assert (doc["retcode"], error["file"], error["line"]) == (1, path, line)
+    assert words in error["message"]
+    assert "_errors" in compiled_by_salt(site, write)
+
+
+@pytest.mark.once
+def test_every_invalid_key_is_placed_even_below_jinja_and_in_an_included_file(site, write):
+    broken = CLEAN.replace("retcode: [2, 3]", "retcod: 2").replace("outcome: warning", "outcome: fine")
+    inner = write("{% set a = 1 -%}\n{# two\nlines #}\n" + broken, "app/rules.sls")
+    doc = check(site, write("include: [.rules]\n", "app/init.sls"), False)
+    assert [(e["file"], e["line"], e["policy"], e["key"]) for e in doc["errors"]] == [
+        (inner, 10, "empty-report", "when:retcod"),
+        (inner, 12, "empty-report", "outcome"),
+    ]
+    assert lines(doc)[0] == (
+        "failed",
+        f"{inner}:10: error: empty-report: when:retcod: unknown key. Did you mean 'retcode'?",
+    )
+
+
+@pytest.mark.once
+def test_several_files_are_merged_as_pillar_merges_them(site, write):
+    first = write(CLEAN, "a.sls")
+    second = write({"reconcile": {"presets": ["rsync"], "policies": {"empty-report": {"priority": 1}}}}, "b.v2.yaml")
+    doc = check(site, f"{first},{second}", False)
+    assert (doc["retcode"], doc["counts"]["policies"], doc["counts"]["presets"]) == (0, 1, 1)
+    assert "puppet would be dropped" in doc["warnings"][0]["message"]
+    assert "merges the two" in doc["warnings"][1]["message"]
+    assert check(site, [first, second], True)["retcode"] == 1
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "is empty"),
+        ("reconcil: {}\n", "has only reconcil"),
+        ("reconcile:\npresets: [puppet]\n", "Indent it"),
+        ("reconcile:\n\xa0\xa0presets: [puppet]\n", "invisible character"),
+    ],
+)
+def test_a_file_that_holds_no_policies_is_pointed_out(site, write, content, words):
+    (warning,) = check(site, write(content), False)["warnings"]
+    assert words in warning["message"]
+
+
+@pytest.mark.once
+def test_a_path_that_is_no_file_is_a_usage_error(site, tmp_path):
+    for file, words in (
+        (str(tmp_path / "gone.sls"), "does not exist"),
+        (str(tmp_path), "not a file"),
+        ([], "expected"),
+    ):
+        with pytest.raises(CommandError, match=f"^file: .*{words}"):
+            check(site, file, False)
+
+
+@pytest.mark.once
+def test_a_failed_example_says_which_key_missed(site, write):
+    doc = check(site, write(CLEAN.replace("retcode: 3,", "retcode: 4,")), False)
+    (error,) = doc["errors"]
+    assert (doc["retcode"], error["line"], error["key"]) == (1, 13, "examples:1")
+    assert "Expected warning, got failed" in error["message"]
+    assert "when.retcode: Wanted 2 or 3, got 4." in error["message"]
+
+
+def policy(match=None, when=None, **more):
+    about = {"match": match or {"command": "report *"}, "when": when or {"retcode": 3}}
+    return {**about, "outcome": "ok", "reason": "Harmless.", **more}
+
+
+def day(offset):
+    return str(datetime.datetime.now(datetime.timezone.utc).date() + datetime.timedelta(offset))
+
+
+EXAMPLES = [{"command": "report x", "retcode": 3, "expect": "ok"}]
+# Each set has its own command, so that one file can hold them all.
+DOUBTS = {
+    "any-command": (policy({"fun": "cmd.*", "minion": "a*"}, {"retcode": 41}), "too-broad"),
+    "any-state": (policy({"state": "cmd.run"}, {"retcode": 42}), "too-broad"),
+    "any-code": (policy({"command": "b *"}, {"retcode": "1-255"}), "too-broad"),
+    "any-output": (policy({"command": "c *"}, {"output": "no rows|"}), "too-broad"),
+    "any-failure": (policy({"sls": "d"}, {"status": "failed"}), "too-broad"),
+    "crash": (policy({"id": "e"}, {"status": "crashed"}), "too-broad"),
+    "one-id": (policy({"id": "f"}, {"status": "failed"}), None),
+    "one-message": (policy({"fun": "cmd.*"}, {"output": "^no rows$"}), None),
+    "relabels": (policy({"fun": "state.*"}, {"status": "changed"}), None),
+    "wide": (policy({"command": "g *"}, {"retcode": "1-5"}, priority=1), None),
+    "under-wide": (policy({"command": "g daily *", "minion": "bi*"}), "shadowed"),
+    "beside-wide": (policy({"command": "g daily"}, {"retcode": [5, 6]}), None),
+    "pipeline": (policy({"command": "g daily | tee log"}), None),
+    "audited": (policy({"command": "h *"}, priority=1, mode="audit"), None),
+    "under-audited": (policy({"command": "h x"}), None),
+    "expired": (policy(expires=day(-2), examples=EXAMPLES), "expired"),
+    "expiring": (policy({"command": "i"}, expires=day(5)), "expiring"),
+    "lasting": (policy({"command": "j"}, expires=day(60)), None),
+    "curly": (policy({"command": "\u2018k *\u2019"}), "odd-character"),
+    "idle-example": (policy({"command": "l"}, examples=[{"command": "l", "expect": "ok"}]), "untested"),
+}
+
+
+@pytest.mark.once
+def test_warnings_name_the_doubtful_policies_and_no_others(site, write):
+    budgets = {"most": {"match": {"fun": "*"}, "failed": "90%", "reason": "Spare."}}
+    policies = {name: spec for name, (spec, _) in DOUBTS.items()}
+    doc = check(site, write({"reconcile": {"policies": policies, "budgets": budgets}}), False)
+    assert (doc["retcode"], doc["errors"]) == (0, [])
+    expected = {name: kind for name, (_, kind) in DOUBTS.items() if kind} | {"most": "too-broad"}
+    assert {each["policy"]: each["kind"] for each in doc["warnings"]} == expected
+    assert all(each["line"] for each in doc["warnings"])

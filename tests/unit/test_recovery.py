@@ -1,0 +1,30 @@
+"""A verdict made from Salt's job cache is never greener than what the cache can prove."""
+
+import pytest
+
+from saltext.reconcile.ledger.records import Job
+from saltext.reconcile.master import recovery
+from saltext.reconcile.master.site import Site
+
+pytestmark = pytest.mark.once
+
+
+@pytest.mark.parametrize("ssh", [{"ssh": True}, {}])
+@pytest.mark.parametrize(
+    ("fun", "cached", "status"),
+    [
+        ("test.ping", {"return": True, "retcode": 0, "success": True}, "ok"),
+        ("cmd.run", {"return": "no", "retcode": 1, "success": False}, "failed"),
+        ("test.ping", {"return": {"return": True, "retcode": 0}}, "ok"),
+        ("cmd.run", {"return": {"return": "no", "retcode": 1}}, "failed"),
+        ("test.ping", {"return": {"stdout": "", "stderr": "Connection refused", "retcode": 255}}, "failed"),
+        ("state.apply", {"return": ["No matching sls found for 'web' in env 'base'"]}, "failed"),
+        ("cmd.run", {"return": "it may have worked"}, "warning"),
+    ],
+)
+def test_what_the_job_cache_holds(tmp_path, ssh, fun, cached, status):
+    site = Site({"cachedir": str(tmp_path)})
+    row = recovery.unrecorded(Job("1", fun, info={"args": [], **ssh}), "box", cached, site).row
+    assert row.status == status
+    assert row.reason.startswith(recovery.UNRECORDED)
+    assert (recovery.NO_RETCODE in row.reason) == (status == "warning")

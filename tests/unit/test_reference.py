@@ -1,0 +1,45 @@
+"""The JSON Schema and the manual's reference pages say what the code does."""
+
+import json
+import re
+import runpy
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from saltext.reconcile.commands.lint import doubts
+from saltext.reconcile.policy import language
+from saltext.reconcile.policy.rulebook import Policies, Rulebook
+from saltext.reconcile.verdicts.examples import try_example
+
+pytestmark = pytest.mark.once
+ROOT = Path(__file__).parents[2]
+SCRIPT = runpy.run_path(str(ROOT / "scripts" / "reference.py"))
+PAGES = "".join((ROOT / "docs" / name).read_text() for name in SCRIPT["PAGES"])
+TODAY = "2027-01-01"
+
+
+def test_the_committed_files_are_current():
+    stale = [path.name for path, text in SCRIPT["generated"]().items() if path.read_text() != text]
+    assert not stale, "Run scripts/reference.py."
+    assert sorted(re.findall(r"<!-- generated: (\S+) -->", PAGES)) == sorted(SCRIPT["blocks"]())
+
+
+@pytest.mark.parametrize("block", re.findall(r"```yaml\n((?:#.*\n)*reconcile:(?s:.*?))```", PAGES), ids=len)
+def test_each_pillar_in_the_pages_is_valid_and_its_examples_hold(block):
+    pillar = yaml.load(block, yaml.BaseLoader)
+    jsonschema.validate(pillar, json.loads((ROOT / "reconcile.schema.json").read_text()))
+    compiled = Policies(language.validate(pillar["reconcile"]))
+    assert not list(doubts(compiled.spec, compiled.layer, TODAY))
+    for policy in compiled.spec["policies"].values():
+        for example in policy.get("examples", ()):
+            assert try_example(example, Rulebook(compiled), TODAY).status == example["expect"]
+
+
+def test_the_command_lines_in_the_pages_match_as_they_say():
+    policy = {"match": {"command": "rsync *"}, "when": {"retcode": 24}, "outcome": "ok", "reason": "Harmless."}
+    book = Rulebook(Policies(language.validate({"policies": {"sync": policy}})))
+    lines = PAGES.partition("matches all of these:\n\n```text\n")[2].partition("```")[0].splitlines()
+    assert [try_example({"command": line, "retcode": 24}, book, TODAY).status for line in lines] == ["ok"] * 4

@@ -1,0 +1,188 @@
+"""State runs: each state's verdict, skipped work, rescues and marks."""
+
+from dataclasses import replace
+
+import pytest
+
+from saltext.reconcile.policy.shipped import preset_names
+from saltext.reconcile.status import Verdict
+from saltext.reconcile.verdicts.judge import judge
+from saltext.reconcile.verdicts.marks import MARK, marked
+from saltext.reconcile.verdicts.returns import Scene
+from saltext.reconcile.verdicts.rewrite import first_said, restore, rewrite
+from saltext.reconcile.verdicts.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
+from saltext.reconcile.verdicts.steps import Step, judge_member
+from tests.unit.verdict_builders import (
+    SCENE,
+    TODAY,
+    TRACEBACK,
+    book,
+    command_state,
+    only,
+    policy,
+    run,
+    state,
+    verdict,
+)
+
+REPORT = command_state()
+BLOCKED = state("next", False, comment=f"{REQUISITE_FAILED}site.other, site.report")
+HANDLER = state("restart", comment=ONCHANGES_SKIPPED)
+PRIMARY = state("primary", False, comment="Down.")
+FALLBACK = state("fallback", changes={"new": "file"})
+STEP = Step("salt.state", "rollout", "rollout", "orch")
+RESCUE = policy({"id": "primary"}, {"rescued_by": "fallback"})
+
+
+def mentioning(word):
+    return Scene(TODAY, lambda sls, option: option == word)
+
+
+@pytest.mark.parametrize(
+    ("states", "status", "changed"),
+    [
+        ([state("a")], "ok", False),
+        ([state("a"), FALLBACK], "changed", True),
+        ([state("a", None, {"diff": "x"})], "drift", False),
+        ([FALLBACK, REPORT], "warning", True),
+        ([REPORT, PRIMARY], "failed", True),
+        ([state("a", False, comment=f"An exception occurred in this state: {TRACEBACK}"), PRIMARY], "crashed", False),
+        ([command_state(retcode=1, result=True, comment="check_cmd determined the state succeeded")], "changed", True),
+        ([command_state(comment="check_cmd determined the state failed")], "failed", True),
+    ],
+)
+def test_a_run_is_the_worst_of_its_states(states, status, changed):
+    found = verdict(run(*states), only())
+    assert (found.status, found.changed) == (status, changed)
+
+
+@pytest.mark.parametrize(
+    ("states", "scene", "passes"),
+    [
+        (command_state(retcode=1, stdout="", name="diff a b"), SCENE, True),
+        (command_state(retcode=1, stdout="", name="diff a b"), mentioning("timeout"), False),
+        (command_state(retcode=1, stdout="", name="diff a b"), Scene(TODAY), False),
+        (command_state(retcode=1, stdout="diff a b : Timed out after 1 seconds", name="diff a b"), SCENE, False),
+        (command_state(retcode=1, name="diff", function="cmd.script"), SCENE, False),
+        (command_state(retcode=1, name="robocopy a b"), SCENE, True),
+        (command_state(retcode=1, name="diff.exe a b"), mentioning("powershell"), False),
+        (command_state(retcode=1, name="robocopy a b"), mentioning("powershell"), False),
+    ],
+)
+def test_exit_1_is_forgiven_only_where_it_is_the_tools(states, scene, passes):
+    assert verdict(run(states), book(presets=["diff", "robocopy"]), scene).passed is passes
+
+
+@pytest.mark.parametrize(
+    ("ret", "scene", "why"),
+    [
+        (run(REPORT, BLOCKED), SCENE, "next did not run"),
+        (run(REPORT, HANDLER), SCENE, "the onchanges state restart was skipped"),
+        (replace(run(REPORT, HANDLER), retcode=0, success=True), SCENE, "the onchanges state restart was skipped"),
+        (run(REPORT, state("deploy", None)), SCENE, "deploy had only a dry run"),
+        (run(REPORT, args=["failhard=True"]), SCENE, "failhard"),
+        (run(REPORT), SCENE._replace(failhard=True), "failhard"),
+        (run(REPORT), mentioning("failhard"), "failhard"),
+        (run(REPORT), Scene(TODAY), "failhard"),
+        (run(REPORT, state("listener_web")), mentioning("failhard"), "failhard"),
+    ],
+)
+def test_skipped_work_is_never_green(ret, scene, why):
+    found = verdict(ret, only(), scene)
+    assert found.status == "failed"
+    assert why in found.reason
+    assert "The minion side would have carried on." in found.reason
+    assert not judge_member(STEP, ret, only({"id": "rollout"}), scene).verdict.passed or ret.salt_passed
+
+
+@pytest.mark.parametrize(
+    ("ret", "scene"),
+    [
+        (run(HANDLER, REPORT), SCENE),
+        (run(REPORT, args=["failhard=False"]), SCENE),
+        (run(REPORT, state("after")), mentioning("failhard")),
+    ],
+)
+def test_a_run_that_skipped_nothing_passes(ret, scene):
+    assert judge_member(STEP, ret, only({"id": "rollout"}), scene).verdict.passed
+    assert verdict(ret, only(), scene).status == "warning"
+
+
+def test_no_policy_passes_a_skipped_state():
+    assert verdict(run(BLOCKED), only(when={"status": "failed"})).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("states", "passes"),
+    [
+        ([PRIMARY, FALLBACK], True),
+        ([PRIMARY, state("fallback")], True),
+        ([PRIMARY, state("fallback", False), state("last")], True),
+        ([PRIMARY], False),
+        ([FALLBACK, PRIMARY], False),
+        ([PRIMARY, state("fallback", False)], False),
+        ([PRIMARY, state("fallback", None)], False),
+        ([PRIMARY, FALLBACK, state("fallback", False, name="second")], False),
+        ([PRIMARY, state("fallback", comment="State was not run because onfail req did not change")], False),
+        ([PRIMARY, state("fallback", comment="unless condition is true", skip_watch=True)], False),
+        ([PRIMARY, state("fallback", function="cmd.wait")], False),
+        ([PRIMARY, FALLBACK, state("next", False, comment=f"{REQUISITE_FAILED}site.primary")], False),
+    ],
+)
+def test_rescued_by(states, passes):
+    rules = book(policies={"p": RESCUE, "q": policy({"id": "fallback"}, {"rescued_by": "last"})})
+    primary = next(part for part in judge(run(*states), rules, SCENE).parts if part.result.id == "primary")
+    assert primary.verdict.passed is passes
+
+
+def test_a_policy_sees_a_state_that_passed_quietly():
+    rules = only({"sls": "site"}, {"output": "deprecated"}, "failed")
+    assert verdict(run(state("a", comment="This is deprecated.")), rules).status == "failed"
+    assert verdict(run(state("a")), rules).status == "ok"
+
+
+def test_a_failed_state_in_a_job_that_salt_passed_needs_onfail_stop():
+    ret = replace(run(PRIMARY, FALLBACK), retcode=0, success=True)
+    assert verdict(ret)[:2] == ("failed", "builtin:reported-failure")
+    assert verdict(ret, scene=mentioning("onfail_stop")).status == "warning"
+
+
+def test_a_rewritten_state_says_why_and_can_be_had_back():
+    ret = run(state("a"), REPORT)
+    new = rewrite(ret, judge(ret, only(), SCENE))
+    body = new.value[REPORT[0]]
+    assert (new.retcode, new.success, body["result"]) == (0, True, True)
+    assert body["comment"].endswith("run\nReconciled as warning by p: Why.")
+    assert first_said(new) == ret
+
+
+def test_a_verdict_from_the_minion_stands_unless_a_master_policy_says_failed():
+    ret = run((REPORT[0], marked(REPORT[1], Verdict("warning", "own", "Fine."))))
+    assert verdict(ret)[:2] == ("warning", "own")
+    assert verdict(ret, only(outcome="failed"))[:2] == ("failed", "p")
+
+
+def test_a_verdict_from_the_minion_does_not_explain_a_failed_job():
+    ret = run((REPORT[0], marked(REPORT[1], Verdict("warning", "own", "Fine."))))
+    assert verdict(replace(ret, retcode=1, success=False)).status == "failed"
+
+
+@pytest.mark.parametrize("status", ["ok", "running", "offline"])
+def test_a_forged_mark_leaves_a_failed_state_failed(status):
+    assert verdict(run(state("a", False, **{MARK: {"status": status, "reason": "", "raw": {}}}))).status == "failed"
+
+
+def test_a_forged_mark_is_given_back_with_the_rest():
+    ret = run(command_state(**{MARK: "forged"}))
+    assert restore(rewrite(ret, judge(ret, only(), SCENE)).value) == ret.value
+
+
+@pytest.mark.parametrize(("scene", "status"), [(SCENE, "failed"), (mentioning("include_pat"), "changed")])
+def test_no_files_under_module_run_are_a_failure_unless_they_were_filtered(scene, status):
+    assert verdict(run(state("get", changes={"cp.cache_dir": []}, function="module.run")), scene=scene).status == status
+
+
+@pytest.mark.parametrize("fun", ["state.apply", "state.highstate", "state.sls"])
+def test_no_shipped_rule_needs_a_look_at_a_state_that_quietly_passed(fun):
+    """One that did would make each highstate cost the master several times what it does."""
+    assert judge(run(state("a"), FALLBACK, fun=fun), book(presets=list(preset_names())), SCENE).parts == []
