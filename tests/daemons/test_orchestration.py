@@ -221,13 +221,36 @@ def test_what_the_author_allowed_is_respected(fleet):
             "nobody": step("salt.function", name="test.ping", tgt="nobody"),
         },
     )
-    _, by_id = run.document()
+    doc, by_id = run.document()
     assert {name: each["status"] for name, each in by_id.items()} == {
         **dict.fromkeys(["named", "counted", "optional"], "warning"),
         **dict.fromkeys(["others", "tested", "nobody"], "failed"),
         "no-key": "offline",
     }
     assert all(run[name]["result"] == (each["status"] == "warning") for name, each in by_id.items())
+    allowed = [(name, m) for name, each in by_id.items() for m, entry in each["minions"].items() if "allowed" in entry]
+    assert allowed == [("named", "web1"), ("counted", "web2"), ("optional", "gone"), ("others", "web1")]
+    assert (doc["root_cause"][0]["step"], doc["root_cause"][0]["minions"]) == ("others", ["web2"])
+
+    on_web2 = {"match": {"id": "others", "minion": "web2"}, "when": {"retcode": 3}, "outcome": "ok", "reason": "Fine."}
+    file = fleet.write("others.sls", {"reconcile": {"policies": {"web2": on_web2}}})
+    replayed = fleet.salt_run("reconcile.replay", f"file={file}", f"since={doc['started']}").json
+    assert [(each["what"], each["becomes"]) for each in replayed["red_to_green"]] == [
+        ("others (salt.function)", "warning")
+    ]
+
+
+@pytest.mark.once
+def test_a_minion_within_a_budget_is_no_cause_of_a_step_that_another_fails(fleet):
+    fleet.set_policies({"budgets": {"pool": {"match": {"minion": "web[23]"}, "failed": 1, "reason": "Spare."}}})
+    fleet.write_sls("fails_on_two", "broken: test.{{ 'succeed' if grains.id == 'web3' else 'fail' }}_without_changes")
+    run = Run(fleet, {"rollout": step("salt.state", tgt="web[123]", sls="fails_on_two")})
+    doc, by_id = run.document()
+    assert [minion for minion, entry in by_id["rollout"]["minions"].items() if "within_budget" in entry] == ["web2"]
+    assert doc["root_cause"][0]["minions"] == ["web1"]
+    text = fleet.run("salt-run", "reconcile.lookup_jid", run.event["jid"]).stdout
+    assert "Root cause\n  failed on web1 in" in text
+    assert "Allowed to fail\n  failed on web2 in" in text
 
 
 @pytest.mark.once

@@ -47,6 +47,13 @@ def test_a_forgiven_exit_code_and_a_real_failure(site):
 
 
 @pytest.mark.once
+def test_an_unreachable_host_is_to_be_tried_over_ssh(site):
+    assert site.salt_ssh("gone", "test.ping").code != 0
+    jid = site.salt_run("reconcile.list_jobs", "limit=1").json["jobs"][0]["jid"]
+    assert site.run("salt-run", "reconcile.lookup_jid", jid).stdout.strip().endswith("Next: salt-ssh gone test.ping")
+
+
+@pytest.mark.once
 def test_refresh_pillar_is_true(site):
     done = site.salt_ssh("box", "saltutil.refresh_pillar")
     assert (done.code, done.json) == (0, {"box": True})

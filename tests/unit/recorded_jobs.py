@@ -94,8 +94,9 @@ class Records:
             with Lookup(self.site) as lookup:
                 verdicts = {minion: row.verdict for minion, row in lookup.require(inner).current().items()}
             step = Step("salt.state" if fun == "state.sls" else "salt.function", name, fun, "deploy")
-            verdict = judge_step(step, verdicts, {})
-            minions = {minion: each._asdict() for minion, each in verdicts.items()}
+            ruling = judge_step(step, verdicts, {})
+            verdict = ruling.verdict
+            minions = {minion: each._asdict() | ruling.excuses(minion) for minion, each in verdicts.items()}
             about = {"tag": name, "id": name, "state": step.state, "name": fun, "jids": [inner], "minions": minions}
             ended.append({**about, **verdict._asdict(), "started": started, "duration": time.time() - started})
         code = int(not all(Verdict(step["status"]).passed for step in ended))

@@ -2,14 +2,13 @@
 
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from saltext.reconcile.commands.arguments import read_jid
 from saltext.reconcile.commands.hearing import Finding, Hearing, hear, policies_of
 from saltext.reconcile.commands.lookup import Lookup
 from saltext.reconcile.commands.misses import near_misses, why_no_exit_code
-from saltext.reconcile.commands.past import Case, hear_own_state, job_cases, read_minion, step_cases, step_of
+from saltext.reconcile.commands.past import Case, hear_own_state, job_cases, read_minion, step_cases
 from saltext.reconcile.ledger.document import Document
 from saltext.reconcile.ledger.records import Job
 from saltext.reconcile.master.intake import job_result
@@ -19,6 +18,7 @@ from saltext.reconcile.policy.rulebook import NO_RULES, Rulebook
 from saltext.reconcile.policy.rules import match_misses
 from saltext.reconcile.status import PASSING, RANK, SILENT, Verdict
 from saltext.reconcile.verdicts.budgets import allow, relevant
+from saltext.reconcile.verdicts.steps import Step
 
 MAX_MINIONS = 20
 MAX_RESULTS = 50
@@ -198,9 +198,7 @@ def _steps(lookup: Lookup, job: Job, doc: Document, wanted: Collection[str] | No
             cases = {case.minion: case for case in step_cases(lookup, step, groups)}
             about["minions"] = _minions(lookup.site, entries, groups, cases)
             if step["minions"] and (sent := lookup.job(step["jids"][-1]) if step["jids"] else job):
-                known = step_of(step)
-                subject = job_result(sent.fun, sent.info.get("args", ()))
-                subject = replace(subject, state=known.state, id=known.id, name=known.name, sls=known.sls)
+                subject = Step.of(step).around(job_result(sent.fun, sent.info.get("args", ())))
                 statuses = {minion: entry["status"] for minion, entry in entries.items()}
                 about["budgets"] = _budgets(lookup.site, job, subject, statuses)
         elif whole and whole.arrived:

@@ -120,13 +120,9 @@ def step_cases(lookup: Lookup, step: Mapping[str, Any], minions: Collection[str]
             recorded = step["minions"].get(case.minion) if step["minions"] else step
             if recorded:
                 case.audited = bool(case.audit or step.get("audit"))
-                case.verdict, case.audit, case.step = verdict_in(recorded), None, step_of(step)
+                case.verdict, case.audit, case.step = verdict_in(recorded), None, Step.of(step)
                 cases[case.minion] = case
     return list(cases.values())
-
-
-def step_of(step: Mapping[str, Any]) -> Step:
-    return Step(step["state"], step["id"], step["name"], step["sls"])
 
 
 def hear_own_state(ret: Return, step: Mapping[str, Any], book: Rulebook, scene: Scene) -> Hearing | None:

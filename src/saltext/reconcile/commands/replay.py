@@ -15,7 +15,6 @@ from saltext.reconcile.commands.past import (
     hear_own_state,
     job_cases,
     step_cases,
-    step_of,
     verdict_in,
     with_what_the_minion_saw,
 )
@@ -33,7 +32,7 @@ from saltext.reconcile.text import brief
 from saltext.reconcile.verdicts.budgets import relevant
 from saltext.reconcile.verdicts.judge import judge
 from saltext.reconcile.verdicts.returns import Return, read_arguments
-from saltext.reconcile.verdicts.steps import judge_step
+from saltext.reconcile.verdicts.steps import Step, judge_step
 
 DIRECTIONS = ("red_to_green", "green_to_red", "other")
 MAX_GROUPS = 200
@@ -42,7 +41,7 @@ WHY_NOT = {
     "passed-not-kept": "They passed, and their returns are no longer kept. keep_returns: all keeps them.",
     "failed-not-kept": "They did not pass, and their returns are no longer kept, or were secret or too large to keep.",
     "not-reproduced": "The ledger lacks something that their verdicts drew on, such as a secret argument.",
-    "step-allowance": "They are steps that fail_minions, allow_fail, expect_minions or Salt's own test decided.",
+    "step-test": "They are steps that Salt's own test of the step decided, or their check_cmd.",
     "step-rescue": "They are steps that a rescued_by policy decides, which takes the orchestration's own run.",
 }
 
@@ -236,10 +235,11 @@ class _Replay:
         if not old:
             return together(new.values())
 
-        known = step_of(step)
+        known = Step.of(step)
         sent = job_result(cases[0].job.fun, cases[0].job.info.get("args", ())) if cases else job_result(known.name, ())
-        subject = replace(sent, state=known.state, id=known.id, name=known.name, sls=known.sls)
+        subject = known.around(sent)
         then = whole.scene.today if whole else self._scene.today
-        if judge_step(known, old, relevant(old_book.budgets, subject, then)).status != recorded.status:
-            return "step-allowance"
-        return judge_step(known, new, relevant(self._proposal.book(MASTER).budgets, subject, self._scene.today))
+        if judge_step(known, old, relevant(old_book.budgets, subject, then)).verdict.status != recorded.status:
+            return "step-test"
+        budgets = relevant(self._proposal.book(MASTER).budgets, subject, self._scene.today)
+        return judge_step(known, new, budgets).verdict

@@ -98,6 +98,7 @@ def document(job: Job, now: float, load: Callable[[str], Job | None], fail_on: C
         "outstanding": [minion for minion, status in statuses.items() if status == "running"],
         "args": job.info.get("args", []),
         **{key: job.info.get(key) for key in ("tgt", "tgt_type", "user", "schedule")},
+        "ssh": "ssh" in job.info,
         "started": timestamp(job.started),
         "notes": [],
         "minions": minions,
@@ -122,6 +123,11 @@ def document(job: Job, now: float, load: Callable[[str], Job | None], fail_on: C
 def version(job: Job) -> int:
     """A number that grows whenever a settled job learns something new."""
     return 1 + sum(1 if row.phase < RETURNED else 2 if row.flags & STAND_IN else 3 for row in job.current().values())
+
+
+def excused(entry: dict[str, Any]) -> bool:
+    """Whether a minion's entry says that its failure does not count against its job or step."""
+    return "within_budget" in entry or "allowed" in entry
 
 
 def _entry(row: Row) -> dict[str, Any]:
@@ -233,7 +239,9 @@ def _root_causes(steps: list[dict[str, Any]], path: list[str]) -> list[dict[str,
             "step": step["id"],
             "path": [*path, step["id"]],
             "status": step["status"],
-            "minions": sorted(minion for minion, entry in step["minions"].items() if entry["status"] not in PASSING),
+            "minions": sorted(
+                m for m, entry in step["minions"].items() if not (entry["status"] in PASSING or excused(entry))
+            ),
             "reason": step["reason"],
         }
         causes += _root_causes(step["steps"], [*path, step["id"]]) or [cause]

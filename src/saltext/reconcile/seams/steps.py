@@ -4,7 +4,6 @@ import contextlib
 import re
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from saltext.reconcile.ledger import entries
@@ -24,7 +23,7 @@ from saltext.reconcile.verdicts.orchestrations import DETAIL
 from saltext.reconcile.verdicts.returns import Return
 from saltext.reconcile.verdicts.runners import as_runner_return
 from saltext.reconcile.verdicts.states import comment_of, find_states
-from saltext.reconcile.verdicts.steps import Member, judge_member, judge_step
+from saltext.reconcile.verdicts.steps import Member, Ruling, judge_member, judge_step
 
 BUILTIN = "step-result"
 _HIDDEN = "The details are hidden by no_log."
@@ -60,7 +59,7 @@ class _StepRun:
         self.scene = site.scene()
         self.step = step = read_step(low, given, site.opts)
         fun, args = read_job(step, given)
-        self.job = replace(job_result(fun, args), state=step.state, id=step.id, name=step.name, sls=step.sls)
+        self.job = step.around(job_result(fun, args))
         self.watch = Watch(fun if step.state in ON_MINIONS else None)
         self._judged: dict[tuple[str, bool], Member] = {}
         if site.books(None)[0].has_builtin(BUILTIN):
@@ -93,7 +92,8 @@ class _StepRun:
         if self.low.get("no_log"):
             members = {minion: _without_output(member) for minion, member in members.items()}
         book = self._book(None, audit)
-        verdict = self._verdict(members, audit)
+        ruling = self._ruling(members, audit)
+        verdict = ruling.verdict
         salt_passed = result["result"] is not False
         if verdict.passed != salt_passed:
             by_rule = verdict.policy or any(member.verdict.policy for member in members.values())
@@ -101,14 +101,15 @@ class _StepRun:
             if not by_rule and not (book.has_builtin(BUILTIN) and (salt_passed or by_author)):
                 # Nothing accounts for the difference, so Salt's word stands.
                 reason = f"Salt passed it. {verdict.reason}" if salt_passed else brief(comment_of(result))
+                ruling = Ruling(verdict)
                 verdict = Verdict("warning" if salt_passed else "failed", None, reason, verdict.changed)
             elif verdict.policy is None:
                 verdict = verdict._replace(policy=f"builtin:{BUILTIN}")
         red = (m for m, member in members.items() if not member.verdict.passed and m not in self.step.fail_minions)
-        on_minions = self.step.state in ON_MINIONS
+        minions = members if self.step.state in ON_MINIONS else {}
         return {
             "verdict": verdict,
-            "minions": {minion: self._entry(minion, each) for minion, each in members.items()} if on_minions else {},
+            "minions": {minion: self._entry(minion, each) | ruling.excuses(minion) for minion, each in minions.items()},
             "rescues": {minion: members[minion].rescues for minion in red},
             "statuses": sorted({status for member in members.values() for status in member.statuses}),
         }
@@ -124,7 +125,7 @@ class _StepRun:
             return
         step = {
             "tag": tag_of(self.low),
-            **{key: getattr(self.step, key) for key in ("id", "state", "name", "sls")},
+            **self.step.described(),
             **detail["verdict"]._asdict(),
             "jids": self.watch.jids or ([str(result["__jid__"])] if "__jid__" in result else []),
             "minions": detail["minions"],
@@ -140,12 +141,12 @@ class _StepRun:
         book, trial = self.site.books(minion)
         return trial if audit and trial else book
 
-    def _verdict(self, members: Mapping[str, Member], audit: bool, hopeful: bool = False) -> Verdict:
+    def _ruling(self, members: Mapping[str, Member], audit: bool, hopeful: bool = False) -> Ruling:
         budgets = relevant(self._book(None, audit).budgets, self.job, self.scene.today)
         verdicts = {minion: member.verdict for minion, member in members.items()}
         if self.step.state in ON_MINIONS:
             return judge_step(self.step, verdicts, budgets, hopeful)
-        return together(verdicts.values())
+        return Ruling(together(verdicts.values()))
 
     def _really_failed(self) -> bool:
         """Whether the batches so far have failed the step, however the rest turn out."""
@@ -155,7 +156,7 @@ class _StepRun:
             members = dict.fromkeys([*watch.batch.alive, *watch.batch.skipped], hoped)
             members |= {minion: self._member(minion, False) for minion in watch.returns}
             members |= {m: Member(watch.silence(m)) for m in watch.batch.given_up if m not in watch.returns}
-            return not self._verdict(members, False, hopeful=True).passed
+            return not self._ruling(members, False, hopeful=True).verdict.passed
         return any(self.watch.batch.retcodes.values())
 
     def _members(self, result: dict[str, Any], audit: bool) -> dict[str, Member]:

@@ -1,7 +1,7 @@
 """Judges a step of an orchestration from what each of its minions returned."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from saltext.reconcile.policy.result import Result
@@ -10,7 +10,6 @@ from saltext.reconcile.policy.rules import STEP_KEYS, Rule
 from saltext.reconcile.status import MISSING, PASSING, RANK, Verdict, together
 from saltext.reconcile.text import listing
 from saltext.reconcile.verdicts.budgets import allow
-from saltext.reconcile.verdicts.functions import OK
 from saltext.reconcile.verdicts.judge import Judgement, judge, was_cut_short
 from saltext.reconcile.verdicts.returns import Return, Scene, read_arguments
 
@@ -27,6 +26,20 @@ class Step:
     allow_fail: int = 0
     expect_minions: bool = True
 
+    def described(self) -> dict[str, Any]:
+        """As the step's entry in a job's document has it."""
+        return {**asdict(self), "fail_minions": sorted(self.fail_minions)}
+
+    @classmethod
+    def of(cls, entry: Mapping[str, Any]) -> "Step":
+        """From that entry. A step that started no job has only the first four fields."""
+        step = cls(**{field.name: entry[field.name] for field in fields(cls) if field.name in entry})
+        return replace(step, fail_minions=frozenset(step.fail_minions))
+
+    def around(self, result: Result) -> Result:
+        """`result` as a part of this step, which the step's policies and budgets match."""
+        return replace(result, state=self.state, id=self.id, name=self.name, sls=self.sls)
+
 
 class Member(NamedTuple):
     """One minion's part in a step."""
@@ -37,10 +50,23 @@ class Member(NamedTuple):
     statuses: frozenset[str] = frozenset()
 
 
+class Ruling(NamedTuple):
+    """A step's verdict, and the minions that did not pass and do not count against it."""
+
+    verdict: Verdict
+    # By what the step's author wrote.
+    allowed: frozenset[str] = frozenset()
+    within_budget: frozenset[str] = frozenset()
+
+    def excuses(self, minion: str) -> dict[str, bool]:
+        """The fields that tell of them in the minion's entry."""
+        return {key: True for key in ("allowed", "within_budget") if minion in getattr(self, key)}
+
+
 def judge_member(step: Step, ret: Return, book: Rulebook, scene: Scene) -> Member:
     """One minion's verdict: the job's own, unless a policy that matches the step says otherwise."""
     judgement = judge(ret, book, scene)
-    result = replace(_as_one(ret, judgement), state=step.state, id=step.id, name=step.name, sls=step.sls)
+    result = step.around(_as_one(ret, judgement))
     if judgement.parts and judgement.parts[0].tag is None:
         # A function's return is one result, so all policies compete for it, those for the step among them.
         fallback = book.shipped_decision(result, scene.today)
@@ -102,11 +128,10 @@ def _as_one(ret: Return, judgement: Judgement) -> Result:
     )
 
 
-def judge_step(
-    step: Step, members: Mapping[str, Verdict], budgets: Mapping[str, Any], hopeful: bool = False
-) -> Verdict:
-    """The step's verdict. If `hopeful`, minions that are still running are expected to pass."""
+def judge_step(step: Step, members: Mapping[str, Verdict], budgets: Mapping[str, Any], hopeful: bool = False) -> Ruling:
+    """If `hopeful`, minions that are still running are expected to pass."""
     red = {m: v for m, v in members.items() if not v.passed and not (hopeful and v.status == "running")}
+    not_passing = frozenset(red)
     whole = together(members.values())
     excuses = []
     if named := red.keys() & step.fail_minions:
@@ -118,17 +143,19 @@ def judge_step(
         excuses.append(f"allow_fail is {step.allow_fail}, and {listing(red)} failed.")
         red = {}
     allowance = allow(budgets if red else {}, {m: v.status for m, v in members.items()}, hopeful)
-    red = {minion: verdict for minion, verdict in red.items() if minion not in allowance.excused}
+    allowed, within_budget = not_passing.difference(red), allowance.excused.intersection(red)
+    red = {minion: verdict for minion, verdict in red.items() if minion not in within_budget}
 
     if red:
         cause = together(red.values())
         reason = name_causes(red) + (f" {allowance.reason}" if allowance.reason else "")
-        return whole._replace(status=cause.status, policy=cause.policy, reason=reason)
-    if excuses or allowance.excused:
+        verdict = whole._replace(status=cause.status, policy=cause.policy, reason=reason)
+    elif excuses or allowance.excused:
         reason = " ".join([*excuses, allowance.reason or ""]).strip()
-        return whole._replace(status="warning", policy=allowance.policy, reason=reason)
-    passing = together(verdict for verdict in members.values() if verdict.passed) if members else OK
-    return passing._replace(changed=whole.changed)
+        verdict = whole._replace(status="warning", policy=allowance.policy, reason=reason)
+    else:
+        verdict = together(each for each in members.values() if each.passed)._replace(changed=whole.changed)
+    return Ruling(verdict, allowed, within_budget)
 
 
 def name_causes(red: Mapping[str, Verdict], limit: int = 3) -> str:

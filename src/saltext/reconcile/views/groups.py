@@ -86,7 +86,7 @@ def gather(columns: Iterable[Column]) -> Groups:
         alike = _alike(column, findings)
         red = [group for group in alike if not group.outcome.passed]
         _mark_odd([group for group in red if group.outcome.status != "running"])
-        for group in _blamed_first(column, red):
+        for group in red:
             (groups.failures if column.excuse_for(group.outcome) is None else groups.allowed).append(group)
         for group in alike:
             if group.outcome.passed:
@@ -97,19 +97,6 @@ def gather(columns: Iterable[Column]) -> Groups:
             audited = [(None, column.own, column.own.audit)]
         groups.audited.extend(_alike(column, audited))
     return groups
-
-
-def _blamed_first(column: Column, red: list[Group]) -> list[Group]:
-    """A verdict's reason leaves out the minions that were allowed to fail, so none of them should lead."""
-    told = column.own.whole.reason or ""
-    if " more causes." in told:
-        return red
-
-    def unnamed(group: Group) -> bool:
-        reasons = (column.cells[minion].whole.reason or "" for minion in group.minions)
-        return not any(reason.rstrip(".") in told for reason in reasons)
-
-    return sorted(red, key=unnamed)
 
 
 def _mark_odd(groups: list[Group]) -> None:
@@ -146,7 +133,7 @@ def _alike(column: Column, findings: list[Finding]) -> list[Group]:
         gist = gists[outcome.reason]
         if minion and shared[outcome.reason] == 1:
             gist = _without_name(gist, minion)
-        key = (outcome.id, outcome.status, outcome.policy, outcome.said, outcome.within_budget, gist, minion is None)
+        key = (outcome.id, outcome.status, outcome.policy, outcome.said, outcome.excuse, gist, minion is None)
         group = groups.get(key) or groups.setdefault(key, Group(column, outcome))
         group.varies |= outcome.reason != group.outcome.reason
         if minion is not None and group.minions[-1:] != [minion]:

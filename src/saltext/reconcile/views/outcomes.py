@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.ledger.document import Document, excused
 from saltext.reconcile.policy.result import Result
-from saltext.reconcile.status import PASSING, RANK, SILENT, Verdict
+from saltext.reconcile.status import PASSING, SILENT, Verdict
 from saltext.reconcile.verdicts.commands import read_streams
 from saltext.reconcile.verdicts.marks import MARK, read_mark, unmarked
 from saltext.reconcile.verdicts.states import States, find_states, identify, orchestration_data, read_state, run_order
@@ -31,7 +31,8 @@ class Outcome:
     id: str | None = None
     skipped: bool = False
     output: tuple[Any, ...] = ()
-    within_budget: bool = False
+    # Why its failure does not count against its job or step.
+    excuse: str | None = None
 
     @property
     def passed(self) -> bool:
@@ -104,10 +105,8 @@ class Column:
         return "call" if "," in self.function else "state"
 
     def excuse_for(self, outcome: Outcome) -> str | None:
-        """Why this failure does not count, or None if it does. One worse than the verdict cannot have counted."""
-        if self.excuse is None and (outcome.within_budget or RANK[outcome.status] > RANK[self.own.whole.status]):
-            return "It is within a budget, or within what the step allows."
-        return self.excuse
+        """Why this failure does not count, or None if it does."""
+        return outcome.excuse if self.excuse is None else self.excuse
 
     def own_findings(self) -> list[Outcome]:
         """The verdict on a step, if that of no minion or inner step accounts for it."""
@@ -120,7 +119,7 @@ class Column:
         unexplained = whole.policy not in {None, *(each.policy for each in under)}
         if whole.passed:
             return [whole] if unexplained else []
-        return [whole] if all(each.passed for each in under) else []
+        return [whole] if all(each.passed or each.excuse for each in under) else []
 
 
 def columns(doc: Document) -> list[Column]:
@@ -194,8 +193,9 @@ def _cell(entry: dict[str, Any]) -> Cell:
     raw, code = _first_said(entry, parts)
     output = () if states else _output(entry.get("raw_return", value))
     whole = Outcome(entry["status"], entry["policy"], entry["reason"], raw, code, output=output)
-    if entry.get("within_budget"):
-        whole, *parts = (replace(each, within_budget=True) for each in (whole, *parts))
+    if excused(entry):
+        excuse = "It is within a budget." if "within_budget" in entry else "The step allows it to fail."
+        whole, *parts = (replace(each, excuse=excuse) for each in (whole, *parts))
     return Cell(whole, parts, states, entry.get("returned"), _audit(entry, whole))
 
 

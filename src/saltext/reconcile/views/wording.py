@@ -144,6 +144,6 @@ def next_command(doc: Document, groups: Groups) -> str:
         minion = group.minions[0] if group.minions else ""
         if _PLAIN_ID.fullmatch(minion):
             if group.outcome.status == "offline":
-                return f"salt {minion} test.ping"
+                return f"{'salt-ssh' if doc['ssh'] else 'salt'} {minion} test.ping"
             return f"salt-run reconcile.explain {jid} {minion}"
     return f"salt-run reconcile.explain {jid}"
