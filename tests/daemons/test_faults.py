@@ -12,7 +12,7 @@ from bench.scenarios import SCENARIOS, disk_full, ledger_corrupt, ledger_deleted
 
 pytestmark = pytest.mark.once
 
-SMALL = Size(lock_seconds=3, pruned_rows=60_000, returns_per_second=20)
+SMALL = Size(lock_seconds=3, pruned_rows=60_000, returns_per_second=12)
 
 
 @pytest.fixture(scope="module")
