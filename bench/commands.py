@@ -1,10 +1,12 @@
 """Commands as a user runs them: lookups of a large job, lookups in a large ledger, and start-up."""
 
+import os
 import resource
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -108,22 +110,35 @@ def startup(rounds: int = 11) -> Iterator[Measure]:
         lab.write_runner("clock", _CLOCK)
         lab.write_module("clock", _CLOCK)
 
-        def cpu(program: str, config: Path, *args: str) -> tuple[float, float]:
-            """Milliseconds until the function was called, which `salt` leaves to the minion, and in all."""
-            argv = [lab.venv / "bin" / program, "-c", config, "--out=newline_values_only", *args]
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            printed = subprocess.run(argv, env=lab.env, capture_output=True, check=True).stdout
-            whole = (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) * 1000
-            return whole if program == "salt" else float(printed.split()[-1]), whole
-
         for program, off, on, args in (
             ("salt", stock, lab.master.conf_dir, ["web1", "test.ping"]),
             ("salt-run", stock, lab.master.conf_dir, ["clock.read"]),
             ("salt-call", minion.conf_dir, both_sides, ["clock.read"]),
         ):
-            sides = {"off": partial(cpu, program, off, *args), "on": partial(cpu, program, on, *args)}
-            theirs, ours = (list(zip(*times, strict=True)) for times in interleave(sides, rounds).values())
+            pair = [[lab.venv / "bin" / program, "-c", each, "--out=newline_values_only", *args] for each in (off, on)]
+            # The first round warms up, and the sides take turns at starting first.
+            done = [_side_by_side(pair[::order], lab.env)[::order] for order in islice(cycle((1, -1)), rounds + 1)]
+            sides = list(zip(*done[1:], strict=True))
+            whole = [[cpu for cpu, _ in side] for side in sides]
+            # `salt` leaves the function to the minion.
+            start = whole if program == "salt" else [[float(out.split()[-1]) for _, out in side] for side in sides]
             title = f"Start-up of `{program}`{' with the minion side' * (program == 'salt-call')}"
-            yield compare(title, theirs[0], ours[0], "ms", at_most=1.03)
+            yield compare(title, start[0], start[1], "ms", at_most=1.03)
             if program != "salt":
-                yield compare("the whole command, with judging its result", theirs[1], ours[1], "ms")
+                yield compare("the whole command, with judging its result", whole[0], whole[1], "ms")
+
+
+def _side_by_side(commands: list[list[Any]], env: dict[str, str]) -> list[tuple[float, bytes]]:
+    """The milliseconds of CPU and the output of each. They share a core, so a change in its speed hits all alike."""
+    pinned = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+    running = [
+        subprocess.Popen([*pinned, *argv], env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        for argv in commands
+    ]
+    done = []
+    for process in running:
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        printed = process.communicate()[0]
+        assert process.returncode == 0, printed
+        done.append(((sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) * 1000, printed))
+    return done

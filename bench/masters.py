@@ -5,7 +5,7 @@ import functools
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -30,6 +30,7 @@ from saltext.reconcile.seams import job_cache, publications, returns, runners
 
 # The engine wakes five times a second, so this stands for 250 returns a second.
 _RETURNS_PER_TICK = 50
+_RETURNS_PER_TURN = 5
 
 
 @contextlib.contextmanager
@@ -65,6 +66,8 @@ class Cost(NamedTuple):
     ours: float
 
 
+# It pauses wherever another worker may have a turn.
+Work = Generator[None, None, Cost]
 _in_salt = [0.0]
 
 
@@ -132,21 +135,30 @@ class Worker:
 
     def take(self, job: dict[str, Any], loads: list[dict[str, Any]]) -> Cost:
         """The cost of these returns, with all our work on their job: its record, the ledger and its `done` event."""
-        with mock.patch.object(job_cache, "sparing", self._sparing):
-            _in_salt[0], started = 0, time.process_time()
-            if self.site.configured:
-                self.site.record(*publications.published(self.site, job, {}))
-            for number, load in enumerate(loads, 1):
-                self._store_job(self.opts, load, self._bus, self._mminion)
-                if number % _RETURNS_PER_TICK == 0:
-                    self._tick()
-            spent = time.process_time() - started
+        return in_turns([self._taking(job, loads)])[0]
+
+    def _taking(self, job: dict[str, Any], loads: list[dict[str, Any]]) -> Work:
+        total = in_salt = 0.0
+
+        def timed(work: Callable[..., object], *args: Any) -> None:
+            nonlocal total, in_salt
+            with mock.patch.object(job_cache, "sparing", self._sparing):
+                _in_salt[0], started = 0, time.process_time()
+                work(*args)
+                total, in_salt = total + time.process_time() - started, in_salt + _in_salt[0]
+
+        if self.site.configured:
+            timed(lambda: self.site.record(*publications.published(self.site, job, {})))
+        for number, load in enumerate(loads, 1):
+            timed(self._store_job, self.opts, load, self._bus, self._mminion)
+            if number % _RETURNS_PER_TICK == 0:
+                timed(self._tick)
+            if number % _RETURNS_PER_TURN == 0:
+                yield
         while self._duties and not caught_up(self.site):
             time.sleep(0.2)
-            started = time.process_time()
-            self._tick()
-            spent += time.process_time() - started
-        return Cost(spent / len(loads) * 1e6, (spent - _in_salt[0]) / len(loads) * 1e6)
+            timed(self._tick)
+        return Cost(total / len(loads) * 1e6, (total - in_salt) / len(loads) * 1e6)
 
     def _tick(self) -> None:
         for duty in self._duties:
@@ -154,8 +166,11 @@ class Worker:
 
     def job(self, kind: samples.Kind, names: list[str], returning: int | None = None) -> Cost:
         """Publish a job to `names`, and take the returns of all or of the first few."""
+        return in_turns([self.running(kind, names, returning)])[0]
+
+    def running(self, kind: samples.Kind, names: list[str], returning: int | None = None) -> Work:
         job = self.publish(kind, names)
-        cost = self.take(job, samples.loads(kind, job["jid"], names[:returning]))
+        cost = yield from self._taking(job, samples.loads(kind, job["jid"], names[:returning]))
         folder = salt.utils.jid.jid_dir(job["jid"], f"{self.opts['cachedir']}/jobs", self.opts["hash_type"])
         assert os.path.exists(f"{folder}/{names[0]}/return.p")
         if self.site.configured:
@@ -164,3 +179,15 @@ class Worker:
             assert [row.status for row in rows] == [kind.status] * len(names), next(iter(rows))
             assert not self.site.board.faults(), self.site.board.faults()
         return cost
+
+
+def in_turns(works: list[Work]) -> list[Cost]:
+    """Short turns, so that a change in the machine's speed hits all alike."""
+    costs: dict[Work, Cost] = {}
+    while unfinished := [work for work in works if work not in costs]:
+        for work in unfinished:
+            try:
+                next(work)
+            except StopIteration as end:
+                costs[work] = end.value
+    return [costs[work] for work in works]

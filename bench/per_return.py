@@ -1,27 +1,27 @@
 """CPU for each return: by its kind, by the number of policies, and by the size of its job."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from bench import samples
-from bench.masters import Worker, master
+from bench.masters import Worker, in_turns, master
 from bench.measure import Measure, compare, interleave
 
 
 def cpu(rounds: int = 12) -> Iterator[Measure]:
     names = samples.minions(100)
     with master(engine=False) as lab:
-        workers = {
-            "stock": Worker(lab, "stock"),
-            "ours": Worker(lab, "ours", 100),
-            "unspared": Worker(lab, "unspared", 100, sparing=False),
-            "many": Worker(lab, "many", 5000),
-        }
-        for worker in workers.values():
+        workers = [
+            Worker(lab, "stock"),
+            Worker(lab, "ours", 100),
+            Worker(lab, "unspared", 100, sparing=False),
+            Worker(lab, "many", 5000),
+        ]
+        for worker in workers:
             worker.enrol(names)
         for title, kind in samples.KINDS.items():
-            costs = interleave({side: partial(each.job, kind, names) for side, each in workers.items()}, rounds)
-            stock, ours, unspared, many = ([cost.total for cost in costs[side]] for side in workers)
+            # The first round warms up.
+            costs = [in_turns([each.running(kind, names) for each in workers]) for _ in range(rounds + 1)][1:]
+            stock, ours, unspared, many = ([cost.total for cost in side] for side in zip(*costs, strict=True))
             yield compare(f"CPU a return, {title}: against stock", stock, ours, "µs", at_most=1.1)
             yield compare("the same without the job cache seam", stock, unspared, "µs")
             yield compare("5,000 policies against 100", ours, many, "µs", at_most=1.05)

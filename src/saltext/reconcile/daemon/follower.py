@@ -39,6 +39,8 @@ class _Open:
     killed: set[str] = field(default_factory=set)
     # Until then no silent minion is due a probe or owes an answer, which spares a look at each on every tick.
     calm_until: float = 0
+    # How many verdicts and notes the job had when it was last read.
+    size: tuple[int, int] = (0, 0)
 
 
 class Follower:
@@ -82,6 +84,8 @@ class Follower:
                 continue
             if time.monotonic() > deadline:
                 break
+            if self._merely_fills(jid, state, ledger, now):
+                continue
             cpu = time.thread_time()
             state.touched, state.not_before = touched, now + 10  # In case this job makes us fault.
             try:
@@ -98,13 +102,21 @@ class Follower:
             else:
                 state.not_before = now + _REST * (time.thread_time() - cpu)
 
+    def _merely_fills(self, jid: str, state: _Open, ledger: SqliteLedger, now: float) -> bool:
+        """Whether returns are coming in, too few to settle the job, and no probe is near. Counting spares reading."""
+        # With PostgreSQL, other masters' returns are not in this ledger.
+        if self._site.options.postgres or now + _PROBE_GAP >= state.calm_until:
+            return False
+        verdicts, notes = ledger.size(jid)
+        return notes == state.size[1] and verdicts < state.size[0] + len(state.silent)
+
     def _follow(self, job: Job, state: _Open, ledger: SqliteLedger, now: float) -> bool:
         """Returns whether there is no more to do for the job."""
         age = now - job.started
         state.look_again = now + min(max(age / 10, 0.5), 10)
         if not job.info:
             return age > _UNKNOWN_SECONDS and not self._reader.gaps
-        waiting, state.calm_until = _waiting(job), 0
+        waiting, state.calm_until, state.size = _waiting(job), 0, (len(job.rows), len(job.notes))
         if not waiting:
             state.silent = {}
             return now >= job.info.get("open_until", 0) and self._announcer.announce(job, ledger)

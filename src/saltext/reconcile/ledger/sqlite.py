@@ -274,6 +274,14 @@ class SqliteLedger(Database):
         """Jobs that may have news, each with a number that grows whenever it has more."""
         return dict(self.run("SELECT jid, touched FROM open_jobs"))
 
+    def size(self, jid: str) -> tuple[int, int]:
+        """How many verdicts and notes a job has."""
+        verdicts, notes = (
+            self.run(f"SELECT count(*) FROM reconcile_{table} WHERE jid = ?", [jid])[0][0]
+            for table in ("verdicts", "notes")
+        )
+        return verdicts, notes
+
     def close_job(self, jid: str, touched: int) -> None:
         self.run("DELETE FROM open_jobs WHERE jid = ? AND touched = ?", [jid, touched])
 

@@ -31,8 +31,9 @@ def cached_return(job: Job, minion: str, cached: Mapping[str, Any]) -> Return:
         return as_runner_return(Return(minion, fun, args, value["return"], value.get("retcode"), value.get("success")))
     if "retcode" not in cached or job.info.get("ssh"):
         cached = {**cached, **_from_salt_ssh(value, job)}
-    load = {**cached, "id": minion, "fun": fun, "fun_args": args}
-    return replace(Return.from_load(load), scheduled="schedule" in job.info, daemonless="ssh" in job.info)
+    ret = Return.from_load({**cached, "id": minion, "fun": fun, "fun_args": args})
+    ret.scheduled, ret.daemonless = "schedule" in job.info, "ssh" in job.info
+    return ret
 
 
 def _from_salt_ssh(answer: Any, job: Job) -> dict[str, Any]:

@@ -24,11 +24,8 @@ _ASK_SECONDS = 20
 
 
 class MinionJob:
-    def __init__(self, opts: Mapping[str, Any], fun: Any, args: Any) -> None:
-        self._opts = opts
-        # Taken now, before a state run merges `pillar=` into it.
-        pillar = opts.get("pillar") or {}
-        self._pillar = {key: pillar[key] for key in ("reconcile", "_errors") if key in pillar}
+    def __init__(self, opts: Mapping[str, Any], fun: Any, args: Any, pillar: Mapping[str, Any]) -> None:
+        self._opts, self._pillar = opts, pillar
         own_files = opts.get("file_client") == "local" and not opts.get("use_master_when_local")
         self.masterless = bool(opts.get("local") or own_files or opts.get("master_type") == "disable")
         self._job = Return(opts["id"], fun, args, daemonless=self.masterless and not _daemon_runs(opts))

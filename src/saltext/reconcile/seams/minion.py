@@ -1,5 +1,6 @@
 """The minion side: the job that this thread runs, and the seams on its return's way out."""
 
+import functools
 import sys
 import threading
 import traceback
@@ -25,13 +26,24 @@ def install(opts: Mapping[str, Any]) -> None:
 
 def begin(opts: Mapping[str, Any], fun: Any, args: Any) -> None:
     """Note that this thread starts a job with the minion side on."""
-    from saltext.reconcile.minion.job import MinionJob
+    # Taken now, before a state run merges `pillar=` into it.
+    pillar = opts.get("pillar") or {}
+    policies = {key: pillar[key] for key in ("reconcile", "_errors") if key in pillar}
 
-    _THREAD.job = MinionJob(opts, fun, args)
+    @functools.cache
+    def job() -> "MinionJob | None":
+        with guarded(opts, "minion", "loading the extension"):
+            from saltext.reconcile.minion.job import MinionJob
+
+            return MinionJob(opts, fun, args, policies)
+        return None
+
+    _THREAD.job = job
 
 
 def current_job() -> "MinionJob | None":
-    job: MinionJob | None = getattr(_THREAD, "job", None)
+    """It is made on first use, so a job that runs no state never loads the policies' code."""
+    job: MinionJob | None = _THREAD.job() if hasattr(_THREAD, "job") else None
     return job
 
 
@@ -50,8 +62,7 @@ def _return_pub(original: Callable[..., Any], self: Any, ret: Any, *args: Any, *
         if isinstance(ret, dict) and "return" in ret and "fun" in ret:
             from saltext.reconcile.minion import salvage
 
-            job = current_job()
-            if job and ret.get("out") == "nested":
+            if ret.get("out") == "nested" and (job := current_job()):
                 ret.update(salvage.interrupted_run(ret["fun"], ret["return"], job.applied))
             ret.update(salvage.unserialisable(ret))
     return original(self, ret, *args, **kwargs)
