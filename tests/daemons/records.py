@@ -3,10 +3,19 @@
 import sqlite3
 from contextlib import closing
 
+from saltext.reconcile.ledger.records import unpack_body
+from saltext.reconcile.master.site import Site
+
 
 def ledger_rows(lab, sql, *values):
     with closing(sqlite3.connect(f"file:{lab.master.cachedir}/reconcile/ledger.db?mode=ro", uri=True)) as db:
         return db.execute(sql, values).fetchall()
+
+
+def kept_bodies(lab, jid):
+    """As text. A search of the ledger's files would miss those that are compressed."""
+    with Site({**lab.master.config, "__role": "master"}).reader() as reader:
+        return str([unpack_body(body) for body in reader.bodies(jid).values()])
 
 
 def done(lab, jid, where=None):

@@ -8,6 +8,7 @@ import yaml
 
 from lab import wait_until
 from lab.api import SaltApi, api_config
+from tests.daemons.records import kept_bodies
 
 WEB = ["web1", "web2"]
 # `gone` has an accepted key and no daemon.
@@ -196,6 +197,8 @@ def test_secrets_in_steps_stay_out_of_the_ledger_and_of_reasons(fleet):
     assert "hidden-output" not in run.finished.stdout + str(run.document()[0])
     files = [path for path in (fleet.master.cachedir / "reconcile").rglob("*") if path.is_file()]
     assert not any(b"PRIVATE KEY" in path.read_bytes() for path in files if path.exists())
+    for jid in (run.event["jid"], *run.document()[1]["key"]["jids"]):
+        assert "PRIVATE KEY" not in kept_bodies(fleet, jid)
 
 
 @pytest.mark.once

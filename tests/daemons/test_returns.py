@@ -7,7 +7,7 @@ import pytest
 
 from lab import wait_until
 from lab.fake import FakeMinion, new_jid
-from tests.daemons.records import done, ledger_rows
+from tests.daemons.records import done, kept_bodies, ledger_rows
 
 
 def policy(match, when, outcome="warning", **more):
@@ -325,6 +325,7 @@ def test_secrets_stay_out_of_the_ledger_and_its_files_are_private(ruled):
     ]
     assert "hush-6" in echoed.only["return"]
     assert [done(ruled, jid)["args"][0] for jid in jobs] == ["run", "exit 3", "exit 3", "run", "run"]
+    assert not any("hush-" in kept_bodies(ruled, jid) for jid in jobs)
     folder = ruled.master.cachedir / "reconcile"
     paths = [folder, *folder.rglob("*")]
     assert folder / "ledger.db" in paths

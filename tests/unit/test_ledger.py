@@ -25,7 +25,8 @@ from saltext.reconcile.ledger.records import (
     Sighting,
     VerdictRecord,
     pack,
-    unpack,
+    pack_body,
+    unpack_body,
 )
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 
@@ -330,9 +331,20 @@ def test_a_ledger_of_format_1_still_opens(tmp_path):
             "b": ("failed", 3),
         }
         assert [each["status"] for each in doc["minions"]["b"]["history"]] == ["offline", "failed"]
-        assert unpack(ledger.bodies(listed.jid)["a"]) == ["out", None]
+        assert unpack_body(ledger.bodies(listed.jid)["a"]) == ["out", None]
         assert ledger.tallies("rule")["lenient"][0] == 1
         assert ledger.outbox()[1] == one_job(listed.jid)
         with ledger.transaction():
             ledger.add(one_job("2"))
         assert len(ledger.list_jobs(Filter())) == 2
+
+
+def test_a_compressed_body_of_format_1_still_opens():
+    body = bytes.fromhex("78019b748bf54e4e665e2ad728311a06a3e960341b8c1605c3aa245c5c52510200ce4f0107")
+    assert unpack_body(body) == ["line\n" * 300, "txt"]
+
+
+@pytest.mark.parametrize(("length", "compressed"), [(0, False), (1000, False), (2000, True), (2 << 20, False)])
+def test_a_body_of_any_size_comes_back(length, compressed):
+    body = pack_body("x" * length, None)
+    assert (unpack_body(body), len(body) < length) == (["x" * length, None], compressed)

@@ -8,7 +8,7 @@ from saltext.reconcile.commands.arguments import CommandError
 from saltext.reconcile.commands.waiting import Waiter
 from saltext.reconcile.ledger.document import Document, document, targets
 from saltext.reconcile.ledger.reader import Reader
-from saltext.reconcile.ledger.records import RETURNED, Job, Row, unpack
+from saltext.reconcile.ledger.records import RETURNED, Job, Row, unpack, unpack_body
 from saltext.reconcile.master import intake, recovery
 from saltext.reconcile.master.job_cache import JobCache
 from saltext.reconcile.master.site import Site
@@ -150,7 +150,7 @@ class Lookup:
         for minion in wanted:
             if minion in bodies:
                 ret = recovery.cached_return(job, minion, {})
-                ret.value, ret.out = unpack(bodies[minion])
+                ret.value, ret.out = unpack_body(bodies[minion])
             elif minion in cached:
                 ret = recovery.cached_return(job, minion, cached[minion])
             else:

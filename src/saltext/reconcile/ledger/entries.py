@@ -5,7 +5,17 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from saltext.reconcile.ledger.records import PHASES, RETURNED, JobRecord, Note, Row, VerdictRecord, flags, pack
+from saltext.reconcile.ledger.records import (
+    PHASES,
+    RETURNED,
+    JobRecord,
+    Note,
+    Row,
+    VerdictRecord,
+    flags,
+    pack,
+    pack_body,
+)
 from saltext.reconcile.status import RANK, Verdict
 from saltext.reconcile.text import brief
 from saltext.reconcile.verdicts.errors import echoes_arguments
@@ -159,7 +169,7 @@ def _body(ret: Return) -> bytes | None:
     if echoes_arguments(value, isinstance(ret.fun, list)):
         return None
     try:
-        body = pack((value, ret.out if isinstance(ret.out, str) else None))
+        body = pack_body(value, ret.out if isinstance(ret.out, str) else None)
     except ValueError:  # nested too deeply
         return None
     return body if len(body) <= MAX_BODY else None

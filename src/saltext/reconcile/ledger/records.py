@@ -1,6 +1,7 @@
 """What the ledger holds. Records only ever add facts, so they can be applied twice and in any order."""
 
 import datetime
+import zlib
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ _STATUS_BITS = 3
 STAND_IN = 1 << 16
 _DATETIME = 78
 _PACKER_BYTES = 1 << 20
+# Bodies of these sizes are compressed. A smaller one gains little, and a larger one would delay its return.
+_COMPRESSED = range(1 << 10, 1 << 20)
 _packers: list[Any] = []
 
 
@@ -59,7 +62,7 @@ class VerdictRecord(NamedTuple):
     fun: str
     # The rules that applied.
     rules: tuple[str, ...] = ()
-    # Packed: the return as rewritten, its success flag and its outputter.
+    # From `pack_body`: the return as rewritten, and its outputter.
     body: bytes | None = None
 
 
@@ -167,6 +170,17 @@ def pack(value: Any) -> bytes:
 
 def unpack(data: bytes) -> Any:
     return msgpack.unpackb(data, ext_hook=_unpack_other, strict_map_key=False, unicode_errors="surrogatepass")
+
+
+def pack_body(value: Any, out: str | None) -> bytes:
+    """Raises ValueError if `value` is nested too deeply."""
+    packed = pack((value, out))
+    return zlib.compress(packed, 1) if len(packed) in _COMPRESSED else packed
+
+
+def unpack_body(body: bytes) -> Any:
+    """The return and its outputter. A zlib stream starts with `x`, and a packed pair never does."""
+    return unpack(zlib.decompress(body) if body.startswith(b"x") else body)
 
 
 def encode(record: Record) -> bytes:
