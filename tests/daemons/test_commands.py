@@ -1,6 +1,10 @@
 """Stock commands whose exit code drops the verdict."""
 
+import subprocess
+
 import pytest
+
+from tests.daemons.users import least_user
 
 
 def wrongly_green(lab):
@@ -22,6 +26,38 @@ def wrongly_green(lab):
 def test_they_fail_when_the_work_did(lab, stock):
     assert set(wrongly_green(lab).values()) == {1}
     assert set(wrongly_green(stock).values()) == {0}
+
+
+@pytest.mark.once
+def test_they_fail_when_nothing_was_done(lab, stock):
+    def codes(each):
+        return [
+            each.salt_cp("web1", each.root / "nosuch", each.root / "copy").code,
+            each.salt_run("jobs.exit_success", "20200101000000000000").code,
+            each.salt("-a", "auto", "--username=ci", "--password=x", "web1", "test.ping").code,
+        ]
+
+    assert (codes(lab), codes(stock)) == ([1] * 3, [0] * 3)
+
+
+@pytest.mark.once
+def test_a_user_of_publisher_acl_gains_nothing_through_run_and_is_not_told_that_it_passed(make_lab):
+    if not (who := least_user()):
+        pytest.skip("It takes root, and a Python that nobody may run.")
+    lab = make_lab(master={"publisher_acl": {"nobody": ["test.ping"]}})
+    master = lab.master
+    for folder in (lab.root, master.folder, master.conf_dir, master.cachedir, master.folder / "run"):
+        folder.chmod(0o755)
+    (master.folder / "salt.log").chmod(0o666)
+
+    def code():
+        argv = [lab.venv / "bin/salt-run", "reconcile.run", "web1", "file.touch", lab.root / "gained"]
+        return subprocess.run(argv, env=lab.env, cwd="/", capture_output=True, check=False, **who).returncode
+
+    assert code() == 1
+    master.configure(engines=[])
+    assert code() == 0
+    assert not (lab.root / "gained").exists()
 
 
 @pytest.mark.once

@@ -17,6 +17,12 @@ MODULE = """
     def opaque():
         return {"kept": 1, "deep": [{"handle": object()}]}
 
+    def pairs():
+        return {1: 2, (1, 2): 3}
+
+    def leaks():
+        return __salt__["cmd.run"]("false")
+
     def applies_then_raises():
         __salt__["state.apply"]("changes")
         return {}["runas"]
@@ -119,6 +125,65 @@ def test_the_masters_failed_policy_holds_and_the_command_line_supplies_none(mixe
     assert mixed.job("ours", "state.apply", "chain", kwarg={"pillar": {"reconcile": POLICIES}}).only["retcode"] == 2
 
 
+def test_each_call_in_module_run_gets_the_verdict_that_it_would_as_a_job(mixed):
+    leak = {"match": {"fun": "site.leaks"}, "when": {"retcode": 1}, "outcome": "ok", "reason": "It only looks."}
+    loud = {"match": {"fun": "test.echo"}, "when": {"output": "ALARM"}, "outcome": "failed"}
+    lenient = {"match": {"id": "lenient*"}, "when": {"retcode": 4}, "outcome": "warning", "reason": "Fine here."}
+    mixed.set_policies({"policies": {"three": THREE, "leak": leak, "loud": loud, "lenient": lenient}})
+    mixed.write_sls("empty", "{# nothing #}")
+    mixed.write_sls("three", "three: {cmd.run: [name: exit 3]}")
+    three, four = ([f"exit {code}", {"python_shell": True}] for code in (3, 4))
+    passing = {
+        "all": [{"cmd.run_all": three}],
+        "old": [{"name": "cmd.run_all"}, {"cmd": "exit 3"}, {"python_shell": True}],
+        "run": [{"state.apply": [{"mods": "three"}]}],
+        "empty": [{"state.apply": [{"mods": "empty"}]}],
+        "leak": [{"site.leaks": []}],
+        "lenient": [{"cmd.run:1": three}, {"cmd.run:2": four}],
+        "checked": [{"cmd.retcode": ["false"]}, {"check_cmd": ["true"]}],
+    }
+    failing = {
+        "first": [{"cmd.run:1": ["false"]}, {"cmd.run:2": ["true"]}],
+        "transfer": [{"cp.get_file": ["salt://nosuch", "/nonexistent/file"]}, {"cmd.run": three}],
+        "false": [{"file.file_exists": ["/nonexistent"]}, {"cmd.run_all": three}],
+        "arguments": [{"test.echo": []}, {"cmd.run_all": three}],
+        "lenient-twice": [{"cmd.run:1": ["false"]}, {"cmd.run:2": four}],
+        "loud": [{"test.echo": ["ALARM"]}],
+    }
+    declared = {name: {"module.run": calls} for name, calls in {**passing, **failing}.items()}
+    declared["stateful"] = {"cmd.run": [{"name": "exit 3"}, {"stateful": True}]}
+    declared["handler"] = {"test.succeed_with_changes": [{"onchanges": ["all"]}]}
+    job = mixed.job("ours", "state.apply", mixed.write_sls("calls", declared))
+    states = by_id(job.only["return"])
+    assert {name for name, state in states.items() if not state["result"]} == set(failing)
+    assert "handler" in ran(job.only["return"])
+    raw = by_id(mixed.lookup(job.jid, "raw=True")["minions"]["ours"]["return"])
+    assert (raw["all"]["result"], raw["all"]["changes"]) == (False, {})
+
+
+@pytest.mark.once
+def test_a_handler_that_watch_any_passed_over_keeps_the_run_red(mixed):
+    mixed.set_policies(POLICIES)
+    mixed.write_sls(
+        "any",
+        """
+        first: {cmd.run: [name: exit 3]}
+        fine: test.succeed_without_changes
+        handler: {cmd.wait: [name: 'true', watch_any: [first, fine]]}
+        """,
+    )
+    returns = mixed.job("*", "state.apply", "any").returns
+    seen = {name: (event["retcode"], "handler" in ran(event["return"])) for name, event in returns.items()}
+    assert seen == {"ours": (0, True), "plain": (2, False)}
+
+
+@pytest.mark.once
+def test_a_key_that_cannot_be_unpacked_and_salt_call_are_crashed_too(mixed):
+    event = mixed.job("ours", "site.pairs").only
+    assert (event["retcode"], event["return"]["partial"]) == (1, {1: 2, "(1, 2)": 3})
+    assert mixed.salt_call("site.opaque", minion="ours").code == 1
+
+
 def test_it_sees_the_exit_code_that_module_run_swallows(mixed):
     mixed.set_policies(POLICIES)
     mixed.write_sls(
@@ -198,11 +263,16 @@ class TestMasterless:
         site.write_sls("bad", "broken: test.fail_without_changes")
         for name in ("chain", "bad"):
             site.write_sls(f"orch_{name}", f"step: {{salt.state: [tgt: solo, sls: {name}]}}")
-        assert [ours.call("state.orchestrate", name).code for name in ("orch_chain", "orch_bad")] == [0, 1]
+        assert [ours.call("state.orchestrate", name).code for name in ("orch_chain", "orch_bad", "nosuch")] == [0, 1, 1]
 
     def test_refresh_pillar_is_true_with_no_daemon_to_signal(self, site):
         site.write_sls(
-            "refresh", "refresh: {module.run: [saltutil.refresh_pillar: []]}\nnext: {test.nop: [require: [refresh]]}"
+            "refresh",
+            """
+            refresh: {module.run: [saltutil.refresh_pillar: []]}
+            among others: {module.run: [saltutil.refresh_pillar: [], test.ping: []]}
+            next: {test.nop: [require: [refresh]]}
+            """,
         )
         ours, plain = Masterless(site, SIDE), Masterless(site)
         assert [each.call("saltutil.refresh_pillar").json["local"] for each in (ours, plain)] == [True, False]

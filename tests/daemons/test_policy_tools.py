@@ -1,7 +1,6 @@
 """`suggest`, `check`, `replay` and `explain` through `salt-run`."""
 
 import os
-import pwd
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
+from tests.daemons.users import least_user
 
 pytestmark = pytest.mark.once
 
@@ -95,17 +96,6 @@ def test_check_of_a_broken_master_pillar_names_the_line_and_changes_nothing(lab)
     assert (
         f"{path}:2: error: reconcile:presets:pupet: there is no such preset. Did you mean 'puppet'?" in checked.stdout
     )
-
-
-def least_user():
-    """`nobody` if we may become that user and it can run this Python, or else whoever runs the tests."""
-    nobody = pwd.getpwnam("nobody")
-    who = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-    try:
-        subprocess.run([sys.executable, "-c", "import saltext.reconcile.entry"], check=True, cwd="/", **who)
-    except (PermissionError, subprocess.CalledProcessError):
-        return {}
-    return who
 
 
 def test_the_manuals_commands_check_a_file_with_no_master():

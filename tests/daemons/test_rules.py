@@ -67,6 +67,15 @@ def test_a_false_result_is_corrected(stock, lab, rule, job, passes):
 
 
 @pytest.mark.once
+def test_an_sls_whose_renderer_is_missing_is_not_taken_for_an_empty_one(lab):
+    lab.write_sls("rules.typo", "#!jinja|yamll\nbroken: test.fail_without_changes")
+    lab.write_sls("rules.plain", "#!jinja | yaml\n{# nothing #}")
+    typo, plain = (lab.job("web1", "state.apply", name) for name in ("rules.typo", "rules.plain"))
+    assert [(job.only["return"], job.only["retcode"]) for job in (typo, plain)] == [({}, 2), ({}, 0)]
+    assert "a renderer that may be missing" in lab.lookup(typo.jid)["reason"]
+
+
+@pytest.mark.once
 @pytest.mark.parametrize("job", LEFT_ALONE, ids=lambda job: job[0])
 def test_what_only_looks_like_an_error_is_left_alone(lab, job):
     event = lab.job("web1", *job).only

@@ -180,3 +180,23 @@ def test_a_message_that_repeats_secret_arguments_stays_out_of_the_ledger(ret, wo
 def test_a_reason_names_refused_keywords_without_their_values():
     message = "ERROR executing 'test.false': The following keyword arguments are not valid: password=hush, b=2"
     assert errors.read_error(message, "test.false").reason.endswith("are not valid: b, password")
+
+
+@pytest.mark.parametrize(
+    ("ret", "status"),
+    [
+        (job("site.go", {"retcode": 1, "stdout": "no rows"}, 1), "warning"),
+        (job("site.go", {"retcode": 1, "stdout": "sleep 3 : Timed out after 1 seconds"}, 1), "failed"),
+        (job("site.go", {"retcode": 1, "stdout": "", "cache_error": True}, 1), "failed"),
+        (command("/opt/report", 143), "warning"),
+        (command("timeout --preserve-status 1 /opt/report", 143), "failed"),
+    ],
+)
+def test_a_command_that_did_not_end_by_itself_has_no_exit_code_wherever_it_ran(ret, status):
+    assert verdict(ret, only(when={"retcode": "1-200"})).status == status
+
+
+@pytest.mark.parametrize(("language", "status"), [("/bin/sh", "drift"), ("python3", "failed")])
+def test_code_in_another_language_is_no_tools_command_line(language, status):
+    ret = job("cmd.exec_code_all", {"retcode": 1, "stdout": "1c1", "stderr": ""}, 1, [language, "diff = a"])
+    assert verdict(ret, book(presets=["diff"])).status == status

@@ -7,7 +7,8 @@ from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import Record, pack
 from saltext.reconcile.master import intake
 from saltext.reconcile.master.site import Site
-from saltext.reconcile.status import PASSING, Verdict
+from saltext.reconcile.status import EXIT_NOT_FOUND, PASSING, Verdict
+from saltext.reconcile.text import brief
 from saltext.reconcile.verdicts.judge import Judgement
 from saltext.reconcile.verdicts.orchestrations import functions_called, judge_orchestration, without_details
 from saltext.reconcile.verdicts.returns import Return, read_arguments
@@ -99,9 +100,11 @@ def _mend_exit_success(site: Site, data: dict[str, Any], ret: Return) -> bool:
     from saltext.reconcile.commands.lookup import find_document
 
     positional, keywords = read_arguments(ret.args)
-    doc = find_document(site, str(keywords.get("jid", positional[0] if positional else "")))
-    if doc is None or not isinstance(ret.value, dict):
+    jid = str(keywords.get("jid", positional[0] if positional else ""))
+    doc = find_document(site, jid)
+    if not isinstance(ret.value, dict) or (doc is None and ret.value):
         return False
+    doc = doc or {"jid": brief(jid, 60), "minions": {}, "retcode": EXIT_NOT_FOUND, "status": "unknown", "reason": None}
     value = {minion: entry["status"] in PASSING for minion, entry in doc["minions"].items()}
     new = replace(ret, value=value, retcode=int(doc["retcode"] != 0), success=doc["retcode"] == 0)
     if value == ret.value and new.success:

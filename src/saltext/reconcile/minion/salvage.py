@@ -67,10 +67,17 @@ def _with_crash(fun: Any, states: States, comment: str, reason: str) -> States:
 
 def _sendable(value: Any) -> bool:
     try:
-        salt.payload.dumps(value)
+        salt.payload.loads(salt.payload.dumps(value))  # A tuple as a key can be packed, but not unpacked.
     except Exception:
         return False
     return True
+
+
+def _clean_key(key: Any, path: str, offenders: list[str]) -> Any:
+    if _sendable({key: None}):
+        return key
+    offenders.append(f"a key of {path} (of type {type(key).__name__})")
+    return brief(repr(key), 200)
 
 
 def _clean(value: Any, path: str, offenders: list[str], within: tuple[int, ...]) -> Any:
@@ -81,9 +88,7 @@ def _clean(value: Any, path: str, offenders: list[str], within: tuple[int, ...])
     elif isinstance(value, Mapping):
         inside = (*within, id(value))
         return {
-            _clean(key, f"a key of {path}", offenders, inside): _clean(
-                each, f"{path}[{brief(repr(key), 60)}]", offenders, inside
-            )
+            _clean_key(key, path, offenders): _clean(each, f"{path}[{brief(repr(key), 60)}]", offenders, inside)
             for key, each in value.items()
         }
     elif isinstance(value, (list, tuple, set)):

@@ -50,7 +50,7 @@ file-transfer:
       when: {query: "type(@) == 'array' && (contains(@, `false`) || contains(@, ''))"}
       outcome: failed
       reason: At least one file was not transferred.
-    - match: {fun: [cp.get_dir, cp.cache_dir], not_args: ['include_pat=*', 'exclude_pat=*']}
+    - match: {fun: [cp.get_dir, cp.cache_dir], not_args: ['include_pat=*', 'exclude_pat=*', '*[*]*', 'E@*']}
       when: {query: '@ == `[]`'}
       outcome: failed
       reason: The folder was not found, or holds no files.
@@ -71,6 +71,7 @@ file-transfer:
     - {fun: cp.get_dir, return: [], expect: failed}
     - {fun: cp.cache_dir, return: [], expect: failed}
     - {fun: cp.cache_dir, args: ['salt://conf', include_pat=*.ini], return: [], expect: ok}
+    - {fun: cp.cache_dir, args: ['salt://conf', base, 'False', '*.ini'], return: [], expect: ok}
     - {fun: cp.cache_master, return: [/cache/a, ''], expect: failed}
     - {fun: cp.is_cached, return: '', expect: ok}
     - {fun: cp.recv, return: Destination unavailable, expect: failed}
@@ -115,6 +116,14 @@ error-value:
       when: {query: '@ == `false`'}
       outcome: failed
       reason: The function returned False, which it does only when it fails.
+    - match: {fun: file.rmdir, not_args: ['recurse=*', 'older_than=*', 'True']}
+      when: {query: '@ == `false`'}
+      outcome: failed
+      reason: The folder was not removed. It may not be empty.
+    - match: {fun: state.pkg}
+      when: {status: ok, query: '@ == `{}`'}
+      outcome: failed
+      reason: The package of states is missing, or does not have that checksum.
     - match: {fun: [cmd.tty, cmd.shell_info]}
       when: {query: Error || error}
       outcome: failed
@@ -170,6 +179,9 @@ error-value:
     - {fun: file.check_managed, return: [false, Source file salt://a not found], expect: failed}
     - {fun: file.check_managed, return: [true, The file /a is in the correct state], expect: ok}
     - {fun: file.check_managed_changes, return: [false, {}], expect: ok}
+    - {fun: file.rmdir, args: [/srv/full], return: false, expect: failed}
+    - {fun: file.rmdir, args: [/srv/full, recurse=True], return: false, expect: ok}
+    - {fun: state.pkg, args: [/nosuch.tgz], return: {}, expect: failed}
     - {fun: file.remove, return: false, expect: ok}
     - {fun: file.file_exists, return: false, expect: ok}
     - {fun: cmd.tty, return: {Error: The specified device is not a valid TTY}, expect: failed}
@@ -199,6 +211,9 @@ module-run:
     - {state: module.run, id: s, return: {result: true, changes: {cmd.retcode: 0}}, expect: changed}
     - {state: module.run, id: s, name: file.chown, return: {result: true, changes: {ret: File not found}}, expect: failed}
     - {state: module.run, id: s, return: {result: true, changes: {deploy.go: {success: false}}}, expect: failed}
+    - {state: module.run, id: s, return: {result: true, changes: {state.sls_id: [Rendering SLS failed]}}, expect: failed}
+    - {state: module.run, id: s, expect: changed,
+       return: {result: true, changes: {cmd.retcode: 1}, comment: check_cmd determined the state succeeded}}
     - {state: module.run, id: s, return: {result: true, changes: {file.read: File not found}}, expect: changed}
 
 reported-failure:
@@ -213,6 +228,11 @@ reported-failure:
     - {fun: runner.deploy.go, return: false, expect: failed}
     - {fun: runner.deploy.find, return: {result: []}, expect: ok}
     - {fun: runner.salt.cmd, return: false, expect: ok}
+    - {fun: runner.salt.cmd, args: [state.apply, nosuch], return: [No matching sls found], expect: failed}
+    - {fun: runner.salt.execute, args: [web1, state.apply], expect: failed,
+       return: {web1: {'test_|-a_|-a_|-fail_without_changes': {result: false}}}}
+    - {fun: runner.salt.execute, args: [web1, state.apply], return: {web1: {'test_|-a_|-a_|-nop': {result: true}}}, expect: ok}
+    - {fun: state.orchestrate, expect: failed, return: {outputter: highstate, retcode: 1, data: {solo: [No matching sls]}}}
     - {fun: runner.reactor.is_leader, return: false, expect: ok}
     - {fun: runner.pillar.show_pillar, return: {Error: a key of the site's, result: false}, expect: ok}
     - {fun: wheel.key.finger, return: "\nPassed invalid arguments: finger() missing 1 required positional argument\n\nUsage:\n", expect: failed}

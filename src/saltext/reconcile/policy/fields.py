@@ -63,6 +63,8 @@ def table(fields: Mapping[str, Field], check: Callable[[dict[str, Any]], None] |
     """A mapping with known keys, which come back in the order of `fields`."""
 
     def unknown(key: Any) -> Any:
+        if type(key) is int:
+            raise invalid("unknown key. Between braces a comma ends a value, so write a list of numbers as [2, 3].")
         raise invalid(f"unknown key. {nearest(key, fields)}")
 
     def read(value: Any) -> dict[str, Any]:

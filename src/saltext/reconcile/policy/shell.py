@@ -21,7 +21,7 @@ _REDIRECTION = re.compile(r"&>>?|\d{0,3}(?:<<<|<<-?|>>|>&|<&|>\||<>|>|<)")
 _ALWAYS_OPEN = frozenset({"/dev/null", "nul", "1", "2", "-"})
 _OPERATOR = re.compile(r"\|\||&&|\|&|[|&;\n()]")
 
-_SHELLS = frozenset({"sh", "bash", "dash", "ksh", "zsh", "ash"})
+SHELLS = frozenset({"sh", "bash", "dash", "ksh", "zsh", "ash"})
 _USER_SHELLS = frozenset({"su", "runuser"})
 _SCRIPT_OPTION = re.compile(r"-[a-z]{0,9}c[a-z]{0,9}|--command")
 # Programs that run another and exit with its code: their options that take a value,
@@ -38,6 +38,7 @@ _WRAPPERS: dict[str, tuple[str, int]] = {
     "nohup": ("", 0),
     "exec": ("-a", 0),
     "call": ("", 0),
+    "command": ("", 0),
 }
 
 
@@ -57,6 +58,8 @@ class Command(NamedTuple):
     redirected: bool = False
     # Whether some of its output goes to a file, where Salt does not see it.
     diverted: bool = False
+    # Whether stderr has been sent away by the time a file is opened, so that the shell's complaint is not seen.
+    unheard: bool = False
 
     @property
     def tool(self) -> str:
@@ -84,6 +87,9 @@ class _Words(NamedTuple):
     operators: list[str]
     redirected: bool
     diverted: bool
+    unheard: bool
+    # Whether stderr goes where Salt does not see it.
+    muted: bool
 
 
 def read_command(text: str) -> Command:
@@ -102,7 +108,7 @@ def _read(text: str, depth: int = 0) -> Command:
     words = _split(line, windows)
     if words is None or depth > _MAX_SHELLS:
         return Command(text.strip(), operators=("unreadable",))
-    operators, redirected, diverted = words.operators, words.redirected, words.diverted
+    operators, redirected, diverted, unheard = words[1:5]
     if windows and not operators and (posix := _split(line, False)):
         operators = posix.operators  # It only looks like Windows, so either reading may be the true one.
 
@@ -117,12 +123,13 @@ def _read(text: str, depth: int = 0) -> Command:
             wrappers += inner.wrappers
             redirected |= inner.redirected
             diverted |= inner.diverted
+            unheard |= inner.unheard or (words.muted and inner.redirected)
         elif argv:
             parts.append(tuple(argv))
             if argv[0] == "!":
                 operators.append("!")
     alone = parts[0] if len(parts) == 1 and not operators else ()
-    return Command(text.strip(), alone, tuple(wrappers), tuple(operators), tuple(parts), redirected, diverted)
+    return Command(text.strip(), alone, tuple(wrappers), tuple(operators), tuple(parts), redirected, diverted, unheard)
 
 
 _read_cached = functools.lru_cache(maxsize=1024)(_read)
@@ -139,6 +146,8 @@ def _unwrap(argv: list[str], wrappers: list[str]) -> tuple[list[str], str | None
         name = _basename(argv[at]).lower()
         if _ASSIGNMENT.match(argv[at]):
             at += 1
+        elif name == "command" and any(word.startswith("-") for word in argv[at + 1 : at + 2]):
+            break  # It may only be looking the program up.
         elif name in _WRAPPERS:
             wrappers.append(name)
             valued, plain = _WRAPPERS[name]
@@ -159,13 +168,13 @@ def _unwrap(argv: list[str], wrappers: list[str]) -> tuple[list[str], str | None
             at += flags[0] + 1
         elif name == "eval":
             return [], " ".join(argv[at + 1 :])
-        elif name in _SHELLS or name in _USER_SHELLS:
+        elif name in SHELLS or name in _USER_SHELLS:
             for index in range(at + 1, len(argv) - 1):
                 if _SCRIPT_OPTION.fullmatch(argv[index]):
                     wrappers += [name] if name in _USER_SHELLS else []
                     return [], argv[index + 1]
                 sets_option = argv[index - 1].startswith("-") and argv[index - 1].endswith(("o", "O"))
-                if name in _SHELLS and not argv[index].startswith("-") and not sets_option:
+                if name in SHELLS and not argv[index].startswith("-") and not sets_option:
                     break
             break
         else:
@@ -177,7 +186,7 @@ def _split(line: str, windows: bool) -> _Words | None:
     """Words between operators, with quotes removed and redirections left out."""
     parts: list[list[str]] = [[]]
     operators: list[str] = []
-    redirected = diverted = is_target = False
+    redirected = diverted = unheard = muted = mutes = is_target = False
     at = 0
     while at < len(line):
         if line[at] in " \t\r":
@@ -188,7 +197,9 @@ def _split(line: str, windows: bool) -> _Words | None:
             at = end if (end := line.find("\n", at)) >= 0 else len(line)
         elif not line.startswith(("<(", ">("), at) and (found := _REDIRECTION.match(line, at)):
             is_target = True
-            diverted |= ">" in found[0] and not line.startswith((">&1", ">&2"), found.end() - 2)
+            away = ">" in found[0] and not line.startswith((">&1", ">&2"), found.end() - 2)
+            mutes = found[0].startswith(("2>", "&>")) and (away or diverted)
+            diverted |= away
             at = found.end()
         elif found := _OPERATOR.match(line, at):
             if parts[-1] or found[0] != "\n":
@@ -201,11 +212,13 @@ def _split(line: str, windows: bool) -> _Words | None:
                 return None
             if not is_target:
                 parts[-1].append(word)
-            redirected |= is_target and word.lower() not in _ALWAYS_OPEN
+            if is_target and word.lower() not in _ALWAYS_OPEN:
+                redirected, unheard = True, unheard or muted
+            muted |= mutes
             is_target = False
     if not parts[-1] and operators and operators[-1] in (";", "\n"):
         operators.pop()
-    return _Words([part for part in parts if part], operators, redirected, diverted)
+    return _Words([part for part in parts if part], operators, redirected, diverted, unheard, muted)
 
 
 def _word(line: str, at: int, windows: bool) -> tuple[str | None, int]:

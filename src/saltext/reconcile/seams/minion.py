@@ -83,7 +83,11 @@ def _call(original: Callable[..., Any], self: Any) -> Any:
         return ret
     with guarded(self.opts, "minion", "judging the return of salt-call"):
         if (job := current_job()) and "retcode" in ret:
-            return {**ret, **job.conclude(ret)}
+            from saltext.reconcile.minion import salvage
+
+            sent = not job.masterless and not self.opts.get("no_return_event")
+            salvaged = salvage.unserialisable({"fun": self.opts["fun"], **ret}) if sent else {}
+            return {**ret, **(salvaged or job.conclude(ret))}
     return ret
 
 

@@ -1,4 +1,4 @@
-"""`salt --static` and `salt -b`, which work out their exit code on their own and lose failures and dead minions."""
+"""`salt`, which exits 0 for a job that it could not publish, and with `--static` or `-b` for one that failed."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -10,6 +10,14 @@ from saltext.reconcile.seams.wrapping import wrap
 
 def install(opts: Mapping[str, Any]) -> None:
     wrap("salt.cli.salt:SaltCMD._run_batch", "self", _run_batch)
+    wrap("salt.cli.salt:SaltCMD._output_ret", "self ret out retcode", _output_ret)
+
+
+def _output_ret(original: Callable[..., Any], self: Any, ret: Any, out: Any, retcode: Any = 0) -> None:
+    """Text in place of returns is the message of an exception, such as a refusal by the master."""
+    original(self, ret, out, retcode)
+    if isinstance(ret, str) and retcode and read_options(engine_config(self.config)).mode == "enforce":
+        sys.exit(1)
 
 
 def _run_batch(original: Callable[..., Any], self: Any) -> None:

@@ -1,5 +1,6 @@
 """`salt-cp`, which exits 0 whatever became of the files."""
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -20,5 +21,7 @@ def _display_output(original: Callable[..., Any], data: Any, out: Any = None, op
         return
     if not data:
         sys.exit(2)
+    if missing := [path for path in opts["src"] if not os.path.exists(path)]:
+        sys.exit(f"ERROR: {missing[0]} does not exist, and was not copied")
     if not all(isinstance(files, dict) and all(each is True for each in files.values()) for files in data.values()):
         sys.exit("ERROR: Not every file reached every minion")

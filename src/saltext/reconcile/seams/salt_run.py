@@ -1,5 +1,6 @@
-"""`salt-run`, which exits 0 for a runner that does not exist or does not take its arguments."""
+"""`salt-run`, which exits 0 for a runner that does not exist or take its arguments, and for a user it refuses."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +11,12 @@ from saltext.reconcile.seams.wrapping import wrap
 def install(opts: Mapping[str, Any]) -> None:
     if read_options(engine_config(opts)).mode == "enforce":
         wrap("salt.runner:Runner.run", "self full_return", _run)
+        wrap("salt.cli.run:check_user", "user", _check_user)
+
+
+def _check_user(original: Callable[..., Any], user: Any) -> Any:
+    """Salt logs that it cannot become the master's user, and then runs nothing."""
+    return original(user) or sys.exit(1)
 
 
 def _run(original: Callable[..., Any], self: Any, full_return: bool = False) -> Any:

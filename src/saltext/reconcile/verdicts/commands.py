@@ -59,7 +59,7 @@ def ran_to_its_end(command: Command | None, code: int, texts: tuple[str, ...], h
     """False if `code` may come from a shell or a wrapper that could not start the program, or killed it."""
     if command is None or code == 0:
         return True
-    if "timeout" in command.wrappers and code in (124, 125, 137):
+    if "timeout" in command.wrappers and code in (124, 125, 137, 143):
         return False
     tails = [text[-2000:] for text in texts if text]
     if code in (126, 127, 9009):
@@ -77,7 +77,7 @@ def ran_to_its_end(command: Command | None, code: int, texts: tuple[str, ...], h
 def _shell_may_have_quit(command: Command, tails: list[str], hidden: bool) -> bool:
     """A redirection that fails, a syntax error or an unset variable ends the shell with 1 or 2."""
     if command.redirected or "unreadable" in command.operators:
-        return hidden or any(_SHELL_COMPLAINS.search(tail) for tail in tails)
+        return hidden or command.unheard or any(_SHELL_COMPLAINS.search(tail) for tail in tails)
     if not tails or not _SHELL_COMPLAINS.match(tails[0]):
         return False
     # A program's own helpers may complain too, but mostly of a missing program, and beside other output.

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.shell import SHELLS
 from saltext.reconcile.status import Verdict
 from saltext.reconcile.text import as_text, brief, last_line
 from saltext.reconcile.verdicts import errors
@@ -111,6 +112,9 @@ def _read_command(ret: Return, arguments: Arguments, result: Result, own_code: i
         result.hidden |= result.command.diverted
         if code == 1 and ("powershell" in ret.fun or _POWERSHELL.search(as_text(keywords.get("shell", "")))):
             result.command = result.command.of_unknown_tool()  # PowerShell exits 1 for any code but 0.
+        language = as_text(positional[0] if positional else keywords.get("lang")).rpartition("/")[2]
+        if ret.fun.startswith("cmd.exec_code") and language not in SHELLS:
+            result.command = result.command.of_unknown_tool()
 
     # Salt sets the job's retcode only once a command has ended by itself.
     cut_short = ret.code == 0 and own_code == 1 and not arguments.flag("ignore_retcode")
@@ -161,6 +165,8 @@ def _read_module(ret: Return, result: Result, own_code: int | None) -> None:
         result.retcode = own_code  # Any other 1 is Salt's own, and no command's.
         if ret.code == 0 and ret.scheduled:
             result.sign, result.detail = "reported-failure", _returned(value)
+    elif own_code == 1 and ret.code in (0, 1) and (value.get("cache_error") or any(map(says_timed_out, result.texts))):
+        pass  # It passes on the return of a command that never started or never ended.
     elif not (ret.fun.startswith("state.") or (ret.code == 0 and own_code is None)):
         result.retcode = ret.code or own_code
         if ret.code and own_code == 0 and not denies and not ret.fun.startswith("cmd."):

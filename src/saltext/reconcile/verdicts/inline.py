@@ -1,16 +1,16 @@
 """Judges one state as it finishes, while the run can still act on the verdict."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
-from saltext.reconcile.status import Verdict
 from saltext.reconcile.text import as_text
-from saltext.reconcile.verdicts.functions import COMMANDS, OK, read_function
+from saltext.reconcile.verdicts.commands import ran_to_its_end
+from saltext.reconcile.verdicts.functions import OK
 from saltext.reconcile.verdicts.judge import read_any_state
 from saltext.reconcile.verdicts.marks import marked
+from saltext.reconcile.verdicts.module_calls import ModuleCall, judge_module_run
 from saltext.reconcile.verdicts.returns import Return, Scene, read_arguments, turns_on
 from saltext.reconcile.verdicts.states import SEPARATOR
 
@@ -24,6 +24,8 @@ class Finished(NamedTuple):
     dry_run: bool
     # The exit code that its last command left in Salt's context.
     last_code: int = 0
+    # What a `module.run` state called, in the syntax that allows several functions.
+    calls: Sequence[ModuleCall] = ()
 
 
 def tag_of(low: Mapping[str, Any]) -> str:
@@ -43,44 +45,22 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, scene: Scene) -
 
     value = {**state.result, "__sls__": low.get("__sls__"), "__id__": low.get("__id__")}
     result = read_any_state(job, context, tag_of(low), value, book, scene, may_have, state.dry_run)
-    if low.get("state") == "module" and result.said.passed:
-        _see_swallowed_code(state, job, result)
-    verdict = book.decide(result, scene.today).verdict
+    if low.get("stateful") and not state.result.get("changes"):
+        _see_code_of_stateful(state, result)
+    if low.get("state") == "module":
+        verdict, changes = judge_module_run(result, low, state.calls, state.last_code, book, scene, job.daemonless)
+    else:
+        verdict, changes = book.decide(result, scene.today).verdict, None
     if verdict.policy is None or (low.get("no_log") and verdict.policy.startswith("builtin:") and verdict.passed):
         return state.result
     if low.get("no_log") and verdict.policy.startswith("builtin:"):
         verdict = verdict._replace(reason="The details are hidden by no_log.")
-    return _marked(state.result, result, verdict)
+    # The mark keeps the changes that it replaces, where `no_log` would not mask them.
+    return marked(state.result, verdict, **({"changes": changes} if changes and not low.get("no_log") else {}))
 
 
-def _marked(raw: dict[str, Any], result: Result, verdict: Verdict) -> dict[str, Any]:
-    if result.sign == "no-daemon" and verdict.passed:
-        return marked(raw, verdict, changes={"ret" if raw.get("changes") else "saltutil.refresh_pillar": True})
-    return marked(raw, verdict)
-
-
-def _see_swallowed_code(state: Finished, job: Return, result: Result) -> None:
-    """`module.run` ignores the retcode that would have failed the same function as a job."""
-    changes = state.result.get("changes")
-    if not isinstance(changes, dict) or not changes:
-        return
-    if "ret" in changes:
-        fun, value, args = str(state.low.get("name")), changes["ret"], [dict(state.low)]
-    else:
-        names = [name for name in changes if str(name).startswith("cmd.")] or list(changes)
-        fun, value = str(names[-1]).partition(":")[0], changes[names[-1]]
-        given = list(state.low.get(names[-1]) or ())
-        keywords = {key: each for arg in given if isinstance(arg, Mapping) for key, each in arg.items()}
-        args = [*(arg for arg in given if not isinstance(arg, Mapping)), keywords]
-    # A function that says in so many words that it worked is believed.
-    claims = value is True or (isinstance(value, dict) and (value.get("retcode") == 0 or value.get("result") is True))
-    code = 0 if claims and fun not in COMMANDS else state.last_code
-    inner = read_function(
-        replace(job, fun=fun, args=args, value=value, retcode=code, success=None), read_arguments(args)
-    )
-    result.command, result.hidden = inner.command, inner.hidden
-    result.texts = (*inner.texts, *result.texts)
-    if inner.retcode is not None:
-        result.retcode = inner.retcode
-    if code or inner.sign == "timed-out":
-        result.sign, result.detail = "inner-failure", inner.said.reason or f"{fun} timed out."
+def _see_code_of_stateful(state: Finished, result: Result) -> None:
+    """`stateful` drops the exit code from the changes of a command that printed nothing."""
+    code = state.last_code
+    if result.command and result.retcode is None and code and ran_to_its_end(result.command, code, (), hidden=True):
+        result.retcode = code

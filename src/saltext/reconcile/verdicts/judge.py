@@ -13,9 +13,10 @@ from saltext.reconcile.text import as_text, brief
 from saltext.reconcile.verdicts import errors
 from saltext.reconcile.verdicts.functions import OK, read_function, unreported
 from saltext.reconcile.verdicts.marks import MARK, read_mark, read_verdict, unmarked
-from saltext.reconcile.verdicts.returns import Arguments, Return, Scene, read_arguments, turns_on
+from saltext.reconcile.verdicts.returns import ODD_RENDERER, Arguments, Return, Scene, read_arguments, turns_on
 from saltext.reconcile.verdicts.runs import Part, hold_skipped_work, rescue
 from saltext.reconcile.verdicts.states import (
+    STATE_RUNS,
     MayHave,
     States,
     find_states,
@@ -29,23 +30,10 @@ from saltext.reconcile.verdicts.states import (
 
 _CHANGED = Verdict("changed", changed=True)
 _DISABLED = ("False", "Disabled")
-_RUNS = frozenset(
-    f"{prefix}state.{name}"
-    for prefix in ("", "runner.")
-    for name in (
-        "apply",
-        "sls",
-        "highstate",
-        "test",
-        "top",
-        "template",
-        "template_str",
-        "high",
-        "pkg",
-        "orchestrate",
-        "orch",
-    )
-)
+_RUNS = frozenset(f"{prefix}{fun}" for prefix in ("", "runner.") for fun in STATE_RUNS)
+# Runners that return what another function did.
+_RELAYS = ("runner.salt.cmd", "runner.salt.execute")
+_MAX_NAMED = 100
 
 
 class Call(NamedTuple):
@@ -89,7 +77,7 @@ def judge(ret: Return, book: Rulebook, scene: Scene, *, thorough: bool = False) 
     if states and (ret.fun.startswith(("state.", "runner.state.")) or not ret.salt_passed or _none_failed(states)):
         return _judge_run(ret, arguments, states, book, scene, thorough)
 
-    result = _read_return(ret, arguments)
+    result = _read_return(ret, arguments, scene)
     decision = decide(result, book, scene, ret.relayed)
     verdict = decision.verdict
     part = Part(None, result, decision, verdict)
@@ -132,7 +120,7 @@ def _dry_run(ret: Return, arguments: Arguments) -> bool:
     return ret.fun in ("state.test", "puppet.noop") or (bool(arguments.keywords) and arguments.flag("test"))
 
 
-def _read_return(ret: Return, arguments: Arguments) -> Result:
+def _read_return(ret: Return, arguments: Arguments, scene: Scene) -> Result:
     value = ret.value
     mark = read_verdict(value.get(MARK)) if isinstance(value, dict) and not ret.salt_passed else None
     if mark and mark.status == "crashed":
@@ -140,14 +128,32 @@ def _read_return(ret: Return, arguments: Arguments) -> Result:
     result = read_function(ret, arguments)
     if ret.fun in _RUNS and isinstance(value, dict) and (value.get("result"), value.get("comment")) == _DISABLED:
         result.sign = "disabled"
-    elif ret.fun in _RUNS and not ret.salt_passed:
+    elif ret.fun in _RUNS:
         data = orchestration_data(value)
         if data == {} and ret.code in (1, 2):
-            result.sign = "empty-sls"
+            _read_empty_run(result, arguments, scene)
         elif data is not value and isinstance(data, list):
-            result.said, result.retcode = errors.read_state_errors(data), None
-            result.texts = ("\n".join(map(as_text, data)),)
+            result.retcode, result.texts = None, ("\n".join(map(as_text, data)),)
+            if ret.salt_passed:  # On a minion, an orchestration sets no retcode but the one in its return.
+                unreported(result, errors.read_state_errors(data))
+            else:
+                result.said = errors.read_state_errors(data)
+    elif ret.fun in _RELAYS and ret.salt_passed and not _RUNS.isdisjoint(result.args[:2]):
+        runs = value.values() if ret.fun == "runner.salt.execute" and isinstance(value, dict) else [value]
+        if any(isinstance(run, list) or not _none_failed(find_states(run) or {}) for run in runs):
+            unreported(result, Verdict("failed", reason="The state run that it passed on failed."))
     return result
+
+
+def _read_empty_run(result: Result, arguments: Arguments, scene: Scene) -> None:
+    """Salt takes an SLS whose renderer is not available for an empty one."""
+    mods = arguments.positional[0] if arguments.positional else arguments.keywords.get("mods", "")
+    names = [as_text(name).strip() for name in (mods if isinstance(mods, list) else as_text(mods).split(","))]
+    if odd := [name for name in names[:_MAX_NAMED] if scene.mentions(name, ODD_RENDERER)]:
+        reason = f"{brief(odd[0], 100)} rendered to no states, and its first line names a renderer that may be missing."
+        result.said = result.said._replace(reason=reason)
+    else:
+        result.sign = "empty-sls"
 
 
 def _judge_run(
@@ -188,7 +194,7 @@ def _judge_run(
     if any(part.decision.rescues for part in parts):
         rescue(parts, states)
     if any(part.forgiven_here for part in parts):
-        hold_skipped_work(parts, states, lambda sls: scene.failhard or may_have(sls, "failhard"), dry_run)
+        _hold(parts, states, job.args, scene, dry_run)
 
     # Among equals the first decides, so a cause comes before what was skipped because of it.
     verdict = together([*(part.verdict for part in parts), _CHANGED if quiet_changes else OK])
@@ -216,15 +222,23 @@ def _option_finder(args: tuple[str, ...], scene: Scene) -> Callable[[str | None,
     return may_have
 
 
+def _hold(parts: list[Part], states: States, args: tuple[str, ...], scene: Scene, dry_run: bool) -> None:
+    may_have = _option_finder(args, scene)
+    hold_skipped_work(
+        parts,
+        states,
+        lambda sls: scene.failhard or may_have(sls, "failhard"),
+        lambda sls: scene.mentions(sls, "watch_any"),
+        dry_run,
+    )
+
+
 def was_cut_short(ret: Return, judgement: Judgement, scene: Scene) -> bool:
     """Whether a state run would stay red for skipped work, even with each of its failed states forgiven."""
     states = find_states(ret.value) or {}
     forgiven = [replace(part, verdict=OK) for part in judgement.parts if part.tag and not part.verdict.passed]
     arguments = read_arguments(ret.args)
-    may_have = _option_finder(arguments.texts(), scene)
-    hold_skipped_work(
-        forgiven, states, lambda sls: scene.failhard or may_have(sls, "failhard"), _dry_run(ret, arguments)
-    )
+    _hold(forgiven, states, arguments.texts(), scene, _dry_run(ret, arguments))
     return not all(part.verdict.passed for part in forgiven)
 
 

@@ -10,6 +10,9 @@ from saltext.reconcile.text import as_text
 
 REDACTED = "<redacted>"
 MAX_CODE = 2**64
+# Not an option of Salt's, but looked for like one: an SLS names a renderer that a minion may lack.
+ODD_RENDERER = "#!"
+_RENDERERS = frozenset({"jinja", "yaml", "yamlex", "json", "py", "pydsl", "pyobjects", "stateconf", "yaml_jinja"})
 _MAX_DEPTH = 50
 _KEYWORD = re.compile(r"([^\d\W][\w.-]{0,200})=(?!=)")
 _SECRET = re.compile(r"^(pillar|pillar_override|env|stdin|context)$|passw|secret|token|(^|_)key$", re.I)
@@ -129,4 +132,7 @@ def turns_on(text: str, option: str) -> bool:
     """Whether `text` names `option` other than to leave it as it is by default."""
     if option == "onfail_stop":  # The only one that is on by default.
         return option in text
+    if option == ODD_RENDERER:
+        pipe = text.partition("\n")[0][2:].split("|") if text.startswith("#!") and text[2:3] != "/" else ()
+        return any(part.strip().partition(" ")[0] not in _RENDERERS for part in pipe)
     return re.search(rf"""\b{option}\b(?!['"]?\s{{0,9}}[:=]\s{{0,9}}(?:[Ff]alse|[Nn]o|FALSE)\b)""", text) is not None

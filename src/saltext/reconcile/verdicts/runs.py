@@ -21,7 +21,8 @@ from saltext.reconcile.verdicts.states import (
 )
 
 _WAITS = ("_|-wait", "_|-wait_script", "_|-wait_call")
-
+# The functions that are given `watch`: cmd, module and event, and those of services, containers and mounts.
+_WATCHERS = (*_WAITS, "_|-watch", "_|-running", "_|-dead", "_|-mounted")
 _SKIPS = (REQUISITE_FAILED, ONCHANGES_SKIPPED)
 
 
@@ -76,7 +77,13 @@ def rescue(parts: list[Part], states: States) -> None:
                 break
 
 
-def hold_skipped_work(parts: list[Part], states: States, failhard: Callable[[str | None], bool], dry_run: bool) -> None:
+def hold_skipped_work(
+    parts: list[Part],
+    states: States,
+    failhard: Callable[[str | None], bool],
+    watches_any: Callable[[str], bool | None],
+    dry_run: bool,
+) -> None:
     """Keep red each forgiven state whose failure may have kept other work from running."""
     blocked: dict[str, list[str]] = {}
     last_handler: tuple[int, str] | None = None
@@ -103,6 +110,14 @@ def hold_skipped_work(parts: list[Part], states: States, failhard: Callable[[str
     # States mostly come in run order, so the final one mostly spares a look at all.
     final, last = next(orders(), -1), functools.cache(lambda: max(orders(), default=-1))
 
+    @functools.cache
+    def last_watcher() -> int:
+        """`watch_any` passes over a state that failed, and leaves no trace of the handler that it did not call."""
+        idle = [state for tag, state in states.items() if tag.endswith(_WATCHERS) and not state.get("changes")]
+        files = {sls for state in idle if isinstance(sls := state.get("__sls__"), str)}
+        watching = [sls for sls in files if watches_any(sls)]
+        return max((run_order(state) for state in idle if state.get("__sls__") in watching), default=-1)
+
     for part in parts:
         if not part.forgiven_here:
             continue
@@ -113,6 +128,8 @@ def hold_skipped_work(parts: list[Part], states: States, failhard: Callable[[str
             why = f"{names} did not run because of it"
         elif result.value.get("changes") and last_handler and last_handler[0] > order:
             why = f"the onchanges state {last_handler[1]} was skipped after it"
+        elif result.value.get("changes") and last_watcher() > order:
+            why = "a later state may have watched it with watch_any, and done nothing"
         elif last_untried and last_untried[0] > order:
             why = f"{last_untried[1]} had only a dry run after it, as when a prereq fails"
         elif not dry_run and order >= final and order >= last() and failhard(result.sls):

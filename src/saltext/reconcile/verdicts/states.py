@@ -21,6 +21,15 @@ MayHave = Callable[[str], bool]
 SEPARATOR = "_|-"
 REQUISITE_FAILED = "One or more requisite failed: "
 ONCHANGES_SKIPPED = "State was not run because none of the onchanges reqs changed"
+STATE_RUNS = frozenset(
+    f"state.{name}"
+    for names in (
+        ("apply", "sls", "sls_id", "highstate", "test", "top", "single", "high", "pkg"),
+        ("template", "template_str", "orchestrate", "orch"),
+    )
+    for name in names
+)
+_CHECKED = "check_cmd determined the state"
 _NOT_RUN = ("State was not run because", REQUISITE_FAILED, "No changes detected", "The following requisites were not")
 _CONDITION_MET = ("unless condition is true", "onlyif condition is false", "All files in creates exist")
 _COMMAND_STATES = ("run", "wait", "watch", "script", "wait_script", "mod_watch")
@@ -153,7 +162,7 @@ def label(result: Result) -> str:
 
 def _is_exit_code(result: Result, code: int, outputs: tuple[str, ...], may_have: MayHave) -> bool:
     state = result.value
-    if "check_cmd determined the state" in result.texts[-1] or state["changes"].get("cache_error"):
+    if _CHECKED in result.texts[-1] or state["changes"].get("cache_error"):
         return False
     if code in (0, 1) and outputs and says_timed_out(outputs[0]):
         return False
@@ -165,6 +174,8 @@ def _is_exit_code(result: Result, code: int, outputs: tuple[str, ...], may_have:
 def read_module_run(result: Result, ret: Return, book: Rulebook, scene: Scene, may_have: MayHave) -> None:
     """Look inside a `module.run` state for a function whose own return would be judged otherwise."""
     state = result.value
+    if _CHECKED in comment_of(state):
+        return
     changes = state.get("changes") if isinstance(state.get("changes"), dict) else {}
     calls = {result.name: changes["ret"]} if "ret" in changes else changes
     if state["result"] is False:
@@ -203,11 +214,7 @@ def _inner_failure(inner: Return, book: Rulebook, scene: Scene, may_have: MayHav
         return "it timed out." if timed_out else None
     if isinstance(value, dict) and value.get("success") is False:
         return "it returned success: False."
-    if (
-        inner.fun in ("state.apply", "state.sls", "state.highstate", "state.single")
-        and isinstance(value, list)
-        and value
-    ):
+    if inner.fun in STATE_RUNS and isinstance(value, list) and value:
         return errors.read_state_errors(value).reason
     # The return has none of the call's arguments. With these, an empty list of files is no failure.
     filters = [f"{name}=" for name in ("include_pat", "exclude_pat") if value == [] and may_have(name)]

@@ -10,7 +10,10 @@ rules:
   - <<: *differs
     match: &kubectl
       tool: kubectl
-      subcommand: {names: diff, after: [-n, -s, -v, --namespace, --server, --context, --cluster, --kubeconfig, --user, --as]}
+      subcommand:
+        names: diff
+        after: [-n, -s, -v, --namespace, --server, --context, --cluster, --kubeconfig, --user, --as, --as-group, --token,
+                --request-timeout, --cache-dir, --certificate-authority, --client-certificate, --client-key]
   - <<: *differs
     match: &git
       tool: git
@@ -25,6 +28,14 @@ rules:
     reason: The comparison reported an error, which can also exit 1.
   - {<<: *error, match: *kubectl}
 examples:
+  - {command: kubectl --request-timeout 5s diff -f app.yaml, retcode: 1, expect: drift}
+  - {command: command diff a b, retcode: 1, expect: drift}
+  - {command: command -v diff, retcode: 1, expect: failed}
+  - {command: diff a b > out 2>&1, retcode: 1, expect: drift}
+  - {command: diff a b 2>/dev/null, retcode: 1, expect: drift}
+  - {command: diff a b 2>/dev/null > out, retcode: 1, expect: failed}
+  - {command: diff a b >/dev/null 2>&1 < in, retcode: 1, expect: failed}
+  - {command: sh -c 'diff a b > out' 2>/dev/null, retcode: 1, expect: failed}
   - {command: diff -q /etc/passwd /etc/group, retcode: 1, expect: drift}
   - {command: cmp -s a b, retcode: 1, expect: drift}
   - {command: diff <(sort a) <(sort b) >/dev/null, retcode: 1, expect: drift}

@@ -8,7 +8,8 @@ rules:
         names: [check-update, check-upgrade]
         after: &valued [-c, -d, -e, -x, -R, --config, --debuglevel, --errorlevel, --exclude, --installroot, --releasever,
                         --repo, --repoid, --enablerepo, --disablerepo, --enable-repo, --disable-repo, --setopt, --color,
-                        --disableexcludes, --disableplugin, --enableplugin]
+                        --disableexcludes, --disableplugin, --enableplugin, --advisory, --advisories, --bz, --bzs, --cve,
+                        --cves, --sec-severity, --secseverity, --forcearch, --repofrompath]
     when: {retcode: 100}
     outcome: drift
     reason: Updates are available.
@@ -22,6 +23,7 @@ rules:
   # dnf5 gives the hint without -r.
   - {<<: *reboot, match: {tool: *tools, subcommand: {names: needs-restarting, after: *valued}}}
 examples:
+  - {command: dnf --sec-severity Critical check-update, retcode: 100, expect: drift}
   - {command: dnf check-update, retcode: 100, expect: drift}
   - {command: sudo yum -q --enablerepo epel check-update kernel, retcode: 100, expect: drift}
   - {command: dnf5 check-upgrade, retcode: 100, expect: drift}

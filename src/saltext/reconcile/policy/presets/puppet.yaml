@@ -2,7 +2,11 @@ about: "`puppet agent` and `puppet apply`, with or without detailed exit codes."
 source: Puppet's application/agent.rb, application/apply.rb and transaction/report.rb
 tried: true
 rules:
-  - match: {tool: puppet, subcommand: &runs {names: [agent, apply]}, words: [&detailed [--detailed-exitcodes, --test, -t, '-t[vdo]', '-[vdo]t']]}
+  - match:
+      tool: puppet
+      subcommand: &runs {names: [agent, apply]}
+      words:
+        - &detailed [--detailed-exitcodes, --test, -t, '-t[vdo]', '-[vdo]t', '-t[vdo][vdo]', '-[vdo]t[vdo]', '-[vdo][vdo]t']
     when: {retcode: 2}
     outcome: changed
     priority: 1
@@ -14,7 +18,7 @@ rules:
     reason: Puppet found something to change, and changed nothing.
   - match: {tool: puppet, subcommand: *runs, not_words: *detailed}
     when:
-      retcode: 0
+      status: [ok, changed]
       output: '^Error: (/Stage\[|/?[A-Z][\w:]*\[|Failed to apply catalog|Could not (retrieve catalog|run|apply complete catalog|prefetch|find a suitable provider|parse for environment))'
     outcome: failed
     priority: 3
@@ -30,6 +34,9 @@ rules:
     priority: 1
     reason: Puppet's log shows that it changed something.
 examples:
+  - {command: puppet agent -vdt, retcode: 2, expect: changed}
+  - {command: puppet apply site.pp, fun: cmd.run, args: [ignore_retcode=True], expect: failed,
+     output: 'Error: /Stage[main]/Main/Exec[x]/returns: change failed'}
   - {command: puppet agent --test, retcode: 2, expect: changed}
   - {command: puppet agent -t --noop, retcode: 2, expect: drift}
   - {command: puppet apply --detailed-exitcodes site.pp, retcode: 4, expect: failed}
