@@ -72,7 +72,8 @@ def gate(
                 ask = partial(gates.on_job, lookup, read_jid(jid), terms)
             else:
                 listed = args if isinstance(args, list) else [] if args is None else [args]
-                ask = partial(gates.on_fleet, lookup, matching_minions(site, tgt, tgt_type), function, listed, terms)
+                minions = matching_minions(site, tgt, tgt_type, keyless=True)
+                ask = partial(gates.on_fleet, lookup, minions, function, listed, terms)
             answer = gates.await_answer(ask, 0 if dry_run else seconds)
     except CommandError as error:
         # In a dry run, the job to gate on may well not exist yet.

@@ -1,5 +1,6 @@
 """Each step is corrected as it finishes, so that the steps after it act on the verdict."""
 
+import contextlib
 import itertools
 import json
 
@@ -97,7 +98,9 @@ def write_files(lab):
 
 @pytest.fixture(scope="module")
 def module_fleet(make_module_lab):
-    lab = make_module_lab(minions=[*WEB, "web3", "web4"], master=api_config(), start=False)
+    lab = make_module_lab(
+        minions=[*WEB, "web3", "web4"], master={**api_config(), "nodegroups": {"typo": "L@web1,typo"}}, start=False
+    )
     write_files(lab)
     react = lab.write_sls("react", "go: {runner.state.orchestrate: [args: [mods: '{{ data.sls }}']]}")
     lab.master.configure(reactor=[{"site/go": [str(lab.root / f"salt/{react}.sls")]}])
@@ -221,6 +224,7 @@ def test_what_the_author_allowed_is_respected(fleet):
             "others": command("exit 3", "web[12]", fail_minions=["web1"]),
             "tested": command("echo x", fail_function="file.file_exists"),
             "no-key": step("salt.function", name="test.ping", tgt=["web1", "typo"], tgt_type="list"),
+            "no-key-batched": step("salt.function", name="test.ping", tgt="typo", tgt_type="nodegroup", batch=1),
             "nobody": step("salt.function", name="test.ping", tgt="nobody"),
         },
     )
@@ -228,7 +232,7 @@ def test_what_the_author_allowed_is_respected(fleet):
     assert {name: each["status"] for name, each in by_id.items()} == {
         **dict.fromkeys(["named", "counted", "optional"], "warning"),
         **dict.fromkeys(["others", "tested", "nobody"], "failed"),
-        "no-key": "offline",
+        **dict.fromkeys(["no-key", "no-key-batched"], "offline"),
     }
     assert all(run[name]["result"] == (each["status"] == "warning") for name, each in by_id.items())
     allowed = [(name, m) for name, each in by_id.items() for m, entry in each["minions"].items() if "allowed" in entry]
@@ -349,6 +353,97 @@ def test_a_step_is_rescued_only_on_the_minions_that_it_failed_on(fleet, fallback
         not code,
     )
     assert by_id["primary"]["status"] == doc["status"] == ("failed" if code else "warning")
+    assert not doc["changed"]
+    explained = fleet.run("salt-run", "reconcile.explain", run.event["jid"]).stdout
+    assert ("It needs 'fallback'" in explained, "rescued this one" in explained) == (bool(code), not code)
+
+
+@pytest.mark.once
+def test_a_dry_run_rescues_nothing_and_passes_no_gate(fleet):
+    rescue = {"when": {"rescued_by": "fallback"}, "outcome": "warning", "reason": "Served."}
+    fleet.set_policies({"policies": {"rescue": {"match": {"id": "primary"}, **rescue}}})
+    fallback = step("salt.function", name="state.test", arg=["good"], tgt="web1", onfail=["primary"])
+    assert Run(fleet, {"primary": step("salt.state", tgt="web1", sls="bad"), "fallback": fallback}).code == 1
+
+    previewed = Run(fleet, {"look": step("salt.state", tgt="web1", sls="three", test=True), "do": command("true")})
+    mocked = fleet.job("web1", "state.apply", "bad", kwarg={"mock": True})
+    fleet.write_sls("flip", "flip: test.succeed_without_changes")
+    fleet.job("web1", "state.apply", "flip")
+    fleet.write_sls("flip", "flip: test.fail_without_changes")
+    fleet.job("web1", "state.apply", kwarg={"mods": "flip"})
+    pinged = {"fun": fleet.job("web1", "test.true").only["fun"], "tgt_type": "list"}
+    gates = {
+        "previewed": {"jid": previewed.event["jid"]},
+        "mocked": {"jid": mocked.jid},
+        "by-keyword": {"tgt": "web1", "fun": "state.apply", "args": ["flip"]},
+        "keyed": {"tgt": ["web1"], **pinged},
+        "keyless": {"tgt": ["web1", "typo"], **pinged},
+    }
+    run = Run(fleet, {name: step("reconcile.gate", **options) for name, options in gates.items()})
+    assert {name for name in gates if run[name]["result"]} == {"previewed", "keyed"}
+
+
+@contextlib.contextmanager
+def queued_step(lab):
+    """A running orchestration, whose step is queued behind another state run until the block ends."""
+    gate = lab.root / "open"
+    lab.write_sls(
+        "holds", {"holds": step("cmd.run", name=f"touch {gate}.held; until [ -e {gate} ]; do sleep 0.2; done")}
+    )
+    lab.write_sls("queued", {"queued": step("salt.state", tgt="web1", sls="good", queue=True, timeout=1)})
+    holding = lab.publish("web1", "state.apply", "holds")
+    try:
+        wait_until(gate.with_suffix(".held").exists, "the first run")
+        yield lab.begin("salt-run", "state.orchestrate", "queued")
+    finally:
+        gate.touch()
+        lab.wait_return(holding.jid, "web1")
+
+
+def test_a_step_waits_for_a_queued_state_run(fleet):
+    since = fleet.events.mark()
+
+    def probes():
+        return sum(each.data["fun"] == "saltutil.find_job" for each in fleet.events.matching("*/ret/web1", since=since))
+
+    with queued_step(fleet) as running:
+        wait_until(lambda: probes() >= 2, "a second probe")
+    assert running.finish().code == 0
+
+
+@pytest.mark.once
+def test_stock_salt_gives_up_on_a_queued_state_run(stock):
+    write_files(stock)
+    with queued_step(stock) as running:
+        assert running.finish().code == 1
+    stock.events.wait("salt/job/*/ret/web1", lambda data: data["fun"] == "state.sls" and "good" in data["fun_args"])
+
+
+@pytest.mark.once
+def test_an_orchestration_that_has_ended_is_settled_and_keeps_what_it_did_not_wait_for(fleet):
+    gate = fleet.root / "side-ended"
+    steps = {
+        "side": command("exit 4", parallel=True),
+        "stop": step("cmd.run", name=f"until [ -e {gate} ]; do sleep 0.2; done; exit 1", failhard=True),
+    }
+    since = fleet.events.mark()
+    running = fleet.begin("salt-run", "state.orchestrate", fleet.write_sls("unawaited", steps))
+    jid = fleet.events.wait("salt/run/*/new", lambda data: "unawaited" in data["fun_args"], since=since).data["jid"]
+    try:
+        wait_until(lambda: fleet.lookup(jid).get("steps"), "the parallel step")
+    finally:
+        gate.touch()
+    running.finish()
+    doc = fleet.lookup(jid)
+    assert (doc["settled"], [cause["step"] for cause in doc["root_cause"]]) == (True, ["side", "stop"])
+
+
+@pytest.mark.once
+def test_run_in_batches_names_a_nodegroups_keyless_minion_and_replay_does_not_pass_it(fleet):
+    asked = step("salt.runner", name="reconcile.run", arg=["typo", "test.ping"], tgt_type="nodegroup", batch=1)
+    run = Run(fleet, {"asked": asked})
+    assert run["asked"]["changes"]["return"]["summary"] == {"ok": 1, "offline": 1}
+    assert fleet.salt_run("reconcile.replay", f"since={run.document()[0]['started']}").json["red_to_green"] == []
 
 
 @pytest.mark.once

@@ -57,9 +57,11 @@ def test_an_orchestration_is_explained_replayed_and_mended_by_its_steps(lab):
         "by-function": {"salt.function": [{"name": "cmd.run_all"}, {"tgt": "web*"}, {"arg": ["drain now"]}]},
         "by-state": {"salt.state": [{"tgt": "web1"}, {"sls": "tools.app"}]},
         "by-false": {"salt.function": [{"name": "file.file_exists"}, {"tgt": "web1"}, {"arg": ["/nonexistent"]}]},
+        "by-runner": {"salt.runner": [{"name": "tools.soft"}, {"limits": {"rows": 1}}]},
         "on-master": {"cmd.run": [{"name": "drain master"}]},
     }
     lab.write_sls("tools.orch", steps)
+    lab.write_runner("tools", "def soft(limits): return {'result': False, 'comment': 'no rows'}")
     near = {"match": {"id": "by-function"}, "when": {"retcode": 5}, "outcome": "ok", "reason": "Harmless."}
     lab.set_policies({"policies": {"near": near}})
 
@@ -78,7 +80,7 @@ def test_an_orchestration_is_explained_replayed_and_mended_by_its_steps(lab):
     assert explained["on-master"]["results"][0]["exit_code"] == 4
 
     suggested = lab.salt_run("reconcile.suggest", jid).json
-    assert (len(suggested["policies"]), suggested["refused"]) == (4, [])
+    assert (len(suggested["policies"]), suggested["refused"]) == (5, [])
     file = lab.write("proposed.sls", suggested["text"].encode())
     assert lab.salt_run("reconcile.check", f"file={file}", "strict=True").code == 0
     replayed = lab.salt_run("reconcile.replay", f"file={file}").json

@@ -5,6 +5,7 @@ import pytest
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.status import Verdict
 from saltext.reconcile.verdicts.budgets import allow, relevant
+from saltext.reconcile.verdicts.steps import Step, judge_step
 from tests.unit.verdict_builders import TODAY, book
 
 JOB = Result("", "state.apply", ("site",), None, Verdict("ok"))
@@ -60,3 +61,10 @@ def test_a_running_minion_counts_as_passing_only_when_hopeful(hopeful):
 
 def test_an_audited_budget_is_in_the_trial():
     assert list(book(budgets={"b": budget(failed=1, mode="audit")}).trial.budgets) == ["b"]
+
+
+def test_a_step_that_ends_while_a_minion_works_has_failed_and_spends_no_budget():
+    budgets = {"spare": {"match": {}, "missing": 1, "reason": "Spare."}}
+    members = {"a": Verdict("ok"), "b": Verdict("running")}
+    step = Step("salt.state", "s", "s", None)
+    assert [judge_step(step, members, budgets, hopeful).verdict.status for hopeful in (False, True)] == ["failed", "ok"]

@@ -1,11 +1,13 @@
 """Function returns: exit codes, Salt's own errors, scheduled jobs and compound commands."""
 
+from collections import OrderedDict
+
 import pytest
 
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.verdicts import errors
 from saltext.reconcile.verdicts.judge import judge
-from saltext.reconcile.verdicts.returns import REDACTED, Return, redact
+from saltext.reconcile.verdicts.returns import REDACTED, Return, read_arguments, redact
 from saltext.reconcile.verdicts.rewrite import rewrite
 from tests.unit.verdict_builders import SCENE, TRACEBACK, book, command, job, only, verdict
 
@@ -200,3 +202,8 @@ def test_a_command_that_did_not_end_by_itself_has_no_exit_code_wherever_it_ran(r
 def test_code_in_another_language_is_no_tools_command_line(language, status):
     ret = job("cmd.exec_code_all", {"retcode": 1, "stdout": "1c1", "stderr": ""}, 1, [language, "diff = a"])
     assert verdict(ret, book(presets=["diff"])).status == status
+
+
+def test_an_argument_reads_the_same_from_an_sls_and_from_the_wire():
+    declared = read_arguments([(1, OrderedDict(a=2)), {"v": OrderedDict(b=[3])}])
+    assert declared.texts() == ("[1, {'a': 2}]", "v={'b': [3]}")

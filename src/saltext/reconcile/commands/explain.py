@@ -197,6 +197,8 @@ def _steps(lookup: Lookup, job: Job, doc: Document, wanted: Collection[str] | No
             groups = _alike(entries, wanted, about["notes"])
             cases = {case.minion: case for case in step_cases(lookup, step, groups)}
             about["minions"] = _minions(lookup.site, entries, groups, cases)
+            if step["status"] in PASSING and step["policy"]:
+                _credit_rescue(about)
             if step["minions"] and (sent := lookup.job(step["jids"][-1]) if step["jids"] else job):
                 subject = Step.of(step).around(job_result(sent.fun, sent.info.get("args", ())))
                 statuses = {minion: entry["status"] for minion, entry in entries.items()}
@@ -207,6 +209,17 @@ def _steps(lookup: Lookup, job: Job, doc: Document, wanted: Collection[str] | No
             about["results"] = _results(hearing, book, whole.scene.today, notes) if hearing else []
             about["notes"] += notes
     return explained
+
+
+def _credit_rescue(step: dict[str, Any]) -> None:
+    """A step is heard on its own, where the policy that rescued it still lacks its rescue."""
+    rescued = False
+    for result in (result for minion in step["minions"].values() for result in minion["results"]):
+        others = [near for near in result["near_misses"] if near["rule"] != step["policy"]]
+        if any(miss["key"] == "when.rescued_by" for near in result["near_misses"] for miss in near["misses"]):
+            rescued, result["near_misses"] = rescued or others != result["near_misses"], others
+    if rescued:
+        step["notes"].append(f"The step that {step['policy']} names ran and passed later, which rescued this one.")
 
 
 def _budgets(site: Site, job: Job, subject: Result, statuses: dict[str, str]) -> list[dict[str, Any]]:

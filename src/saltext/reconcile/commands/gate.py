@@ -14,7 +14,7 @@ from saltext.reconcile.policy import fields
 from saltext.reconcile.status import Verdict
 from saltext.reconcile.text import listing
 from saltext.reconcile.verdicts.budgets import allow
-from saltext.reconcile.verdicts.returns import read_arguments, redact
+from saltext.reconcile.verdicts.returns import is_dry_run, read_arguments, redact
 from saltext.reconcile.verdicts.steps import name_causes
 
 _POLL_SECONDS = 0.5
@@ -56,9 +56,11 @@ def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
     job = lookup.require(jid)
     if job.started < terms.since:
         return Answer(False, f"Job {jid} is older than max_age.")
-    if _is_dry_run(job) or any(row.flags & DRY_RUN for row in job.rows.values()):
-        return Answer(False, f"Job {jid} was a dry run, which does not count.")
     doc = lookup.document(job, terms.fail_on)
+    # An orchestration may have a step that only previews, beside those that do the work.
+    worked = any(step.get("ran") for step in doc["steps"]) and not lookup.site.opts.get("test")
+    if _is_dry_run(job) or (any(row.flags & DRY_RUN for row in job.rows.values()) and not worked):
+        return Answer(False, f"Job {jid} was a dry run, which does not count.")
     if terms.budget and doc["minions"]:
         verdicts = {minion: _verdict(job, minion, terms) for minion in doc["minions"]}
         answer = _weigh(verdicts, terms)
@@ -96,7 +98,7 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: Any, terms: Ter
 
 
 def _is_dry_run(job: Job) -> bool:
-    return job.fun == "state.test" or read_arguments(job.info.get("args")).flag("test")
+    return is_dry_run(job.fun, read_arguments(job.info.get("args")))
 
 
 def _verdict(job: Job, minion: str, terms: Terms) -> Verdict:

@@ -21,7 +21,7 @@ from saltext.reconcile.commands.past import (
 from saltext.reconcile.commands.pillar_files import read_files
 from saltext.reconcile.ledger.database import Filter
 from saltext.reconcile.ledger.document import Document, document, timestamp
-from saltext.reconcile.ledger.records import Job
+from saltext.reconcile.ledger.records import STAND_IN, Job
 from saltext.reconcile.master.intake import job_result
 from saltext.reconcile.master.shelf import MASTER
 from saltext.reconcile.master.site import Site
@@ -145,6 +145,8 @@ class _Replay:
         """The form of the return from which the old rules give the recorded verdict, or else why there is none."""
         if case.raw is None or case.arrived is None:
             return "passed-not-kept" if case.verdict.passed and not case.verdict.policy else "failed-not-kept"
+        if case.row.flags & STAND_IN:  # It comes from the job cache, which lacks what Salt first said.
+            return "not-reproduced"
         if case.book is None:
             return case.raw
         known = [case.verdict[:2], *([case.audit[:2]] if case.audit else ())]

@@ -18,7 +18,7 @@ from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.document import Document
 from saltext.reconcile.ledger.records import Job
 from saltext.reconcile.master import probes
-from saltext.reconcile.seams.batches import PLAN
+from saltext.reconcile.seams.batches import PLAN, given_up_on
 from saltext.reconcile.seams.publications import published
 from saltext.reconcile.status import EXIT_NOT_FOUND, PASSING
 from saltext.reconcile.text import brief, listing
@@ -92,10 +92,11 @@ def _roll_call(client: Any, order: Order) -> dict[str, Any]:
     if not sent or not sent["jid"]:
         raise _no_match(order)
     client.event.subscribe(f"salt/job/{sent['jid']}")
-    answers = client.get_iter_returns(sent["jid"], list(sent["minions"]), tgt=order.tgt, tgt_type=order.tgt_type)
+    answers = [*client.get_iter_returns(sent["jid"], list(sent["minions"]), tgt=order.tgt, tgt_type=order.tgt_type)]
     alive = {minion for answer in answers for minion, data in answer.items() if "ret" in data}
     client.event.close_pub()
     named = set(order.tgt) if order.tgt_type == "list" else set()
+    named.update(name for answer in answers for name in given_up_on(answer))
     return {
         "planned": sorted(alive),
         "skipped": sorted(set(sent["minions"]) - alive),

@@ -220,6 +220,8 @@ def _steps(job: Job, load: Callable[[str], Job | None], depth: int) -> list[dict
     steps = []
     for known in tried.values() if final is None else final:
         step = {"jids": [], "minions": {}, "skipped": False, **tried.get(known["tag"], {}), **known}
+        if step.pop("unawaited", False):
+            step |= tried.get(known["tag"], {})
         del step["tag"]
         nested = (
             load(step["jids"][-1]) if step["state"] == "salt.runner" and step["jids"] and depth < _MAX_NESTING else None

@@ -20,7 +20,7 @@ from saltext.reconcile.status import RANK, Verdict
 from saltext.reconcile.text import brief
 from saltext.reconcile.verdicts.errors import echoes_arguments
 from saltext.reconcile.verdicts.judge import Judgement
-from saltext.reconcile.verdicts.returns import REDACTED, Return, read_arguments, redact
+from saltext.reconcile.verdicts.returns import REDACTED, Return, is_dry_run, read_arguments, redact
 
 # A larger return is left to Salt's job cache, so that writing it down cannot delay it.
 MAX_BODY = 8 << 20
@@ -43,6 +43,8 @@ def function_name(fun: Any) -> str:
 def args_key(args: Any) -> str:
     """The same for jobs that were given the same arguments."""
     arguments = read_arguments(args)
+    if "mods" in arguments.keywords and not arguments.positional:  # The first parameter of `state.apply` and its kin.
+        arguments = arguments._replace(positional=(arguments.keywords.pop("mods"),))
     texts = arguments.texts()
     split = len(arguments.positional)
     keywords = sorted(text for text in texts[split:] if not text.startswith(_INCIDENTAL))
@@ -63,7 +65,7 @@ def job_record(jid: str, fun: Any, args: Any, **info: Any) -> JobRecord:
         info["redacted"] = True
     if isinstance(fun, list):
         info["functions"] = [brief(name) for name in fun]
-    dry_run = fun == "state.test" or read_arguments(args).flag("test")
+    dry_run = is_dry_run(fun, read_arguments(args))
     return JobRecord(jid, function_name(fun), time.time(), "" if dry_run else args_key(args), pack(info))
 
 

@@ -135,8 +135,9 @@ def _cached_grains(opts: dict[str, Any], minion: str) -> Any:
     return salt.utils.minions.get_minion_data(minion, opts)[1]
 
 
-def matching_minions(site: Site, tgt: Any = "*", tgt_type: str = "glob") -> list[str]:
-    """The accepted minions that a target matches."""
+def matching_minions(site: Site, tgt: Any = "*", tgt_type: str = "glob", *, keyless: bool = False) -> list[str]:
+    """The accepted minions that a target matches, and if `keyless`, those that it names and that have no key."""
     import salt.utils.minions
 
-    return sorted(salt.utils.minions.CkMinions(dict(site.opts)).check_minions(tgt, tgt_type)["minions"])
+    found = salt.utils.minions.CkMinions(dict(site.opts)).check_minions(tgt, tgt_type)
+    return sorted({*found["minions"], *(found.get("missing", ()) if keyless else ())})

@@ -55,16 +55,24 @@ def _run(original: Callable[..., Iterator[Any]], batch: Any) -> Iterator[Any]:
 def _follow(batch: Any, run: BatchRun) -> None:
     """Wrap the methods of this one batch and its client."""
     gather, run_job, publish = batch.gather_minions, batch.local.run_job, batch.local.cmd_iter_no_block
+    ping = batch.local.cmd_iter
+    named: set[str] = set()
+
+    def pings(*args: Any, **kwargs: Any) -> Iterator[Any]:
+        for answer in ping(*args, **kwargs):
+            named.update(given_up_on(answer))
+            yield answer
 
     def gather_minions() -> Any:
         run.pinging = True
-        alive, pings, down = gather()
+        alive, rest, down = gather()
         run.pinging = False
         run.started, run.alive, run.skipped = True, alive, sorted(down)
         if (batch.opts.get("selected_target_option") or batch.opts.get("tgt_type")) == "list":
-            named = batch.opts["tgt"].split(",") if isinstance(batch.opts["tgt"], str) else batch.opts["tgt"]
-            run.no_key = sorted({str(name) for name in named if name} - {*alive, *down})
-        return alive, pings, down
+            listed = batch.opts["tgt"].split(",") if isinstance(batch.opts["tgt"], str) else batch.opts["tgt"]
+            named.update(str(name) for name in listed if name)
+        run.no_key = sorted(named - {*alive, *down})
+        return alive, rest, down
 
     def announce(*args: Any, **kwargs: Any) -> Any:
         if not run.pinging and not run.jids:
@@ -87,3 +95,10 @@ def _follow(batch: Any, run: BatchRun) -> None:
         run.given_up.update(minion for minion in minions if minion not in run.retcodes)
 
     batch.gather_minions, batch.local.run_job, batch.local.cmd_iter_no_block = gather_minions, announce, collect
+    batch.local.cmd_iter = pings
+
+
+def given_up_on(answer: Any) -> list[str]:
+    """The minions in a client's answer that it has no return from, such as a nodegroup's that have no key."""
+    entries = answer.items() if isinstance(answer, dict) else ()
+    return [str(name) for name, data in entries if isinstance(data, dict) and data.get("failed") is True]

@@ -30,6 +30,8 @@ class Watch:
     probed: dict[str, bool] = field(default_factory=dict)
     # Hosts that salt-ssh could not reach, and why.
     unreachable: dict[str, str] = field(default_factory=dict)
+    # Asked with a jid and a minion that says it does not have that job: whether to wait for it all the same.
+    may_be_queued: Callable[[str, str], bool] | None = None
 
     def targeted(self) -> set[str]:
         batch = self.batch
@@ -49,7 +51,7 @@ class Watch:
                 else Verdict("offline", reason=entries.NO_KEY)
             )
         if batch.started and minion not in batch.given_up:
-            return Verdict("running", reason="The batch run stopped while it was still working.")
+            return Verdict("running", reason="The batch run ended while it was still working.")
         if self.probed.get(minion) is False:
             return Verdict("lost", reason="It answers, the job has ended there, and no return came.")
         return Verdict("offline", reason="It sent no return and did not answer Salt's probe.")
@@ -102,4 +104,7 @@ def _take(watch: Watch, tag: str, data: dict[str, Any]) -> None:
             if tag.startswith("salt/job/"):
                 watch.no_key.update(map(str, data.get("missing") or ()))
     elif returned and data.get("fun") == "saltutil.find_job":
+        (jid, *_) = data.get("fun_args") or [None]
+        if data["return"] == {} and jid in watch.jids and watch.may_be_queued and watch.may_be_queued(jid, data["id"]):
+            data["return"] = {"jid": jid}  # The client's own copy of the event. It waits on for any job that is named.
         watch.probed[data["id"]] = bool(data["return"])

@@ -26,6 +26,8 @@ from saltext.reconcile.verdicts.states import comment_of, find_states
 from saltext.reconcile.verdicts.steps import Member, Ruling, judge_member, judge_step
 
 BUILTIN = "step-result"
+# By then the engine has said what became of a silent minion.
+_UNPROBED_SECONDS = 60
 _HIDDEN = "The details are hidden by no_log."
 _REJECTED = re.compile(r"failed on minions: (.*?)(?: Function \S+ ran on |\n|$)")
 
@@ -64,6 +66,7 @@ class _StepRun:
         self._judged: dict[tuple[str, bool], Member] = {}
         if site.books(None)[0].has_builtin(BUILTIN):
             self.watch.batch.should_stop = self._really_failed
+            self.watch.may_be_queued = self._may_be_queued if fun.startswith("state.") else None
 
     def finish(self, result: dict[str, Any]) -> dict[str, Any]:
         detail = self._detail(result, audit=False)
@@ -111,6 +114,7 @@ class _StepRun:
             "verdict": verdict,
             "minions": {minion: self._entry(minion, each) | ruling.excuses(minion) for minion, each in minions.items()},
             "rescues": {minion: members[minion].rescues for minion in red},
+            "dry_run": self.dry_run or any(member.dry_run for member in members.values()),
             "statuses": sorted({status for member in members.values() for status in member.statuses}),
         }
 
@@ -158,6 +162,16 @@ class _StepRun:
             members |= {m: Member(watch.silence(m)) for m in watch.batch.given_up if m not in watch.returns}
             return not self._ruling(members, False, hopeful=True).verdict.passed
         return any(self.watch.batch.retcodes.values())
+
+    def _may_be_queued(self, jid: str, minion: str) -> bool:
+        """Salt's probe misses a state run that waits for another. The engine's tells it from one that is lost."""
+        with guarded(self.site.opts, "steps", f"following the step {self.step.id}"), self.site.reader() as reader:
+            job = reader.job(jid)
+            faulty = reader.gaps or any(fault["lasting"] for fault in self.site.board.faults().values())
+            if job is not None and not faulty and self.site.engine_alive():
+                row = job.current().get(minion)
+                return row.status == "running" if row else time.time() - job.started < _UNPROBED_SECONDS
+        return False
 
     def _members(self, result: dict[str, Any], audit: bool) -> dict[str, Member]:
         if self.step.state in ON_THE_MASTER:

@@ -13,7 +13,15 @@ from saltext.reconcile.text import as_text, brief
 from saltext.reconcile.verdicts import errors
 from saltext.reconcile.verdicts.functions import OK, read_function, unreported
 from saltext.reconcile.verdicts.marks import MARK, read_mark, read_verdict, unmarked
-from saltext.reconcile.verdicts.returns import ODD_RENDERER, Arguments, Return, Scene, read_arguments, turns_on
+from saltext.reconcile.verdicts.returns import (
+    ODD_RENDERER,
+    Arguments,
+    Return,
+    Scene,
+    is_dry_run,
+    read_arguments,
+    turns_on,
+)
 from saltext.reconcile.verdicts.runs import Part, hold_skipped_work, rescue
 from saltext.reconcile.verdicts.states import (
     STATE_RUNS,
@@ -81,7 +89,7 @@ def judge(ret: Return, book: Rulebook, scene: Scene, *, thorough: bool = False) 
     decision = decide(result, book, scene, ret.relayed)
     verdict = decision.verdict
     part = Part(None, result, decision, verdict)
-    return Judgement(verdict, [part], ruled=verdict.policy is not None, dry_run=_dry_run(ret, arguments))
+    return Judgement(verdict, [part], ruled=verdict.policy is not None, dry_run=is_dry_run(ret.fun, arguments))
 
 
 def decide(result: Result, book: Rulebook, scene: Scene, earlier: Verdict | None = None) -> Decision:
@@ -114,10 +122,6 @@ def read_any_state(
 
 def _none_failed(states: States) -> bool:
     return all(state["result"] is not False for state in states.values())
-
-
-def _dry_run(ret: Return, arguments: Arguments) -> bool:
-    return ret.fun in ("state.test", "puppet.noop") or (bool(arguments.keywords) and arguments.flag("test"))
 
 
 def _read_return(ret: Return, arguments: Arguments, scene: Scene) -> Result:
@@ -160,7 +164,7 @@ def _judge_run(
     ret: Return, arguments: Arguments, states: States, book: Rulebook, scene: Scene, thorough: bool
 ) -> Judgement:
     job = Result(ret.minion, ret.fun, arguments.texts(), None, OK)
-    dry_run = _dry_run(ret, arguments)
+    dry_run = is_dry_run(ret.fun, arguments)
     watchers = list(book.watchers(job))
     everything = thorough or dry_run or None in watchers
     indexes = [index for index in watchers if index]
@@ -238,7 +242,7 @@ def was_cut_short(ret: Return, judgement: Judgement, scene: Scene) -> bool:
     states = find_states(ret.value) or {}
     forgiven = [replace(part, verdict=OK) for part in judgement.parts if part.tag and not part.verdict.passed]
     arguments = read_arguments(ret.args)
-    _hold(forgiven, states, arguments.texts(), scene, _dry_run(ret, arguments))
+    _hold(forgiven, states, arguments.texts(), scene, is_dry_run(ret.fun, arguments))
     return not all(part.verdict.passed for part in forgiven)
 
 

@@ -12,11 +12,21 @@ from saltext.reconcile.text import brief
 from saltext.reconcile.verdicts.judge import Judgement, judge
 from saltext.reconcile.verdicts.returns import Return, Scene
 from saltext.reconcile.verdicts.rewrite import rewrite
-from saltext.reconcile.verdicts.states import States, executed, find_states, identify, run_order, with_states
+from saltext.reconcile.verdicts.states import (
+    States,
+    comment_of,
+    executed,
+    find_states,
+    identify,
+    run_order,
+    with_states,
+)
 
 # The key under which a step's result carries its verdict and its minions', until the orchestration ends.
 # It travels in the result because a `parallel` step runs in another process.
 DETAIL = "__reconcile_step__"
+# What stands for the result of a `parallel` step until Salt collects it, which it does not after `failhard`.
+_STARTED = "Started in a separate process"
 
 
 class Ending(NamedTuple):
@@ -76,7 +86,13 @@ def judge_orchestration(ret: Return, book: Rulebook, scene: Scene, audit: bool =
             own = Verdict(*details[tag]["verdict"])
             # `check_cmd` may have overruled it since.
             part.verdict = own if audit or own.passed == part.verdict.passed else part.verdict
+        elif tag in details:  # A rescue. Salt lists the minions that failed among the step's changes.
+            changed = part.verdict.status == "changed" or Verdict(*details[tag]["verdict"]).changed
+            part.verdict = part.verdict._replace(changed=changed)
         known = {"tag": tag, **identify(tag, state), "skipped": part.result.skipped, "ran": executed(state)}
+        if state["result"] is None and comment_of(state) == _STARTED:
+            part.verdict = Verdict("warning", reason="The run ended without waiting for this parallel step.")
+            known |= {"ran": True, "unawaited": True}
         steps.append({**known, **part.verdict._asdict()})
 
     def named(part: Any) -> Verdict:
@@ -100,6 +116,7 @@ def _rescues(tag: str, states: States, details: dict[str, Any]) -> tuple[Rule, .
     """The policy that rescues this step, if each minion that failed it passed the step that was to rescue it."""
     found = []
     later = [each for each, state in states.items() if run_order(state) > run_order(states[tag]) and executed(state)]
+    later = [each for each in later if not details.get(each, {}).get("dry_run")]
     for minion, options in details[tag]["rescues"].items():
         for rescuer, verdict in options:
             served = [details.get(each, {}).get("minions", {}) for each in later if _id(each, states) == rescuer]

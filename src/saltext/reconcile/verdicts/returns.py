@@ -84,16 +84,36 @@ class Arguments(NamedTuple):
     def texts(self) -> tuple[str, ...]:
         """Each argument as `match.args` sees it."""
         if not self.keywords:
-            return tuple(map(as_text, self.positional))
+            return tuple(map(_spelled, self.positional))
         return (
-            *map(as_text, self.positional),
-            *(f"{key}={REDACTED if _SECRET.search(key) else as_text(value)}" for key, value in self.keywords.items()),
+            *map(_spelled, self.positional),
+            *(f"{key}={REDACTED if _SECRET.search(key) else _spelled(value)}" for key, value in self.keywords.items()),
         )
 
     def flag(self, name: str, default: bool = False) -> bool:
         """A keyword as a truth value. salt-call sends keywords as text."""
         value = self.keywords.get(name, default)
         return value.lower() not in ("", "false", "no", "off", "none", "0") if isinstance(value, str) else bool(value)
+
+
+def _spelled(value: Any) -> str:
+    """An argument reads the same before and after its way over the wire, which drops Salt's ordered mappings."""
+    return as_text(value if isinstance(value, str) else _plain(value, 0))
+
+
+def _plain(value: Any, depth: int) -> Any:
+    if depth < _MAX_DEPTH and isinstance(value, dict):
+        return {key: _plain(each, depth + 1) for key, each in value.items()}
+    if depth < _MAX_DEPTH and isinstance(value, (list, tuple)):
+        return [_plain(each, depth + 1) for each in value]
+    return value
+
+
+def is_dry_run(fun: Any, arguments: Arguments) -> bool:
+    """Whether a job was asked to change nothing."""
+    if fun in ("state.test", "puppet.noop"):
+        return True
+    return bool(arguments.keywords) and (arguments.flag("test") or ("state." in str(fun) and arguments.flag("mock")))
 
 
 def read_arguments(args: Any) -> Arguments:

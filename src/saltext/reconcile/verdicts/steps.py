@@ -48,6 +48,7 @@ class Member(NamedTuple):
     # For each `rescued_by` policy that lacks only its rescue: the rescuer's id, and the verdict it would give.
     rescues: tuple[tuple[str, Verdict], ...] = ()
     statuses: frozenset[str] = frozenset()
+    dry_run: bool = False
 
 
 class Ruling(NamedTuple):
@@ -83,7 +84,7 @@ def judge_member(step: Step, ret: Return, book: Rulebook, scene: Scene) -> Membe
     decision = choose(policies, result, fallback)
     rescues = tuple((rule.when["rescued_by"], rule.verdict(result)) for rule in decision.rescues)
     statuses = judgement.statuses() if decision.verdict == judgement.verdict else {decision.verdict.status}
-    return Member(decision.verdict, rescues, frozenset(statuses))
+    return Member(decision.verdict, rescues, frozenset(statuses), judgement.dry_run)
 
 
 def _step_policies(run: Result, book: Rulebook, scene: Scene) -> list[Rule]:
@@ -149,7 +150,9 @@ def judge_step(step: Step, members: Mapping[str, Verdict], budgets: Mapping[str,
     if red:
         cause = together(red.values())
         reason = name_causes(red) + (f" {allowance.reason}" if allowance.reason else "")
-        verdict = whole._replace(status=cause.status, policy=cause.policy, reason=reason)
+        # The step is over, whatever its minions go on to do.
+        status = "failed" if cause.status == "running" else cause.status
+        verdict = whole._replace(status=status, policy=cause.policy, reason=reason)
     elif excuses or allowance.excused:
         reason = " ".join([*excuses, allowance.reason or ""]).strip()
         verdict = whole._replace(status="warning", policy=allowance.policy, reason=reason)
