@@ -41,6 +41,16 @@ def test_they_fail_when_nothing_was_done(lab, stock):
 
 
 @pytest.mark.once
+def test_a_runner_that_passes_on_a_failed_state_run_fails(lab, stock):
+    def codes(each):
+        each.write_sls("bad", "broken: test.fail_without_changes")
+        each.write_sls("good", "fine: test.nop")
+        return [each.salt_run("salt.cmd", "state.apply", sls).code for sls in ("bad", "good")]
+
+    assert (codes(lab), codes(stock)) == ([2, 0], [0, 0])
+
+
+@pytest.mark.once
 def test_a_user_of_publisher_acl_gains_nothing_through_run_and_is_not_told_that_it_passed(make_lab):
     if not (who := least_user()):
         pytest.skip("It takes root, and a Python that nobody may run.")

@@ -206,12 +206,16 @@ def _judge_run(
     if verdict.passed and not ret.salt_passed and all(_arrived_passing(part) for part in parts):
         reason = f"No state failed, and yet the job's retcode is {ret.code}."
         verdict = verdict._replace(status="failed", policy=None, reason=reason)
-    elif not verdict.passed and ret.success is True and not ruled:
-        # A scheduled job always says that it succeeded.
+    elif not verdict.passed and not ruled and _looks_green(ret):
         decision = book.shipped_decision(replace(job, said=verdict, sign="reported-failure"), scene.today)
         verdict, ruled = verdict._replace(policy=decision.verdict.policy), decision.rule is not None
     dry_run = dry_run or any(part.result.value["result"] is None for part in parts)
     return Judgement(verdict, parts, ruled=ruled, dry_run=dry_run, quiet=("changed",) if quiet_changes else ())
+
+
+def _looks_green(ret: Return) -> bool:
+    """A scheduled job always says that it succeeded, and a runner that passes on a state run has no retcode."""
+    return ret.success is True or (ret.code == 0 and ret.fun.startswith("runner."))
 
 
 def _option_finder(args: tuple[str, ...], scene: Scene) -> Callable[[str | None, str], bool]:
