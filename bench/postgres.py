@@ -5,6 +5,7 @@ Exits 1 if a verdict is lost or doubled, or if an outage slows returns by more t
 
 import argparse
 import contextlib
+import operator
 import os
 import statistics
 import sys
@@ -53,32 +54,39 @@ def _cpu_seconds(lab: Lab) -> float:
     return total
 
 
+def _one_job(fake: FakeMinion) -> tuple[str, float]:
+    """The jid of a job in which a tenth fail, and the returns a second at which the master took it."""
+    names = samples.minions(_JOB_SIZE)
+    jid = fake.new_job(samples.COMMAND.fun, *samples.COMMAND.args, names=names)
+    loads = samples.loads(samples.COMMAND, jid, names[5:]) + samples.loads(samples.FAILED, jid, names[:5])
+    return jid, len(loads) / sum(fake.send(loads))
+
+
 def outage(server: Postgres) -> bool:
-    """A real master takes 10,000 returns. PostgreSQL is killed after 4,000, and started again after 8,000."""
-    url, names = server.new_database(), samples.minions(_JOB_SIZE)
-    with Lab(engine={"ledger": url}, minions=(), master={**UNTUNED, "timeout": 3600}) as lab:
-        fake = FakeMinion(lab)
-        jids, rates, costs = [], {}, {}
+    """A real master takes 10,000 returns. PostgreSQL is killed after 4,000, and started again after 8,000.
 
-        def one_job() -> float:
-            jids.append(fake.new_job(samples.COMMAND.fun, *samples.COMMAND.args, names=names))
-            loads = samples.loads(samples.COMMAND, jids[-1], names[5:]) + samples.loads(
-                samples.FAILED, jids[-1], names[:5]
-            )
-            return len(loads) / sum(fake.send(loads))
-
-        for _ in range(5):  # The minions sign in, and the workers load their modules.
-            one_job()
-        jids.clear()
+    A stock master takes the same jobs in turn, which tells the outage's cost from a change in the machine's speed.
+    """
+    url, config = server.new_database(), {**UNTUNED, "timeout": 3600}
+    with (
+        Lab(engine={"ledger": url}, minions=(), master=config) as lab,
+        Lab(engine=False, minions=(), master=config) as stock,
+    ):
+        senders = FakeMinion(lab), FakeMinion(stock)
+        jids, rates, stock_rates, costs = [], {}, {}, {}
+        for sender in senders * 5:  # The minions sign in, and the workers load their modules.
+            _one_job(sender)
         for phase, returns in _PHASES.items():
             if phase == "during":
                 server.kill()
             elif phase == "after":
                 partial = lab.lookup(jids[-1])
                 server.launch()
-            cpu = _cpu_seconds(lab)
-            rates[phase] = [one_job() for _ in range(returns // _JOB_SIZE)]
-            costs[phase] = (_cpu_seconds(lab) - cpu) / returns
+            cpu = _cpu_seconds(lab), _cpu_seconds(stock)
+            turns = [[_one_job(sender) for sender in senders] for _ in range(returns // _JOB_SIZE)]
+            jids += [ours[0] for ours, _ in turns]
+            rates[phase], stock_rates[phase] = ([turn[side][1] for turn in turns] for side in (0, 1))
+            costs[phase] = (_cpu_seconds(lab) - cpu[0]) / (_cpu_seconds(stock) - cpu[1])
             print(f"{phase}: {tables.spread(rates[phase], 0)} returns a second", file=sys.stderr, flush=True)
         server.wait_ready()
         wait_until(lambda: not lab.salt_run("reconcile.status").json["ledger"]["unshipped"], "the outbox", every=1)
@@ -89,7 +97,9 @@ def outage(server: Postgres) -> bool:
             rows = shared.run("SELECT jid, minion, phase FROM reconcile_verdicts WHERE jid = ANY(?)", [jids])
 
     sent, distinct = sum(_PHASES.values()), len({row[:2] for row in rows if row[2] == RETURNED})
-    ratio = statistics.median(rates["during"]) / statistics.median(rates["before"])
+    shares = {phase: statistics.median(map(operator.truediv, rates[phase], stock_rates[phase])) for phase in rates}
+    plain = statistics.median(rates["during"]) / statistics.median(rates["before"])
+    ratio = shares["during"] / shares["before"]
     print(tables.heading("outage", "result"))
     for row in (
         ("returns sent", f"{sent:,}"),
@@ -97,8 +107,11 @@ def outage(server: Postgres) -> bool:
         ("duplicates", len(rows) - distinct),
         (f"`done` events for {len(jids)} jobs", events),
         *((f"returns a second {phase}", tables.spread(each, 0)) for phase, each in rates.items()),
-        *((f"master's CPU for a return {phase}", f"{cost * 1000:.1f} ms") for phase, cost in costs.items()),
-        ("during, to before (at least 0.90)", f"{ratio:.2f}"),
+        *((f"the same on stock Salt {phase}", tables.spread(each, 0)) for phase, each in stock_rates.items()),
+        (f"rate against stock: {', '.join(shares)}", ", ".join(f"{share:.2f}" for share in shares.values())),
+        (f"master's CPU against stock: {', '.join(costs)}", ", ".join(f"{cost:.2f}" for cost in costs.values())),
+        ("during, to before", f"{plain:.2f}"),
+        ("the same, each against stock (at least 0.90)", f"{ratio:.2f}"),
     ):
         print(tables.line(row))
     answered = partial["partial"] and sum(partial["summary"].values()) == _JOB_SIZE
