@@ -8,16 +8,18 @@ from typing import Any
 from lab.daemons import Config, Master, Minion
 from lab.fleet import Lab
 from lab.keys import public_key
-from lab.ports import free_port
+from lab.ports import free_port, listening
 from lab.scripts import Script
 from lab.waiting import wait_until
 
 # With this `publish_port`, a minion asks each master which port it publishes on.
 _ASK_THE_MASTER = 4506
+# Salt lets the peer with the lowest address found a cluster.
+_FOUNDER = "127.0.0.1"
 
 
 def start_together(*labs: Lab) -> None:
-    """Start the masters at the same moment, and then the minions."""
+    """Launch the masters in this order, wait for them all, and then start the minions."""
     for lab in labs:
         lab.master.launch()
     for lab in labs:
@@ -83,6 +85,12 @@ class Peer(Master):
         for name in names:
             (folder / name).write_bytes(public_key("minion"))
 
+    def launch(self) -> None:
+        """Waits for the founder's port: a new peer asks to join only once, and is left out if nobody hears it."""
+        super().launch()
+        if self.config["interface"] == _FOUNDER:
+            self.wait_for(lambda: listening(self.config["cluster_pool_port"]), "the cluster's founder")
+
     def wait_ready(self) -> None:
         """Returns once the peer publishes jobs, which it does only after it has joined the cluster."""
         self._close_scripts()
@@ -101,7 +109,7 @@ class Peer(Master):
 def form_cluster(labs: Iterable[Lab], minions: Iterable[str], **config: Any) -> None:
     """Make new labs without minions the peers of one cluster, and give each one of `minions`."""
     peers = {f"127.0.0.{number}": lab for number, lab in enumerate(labs, 1)}
-    pki = peers["127.0.0.1"].root / "cluster"
+    pki = peers[_FOUNDER].root / "cluster"
     (pki / "peers").mkdir(parents=True)
     shared: Config = {
         "cluster_id": "lab",
