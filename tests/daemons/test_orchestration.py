@@ -558,12 +558,22 @@ def test_the_masters_schedule_and_audit_mode(make_lab):
 @pytest.mark.once
 def test_a_fault_of_ours_leaves_the_step_as_salt_had_it(fleet):
     fleet.set_policies({"policies": {"three": EXIT_3}})
-    sets = fleet.master.cachedir / "reconcile/policies/sets"
-    hidden = sets.rename(sets.with_name("hidden"))
+    stored = fleet.master.cachedir / "reconcile/policies/sets" / fleet.refresh().json["revision"]
+    content = stored.read_bytes()
+
+    def blocked():
+        """A folder in its place, since the engine would write a missing or damaged file anew."""
+        stored.unlink()
+        with contextlib.suppress(FileExistsError):
+            stored.mkdir()
+        return stored.is_dir()
+
+    wait_until(blocked)
     try:
         run = Run(fleet, {"fails": command("exit 4"), "fine": command("true")})
     finally:
-        hidden.rename(sets)
+        stored.rmdir()
+        stored.write_bytes(content)
     assert (run["fails"]["result"], run["fine"]["result"], run.code) == (False, True, 1)
     assert "judging the step" in run.finished.stderr
     assert any("judging the step" in problem for problem in fleet.salt_run("reconcile.status").json["problems"])

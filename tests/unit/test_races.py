@@ -16,6 +16,7 @@ from saltext.reconcile.ledger.document import document
 from saltext.reconcile.ledger.records import Job
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master import intake
+from saltext.reconcile.master.shelf import Shelf
 from saltext.reconcile.master.site import Site
 from saltext.reconcile.seams.publications import published
 from saltext.reconcile.verdicts.returns import Return
@@ -86,6 +87,17 @@ def test_a_slow_pillar_does_not_undo_one_that_was_read_after_it(site):
     site.shelf.offer("web1", {})
     site.shelf.overhear("web1", {"reconcile": {"policies": {"one": policy()}}}, None, began, refresh=True)
     assert returned(site, NEW, 3).row.status == "failed"
+
+
+@pytest.mark.parametrize("kept", [0, 20])
+def test_policies_that_a_power_cut_left_cut_short_are_written_anew(tmp_path, kept):
+    pillar = {"reconcile": {"policies": {"one": policy()}}}
+    Shelf(tmp_path).offer(None, pillar)
+    (stored,) = (tmp_path / "sets").iterdir()
+    os.truncate(stored, kept)
+    restarted = Shelf(tmp_path)
+    assert restarted.offer(None, pillar)
+    assert list(restarted.policy_set(restarted.revision(None))["policies"]) == ["one"]
 
 
 def test_rerun_leaves_out_an_offline_minion_that_is_known_to_have_applied_states(site):

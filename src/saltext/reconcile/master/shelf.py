@@ -135,7 +135,7 @@ class Shelf:
         try:
             policies = language.validate(raw)
             known = language.revision(policies)
-            if not (path := self._folder / "sets" / known).exists():
+            if not _load(path := self._folder / "sets" / known):  # A power cut can leave it empty or cut short.
                 files.replace(path, json.dumps(policies).encode())
         except InvalidError as error:
             known = error.with_traceback(None)
