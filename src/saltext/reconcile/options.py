@@ -89,3 +89,8 @@ def read_options(config: Any) -> Options:
             in_doubt = {"mode": "audit"}
             problems[-1] += " Running in audit mode."
     return Options(**(values | in_doubt), problems=tuple(problems))
+
+
+def enforces(opts: Mapping[str, Any]) -> bool:
+    """For a stock command's seam, which has no need of a whole site."""
+    return read_options(engine_config(opts)).mode == "enforce"

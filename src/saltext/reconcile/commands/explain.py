@@ -215,9 +215,11 @@ def _credit_rescue(step: dict[str, Any]) -> None:
     """A step is heard on its own, where the policy that rescued it still lacks its rescue."""
     rescued = False
     for result in (result for minion in step["minions"].values() for result in minion["results"]):
-        others = [near for near in result["near_misses"] if near["rule"] != step["policy"]]
-        if any(miss["key"] == "when.rescued_by" for near in result["near_misses"] for miss in near["misses"]):
-            rescued, result["near_misses"] = rescued or others != result["near_misses"], others
+        nears = result["near_misses"]
+        awaits_rescue = any(miss["key"] == "when.rescued_by" for near in nears for miss in near["misses"])
+        if awaits_rescue and any(near["rule"] == step["policy"] for near in nears):
+            result["near_misses"] = [near for near in nears if near["rule"] != step["policy"]]
+            rescued = True
     if rescued:
         step["notes"].append(f"The step that {step['policy']} names ran and passed later, which rescued this one.")
 

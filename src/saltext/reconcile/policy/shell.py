@@ -108,7 +108,7 @@ def _read(text: str, depth: int = 0) -> Command:
     words = _split(line, windows)
     if words is None or depth > _MAX_SHELLS:
         return Command(text.strip(), operators=("unreadable",))
-    operators, redirected, diverted, unheard = words[1:5]
+    operators, redirected, diverted, unheard = words.operators, words.redirected, words.diverted, words.unheard
     if windows and not operators and (posix := _split(line, False)):
         operators = posix.operators  # It only looks like Windows, so either reading may be the true one.
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from saltext.reconcile.options import engine_config, read_options
+from saltext.reconcile.options import enforces
 from saltext.reconcile.seams.wrapping import wrap
 
 
@@ -16,7 +16,7 @@ def install(opts: Mapping[str, Any]) -> None:
 def _output_ret(original: Callable[..., Any], self: Any, ret: Any, out: Any, retcode: Any = 0) -> None:
     """Text in place of returns is the message of an exception, such as a refusal by the master."""
     original(self, ret, out, retcode)
-    if isinstance(ret, str) and retcode and read_options(engine_config(self.config)).mode == "enforce":
+    if isinstance(ret, str) and retcode and enforces(self.config):
         sys.exit(1)
 
 
@@ -32,7 +32,7 @@ def _run_batch(original: Callable[..., Any], self: Any) -> None:
     except SystemExit as stop:
         if stop.code:
             raise
-    if not run.started or read_options(engine_config(self.config)).mode != "enforce":
+    if not run.started or not enforces(self.config):
         return
     if silent := {*run.alive, *run.skipped, *run.no_key} - run.retcodes.keys():
         sys.exit(f"ERROR: Minions did not return: {listing(silent, 20)}")

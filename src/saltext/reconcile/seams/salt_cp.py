@@ -5,13 +5,13 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from saltext.reconcile.options import engine_config, read_options
+from saltext.reconcile.options import enforces
 from saltext.reconcile.seams.wrapping import wrap
 
 
 def install(opts: Mapping[str, Any]) -> None:
     # The command is under way before Salt first calls us, and printing is all that it does afterwards.
-    if read_options(engine_config(opts)).mode == "enforce":
+    if enforces(opts):
         wrap("salt.output:display_output", "data out opts", _display_output)
 
 

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from saltext.reconcile.options import engine_config, read_options
+from saltext.reconcile.options import enforces
 from saltext.reconcile.seams.wrapping import wrap
 
 
 def install(opts: Mapping[str, Any]) -> None:
-    if read_options(engine_config(opts)).mode == "enforce":
+    if enforces(opts):
         wrap("salt.runner:Runner.run", "self full_return", _run)
         wrap("salt.cli.run:check_user", "user", _check_user)
 

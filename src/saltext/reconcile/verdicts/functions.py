@@ -112,9 +112,10 @@ def _read_command(ret: Return, arguments: Arguments, result: Result, own_code: i
         result.hidden |= result.command.diverted
         if code == 1 and ("powershell" in ret.fun or _POWERSHELL.search(as_text(keywords.get("shell", "")))):
             result.command = result.command.of_unknown_tool()  # PowerShell exits 1 for any code but 0.
-        language = as_text(positional[0] if positional else keywords.get("lang")).rpartition("/")[2]
-        if ret.fun.startswith("cmd.exec_code") and language not in SHELLS:
-            result.command = result.command.of_unknown_tool()
+        if ret.fun.startswith("cmd.exec_code"):
+            language = as_text(positional[0] if positional else keywords.get("lang")).rpartition("/")[2]
+            if language not in SHELLS:
+                result.command = result.command.of_unknown_tool()
 
     # Salt sets the job's retcode only once a command has ended by itself.
     cut_short = ret.code == 0 and own_code == 1 and not arguments.flag("ignore_retcode")

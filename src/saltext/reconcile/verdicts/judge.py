@@ -198,7 +198,7 @@ def _judge_run(
     if any(part.decision.rescues for part in parts):
         rescue(parts, states)
     if any(part.forgiven_here for part in parts):
-        _hold(parts, states, job.args, scene, dry_run)
+        _hold(parts, states, may_have, scene, dry_run)
 
     # Among equals the first decides, so a cause comes before what was skipped because of it.
     verdict = together([*(part.verdict for part in parts), _CHANGED if quiet_changes else OK])
@@ -230,8 +230,9 @@ def _option_finder(args: tuple[str, ...], scene: Scene) -> Callable[[str | None,
     return may_have
 
 
-def _hold(parts: list[Part], states: States, args: tuple[str, ...], scene: Scene, dry_run: bool) -> None:
-    may_have = _option_finder(args, scene)
+def _hold(
+    parts: list[Part], states: States, may_have: Callable[[str | None, str], bool], scene: Scene, dry_run: bool
+) -> None:
     hold_skipped_work(
         parts,
         states,
@@ -246,7 +247,7 @@ def was_cut_short(ret: Return, judgement: Judgement, scene: Scene) -> bool:
     states = find_states(ret.value) or {}
     forgiven = [replace(part, verdict=OK) for part in judgement.parts if part.tag and not part.verdict.passed]
     arguments = read_arguments(ret.args)
-    _hold(forgiven, states, arguments.texts(), scene, is_dry_run(ret.fun, arguments))
+    _hold(forgiven, states, _option_finder(arguments.texts(), scene), scene, is_dry_run(ret.fun, arguments))
     return not all(part.verdict.passed for part in forgiven)
 
 
