@@ -7,8 +7,8 @@ from typing import Any
 
 from lab.daemons import Config
 from lab.fleet import Lab
+from lab.forks import ForkedDaemon
 from lab.ports import free_port, listening
-from lab.processes import Daemon
 from lab.waiting import PATIENCE
 
 
@@ -22,7 +22,7 @@ def api_config(users: Config | None = None) -> dict[str, Any]:
     }
 
 
-class SaltApi(Daemon):
+class SaltApi(ForkedDaemon):
     """Serves once made, and ends with the lab."""
 
     def __init__(self, lab: Lab) -> None:

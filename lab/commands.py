@@ -1,20 +1,18 @@
 """Runs commands to their end. Salt's start in a fork that has Salt imported already, which spares much of their CPU."""
 
-import functools
 import json
 import os
-import select
 import shlex
 import signal
-import socket
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lab.processes import INSIDE, Daemon, family, make_folder, signal_family, sweep_at_exit
+from lab.forks import Fork
+from lab.processes import family, signal_family, sweep_at_exit
 from lab.waiting import PATIENCE
 
 
@@ -43,40 +41,6 @@ class Finished:
 
     def __str__(self) -> str:
         return f"`{shlex.join(self.argv)}` exited {self.code}\n{self.stdout}\n{self.stderr}"
-
-
-@functools.cache
-def _fork_server(venv: Path) -> Path:
-    folder = make_folder()
-    address = folder / "socket"
-    server = Daemon([venv / "bin/python", INSIDE / "forkserver.py", address], folder / "log", os.environ)
-    server.launch()
-    server.wait_for(address.exists, "the fork server")
-    return address
-
-
-class Fork:
-    """A Python script running in a fork of a venv's fork server, with the part of Popen's interface that we use."""
-
-    def __init__(self, venv: Path, argv: Sequence[str], env: Mapping[str, str], cwd: Path, streams: list[int]) -> None:
-        self._argv = argv
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(str(_fork_server(venv)))
-            socket.send_fds(connection, [b"."], streams)
-            connection.sendall(json.dumps({"argv": argv, "env": dict(env), "cwd": str(cwd)}).encode() + b"\n")
-            self._reports = connection.makefile("rb", buffering=0)
-        self.pid = int(self._reports.readline())
-        self._code: int | None = None
-
-    def wait(self, timeout: float | None = None) -> int:
-        if self._code is None:
-            poll = select.poll()
-            poll.register(self._reports, select.POLLIN)
-            if not poll.poll(None if timeout is None else timeout * 1000):
-                raise subprocess.TimeoutExpired(self._argv, timeout or 0)
-            with self._reports:
-                self._code = int(self._reports.readline())
-        return self._code
 
 
 class Running:

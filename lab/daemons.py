@@ -11,9 +11,10 @@ import psutil
 import yaml
 
 from lab.events import Events
+from lab.forks import ForkedDaemon
 from lab.keys import install_keys, public_key
 from lab.ports import free_port, listening
-from lab.processes import Daemon, alive, family
+from lab.processes import alive, family
 from lab.scripts import Script
 from lab.waiting import wait_until
 
@@ -21,11 +22,16 @@ Config = Mapping[str, Any]
 
 MASTER_ID = "lab_master"
 # For benchmarks: Salt's defaults for what a lab turns down to save CPU.
-UNTUNED = {"grains_cache": False, "worker_threads": 5}
+UNTUNED = {"grains_cache": False, "worker_threads": 5, "disable_runners": []}
+# Salt imports every runner before it calls one. These are slow to import, and need services that no lab has.
+_UNUSED_RUNNERS = (
+    "asam bgp cloud ddns digicertapi drac f5 git_pillar launchd lxc mattermost nacl net pagerduty smartos_vmadm "
+    "spacewalk vault venafiapi virt vistara winrepo"
+)
 USER = pwd.getpwuid(os.geteuid()).pw_name
 
 
-class SaltDaemon(Daemon):
+class SaltDaemon(ForkedDaemon):
     def __init__(self, role: str, folder: Path, venv: Path, env: Mapping[str, str], config: Config) -> None:
         self.folder, self.venv = folder, venv
         self.conf_dir = folder / "etc"
@@ -77,6 +83,7 @@ class Master(SaltDaemon):
             "timeout": 5,
             "gather_job_timeout": 5,
             "fileserver_list_cache_time": 0,
+            "disable_runners": _UNUSED_RUNNERS.split(),
         }
         super().__init__("master", folder, venv, env, {**defaults, **config})
         self.ret_port: int = self.config["ret_port"]

@@ -15,12 +15,9 @@ import yaml
 from lab import puppet
 from lab.commands import Finished, Running
 from lab.daemons import MASTER_ID, Config, Master, Minion
+from lab.forks import can_fork, inherited_env
 from lab.processes import Daemon, make_folder, remove_folder
 from lab.waiting import PATIENCE
-
-_FORKED = ("salt", "salt-call", "salt-cp", "salt-key", "salt-run")
-# An installed package has its bytecode, and so should a checkout.
-_NOT_INHERITED = ("SALT", "PYTHONDONTWRITEBYTECODE")
 
 
 @dataclass
@@ -49,7 +46,7 @@ class Lab:
     ) -> None:
         self.root = make_folder()
         self.venv = Path(venv).absolute()
-        self.env = {key: value for key, value in os.environ.items() if not key.startswith(_NOT_INHERITED)}
+        self.env = inherited_env()
         self.env["PATH"] = os.pathsep.join([str(self.root / "bin"), str(self.venv / "bin"), *os.get_exec_path()])
         self.env["HOME"] = str(self.root / "home")
         for name in ("bin", "home", "modules", "pillar", "runners", "salt"):
@@ -147,6 +144,9 @@ class Lab:
         draft = self.root / f".{target.name}.draft"
         draft.write_bytes(content)
         draft.chmod(mode)
+        if target.suffix == ".py" and target.exists():
+            # Python would take the old bytecode for a file of the same size that was written in the same second.
+            os.utime(draft, (max(target.stat().st_mtime + 1, draft.stat().st_mtime),) * 2)
         return draft.replace(target)
 
     def write_sls(self, name: str, content: Any) -> str:
@@ -203,10 +203,9 @@ class Lab:
         """Start a command in the lab's environment. With `fresh`, or LAB_FRESH=1, Salt's get a new interpreter."""
         own = self.venv / "bin" / program
         argv = [str(own if own.exists() else program), *map(str, args)]
-        forked = program in _FORKED and not fresh and not os.environ.get("LAB_FRESH")
-        command = Running(
-            argv, {**self.env, **(env or {})}, self.root, stdin=stdin, fork_from=self.venv if forked else None
-        )
+        whole_env = {**self.env, **(env or {})}
+        forked = not fresh and can_fork(argv[0], whole_env)
+        command = Running(argv, whole_env, self.root, stdin=stdin, fork_from=self.venv if forked else None)
         self._commands = [*(each for each in self._commands if not each.done), command]
         return command
 

@@ -97,17 +97,21 @@ class Daemon:
             raise RuntimeError(f"{self.argv[0]} is already running. Stop it first.")
         self.kill()
         with self.output.open("ab") as output:
-            self._process = subprocess.Popen(
-                self.argv,
-                env=self.env,
-                cwd=self.output.parent,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-                **self._popen,
-            )
+            self._process = self._spawn(output.fileno())
         sweep_at_exit(self.pid)
+
+    def _spawn(self, output: int) -> Any:
+        """The new process: a Popen, or something with its `pid`, `poll`, `wait` and `send_signal`."""
+        return subprocess.Popen(
+            self.argv,
+            env=self.env,
+            cwd=self.output.parent,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            **self._popen,
+        )
 
     def wait_ready(self) -> None:
         """Returns once the program serves. Each kind of daemon knows how to tell."""

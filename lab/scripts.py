@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lab.commands import Fork
+from lab.forks import Fork
 from lab.processes import INSIDE, signal_family, sweep_at_exit
 
 

@@ -16,6 +16,7 @@ _open_labs = []
 
 
 def pytest_configure(config):
+    os.environ.setdefault("LAB_SHORTCUTS", "1")
     config.addinivalue_line("markers", "needs(*programs): skipped without these programs, and failed when CI=true")
 
 

@@ -9,17 +9,14 @@ import signal
 import socket
 import sys
 
-# Only what Salt's commands import before they read a config. Nothing of the extension, and no loader.
-_PRELOADED = (
-    "salt.scripts",
-    "salt.cli.call",
-    "salt.cli.run",
-    "salt.cli.salt",
-    "salt.client",
-    "salt.minion",
-    "salt.runner",
-    "salt.state",
-)
+import setproctitle
+
+# The extension chooses its patches by which of Salt's modules a process has imported. So this holds no command's own
+# module, nothing of salt-ssh (which salt.master imports), and nothing of the extension.
+_PRELOADED = """
+    salt.scripts salt.client salt.minion salt.runner salt.state salt.utils.parsers
+    salt.daemons.masterapi salt.transport.zeromq
+"""
 
 
 def accept_forever(path: str) -> socket.socket:
@@ -61,18 +58,30 @@ def become_script(connection: socket.socket) -> None:
     os.environ.clear()
     os.environ.update(request["env"])
     sys.argv[:] = request["argv"]
+    # Salt adds each process's name to this title, and looks for "salt" in it to tell whether a job still runs.
+    setproctitle.setproctitle(" ".join([sys.executable, *sys.argv]))
     # Salt notes at import which process is the main one, and sets up logging only there.
     sys.modules["salt._logging"].in_mainprocess.__pid__ = os.getpid()
 
 
 def main() -> None:
-    del sys.path[0]
-    for name in _PRELOADED:
+    for name in _PRELOADED.split():
         importlib.import_module(name)
+    shortcuts = importlib.import_module("shortcuts") if "--shortcuts" in sys.argv else None
+    del sys.path[0]
+    if shortcuts:
+        shortcuts.take_all()
+    setproctitle.getproctitle()  # The first call finds the room for titles, which it cannot once a fork has a new environment.
     gc.freeze()
     become_script(accept_forever(sys.argv[1]))
     sys.path.insert(0, os.path.dirname(sys.argv[0]))
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    try:
+        runpy.run_path(sys.argv[0], run_name="__main__")
+        sys.exit(0)
+    except SystemExit as ending:
+        if shortcuts and isinstance(ending.code, int | None):
+            shortcuts.exit_without_teardown(ending.code or 0)
+        raise
 
 
 if __name__ == "__main__":
