@@ -71,7 +71,8 @@ def main() -> None:
     del sys.path[0]
     if shortcuts:
         shortcuts.take_all()
-    setproctitle.getproctitle()  # The first call finds the room for titles, which it cannot once a fork has a new environment.
+    # The first call finds the room for titles, which it cannot once a fork has a new environment.
+    setproctitle.getproctitle()
     gc.freeze()
     become_script(accept_forever(sys.argv[1]))
     sys.path.insert(0, os.path.dirname(sys.argv[0]))
