@@ -20,6 +20,7 @@ lint: $(VENV)/.with-lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	PYTHONPATH=src $(VENV)/bin/lint-imports
 
 venv: $(VENV)/.with-test
 

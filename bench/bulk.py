@@ -7,7 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.records import RETURNED, pack
+from saltext.reconcile.ledger.records import RETURNED
+from saltext.reconcile.packing import pack
 
 MINIONS = [f"web{number:05}.example.net" for number in range(1000)]
 FUNCTIONS = ("test.ping", "cmd.run_all", "state.apply", "pkg.upgrade")

@@ -19,11 +19,11 @@ from bench.measure import Measure, compare, interleave
 from lab import Lab, wait_until
 from lab.daemons import UNTUNED
 from lab.processes import make_folder, remove_folder
-from saltext.reconcile.commands.list_jobs import list_jobs
-from saltext.reconcile.commands.lookup import Lookup
+from saltext.reconcile.commands.jobs.list_jobs import list_jobs
 from saltext.reconcile.ledger.database import Filter
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master.site import Site
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.lookup import Lookup
 
 _CLOCK = "import time\ndef read():\n    return time.process_time() * 1000\n"
 
@@ -47,7 +47,7 @@ def lookup(rounds: int = 7) -> Iterator[Measure]:
         jid, failing = job["jid"], names[::100]
         passing = sorted({*names} - {*failing})
         worker.take(job, samples.loads(samples.COMMAND, jid, passing) + samples.loads(samples.FAILED, jid, failing))
-        wait_until(lambda: caught_up(worker.site), "the engine")
+        wait_until(lambda: caught_up(worker.config), "the engine")
         stock = _variant(lab, "master", lab.master.config, "stock", engines=[])
 
         def timed(returns: int, *args: object) -> float:
@@ -77,22 +77,22 @@ def ledger(rounds: int = 41, large: int = 10_000_000) -> Iterator[Measure]:
         sites = {}
         for verdicts in (100_000, large):
             opts = {**salt.config.DEFAULT_MASTER_OPTS, "__role": "master", "engines": ["reconcile"], "sock_dir": None}
-            site = Site({**opts, "cachedir": str(folder / str(verdicts))})
-            SqliteLedger(site.ledger_path, write=True).close()
-            sites[verdicts] = site, bulk.fill(site.ledger_path, verdicts, time.time() - 20 * 86_400, time.time())
+            config = MasterConfig.read({**opts, "cachedir": str(folder / str(verdicts))})
+            SqliteLedger(config.ledger_path, write=True).close()
+            sites[verdicts] = config, bulk.fill(config.ledger_path, verdicts, time.time() - 20 * 86_400, time.time())
 
-        def look_up(site: Site, jids: Iterator[str]) -> None:
-            with Lookup(site) as lookup:
+        def look_up(config: MasterConfig, jids: Iterator[str]) -> None:
+            with Lookup(config) as lookup:
                 assert len(lookup.document(lookup.require(next(jids)))["minions"]) == len(bulk.MINIONS)
 
-        def list_each_way(site: Site) -> None:
+        def list_each_way(config: MasterConfig) -> None:
             filters = [{}, {"fun": "cmd.run_all"}, {"fun": "state.*"}, {"statuses": ("failed",)}, {"policy": "seventh"}]
             for wanted in [*filters, {"minion": bulk.MINIONS[500]}, {"until": time.time() - 10 * 86_400}]:
-                assert len(list_jobs(site, Filter(limit=10, **wanted))["jobs"]) == 10, wanted
+                assert len(list_jobs(config, Filter(limit=10, **wanted))["jobs"]) == 10, wanted
 
         # Another job each time, from all over the ledger.
-        lookups = [partial(look_up, site, iter(jids[:: len(jids) // 100])) for site, jids in sites.values()]
-        listings = [partial(list_each_way, site) for site, _ in sites.values()]
+        lookups = [partial(look_up, config, iter(jids[:: len(jids) // 100])) for config, jids in sites.values()]
+        listings = [partial(list_each_way, config) for config, _ in sites.values()]
         for name, (small, big) in (("`lookup_jid`", lookups), ("`list_jobs`, by seven filters", listings)):
             times = interleave({"small": partial(_milliseconds, small), "big": partial(_milliseconds, big)}, rounds)
             title = f"{name}: {large:,} verdicts against 100,000"

@@ -21,12 +21,15 @@ from lab import Lab, wait_until
 from lab.daemons import UNTUNED
 from lab.fake import new_jid
 from lab.ports import listening
-from saltext.reconcile.daemon.follower import Follower
-from saltext.reconcile.daemon.keeper import Keeper
+from saltext.reconcile.engine.job_tracker import JobTracker
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master.shelf import MASTER
-from saltext.reconcile.master.site import Site
-from saltext.reconcile.seams import job_cache, publications, returns, runners
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.master.ledger_writer import LedgerWriter
+from saltext.reconcile.master.recorder import Recorder, ledger_reader
+from saltext.reconcile.patches import job_cache, publications, returns, runners
+from saltext.reconcile.policy.store import MASTER
 
 # The engine wakes five times a second, so this stands for 250 returns a second.
 _RETURNS_PER_TICK = 50
@@ -47,15 +50,19 @@ def master(*, engine: bool, **config: Any) -> Iterator[Lab]:
         lab.close()
 
 
-def site_of(lab: Lab) -> Site:
-    return Site.of(salt.config.master_config(str(lab.master.conf_file)))
+def config_of(lab: Lab) -> MasterConfig:
+    return MasterConfig.of(salt.config.master_config(str(lab.master.conf_file)))
 
 
-def caught_up(site: Site) -> bool:
+def caught_up(config: MasterConfig) -> bool:
     """Whether every record is in the database, and every job announced."""
-    with site.reader() as reader:
+    with ledger_reader(config) as reader:
         offsets = reader.local(SqliteLedger.offsets)
-        return offsets is not None and not site.journal.backlog(offsets) and not reader.local(SqliteLedger.open_jobs)
+        return (
+            offsets is not None
+            and not Recorder.of(config).journal.backlog(offsets)
+            and not reader.local(SqliteLedger.open_jobs)
+        )
 
 
 class Cost(NamedTuple):
@@ -110,21 +117,23 @@ class Worker:
             (lab.root / name).mkdir()
             (lab.root / name / "jobs").symlink_to(lab.master.cachedir / "jobs")
             self.opts.update(cachedir=str(lab.root / name), engines=["reconcile"] if policies else [])
-        self.site = Site.of(self.opts)
-        assert self.site.configured == (bool(policies) or not name), self.opts["engines"]
-        self._store_job = _store_jobs()[self.site.configured]
+        self.config = MasterConfig.of(self.opts)
+        assert self.config.configured == (bool(policies) or not name), self.opts["engines"]
+        self._store_job = _store_jobs()[self.config.configured]
         self._bus = salt.utils.event.get_master_event(self.opts, self.opts["sock_dir"], listen=False)
         lab.cleanup.callback(self._bus.destroy)
         self._sparing = job_cache.sparing if sparing else lambda _, mminion: mminion
         self._duties = []
         if policies:
-            assert self.site.shelf.offer(MASTER, {"reconcile": samples.policies(policies)}), self.site.shelf.refusals()
-            self._duties = [Keeper(self.site).tick, Follower(self.site).tick]
+            assert policy_store(self.config).offer(MASTER, {"reconcile": samples.policies(policies)}), policy_store(
+                self.config
+            ).refusals()
+            self._duties = [LedgerWriter(self.config).tick, JobTracker(self.config).tick]
 
     def enrol(self, names: list[str]) -> None:
         """As after each minion has asked for its pillar."""
-        for name in names if self.site.configured else ():
-            self.site.shelf.offer(name, {})
+        for name in names if self.config.configured else ():
+            policy_store(self.config).offer(name, {})
 
     def publish(self, kind: samples.Kind, names: list[str]) -> dict[str, Any]:
         """Salt's part of a publication."""
@@ -147,15 +156,15 @@ class Worker:
                 work(*args)
                 total, in_salt = total + time.process_time() - started, in_salt + _in_salt[0]
 
-        if self.site.configured:
-            timed(lambda: self.site.record(*publications.published(self.site, job, {})))
+        if self.config.configured:
+            timed(lambda: Recorder.of(self.config).record(*publications.published(self.config, job, {})))
         for number, load in enumerate(loads, 1):
             timed(self._store_job, self.opts, load, self._bus, self._mminion)
             if number % _RETURNS_PER_TICK == 0:
                 timed(self._tick)
             if number % _RETURNS_PER_TURN == 0:
                 yield
-        while self._duties and not caught_up(self.site):
+        while self._duties and not caught_up(self.config):
             time.sleep(0.2)
             timed(self._tick)
         return Cost(total / len(loads) * 1e6, (total - in_salt) / len(loads) * 1e6)
@@ -173,11 +182,11 @@ class Worker:
         cost = yield from self._taking(job, samples.loads(kind, job["jid"], names[:returning]))
         folder = salt.utils.jid.jid_dir(job["jid"], f"{self.opts['cachedir']}/jobs", self.opts["hash_type"])
         assert os.path.exists(f"{folder}/{names[0]}/return.p")
-        if self.site.configured:
-            with self.site.reader() as reader:
+        if self.config.configured:
+            with ledger_reader(self.config) as reader:
                 rows = wait_until(lambda: reader.job(job["jid"]), "the job's record").rows.values()
             assert [row.status for row in rows] == [kind.status] * len(names), next(iter(rows))
-            assert not self.site.board.faults(), self.site.board.faults()
+            assert not HealthFile.of(self.config).faults(), HealthFile.of(self.config).faults()
         return cost
 
 

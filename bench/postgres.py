@@ -24,15 +24,16 @@ from lab.daemons import UNTUNED
 from lab.fake import FakeMinion, new_jid
 from lab.postgres import Postgres
 from lab.processes import family
-from saltext.reconcile.daemon.shipper import Shipper
+from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.document import document
 from saltext.reconcile.ledger.postgres import PostgresLedger
-from saltext.reconcile.ledger.records import RETURNED, Job
+from saltext.reconcile.ledger.records import RETURNED, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import intake
-from saltext.reconcile.master.site import Site
-from saltext.reconcile.verdicts.returns import Return
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import MasterJudge
+from saltext.reconcile.model.returns import Return
 
 FLEET = 100_000
 # Each kind of return, and how many of them are shipped. The last has no policy here, so it is a failure.
@@ -118,30 +119,33 @@ def outage(server: Postgres) -> bool:
     return sent == distinct == len(rows) and events == len(jids) and answered and ratio >= 0.9
 
 
-def _site(folder: Path, url: str) -> Site:
-    return Site(
+def _config(folder: Path, url: str) -> MasterConfig:
+    return MasterConfig.read(
         {"__role": "master", "id": folder.name, "cachedir": str(folder), "engines": [{"reconcile": {"ledger": url}}]}
     )
 
 
-def _fill(site: Site, kind: samples.Kind, jid: str, names: list[str]) -> None:
+def _fill(config: MasterConfig, kind: samples.Kind, jid: str, names: list[str]) -> None:
     """Leave a job's verdicts in a master's outbox. One return is really judged, and the others repeat it."""
-    record = intake.take(site, jid, Return.from_load(samples.loads(kind, jid, names[:1])[0])).record
-    with contextlib.closing(SqliteLedger(site.ledger_path, write=True, ships=True)) as local, local.transaction():
-        local.add([intake.open_job(site, jid, kind.fun, kind.args)])
-        local.add([entries.note(jid, "targets", site.name, {"minions": names, "master": site.name})])
+    record = MasterJudge.of(config).judge_return(jid, Return.from_load(samples.loads(kind, jid, names[:1])[0])).record
+    with contextlib.closing(SqliteLedger(config.ledger_path, write=True, ships=True)) as local, local.transaction():
+        local.add([MasterJudge.of(config).job_record(jid, kind.fun, kind.args)])
+        local.add([entries.note(jid, "targets", config.name, {"minions": names, "master": config.name})])
         # Returns come in no order.
         local.add([record._replace(row=record.row._replace(minion=name)) for name in sorted(names, key=hash)])
 
 
 def _ship(folder: Path, url: str) -> tuple[float, float]:
     """When the engine's shipper began to empty this master's outbox, and when it was through."""
-    site = _site(folder, url)
-    with contextlib.closing(Shipper(site, url)) as shipper, contextlib.closing(SqliteLedger(site.ledger_path)) as local:
+    config = _config(folder, url)
+    with (
+        contextlib.closing(PostgresWriter(config, url)) as shipper,
+        contextlib.closing(SqliteLedger(config.ledger_path)) as local,
+    ):
         began = time.monotonic()
         while local.unshipped():
             shipper.tick()
-            if faults := site.board.faults():
+            if faults := HealthFile.of(config).faults():
                 raise RuntimeError(faults)
         return began, time.monotonic()
 
@@ -152,12 +156,12 @@ def _round(server: Postgres, kind: samples.Kind, count: int, masters: int) -> tu
     with tempfile.TemporaryDirectory() as root, contextlib.closing(PostgresLedger(url)) as shared:
         folders = [Path(root, f"master{number}") for number in range(masters)]
         for number, folder in enumerate(folders):
-            _fill(_site(folder, url), kind, jid, names[number::masters])
+            _fill(_config(folder, url), kind, jid, names[number::masters])
         size = "SELECT pg_database_size(current_database())"
         empty = shared.run(size)[0][0]
         with ProcessPoolExecutor(masters) as pool:
             began, ended = zip(*pool.map(_ship, folders, [url] * masters), strict=True)
-        reading, job = time.monotonic(), Job(jid)
+        reading, job = time.monotonic(), RecordedJob(jid)
         shared.read_job(job)
         doc = document(job, time.time(), lambda _: None)
         reading = time.monotonic() - reading

@@ -14,8 +14,11 @@ from bench.stream import CODES, POLICIES, STATUSES, Sent, Stream
 from lab import Lab, wait_until
 from lab.sender import Sender
 from saltext.reconcile.ledger.records import RETURNED, Row
-from saltext.reconcile.master.site import Site
-from saltext.reconcile.status import PASSING
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.master.recorder import ledger_reader
+from saltext.reconcile.model.status import PASSING
 
 _OPTIONS = {"refresh_seconds": 5}
 
@@ -74,7 +77,7 @@ class Rig:
     def __init__(self, lab: Lab, size: Size) -> None:
         self.lab, self.size = lab, size
         self.ours = "engines" in lab.master.config
-        self.site = Site({**lab.master.config, "__role": "master"})
+        self.config = MasterConfig.read({**lab.master.config, "__role": "master"})
         self.stream = Stream(lab, size.returns_per_second)
         self.sender = Sender(lab, ["odd"])
         # Returns that a scenario sent itself.
@@ -124,11 +127,11 @@ class Rig:
         return os.path.exists(f"{folder}/{sent.minion}/return.p")
 
     def _counted(self) -> int:
-        return int(self.site.board.read()["unrecorded"])
+        return int(HealthFile.of(self.config).read()["unrecorded"])
 
     def rows(self, sent: list[Sent]) -> dict[tuple[str, str], Row]:
         """The verdicts that workers recorded on these returns. The engine's, made from the job cache, don't count."""
-        with self.site.reader() as reader:
+        with ledger_reader(self.config) as reader:
             jobs = [job for jid in {each.jid for each in sent} if (job := reader.job(jid))]
         rows = (row for job in jobs for row in job.rows.values())
         return {row[:2]: row for row in rows if row.phase == RETURNED and row.raw_retcode is not None}
@@ -141,8 +144,10 @@ class Rig:
         assert {name: entry["status"] for name, entry in done["minions"].items()} == {
             name: STATUSES[code] for name, code in CODES.items()
         }
-        wait_until(lambda: not any(fault["lasting"] for fault in self.site.board.faults().values()), "recovery")
-        if self.site.board.faults():
+        wait_until(
+            lambda: not any(fault["lasting"] for fault in HealthFile.of(self.config).faults().values()), "recovery"
+        )
+        if HealthFile.of(self.config).faults():
             self.lab.refresh()  # It acknowledges faults that are over.
         status = self.status()
         assert status["healthy"], status["problems"]
@@ -166,7 +171,10 @@ class Rig:
         if not self.ours:
             return None
         # Running the command over and over would starve the master that is being timed.
-        wait_until(lambda: named((self.site.board.faults(), self.site.shelf.refusals())), f"a fault with {words}")
+        wait_until(
+            lambda: named((HealthFile.of(self.config).faults(), policy_store(self.config).refusals())),
+            f"a fault with {words}",
+        )
         status = self.status()
         assert named(status["problems"]), status["problems"]
         assert status["retcode"] == 1

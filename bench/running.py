@@ -11,16 +11,17 @@ from typing import NamedTuple
 import psutil
 
 from bench import samples, tables
-from bench.masters import caught_up, master, site_of
+from bench.masters import caught_up, config_of, master
 from bench.measure import Measure, compare, interleave
 from lab import Lab, wait_until
 from lab.fake import new_jid
 from lab.processes import family
 from lab.sender import Sender
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import intake
-from saltext.reconcile.seams import publications
-from saltext.reconcile.verdicts.returns import Return
+from saltext.reconcile.master.judging import MasterJudge
+from saltext.reconcile.master.recorder import Recorder, ledger_reader
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.patches import publications
 
 _WORKERS = 5
 _MB = 1e6
@@ -45,7 +46,7 @@ class _Flooded:
 
     def __init__(self, lab: Lab, ours: bool) -> None:
         self.lab, self._names = lab, samples.minions(100)
-        self._site = site_of(lab) if ours else None
+        self._config = config_of(lab) if ours else None
         self._engine = lab.master.engine_pid() if ours else None
         self._senders = [Sender(lab, self._names[number::_WORKERS]) for number in range(_WORKERS)]
         self.sent = 0
@@ -65,9 +66,9 @@ class _Flooded:
         seconds = time.perf_counter() - started
         assert count == len(jobs) * len(self._names)
         self.sent += count
-        if self._site and self._engine:
+        if self._config and self._engine:
             before = _cpu(self._engine)
-            wait_until(lambda: self._site and caught_up(self._site), "the engine")
+            wait_until(lambda: self._config and caught_up(self._config), "the engine")
             seconds += _cpu(self._engine) - before
         else:
             time.sleep(0.3)  # The same time to finish with the last returns.
@@ -84,7 +85,7 @@ def throughput(rounds: int = 7) -> Iterator[Measure]:
     with master(engine=False, worker_threads=_WORKERS) as one, master(engine=True, worker_threads=_WORKERS) as other:
         stock, ours = _Flooded(one, False), _Flooded(other, True)
         theirs, own = interleave({"stock": stock.round, "ours": ours.round}, rounds).values()
-        with site_of(other).reader() as reader:
+        with ledger_reader(config_of(other)) as reader:
             assert reader.local(lambda ledger: ledger.tallies("return")[""][0]) == ours.sent
         sizes = stock.worker_sizes(), ours.worker_sizes()
     for part, title in enumerate(("Returns a second, five workers", "the same for each second of the master's CPU")):
@@ -98,21 +99,23 @@ def engine(returns: int = 1_000_000) -> Iterator[Measure]:
     """This process stands in for the workers: it writes the journal, and a real engine does the rest."""
     names, kind = samples.minions(1000), samples.COMMAND
     with master(engine=True) as lab:
-        site, process = site_of(lab), psutil.Process(lab.master.engine_pid())
-        record = intake.take(site, "", Return.from_load(samples.loads(kind, "", names[:1])[0])).record
+        config, process = config_of(lab), psutil.Process(lab.master.engine_pid())
+        record = MasterJudge.of(config).judge_return("", Return.from_load(samples.loads(kind, "", names[:1])[0])).record
         assert (record.row.status, record.body) == ("ok", None)
         sizes = []
         for number in range(1, returns // len(names) + 1):
             job = {"jid": new_jid(), "fun": kind.fun, "arg": kind.args, "tgt": "*", "minions": names}
             rows = (record.row._replace(jid=job["jid"], minion=name, at=time.time()) for name in names)
-            site.record(*publications.published(site, job, {}), *(record._replace(row=row) for row in rows))
+            Recorder.of(config).record(
+                *publications.published(config, job, {}), *(record._replace(row=row) for row in rows)
+            )
             if number % 20 == 0:
-                wait_until(lambda: caught_up(site), "the engine")
+                wait_until(lambda: caught_up(config), "the engine")
                 sizes.append(process.memory_info().rss / _MB)
         assert process.is_running()
-        with contextlib.closing(SqliteLedger(site.ledger_path)) as ledger:
+        with contextlib.closing(SqliteLedger(config.ledger_path)) as ledger:
             assert ledger.tallies("return")[""][0] == returns
-        with contextlib.closing(sqlite3.connect(site.ledger_path)) as db:
+        with contextlib.closing(sqlite3.connect(config.ledger_path)) as db:
             each = (
                 db.execute("PRAGMA page_count").fetchone()[0] * db.execute("PRAGMA page_size").fetchone()[0] / returns
             )

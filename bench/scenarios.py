@@ -16,6 +16,7 @@ from bench.stream import CODES, COMMAND, POLICIES, STATUSES, Sent, load_of
 from lab import wait_until
 from lab.fake import new_jid
 from saltext.reconcile.ledger.database import FORMAT
+from saltext.reconcile.master.judging import policy_store
 
 _PAGE = 4096
 
@@ -56,7 +57,7 @@ def master_killed(rig: Rig) -> None:
 
 
 def ledger_locked(rig: Rig) -> None:
-    with closing(sqlite3.connect(rig.site.ledger_path, timeout=60, isolation_level=None)) as db:
+    with closing(sqlite3.connect(rig.config.ledger_path, timeout=60, isolation_level=None)) as db:
         db.execute("BEGIN EXCLUSIVE")
         until = time.monotonic() + rig.size.lock_seconds
         rig.expect("database is locked")
@@ -65,7 +66,7 @@ def ledger_locked(rig: Rig) -> None:
 
 
 def ledger_read_only(rig: Rig) -> None:
-    folder = rig.site.folder
+    folder = rig.config.folder
     with mounted(folder, "--bind", "-o", "ro", folder):
         # Files that are open stay writable, so this takes until each is next opened.
         rig.expect("Verdicts cannot be recorded", "Read-only file system", "Verdicts wait in the journal")
@@ -74,7 +75,7 @@ def ledger_read_only(rig: Rig) -> None:
 
 def disk_full(rig: Rig) -> None:
     """It needs a rig with its own disk."""
-    folder = rig.site.folder
+    folder = rig.config.folder
     if not folder.is_mount():
         raise NoMounts("the rig has no disk of its own")
     ending = threading.Event()
@@ -112,7 +113,7 @@ def _expect_counted(rig: Rig) -> None:
 
 def ledger_corrupt(rig: Rig) -> None:
     rig.loses_ledger = True
-    path, garbage = rig.site.ledger_path, b"not a database. " * (_PAGE // 16)
+    path, garbage = rig.config.ledger_path, b"not a database. " * (_PAGE // 16)
     with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db:
         wait_until(lambda: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0, "a checkpoint")
     with path.open("r+b") as file:
@@ -127,13 +128,13 @@ def ledger_corrupt(rig: Rig) -> None:
 
 def ledger_deleted(rig: Rig) -> None:
     rig.loses_ledger = True
-    rig.site.ledger_path.unlink()
+    rig.config.ledger_path.unlink()
     rig.expect("was deleted")
     rig.expect_judged()
 
 
 def ledger_newer(rig: Rig) -> None:
-    with closing(sqlite3.connect(rig.site.ledger_path, timeout=60, isolation_level=None)) as db:
+    with closing(sqlite3.connect(rig.config.ledger_path, timeout=60, isolation_level=None)) as db:
         db.execute(f"PRAGMA user_version = {FORMAT + 1}")
         try:
             rig.expect(f"has format {FORMAT + 1}")
@@ -153,16 +154,16 @@ def pillar_hangs(rig: Rig) -> None:
         rig.expect_judged()
     finally:
         rig.lab.set_policies(POLICIES, refresh=False)
-    wait_until(lambda: not rig.site.shelf.refusals(), "the engine to read the pillar again")
+    wait_until(lambda: not policy_store(rig.config).refusals(), "the engine to read the pillar again")
 
 
 def evaluator_raises(rig: Rig) -> None:
     """A stored policy set is damaged after it was validated, so that its pattern raises when it is first tried."""
-    shelf = rig.site.shelf
+    shelf = policy_store(rig.config)
     policy = {**POLICIES["policies"]["no-rows"], "when": {"output": "sound"}, "priority": 1}
     pillar = {"reconcile": {"policies": {"damaged": policy}}}
     shelf.offer("odd", pillar)
-    stored = rig.site.folder / "policies" / "sets" / shelf.revision("odd")
+    stored = rig.config.folder / "policies" / "sets" / shelf.revision("odd")
     stored.write_text(stored.read_text().replace("sound", "(unsound"))
     try:
         for name in CODES:
@@ -208,7 +209,7 @@ def _send_odd(rig: Rig, **value: Any) -> None:
 
 
 def pruning(rig: Rig) -> None:
-    path, long_ago = rig.site.ledger_path, time.time() - 90 * 86_400
+    path, long_ago = rig.config.ledger_path, time.time() - 90 * 86_400
     rig.stream.flow()
     jids = bulk.fill(path, rig.size.pruned_rows, long_ago, long_ago + 86_400)
     with closing(sqlite3.connect(path, timeout=60)) as db:

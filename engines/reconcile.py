@@ -26,17 +26,17 @@ if TYPE_CHECKING:
 def __virtual__() -> bool | tuple[bool, str]:
     if engine_config(__opts__) is None:
         return False, "The reconcile engine runs on a master that lists it under 'engines'."
-    from saltext.reconcile.daemon import engine
-    from saltext.reconcile.seams import engine_start
+    from saltext.reconcile.engine import main
+    from saltext.reconcile.patches import engine_start
 
     # Salt calls this before it forks its workers, which is the one chance to put the seams into them.
-    engine.prepare(__opts__)
+    main.prepare(__opts__)
     engine_start.install(__opts__)
     return True
 
 
 def start(**_options: Any) -> None:
     """Run the engine. The options are read from the master's config, where workers and runners read them too."""
-    from saltext.reconcile.daemon import engine
+    from saltext.reconcile.engine import main
 
-    engine.run(__opts__)
+    main.run(__opts__)

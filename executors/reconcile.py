@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 def execute(opts: dict[str, Any], data: dict[str, Any], func: Any, args: Any, kwargs: Any) -> Any:
     """Turn the minion side on for this job, and leave running it to the next executor."""
     try:
-        from saltext.reconcile.seams import attach, minion
+        from saltext.reconcile.patches import attach, minion
 
         attach.attach_to_minion(opts)
         # A compound command names all its functions in `data`.

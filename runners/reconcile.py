@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from saltext.reconcile.commands.lookup import Lookup
-    from saltext.reconcile.ledger.records import Job
-    from saltext.reconcile.master.site import Site
+    from saltext.reconcile.ledger.records import RecordedJob
+    from saltext.reconcile.master.config import MasterConfig
+    from saltext.reconcile.master.lookup import Lookup
 
     __opts__: dict[str, Any]
     __context__: dict[str, Any]
@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 Document = dict[str, Any]
 
 
-def _site() -> "Site":
-    from saltext.reconcile.master.site import Site
+def _config() -> "MasterConfig":
+    from saltext.reconcile.master.config import MasterConfig
 
-    return Site.of(__opts__)
+    return MasterConfig.of(__opts__)
 
 
 @contextlib.contextmanager
 def _answer() -> Iterator[Document]:
     """A document to fill in. A command's error ends up in it, where Salt would print a traceback and exit 1."""
-    from saltext.reconcile.commands.arguments import CommandError
+    from saltext.reconcile.model.errors import CommandError
 
     doc: Document = {}
     try:
@@ -41,19 +41,19 @@ def _answer() -> Iterator[Document]:
         doc.update(error=str(error), retcode=error.retcode)
     doc.setdefault("outputter", "reconcile")
     # With the engine on, a seam sets `success`. All of a reactor's runners share the context, where it would stay set.
-    if not _site().configured:
+    if not _config().configured:
         __context__["retcode"] = doc["retcode"]
 
 
 def _require_trust(what: str) -> None:
     from saltext.reconcile.commands.access import require_trust
 
-    require_trust(_site(), globals().get("__user__"), what)
+    require_trust(_config(), globals().get("__user__"), what)
 
 
-def _present(lookup: "Lookup", job: "Job", doc: Document, returns: str, raw: bool, report: Any) -> Document:
+def _present(lookup: "Lookup", job: "RecordedJob", doc: Document, returns: str, raw: bool, report: Any) -> Document:
     if report is not None:
-        from saltext.reconcile.commands.report import write_reports
+        from saltext.reconcile.commands.jobs.report import write_reports
 
         write_reports(lookup, job, doc, report)
     lookup.add_returns(job, doc, returns, raw)
@@ -63,7 +63,7 @@ def _present(lookup: "Lookup", job: "Job", doc: Document, returns: str, raw: boo
         from saltext.reconcile.views.highstate import as_highstate
 
         return as_highstate(doc)
-    from saltext.reconcile.commands.plain import fit_for_json
+    from saltext.reconcile.commands.jobs.json_safe import fit_for_json
 
     shown: Document = doc if raw and __opts__.get("output") != "json" else fit_for_json(doc)
     return shown
@@ -71,7 +71,7 @@ def _present(lookup: "Lookup", job: "Job", doc: Document, returns: str, raw: boo
 
 def _check_report(report: Any) -> None:
     if report is not None:
-        from saltext.reconcile.commands.report import clear_paths
+        from saltext.reconcile.commands.jobs.report import clear_paths
 
         _require_trust("report=")
         clear_paths(report)
@@ -114,14 +114,15 @@ def lookup_jid(
         salt-run reconcile.lookup_jid 20270101120000000000 wait=300 --out=json
     """
     from saltext.reconcile.commands import arguments
-    from saltext.reconcile.commands.lookup import Lookup
+    from saltext.reconcile.commands.jobs.waiting import wait_for_job
+    from saltext.reconcile.master.lookup import Lookup
 
-    with _answer() as answer, Lookup(_site(), ext_source) as lookup:
+    with _answer() as answer, Lookup(_config(), ext_source) as lookup:
         which = arguments.read_choice("returns", returns, "all", "notable", "none")
         _check_report(report)
         seconds, statuses = arguments.read_seconds("wait", wait), arguments.read_statuses("fail_on", fail_on)
         raw, returned = arguments.read_flag("raw", raw), arguments.read_flag("returned", returned)
-        job, doc = lookup.wait(arguments.read_jid(jid), seconds, statuses)
+        job, doc = wait_for_job(lookup, arguments.read_jid(jid), seconds, statuses)
         if not returned:
             doc["minions"] = {minion: entry for minion, entry in doc["minions"].items() if entry["returned"] is None}
         answer.update(_present(lookup, job, doc, which, raw, report))
@@ -169,8 +170,9 @@ def run(
     """
     import salt.utils.args
 
-    from saltext.reconcile.commands.arguments import CommandError, read_flag, read_seconds
-    from saltext.reconcile.commands.run import Order
+    from saltext.reconcile.commands.arguments import read_flag, read_seconds
+    from saltext.reconcile.commands.jobs.run import Order
+    from saltext.reconcile.model.errors import CommandError
 
     with _answer() as answer:
         if not isinstance(kwarg, dict | None):
@@ -210,8 +212,8 @@ def rerun(
     from dataclasses import replace
 
     from saltext.reconcile.commands.arguments import read_jid, read_statuses
-    from saltext.reconcile.commands.rerun import order_again
-    from saltext.reconcile.commands.run import Order
+    from saltext.reconcile.commands.jobs.rerun import order_again
+    from saltext.reconcile.commands.jobs.run import Order
 
     def order(lookup: "Lookup") -> Order:
         return replace(order_again(lookup, read_jid(jid), read_statuses("only", only)), batch=batch)
@@ -223,16 +225,16 @@ def rerun(
 
 def _publish(what: str, order: Any, timeout: Any, fail_on: Any, returns: str, report: Any) -> Document:
     from saltext.reconcile.commands import access, arguments
-    from saltext.reconcile.commands import run as running
-    from saltext.reconcile.commands.lookup import Lookup
+    from saltext.reconcile.commands.jobs import run as running
+    from saltext.reconcile.master.lookup import Lookup
 
-    access.require_engine(_site(), what)
+    access.require_engine(_config(), what)
     _require_trust(what)
     _check_report(report)
     which = arguments.read_choice("returns", returns, "all", "notable", "none")
     seconds = None if timeout is None else arguments.read_seconds("timeout", timeout)
     statuses = arguments.read_statuses("fail_on", fail_on)
-    with Lookup(_site()) as lookup:
+    with Lookup(_config()) as lookup:
         ordered = order(lookup)
         job, doc = running.run(lookup, ordered, seconds, statuses)
         doc["notes"] += ordered.notes
@@ -267,7 +269,7 @@ def list_jobs(
         salt-run reconcile.list_jobs since=1d fun='state.*' status=failed,crashed
     """
     from saltext.reconcile.commands import arguments
-    from saltext.reconcile.commands import list_jobs as listing
+    from saltext.reconcile.commands.jobs import list_jobs as listing
     from saltext.reconcile.ledger.database import Filter
 
     with _answer() as answer:
@@ -275,7 +277,7 @@ def list_jobs(
         times = arguments.read_time("since", since), arguments.read_time("until", until)
         statuses = arguments.read_statuses("status", status)
         wanted = Filter(*times, fun, minion, statuses, policy, arguments.read_count("limit", limit))
-        answer.update(listing.list_jobs(_site(), wanted))
+        answer.update(listing.list_jobs(_config(), wanted))
     return answer
 
 
@@ -289,10 +291,10 @@ def explain(jid: Any, minion: Any = None) -> Document:
 
         salt-run reconcile.explain 20270101120000000000 web1
     """
-    from saltext.reconcile.commands import explain as command
+    from saltext.reconcile.commands.policies import explain as command
 
     with _answer() as answer:
-        answer.update(command.explain(_site(), jid, minion))
+        answer.update(command.explain(_config(), jid, minion))
     return answer
 
 
@@ -311,12 +313,12 @@ def check(file: Any = None, strict: bool = False) -> Document:
 
         salt-run reconcile.check file=pillar/reconcile.sls
     """
-    from saltext.reconcile.commands import check as command
+    from saltext.reconcile.commands.policies import check as command
 
     with _answer() as answer:
         if file is not None:
             _require_trust("file=")
-        answer.update(command.check(_site(), file, strict))
+        answer.update(command.check(_config(), file, strict))
     return answer
 
 
@@ -335,12 +337,12 @@ def replay(file: Any = None, since: Any = "7d", limit: Any = 10_000) -> Document
 
         salt-run reconcile.replay file=proposed.sls since=30d
     """
-    from saltext.reconcile.commands import replay as command
+    from saltext.reconcile.commands.policies import replay as command
 
     with _answer() as answer:
         if file is not None:
             _require_trust("file=")
-        answer.update(command.replay(_site(), file, since, limit))
+        answer.update(command.replay(_config(), file, since, limit))
     return answer
 
 
@@ -354,10 +356,10 @@ def suggest(jid: Any, minion: Any = None) -> Document:
 
         salt-run reconcile.suggest 20270101120000000000 > proposed.sls
     """
-    from saltext.reconcile.commands import suggest as command
+    from saltext.reconcile.commands.policies import suggest as command
 
     with _answer() as answer:
-        answer.update(command.suggest(_site(), jid, minion))
+        answer.update(command.suggest(_config(), jid, minion))
     return answer
 
 
@@ -376,12 +378,12 @@ def report(jid: Any, format: str | None = None, file: Any = None, fail_on: Any =
 
         salt-run reconcile.report 20270101120000000000 format=junit > salt.xml
     """
-    from saltext.reconcile.commands import report as command
+    from saltext.reconcile.commands.jobs import report as command
 
     with _answer() as answer:
         if file is not None:
             _require_trust("file=")
-        answer.update(command.report(_site(), jid, format, file, fail_on))
+        answer.update(command.report(_config(), jid, format, file, fail_on))
     return answer
 
 
@@ -400,12 +402,13 @@ def refresh(tgt: Any = "*", tgt_type: str = "glob", minions: bool = True) -> Doc
 
         salt-run reconcile.refresh
     """
-    from saltext.reconcile.commands import access, arguments, health
+    from saltext.reconcile.commands import access, arguments
+    from saltext.reconcile.commands.admin import status
 
     with _answer() as answer:
-        access.require_engine(_site(), "reconcile.refresh")
+        access.require_engine(_config(), "reconcile.refresh")
         kind = arguments.read_choice("tgt_type", tgt_type, *arguments.TARGET_TYPES)
-        answer.update(health.refresh(_site(), tgt if arguments.read_flag("minions", minions) else None, kind))
+        answer.update(status.refresh(_config(), tgt if arguments.read_flag("minions", minions) else None, kind))
     return answer
 
 
@@ -419,10 +422,10 @@ def status() -> Document:
 
         salt-run reconcile.status
     """
-    from saltext.reconcile.commands import health
+    from saltext.reconcile.commands.admin import status
 
     with _answer() as answer:
-        answer.update(health.health(_site()))
+        answer.update(status.health(_config()))
     return answer
 
 
@@ -439,9 +442,9 @@ def migrate(source: str | None = None) -> Document:
 
         salt-run reconcile.migrate
     """
-    from saltext.reconcile.commands import migrate as command
+    from saltext.reconcile.commands.admin import migrate as command
 
     with _answer() as answer:
         _require_trust("reconcile.migrate")
-        answer.update(command.migrate(_site(), source))
+        answer.update(command.migrate(_config(), source))
     return answer

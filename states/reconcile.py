@@ -51,28 +51,29 @@ def gate(
             - missing: 1
     """
     from saltext.reconcile.commands import gate as gates
-    from saltext.reconcile.commands.arguments import CommandError, read_jid, read_seconds, read_statuses
-    from saltext.reconcile.commands.lookup import Lookup
+    from saltext.reconcile.commands.arguments import read_jid, read_seconds, read_statuses
+    from saltext.reconcile.master.config import MasterConfig
+    from saltext.reconcile.master.lookup import Lookup
     from saltext.reconcile.master.pillar import matching_minions
-    from saltext.reconcile.master.site import Site
+    from saltext.reconcile.model.errors import CommandError
 
     ret: dict[str, Any] = {"name": name, "result": False, "changes": {}}
     if __opts__.get("__role") != "master":
         return {**ret, "comment": "reconcile.gate reads the master's ledger. Use it in salt-run state.orchestrate."}
     if (jid is None) == (tgt is None) or (tgt is None) != (function is None):
         return {**ret, "comment": "Give either jid, or both tgt and fun."}
-    site = Site.of(__opts__)
+    config = MasterConfig.of(__opts__)
     dry_run = __opts__.get("test")
     try:
         since = 0 if max_age is None else time.time() - read_seconds("max_age", max_age)
         terms = gates.Terms(read_statuses("fail_on", fail_on), gates.read_budget(failed=failed, missing=missing), since)
         seconds = read_seconds("wait", wait)
-        with Lookup(site) as lookup:
+        with Lookup(config) as lookup:
             if function is None:
                 ask = partial(gates.on_job, lookup, read_jid(jid), terms)
             else:
                 listed = args if isinstance(args, list) else [] if args is None else [args]
-                minions = matching_minions(site, tgt, tgt_type, keyless=True)
+                minions = matching_minions(config, tgt, tgt_type, keyless=True)
                 ask = partial(gates.on_fleet, lookup, minions, function, listed, terms)
             answer = gates.await_answer(ask, 0 if dry_run else seconds)
     except CommandError as error:

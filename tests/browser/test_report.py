@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from lab import find_program
-from saltext.reconcile.status import STATUSES
+from saltext.reconcile.model.status import STATUSES
 from saltext.reconcile.views.page import SIGNS
 from tests.unit.recorded_jobs import FORBIDDEN, REASON, Records, applied, hostile_job, ran
 

@@ -4,7 +4,8 @@ import sqlite3
 from contextlib import closing
 
 from saltext.reconcile.ledger.records import unpack_body
-from saltext.reconcile.master.site import Site
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.recorder import ledger_reader
 
 
 def ledger_rows(lab, sql, *values):
@@ -14,7 +15,7 @@ def ledger_rows(lab, sql, *values):
 
 def kept_bodies(lab, jid):
     """As text. A search of the ledger's files would miss those that are compressed."""
-    with Site({**lab.master.config, "__role": "master"}).reader() as reader:
+    with ledger_reader(MasterConfig.read({**lab.master.config, "__role": "master"})) as reader:
         return str([unpack_body(body) for body in reader.bodies(jid).values()])
 
 

@@ -90,7 +90,7 @@ def test_every_option_and_seam_is_described():
     options = re.findall(r"^\| `(\w+)` \| [^|]+ \| [^|]+ \|$", (ROOT / "docs/operating.md").read_text(), re.M)
     assert {*options, "problems"} == set(Options._fields)
     page = (ROOT / "docs/architecture.md").read_text()
-    for seam in (ROOT / "src/saltext/reconcile/seams").glob("*.py"):
+    for seam in (ROOT / "src/saltext/reconcile/patches").glob("*.py"):
         for target in re.findall(r'wrap\(\s*"[\w.]+:([\w.]+)"', seam.read_text()):
             assert f"`{seam.name}`" in page
             assert f"{target.rpartition('.')[2]}`" in page

@@ -288,7 +288,7 @@ class TestMasterless:
 
     @pytest.mark.once
     def test_jobs_run_when_the_extension_fails_to_load(self, site):
-        site.write("broken/sitecustomize.py", "import sys; sys.modules['saltext.reconcile.seams'] = None")
+        site.write("broken/sitecustomize.py", "import sys; sys.modules['saltext.reconcile.patches'] = None")
         done = Masterless(site, SIDE).call(
             "state.apply", "changes", env={"PYTHONPATH": str(site.root / "broken")}, fresh=True
         )

@@ -5,15 +5,17 @@ import time
 
 import salt.utils.color
 
-from saltext.reconcile.commands.lookup import Lookup
-from saltext.reconcile.commands.report import report
+from saltext.reconcile.commands.jobs.report import report
+from saltext.reconcile.judge.steps import DeclaredStep, judge_step
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import intake
-from saltext.reconcile.master.site import Site
-from saltext.reconcile.status import Verdict
-from saltext.reconcile.verdicts.returns import Return
-from saltext.reconcile.verdicts.steps import Step, judge_step
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import MasterJudge, policy_store
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.views.terminal import render
 
 REASON = "The report exits 3 on days without sales."
@@ -48,7 +50,7 @@ def applied(**states):
 class Records:
     def __init__(self, folder, reconcile=POLICIES, **options):
         (folder / "app.sls").write_text("install: {cmd.run: []}")
-        self.site = Site(
+        self.config = MasterConfig.read(
             {
                 "__role": "master",
                 "id": "master",
@@ -58,15 +60,17 @@ class Records:
                 "engines": [{"reconcile": {"keep_returns": "all", **options}}],
             }
         )
-        self.site.board.post(pid=os.getpid(), heartbeat=time.time() + 3600)
-        assert self.site.shelf.offer(None, {"reconcile": reconcile}), self.site.shelf.refusals()
+        HealthFile.of(self.config).post(pid=os.getpid(), heartbeat=time.time() + 3600)
+        assert policy_store(self.config).offer(None, {"reconcile": reconcile}), policy_store(self.config).refusals()
         self._jid = 20270101120000000000
 
     def _open(self, fun, args, minions, **info):
         self._jid += 1
         jid = str(self._jid)
         targets = entries.note(jid, "targets", "master", {"minions": list(minions)})
-        self.site.record(intake.open_job(self.site, jid, fun, args, user="ci", **info), targets)
+        Recorder.of(self.config).record(
+            MasterJudge.of(self.config).job_record(jid, fun, args, user="ci", **info), targets
+        )
         return jid
 
     def job(self, fun, arg, returns):
@@ -77,10 +81,14 @@ class Records:
             if isinstance(sent, str):
                 records += entries.silent_records(jid, fun, [minion], sent, f"It is {sent}.")
             else:
-                records.append(intake.take(self.site, jid, Return(minion, fun, [arg], *sent, sent[1] == 0)).record)
-        self.site.record(*records)
-        with_ledger = SqliteLedger(self.site.ledger_path, write=True)
-        while with_ledger.drain(self.site.journal)[0]:
+                records.append(
+                    MasterJudge.of(self.config)
+                    .judge_return(jid, Return(minion, fun, [arg], *sent, sent[1] == 0))
+                    .record
+                )
+        Recorder.of(self.config).record(*records)
+        with_ledger = SqliteLedger(self.config.ledger_path, write=True)
+        while with_ledger.drain(Recorder.of(self.config).journal)[0]:
             pass
         with_ledger.close()
         return jid
@@ -91,21 +99,23 @@ class Records:
         ended = []
         for name, (fun, arg, returns) in steps.items():
             started, inner = time.time(), self.job(fun, arg, returns)
-            with Lookup(self.site) as lookup:
+            with Lookup(self.config) as lookup:
                 verdicts = {minion: row.verdict for minion, row in lookup.require(inner).current().items()}
-            step = Step("salt.state" if fun == "state.sls" else "salt.function", name, fun, "deploy")
+            step = DeclaredStep("salt.state" if fun == "state.sls" else "salt.function", name, fun, "deploy")
             ruling = judge_step(step, verdicts, {})
             verdict = ruling.verdict
             minions = {minion: each._asdict() | ruling.excuses(minion) for minion, each in verdicts.items()}
             about = {"tag": name, "id": name, "state": step.state, "name": fun, "jids": [inner], "minions": minions}
             ended.append({**about, **verdict._asdict(), "started": started, "duration": time.time() - started})
         code = int(not all(Verdict(step["status"]).passed for step in ended))
-        last = intake.take(self.site, jid, Return("master", "runner.state.orchestrate", [], "ended", code, not code))
-        self.site.record(entries.note(jid, "steps", "", ended), last.record)
+        last = MasterJudge.of(self.config).judge_return(
+            jid, Return("master", "runner.state.orchestrate", [], "ended", code, not code)
+        )
+        Recorder.of(self.config).record(entries.note(jid, "steps", "", ended), last.record)
         return jid
 
     def document(self, jid, returns="all", raw=False, fail_on=()):
-        with Lookup(self.site) as lookup:
+        with Lookup(self.config) as lookup:
             job = lookup.require(jid)
             doc = lookup.document(job, fail_on)
             lookup.add_returns(job, doc, returns, raw)
@@ -115,7 +125,7 @@ class Records:
         return render(self.document(jid, **how), salt.utils.color.get_colors(False))
 
     def report(self, jid, format, fail_on=None):
-        return report(self.site, jid, format, None, fail_on)["text"]
+        return report(self.config, jid, format, None, fail_on)["text"]
 
 
 def hostile_job(records):

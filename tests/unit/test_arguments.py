@@ -6,7 +6,7 @@ import time
 import pytest
 
 from saltext.reconcile.commands import arguments
-from saltext.reconcile.commands.arguments import CommandError
+from saltext.reconcile.model.errors import CommandError
 
 NEW_YEAR = 1_798_761_600
 

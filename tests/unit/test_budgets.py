@@ -2,10 +2,10 @@
 
 import pytest
 
+from saltext.reconcile.judge.budgets import allow, relevant
+from saltext.reconcile.judge.steps import DeclaredStep, judge_step
+from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import Result
-from saltext.reconcile.status import Verdict
-from saltext.reconcile.verdicts.budgets import allow, relevant
-from saltext.reconcile.verdicts.steps import Step, judge_step
 from tests.unit.verdict_builders import TODAY, book
 
 JOB = Result("", "state.apply", ("site",), None, Verdict("ok"))
@@ -66,5 +66,5 @@ def test_an_audited_budget_is_in_the_trial():
 def test_a_step_that_ends_while_a_minion_works_has_failed_and_spends_no_budget():
     budgets = {"spare": {"match": {}, "missing": 1, "reason": "Spare."}}
     members = {"a": Verdict("ok"), "b": Verdict("running")}
-    step = Step("salt.state", "s", "s", None)
+    step = DeclaredStep("salt.state", "s", "s", None)
     assert [judge_step(step, members, budgets, hopeful).verdict.status for hopeful in (False, True)] == ["failed", "ok"]

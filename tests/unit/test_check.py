@@ -10,9 +10,9 @@ import salt.loader
 import salt.pillar
 import yaml
 
-from saltext.reconcile.commands.arguments import CommandError
-from saltext.reconcile.commands.check import check
-from saltext.reconcile.master.site import Site
+from saltext.reconcile.commands.policies.check import check
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.policy import language
 from saltext.reconcile.views.policy_tools import lines
 
@@ -41,11 +41,11 @@ def _quick_grains(monkeypatch):
 
 
 @pytest.fixture
-def site(tmp_path):
+def config(tmp_path):
     (tmp_path / "pillar").mkdir()
     config = {"root_dir": str(tmp_path), "id": "boss", "pillar_roots": {"base": [str(tmp_path / "pillar")]}}
     (tmp_path / "master").write_text(yaml.safe_dump(config))
-    return Site(salt.config.master_config(str(tmp_path / "master")))
+    return MasterConfig.read(salt.config.master_config(str(tmp_path / "master")))
 
 
 @pytest.fixture
@@ -60,9 +60,9 @@ def write(tmp_path):
     return write
 
 
-def compiled_by_salt(site, write):
+def compiled_by_salt(config, write):
     write({"base": {"*": ["policies"]}}, "top.sls")
-    return salt.pillar.Pillar(dict(site.opts), {"os": "Debian"}, site.id, None).compile_pillar()
+    return salt.pillar.Pillar(dict(config.opts), {"os": "Debian"}, config.id, None).compile_pillar()
 
 
 SAME = {
@@ -77,10 +77,10 @@ SAME = {
 
 
 @pytest.mark.parametrize("name", SAME)
-def test_a_file_that_passes_gives_the_master_the_same_policies(site, write, name):
-    doc = check(site, write(SAME[name]), True)
+def test_a_file_that_passes_gives_the_master_the_same_policies(config, write, name):
+    doc = check(config, write(SAME[name]), True)
     assert (doc["retcode"], doc["errors"], doc["warnings"], doc["revision"]) == (0, [], [], REVISION)
-    assert language.revision(language.validate(compiled_by_salt(site, write)["reconcile"])) == REVISION
+    assert language.revision(language.validate(compiled_by_salt(config, write)["reconcile"])) == REVISION
 
 
 BROKEN = {
@@ -99,21 +99,21 @@ BROKEN = {
 @pytest.mark.parametrize(
     "name", [n if n in ("utf-16", "tab", "twice", "jinja") else pytest.param(n, marks=pytest.mark.once) for n in BROKEN]
 )
-def test_a_file_that_salt_cannot_read_gets_its_line_cause_and_fix(site, write, name):
+def test_a_file_that_salt_cannot_read_gets_its_line_cause_and_fix(config, write, name):
     content, line, words = BROKEN[name]
     path = write(content)
-    doc = check(site, path, False)
+    doc = check(config, path, False)
     (error,) = doc["errors"]
     assert (doc["retcode"], error["file"], error["line"]) == (1, path, line)
     assert words in error["message"]
-    assert "_errors" in compiled_by_salt(site, write)
+    assert "_errors" in compiled_by_salt(config, write)
 
 
 @pytest.mark.once
-def test_every_invalid_key_is_placed_even_below_jinja_and_in_an_included_file(site, write):
+def test_every_invalid_key_is_placed_even_below_jinja_and_in_an_included_file(config, write):
     broken = CLEAN.replace("retcode: [2, 3]", "retcod: 2").replace("outcome: warning", "outcome: fine")
     inner = write("{% set a = 1 -%}\n{# two\nlines #}\n" + broken, "app/rules.sls")
-    doc = check(site, write("include: [.rules]\n", "app/init.sls"), False)
+    doc = check(config, write("include: [.rules]\n", "app/init.sls"), False)
     assert [(e["file"], e["line"], e["policy"], e["key"]) for e in doc["errors"]] == [
         (inner, 10, "empty-report", "when:retcod"),
         (inner, 12, "empty-report", "outcome"),
@@ -125,14 +125,14 @@ def test_every_invalid_key_is_placed_even_below_jinja_and_in_an_included_file(si
 
 
 @pytest.mark.once
-def test_several_files_are_merged_as_pillar_merges_them(site, write):
+def test_several_files_are_merged_as_pillar_merges_them(config, write):
     first = write(CLEAN, "a.sls")
     second = write({"reconcile": {"presets": ["rsync"], "policies": {"empty-report": {"priority": 1}}}}, "b.v2.yaml")
-    doc = check(site, f"{first},{second}", False)
+    doc = check(config, f"{first},{second}", False)
     assert (doc["retcode"], doc["counts"]["policies"], doc["counts"]["presets"]) == (0, 1, 1)
     assert "puppet would be dropped" in doc["warnings"][0]["message"]
     assert "merges the two" in doc["warnings"][1]["message"]
-    assert check(site, [first, second], True)["retcode"] == 1
+    assert check(config, [first, second], True)["retcode"] == 1
 
 
 @pytest.mark.once
@@ -145,25 +145,25 @@ def test_several_files_are_merged_as_pillar_merges_them(site, write):
         ("reconcile:\n\xa0\xa0presets: [puppet]\n", "invisible character"),
     ],
 )
-def test_a_file_that_holds_no_policies_is_pointed_out(site, write, content, words):
-    (warning,) = check(site, write(content), False)["warnings"]
+def test_a_file_that_holds_no_policies_is_pointed_out(config, write, content, words):
+    (warning,) = check(config, write(content), False)["warnings"]
     assert words in warning["message"]
 
 
 @pytest.mark.once
-def test_a_path_that_is_no_file_is_a_usage_error(site, tmp_path):
+def test_a_path_that_is_no_file_is_a_usage_error(config, tmp_path):
     for file, words in (
         (str(tmp_path / "gone.sls"), "does not exist"),
         (str(tmp_path), "not a file"),
         ([], "expected"),
     ):
         with pytest.raises(CommandError, match=f"^file: .*{words}"):
-            check(site, file, False)
+            check(config, file, False)
 
 
 @pytest.mark.once
-def test_a_failed_example_says_which_key_missed(site, write):
-    doc = check(site, write(CLEAN.replace("retcode: 3,", "retcode: 4,")), False)
+def test_a_failed_example_says_which_key_missed(config, write):
+    doc = check(config, write(CLEAN.replace("retcode: 3,", "retcode: 4,")), False)
     (error,) = doc["errors"]
     assert (doc["retcode"], error["line"], error["key"]) == (1, 13, "examples:1")
     assert "Expected warning, got failed" in error["message"]
@@ -206,10 +206,10 @@ DOUBTS = {
 
 
 @pytest.mark.once
-def test_warnings_name_the_doubtful_policies_and_no_others(site, write):
+def test_warnings_name_the_doubtful_policies_and_no_others(config, write):
     budgets = {"most": {"match": {"fun": "*"}, "failed": "90%", "reason": "Spare."}}
     policies = {name: spec for name, (spec, _) in DOUBTS.items()}
-    doc = check(site, write({"reconcile": {"policies": policies, "budgets": budgets}}), False)
+    doc = check(config, write({"reconcile": {"policies": policies, "budgets": budgets}}), False)
     assert (doc["retcode"], doc["errors"]) == (0, [])
     expected = {name: kind for name, (_, kind) in DOUBTS.items() if kind} | {"most": "too-broad"}
     assert {each["policy"]: each["kind"] for each in doc["warnings"]} == expected

@@ -6,15 +6,15 @@ from hypothesis import strategies as st
 
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.document import document, version
-from saltext.reconcile.ledger.records import PHASES, RETURNED, Job, Row, flags
-from saltext.reconcile.status import PASSING, STATUSES, Verdict
+from saltext.reconcile.ledger.records import PHASES, RETURNED, RecordedJob, Row, flags
+from saltext.reconcile.model.status import PASSING, STATUSES, Verdict
 
 CODES = {"running": 5, "busy": 4, "offline": 3, "lost": 3, "failed": 1, "crashed": 1}
 
 
 def job_of(*statuses, **info):
     """Minions m0, m1 and so on. None is one with no verdict yet."""
-    job = Job("1", "state.apply", 0, {"args": [], **info})
+    job = RecordedJob("1", "state.apply", 0, {"args": [], **info})
     note(job, "targets", "", {"minions": [f"m{number}" for number in range(len(statuses))]})
     for number, status in enumerate(statuses):
         if status:

@@ -2,8 +2,8 @@
 
 import pytest
 
+from saltext.reconcile.model.status import Verdict, together, worst
 from saltext.reconcile.policy.result import MAX_SCANNED
-from saltext.reconcile.status import Verdict, together, worst
 from tests.unit.verdict_builders import TODAY, book, command, command_state, job, only, policy, run, verdict
 
 STATE = run(command_state(), args=["site", {"saltenv": "prod", "pillar": {"a": "hush"}, "__kwarg__": True}])

@@ -4,12 +4,12 @@ from collections import OrderedDict
 
 import pytest
 
+from saltext.reconcile.judge import salt_errors
+from saltext.reconcile.judge.returns import judge
+from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.verdicts import errors
-from saltext.reconcile.verdicts.judge import judge
-from saltext.reconcile.verdicts.returns import REDACTED, Return, read_arguments, redact
-from saltext.reconcile.verdicts.rewrite import rewrite
-from tests.unit.verdict_builders import SCENE, TRACEBACK, book, command, job, only, verdict
+from saltext.reconcile.model.returns import REDACTED, Return, read_arguments, redact
+from tests.unit.verdict_builders import RUN_CONTEXT, TRACEBACK, book, command, job, only, verdict
 
 CRASH = f"The minion function caused an exception: {TRACEBACK}"
 LOCKED = 'The function "state.apply" is running as PID 42 and was started at 2027, Jan 01 12:00:00.0 with jid 2027'
@@ -17,7 +17,7 @@ ANY_CODE = only(when={"retcode": "-999-9999"})
 
 
 def rewritten(ret, rules):
-    return rewrite(ret, judge(ret, rules, SCENE))
+    return rewrite(ret, judge(ret, rules, RUN_CONTEXT))
 
 
 @pytest.mark.parametrize(
@@ -174,14 +174,14 @@ CONTEXT = "Unable to run command 'x' with the context '{'env': {'A': 'hush'}}', 
     ],
 )
 def test_a_message_that_repeats_secret_arguments_stays_out_of_the_ledger(ret, words):
-    record = entries.verdict_record("1", ret, ret, judge(ret, book(), SCENE))
+    record = entries.verdict_record("1", ret, ret, judge(ret, book(), RUN_CONTEXT))
     assert words in record.row.reason
     assert "hush" not in repr(record)
 
 
 def test_a_reason_names_refused_keywords_without_their_values():
     message = "ERROR executing 'test.false': The following keyword arguments are not valid: password=hush, b=2"
-    assert errors.read_error(message, "test.false").reason.endswith("are not valid: b, password")
+    assert salt_errors.read_error(message, "test.false").reason.endswith("are not valid: b, password")
 
 
 @pytest.mark.parametrize(

@@ -8,18 +8,29 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from saltext.reconcile.judge.marks import MARK
+from saltext.reconcile.judge.returns import judge
+from saltext.reconcile.judge.rewrite import first_said, rewrite
+from saltext.reconcile.judge.salt_errors import describe_traceback
+from saltext.reconcile.judge.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
+from saltext.reconcile.model.returns import Return, redact
+from saltext.reconcile.model.status import STATUSES
 from saltext.reconcile.policy import language, shipped
 from saltext.reconcile.policy.fields import InvalidError
 from saltext.reconcile.policy.rulebook import NO_RULES
 from saltext.reconcile.policy.shell import MAX_COMMAND, read_command
-from saltext.reconcile.status import STATUSES
-from saltext.reconcile.verdicts.errors import describe_traceback
-from saltext.reconcile.verdicts.judge import judge
-from saltext.reconcile.verdicts.marks import MARK
-from saltext.reconcile.verdicts.returns import Return, redact
-from saltext.reconcile.verdicts.rewrite import first_said, rewrite
-from saltext.reconcile.verdicts.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
-from tests.unit.verdict_builders import SCENE, TRACEBACK, book, command, command_state, job, nested, policy, run, state
+from tests.unit.verdict_builders import (
+    RUN_CONTEXT,
+    TRACEBACK,
+    book,
+    command,
+    command_state,
+    job,
+    nested,
+    policy,
+    run,
+    state,
+)
 
 pytestmark = pytest.mark.once
 
@@ -66,7 +77,7 @@ SHELL = [*"'\"\\`|&;()<>#\n ^!", "$(", "sh -c ", "sudo -u ", "cmd /c ", "start /
 
 def survives(ret):
     for rules in (RULES, NO_RULES):
-        judgement = judge(ret, rules, SCENE)
+        judgement = judge(ret, rules, RUN_CONTEXT)
         first_said(rewrite(ret, judgement))
         assert judgement.statuses() <= set(STATUSES)
         assert judgement.verdict.passed or judgement.verdict.reason is not None
@@ -167,7 +178,7 @@ def calls_made(ret):
 
     sys.setprofile(tally)
     try:
-        judge(ret, RULES, SCENE)
+        judge(ret, RULES, RUN_CONTEXT)
     finally:
         sys.setprofile(None)
     return count
@@ -200,5 +211,5 @@ def test_text_that_would_make_a_pattern_backtrack_is_judged(piece):
     """At these sizes, time that grew with the square would never end."""
     text = piece * (2_000_000 // len(piece)) + "!"
     ret = command(f"sudo t >f {text[: MAX_COMMAND // 2]}", 1, text, note=text)
-    assert judge(ret, RULES, SCENE).verdict.status == "failed"
+    assert judge(ret, RULES, RUN_CONTEXT).verdict.status == "failed"
     assert len(describe_traceback(text)) <= 300

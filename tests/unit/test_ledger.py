@@ -18,17 +18,17 @@ from saltext.reconcile.ledger.records import (
     RETURNED,
     STAND_IN,
     Done,
-    Job,
     JobRecord,
     Note,
+    ProbeAnswer,
+    RecordedJob,
     Row,
-    Sighting,
     VerdictRecord,
-    pack,
     pack_body,
     unpack_body,
 )
 from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.packing import pack
 
 pytestmark = pytest.mark.once
 
@@ -71,7 +71,7 @@ def contents(database):
 
 
 def read(database, jid):
-    job = Job(jid)
+    job = RecordedJob(jid)
     return job if database.read_job(job) else None
 
 
@@ -107,7 +107,7 @@ def test_a_job_reads_back_as_it_was_written(ledger):
 
 
 def test_records_may_come_twice_and_in_any_order(ledger):
-    records = [*one_job("1"), *one_job("2"), Sighting("a", "", "p1", 5.0, "1"), Sighting("a", "", "p2", 6.0, "")]
+    records = [*one_job("1"), *one_job("2"), ProbeAnswer("a", "", "p1", 5.0, "1"), ProbeAnswer("a", "", "p2", 6.0, "")]
     apply(ledger, *records)
     expected = contents(ledger)
     assert [len(expected[table]) for table in TABLES] == [2, 6, 2, 2, 2, 1]
@@ -138,7 +138,7 @@ def test_of_two_hosts_with_one_id_the_earlier_stands_with_its_own_body(ledger):
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 def test_a_verdict_replaces_its_stand_in(new_place, order):
     both = [verdict("1", "a", "ok", flags=STAND_IN), verdict("1", "a", "warning", policy="lenient")]
-    here, there, job = new_place().open(), new_place().open(), Job("1")
+    here, there, job = new_place().open(), new_place().open(), RecordedJob("1")
     for database, number in zip((here, there), order, strict=True):
         apply(database, both[number])
         database.read_job(job)
@@ -207,7 +207,7 @@ def test_masters_that_start_at_once_make_one_set_of_tables(postgres):
 def test_masters_that_write_the_same_jobs_in_other_orders_do_not_deadlock(postgres):
     url = postgres.new_database()
     records = [verdict(str(jid), f"m{minion}", policy="p") for jid in range(10) for minion in range(20)]
-    records += [Sighting(f"m{minion}", "", "p", 1.0, "") for minion in range(20)]
+    records += [ProbeAnswer(f"m{minion}", "", "p", 1.0, "") for minion in range(20)]
 
     def write(number):
         with contextlib.closing(PostgresLedger(url)) as database:
@@ -264,8 +264,8 @@ def test_the_latest_job_has_the_same_arguments_and_is_no_dry_run(ledger):
 
 def test_pruning_takes_whole_old_jobs_and_nothing_else(new_place):
     pruned, expected = new_place().open(), new_place().open()
-    kept = [*one_job("3", 300.0), Sighting("b", "", "p", 9000.0, "")]
-    apply(pruned, *one_job("1", 100.0), *one_job("2", 200.0), Sighting("a", "", "p", 1.0, ""), *kept)
+    kept = [*one_job("3", 300.0), ProbeAnswer("b", "", "p", 9000.0, "")]
+    apply(pruned, *one_job("1", 100.0), *one_job("2", 200.0), ProbeAnswer("a", "", "p", 1.0, ""), *kept)
     apply(expected, *kept)
     assert [pruned.prune(250, 9001, rows=1) for _ in range(3)] == [1, 1, 0]
     assert contents(pruned) == contents(expected)

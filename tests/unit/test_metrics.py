@@ -11,7 +11,9 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from lab import find_program
-from saltext.reconcile.daemon.metrics import MAX_POLICIES, write_metrics
+from saltext.reconcile.engine.metrics import MAX_POLICIES, write_metrics
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import policy_store
 from tests.unit.recorded_jobs import HOSTILE, POLICY, Records, applied, ran
 
 pytestmark = pytest.mark.once
@@ -32,8 +34,8 @@ def records(tmp_path, path):
 
 
 def written(records):
-    write_metrics(records.site)
-    families = text_string_to_metric_families(Path(records.site.options.metrics_file).read_text("utf-8"))
+    write_metrics(records.config)
+    families = text_string_to_metric_families(Path(records.config.options.metrics_file).read_text("utf-8"))
     samples = [sample for family in families for sample in family.samples]
     assert {label for sample in samples for label in sample.labels} <= {"status", "policy"}
     return {(each.name.removeprefix("salt_reconcile_"), *each.labels.values()): each.value for each in samples}
@@ -59,7 +61,7 @@ def test_the_counts(records):
 
     before = time.time()
     records.job("cmd.run_all", "report", {"a": ran(3), "b": ran(3), "c": ran(1), "d": "offline"})
-    records.site.shelf.offer("a", {"reconcile": {"polices": {}}})
+    policy_store(records.config).offer("a", {"reconcile": {"polices": {}}})
     found = written(records)
     assert [found["verdicts_total", status] for status in ("ok", "warning", "failed", "offline")] == [0, 2, 1, 1]
     assert (found["rewrites_total", "empty-report"], found["rewrites_total", "idle"]) == (2, 0)
@@ -86,15 +88,15 @@ def test_the_file_is_replaced_whole_and_anyone_can_read_it(records, path):
 
 def test_a_missing_folder_is_a_problem_until_it_is_there(records, path):
     path.parent.rmdir()
-    write_metrics(records.site)
-    assert f"metrics_file: {path} cannot be written" in records.site.board.faults()["metrics"]["message"]
+    write_metrics(records.config)
+    assert f"metrics_file: {path} cannot be written" in HealthFile.of(records.config).faults()["metrics"]["message"]
     path.parent.mkdir()
     written(records)
-    assert not records.site.board.faults()
+    assert not HealthFile.of(records.config).faults()
 
 
 def test_counters_do_not_fall_to_zero_while_the_ledger_cannot_be_read(records):
-    records.site.ledger_path.write_bytes(b"not a database" * 100)
+    records.config.ledger_path.write_bytes(b"not a database" * 100)
     found = written(records)
     assert ("verdicts_total", "ok") not in found
     assert found["problems",] >= 1

@@ -35,7 +35,7 @@ def test_the_wheel_has_every_file_and_its_entry_point_finds_them(tmp_path):
     assert found.stdout.split() == [str(site / "saltext/reconcile" / folder) for folder in LOADER_FOLDERS]
 
 
-@pytest.mark.parametrize("folder", ["policy", "verdicts", "ledger"])
+@pytest.mark.parametrize("folder", ["policy", "judge", "ledger"])
 def test_the_core_imports_no_salt(folder):
     modules = [
         f"saltext.reconcile.{folder}.{path.stem}" for path in (ROOT / "src/saltext/reconcile" / folder).glob("*.py")

@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 import yaml
 
+from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.policy import language
-from saltext.reconcile.verdicts.examples import try_example
 from tests.unit.verdict_builders import TODAY, book
 
 TEXT = (Path(__file__).parents[2] / "pillar.example").read_text()

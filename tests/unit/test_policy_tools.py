@@ -11,20 +11,21 @@ import salt.utils.yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from saltext.reconcile.commands.arguments import CommandError
-from saltext.reconcile.commands.explain import explain
-from saltext.reconcile.commands.replay import DIRECTIONS, replay
-from saltext.reconcile.commands.suggest import suggest
+from saltext.reconcile.commands.policies.explain import explain
+from saltext.reconcile.commands.policies.replay import DIRECTIONS, replay
+from saltext.reconcile.commands.policies.suggest import suggest
+from saltext.reconcile.judge.examples import try_example
+from saltext.reconcile.judge.marks import marked
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.master import intake
-from saltext.reconcile.master.site import Site
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.judging import MasterJudge, policy_store
+from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
 from saltext.reconcile.policy.shell import read_command
-from saltext.reconcile.status import PASSING, Verdict
-from saltext.reconcile.verdicts.examples import try_example
-from saltext.reconcile.verdicts.marks import marked
-from saltext.reconcile.verdicts.returns import Return
 from saltext.reconcile.views.policy_tools import lines
 
 pytestmark = pytest.mark.once
@@ -39,18 +40,22 @@ class Master:
         # With the SLS to read, the master can tell that failhard was off.
         opts["file_roots"] = {"base": [str(folder)]}
         (Path(folder) / "app.sls").write_text("")
-        self.site = Site({**opts, "__role": "master", "extension_modules": "", "engines": [{"reconcile": options}]})
+        self.config = MasterConfig.read(
+            {**opts, "__role": "master", "extension_modules": "", "engines": [{"reconcile": options}]}
+        )
         (Path(folder) / "jobs").mkdir()
 
     def put(self, minion=None, **reconcile):
-        assert self.site.shelf.offer(minion, {"reconcile": reconcile}), self.site.shelf.refusal(minion)
+        assert policy_store(self.config).offer(minion, {"reconcile": reconcile}), policy_store(self.config).refusal(
+            minion
+        )
 
     def job(self, *returns, silent=()):
         jid, first = str(next(_NUMBERS)), returns[0]
         minions = [ret.minion for ret in returns]
-        self.outcomes = [intake.take(self.site, jid, ret) for ret in returns]
-        self.site.record(
-            intake.open_job(self.site, jid, first.fun, first.args, tgt="*"),
+        self.outcomes = [MasterJudge.of(self.config).judge_return(jid, ret) for ret in returns]
+        Recorder.of(self.config).record(
+            MasterJudge.of(self.config).job_record(jid, first.fun, first.args, tgt="*"),
             entries.note(jid, "targets", "", {"minions": [*minions, *silent]}),
             *(outcome.record for outcome in self.outcomes),
             *entries.silent_records(jid, first.fun, silent, "offline", "It does not answer."),
@@ -58,12 +63,12 @@ class Master:
         return jid
 
     def explain(self, *returns):
-        doc = explain(self.site, self.job(*returns))
+        doc = explain(self.config, self.job(*returns))
         assert lines(doc)
         return doc["minions"][returns[0].minion]
 
     def replay(self):
-        doc = replay(self.site, None, "1d", 100)
+        doc = replay(self.config, None, "1d", 100)
         assert lines(doc)
         return doc
 
@@ -161,7 +166,7 @@ def test_explain_names_what_kept_a_rule_away(master, ret, rule, key, words):
 def test_the_manuals_explanation_is_what_its_policy_gives(master):
     blocks = (Path(__file__).parents[2] / "docs" / "policies.md").read_text().split("```")
     master.put(**salt.utils.yaml.safe_load(blocks[1].removeprefix("yaml"))["reconcile"])
-    doc = explain(master.site, master.job(command("/opt/report daily", 3, "disk full", "bi1")))
+    doc = explain(master.config, master.job(command("/opt/report daily", 3, "disk full", "bi1")))
     shown = next(block for block in blocks if block.startswith("text\nbi1")).splitlines()[1:]
     assert [text for _, text in lines(doc)[1 : len(shown) + 1]] == shown
 
@@ -186,11 +191,11 @@ def test_explain_uses_the_policies_of_the_time_and_says_when_it_cannot(master):
     master.put(policies={"then": policy()})
     jid = master.job(command("report x", 3))
     master.put(policies={"now": policy()})
-    minion = explain(master.site, jid)["minions"]["web1"]
+    minion = explain(master.config, jid)["minions"]["web1"]
     assert minion["results"][0]["policy"] == "then"
     assert "have changed since" in minion["notes"][0]
-    master.site.shelf.tidy([], float("inf"))
-    minion = explain(Site(master.site.opts), jid)["minions"]["web1"]
+    policy_store(master.config).tidy([], float("inf"))
+    minion = explain(MasterConfig.read(master.config.opts), jid)["minions"]["web1"]
     assert (minion["policy"], minion["results"][0]["policy"]) == ("then", "now")
     assert "Today's are used" in minion["notes"][0]
 
@@ -210,13 +215,13 @@ def test_budgets_are_explained_and_replayed(master):
 
     master.put(**budget(missing=1))
     jid = master.job(command("true", 0), silent=["web2", "web3"])
-    doc = explain(master.site, jid)
+    doc = explain(master.config, jid)
     assert doc["budgets"] == [
         {"budget": "pool", "holds": False, "reason": "2 of 3 minions missing, and the budget pool allows 1."}
     ]
     assert doc["minions"]["web2"]["alike"] == ["web3"]
     with pytest.raises(CommandError, match="It has web1, web2, web3"):
-        explain(master.site, jid, "db1")
+        explain(master.config, jid, "db1")
     master.put(**budget(missing=2))
     (change,) = master.replay()["red_to_green"]
     assert (change["scope"], change["was"], change["policy"]) == ("job", "offline", "budget:pool")
@@ -238,7 +243,7 @@ def test_replay_groups_changes_and_counts_what_it_cannot_replay(master):
     ]
     assert (doc["replayed"], [(e["cause"], e["count"]) for e in doc["not_replayed"]]) == (11, [("passed-not-kept", 1)])
     assert lines(doc)[0] == ("warning", "Red to green: 8")
-    assert "Only the newest 2 jobs" in replay(master.site, None, "1d", 2)["notes"][0]
+    assert "Only the newest 2 jobs" in replay(master.config, None, "1d", 2)["notes"][0]
 
 
 def test_a_run_that_the_minion_side_judged_is_replayed_from_what_salt_first_said(master):
@@ -248,9 +253,9 @@ def test_a_run_that_the_minion_side_judged_is_replayed_from_what_salt_first_said
     verdicts = [Verdict("warning", "report", "Harmless."), Verdict("failed", "builtin:module-run", "It exited 4.")]
     ret.value = {tag: marked(state, each) for (tag, state), each in zip(ret.value.items(), verdicts, strict=True)}
     jid = master.job(ret)
-    minion = explain(master.site, jid)["minions"]["web1"]
+    minion = explain(master.config, jid)["minions"]["web1"]
     assert ([each["policy"] for each in minion["results"]], minion["notes"]) == (["builtin:module-run", "report"], [])
-    (refusal,) = suggest(master.site, jid)["refused"]
+    (refusal,) = suggest(master.config, jid)["refused"]
     assert "The minion side failed it" in refusal["reason"]
     master.put()
     doc = master.replay()
@@ -278,7 +283,7 @@ def test_a_suggestion_survives_any_text_and_forgives_that_failure_alone(word, sa
 
     with tempfile.TemporaryDirectory() as folder:
         master = Master(folder)
-        doc = suggest(master.site, master.job(failure()))
+        doc = suggest(master.config, master.job(failure()))
         if "unreadable" in read_command(f"report{word}x").operators and not doc["policies"]:
             return  # Nothing says whose exit code it was.
         assert doc["text"].isascii()
@@ -299,11 +304,11 @@ def test_one_suggestion_covers_minions_that_failed_alike_at_other_times(master):
         command("sync", 3, "2027-01-01 10:00:02 HTTP 404", "web2"),
         command("sync", 3, "2027-01-01 10:00:02 HTTP 500", "web3"),
     )
-    assert [each["match"]["minion"] for each in suggest(master.site, jid)["policies"].values()] == [
+    assert [each["match"]["minion"] for each in suggest(master.config, jid)["policies"].values()] == [
         ["web1", "web2"],
         ["web3"],
     ]
-    assert len(suggest(master.site, jid, "web3")["policies"]) == 1
+    assert len(suggest(master.config, jid, "web3")["policies"]) == 1
 
 
 @pytest.mark.parametrize(
@@ -316,7 +321,7 @@ def test_one_suggestion_covers_minions_that_failed_alike_at_other_times(master):
     ],
 )
 def test_a_failure_without_a_command_gets_a_suggestion_too(master, ret):
-    pillar = rendered(suggest(master.site, master.job(ret))["text"])
+    pillar = rendered(suggest(master.config, master.job(ret))["text"])
     assert next(iter(pillar["policies"].values()))["examples"]
     master.put(**pillar)
     assert master.explain(ret)["status"] == "warning"
@@ -340,7 +345,7 @@ TRACEBACK = "The minion function caused an exception: Traceback (most recent cal
 )
 def test_suggest_refuses_what_no_policy_should_forgive(master, ret, words):
     master.put(policies={"strict": policy({"command": "forbidden"}, outcome="failed")})
-    doc = suggest(master.site, master.job(ret, silent=["web2"]))
+    doc = suggest(master.config, master.job(ret, silent=["web2"]))
     assert (doc["retcode"], doc["policies"], salt.utils.yaml.safe_load(doc["text"])) == (1, {}, None)
     assert words in doc["text"]
     assert "on web2. No policy matches a silent minion" in doc["text"]
@@ -348,7 +353,7 @@ def test_suggest_refuses_what_no_policy_should_forgive(master, ret, words):
 
 def test_suggest_prefers_a_preset(master):
     master.put(presets=["tar"])
-    doc = suggest(master.site, master.job(command("puppet agent --test", 2)))
+    doc = suggest(master.config, master.job(command("puppet agent --test", 2)))
     assert (doc["retcode"], rendered(doc["text"])) == (0, {"presets": {"puppet": True, "tar": True}})
 
 
@@ -415,14 +420,14 @@ def test_explain_and_replay_agree_with_the_intake(ret, old, new, own):
         assert not any(master.replay()["totals"].values())
 
         master.put(**new)
-        explained = explain(master.site, jid)["minions"][ret.minion]
+        explained = explain(master.config, jid)["minions"][ret.minion]
         assert not [note for note in explained["notes"] if "Judged again" in note]
         notable = {part.verdict[:3] for part in was.parts if part.verdict.policy or not part.verdict.passed}
         told = {(each["status"], each["policy"], each["reason"]) for each in explained["results"]}
         assert notable == {each for each in told if each[1] or each[0] not in PASSING}
 
         doc = master.replay()
-        becomes = intake.take(master.site, "", ret).judgement.verdict
+        becomes = MasterJudge.of(master.config).judge_return("", ret).judgement.verdict
         foretold = [(g["becomes"], g["policy"]) for way in DIRECTIONS for g in doc[way] if g["scope"] == "return"]
         assert (doc["replayed"], doc["not_replayed"]) == (1, [])
         assert foretold == ([] if becomes[:2] == was.verdict[:2] else [becomes[:2]])
@@ -434,6 +439,6 @@ def test_explain_and_replay_agree_with_the_intake(ret, old, new, own):
 @given(ret=RETURNS)
 def test_with_no_policy_only_a_named_builtin_passes_a_failure(tmp_path, ret):
     master = Master(tempfile.mkdtemp(dir=tmp_path))
-    outcome = intake.take(master.site, "", ret)
+    outcome = MasterJudge.of(master.config).judge_return("", ret)
     if not ret.salt_passed and (outcome.judgement.verdict.passed or outcome.new.salt_passed):
         assert outcome.judgement.verdict.policy in ("builtin:puppet-run", "builtin:empty-sls")

@@ -7,17 +7,28 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from saltext.reconcile.judge.returns import judge
+from saltext.reconcile.judge.rewrite import restore, rewrite
+from saltext.reconcile.judge.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
+from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy import language, shipped
 from saltext.reconcile.policy.index import Index
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import NO_RULES, Policies, Rulebook
 from saltext.reconcile.policy.rules import Rule, match_misses
 from saltext.reconcile.policy.shell import read_command
-from saltext.reconcile.status import Verdict
-from saltext.reconcile.verdicts.judge import judge
-from saltext.reconcile.verdicts.rewrite import restore, rewrite
-from saltext.reconcile.verdicts.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
-from tests.unit.verdict_builders import SCENE, TRACEBACK, book, command, command_state, job, policy, run, state, verdict
+from tests.unit.verdict_builders import (
+    RUN_CONTEXT,
+    TRACEBACK,
+    book,
+    command,
+    command_state,
+    job,
+    policy,
+    run,
+    state,
+    verdict,
+)
 
 pytestmark = pytest.mark.once
 
@@ -95,7 +106,7 @@ def test_the_index_never_drops_a_rule_that_matches(data):
 @seeded
 @given(RUNS, BOOKS)
 def test_the_fast_path_agrees_with_the_thorough_one(ret, rules):
-    fast, thorough = judge(ret, rules, SCENE), judge(ret, rules, SCENE, thorough=True)
+    fast, thorough = judge(ret, rules, RUN_CONTEXT), judge(ret, rules, RUN_CONTEXT, thorough=True)
     assert (fast.verdict, fast.statuses() - {"ok"}) == (thorough.verdict, thorough.statuses() - {"ok"})
     assert rewrite(ret, fast) == rewrite(ret, thorough)
 
@@ -107,9 +118,9 @@ def test_a_rewrite_can_be_undone_and_judged_again(ret, rules, orchestration):
         value = {"data": {"master": ret.value}, "outputter": "highstate", "retcode": int(ret.retcode != 0)}
         ret = replace(ret, fun="runner.state.orchestrate", value=value)
     before = copy.deepcopy(ret)
-    first = judge(ret, rules, SCENE)
+    first = judge(ret, rules, RUN_CONTEXT)
     new = rewrite(ret, first)
-    again = judge(new, rules, SCENE)
+    again = judge(new, rules, RUN_CONTEXT)
     assert restore(new.value) == before.value
     assert again.verdict.status == first.verdict.status
     assert rewrite(new, again) == new
@@ -119,7 +130,7 @@ def test_a_rewrite_can_be_undone_and_judged_again(ret, rules, orchestration):
 @seeded
 @given(RETURNS, BOOKS)
 def test_consumers_see_the_verdict_and_every_rewrite_has_a_reason(ret, rules):
-    judgement = judge(ret, rules, SCENE)
+    judgement = judge(ret, rules, RUN_CONTEXT)
     new = rewrite(ret, judgement)
     assert new.salt_passed == judgement.verdict.passed
     assert new == ret or judgement.verdict.reason
@@ -135,7 +146,7 @@ def test_without_policies_only_a_named_built_in_rule_passes_a_failure(ret):
 @seeded
 @given(RETURNS)
 def test_with_no_rules_salts_word_stands(ret):
-    judgement = judge(ret, NO_RULES, SCENE)
+    judgement = judge(ret, NO_RULES, RUN_CONTEXT)
     assert judgement.verdict.passed == ret.salt_passed
     assert rewrite(ret, judgement) is ret
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from saltext.reconcile.ledger.records import Job
+from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master import recovery
-from saltext.reconcile.master.site import Site
+from saltext.reconcile.master.config import MasterConfig
 
 pytestmark = pytest.mark.once
 
@@ -23,8 +23,8 @@ pytestmark = pytest.mark.once
     ],
 )
 def test_what_the_job_cache_holds(tmp_path, ssh, fun, cached, status):
-    site = Site({"cachedir": str(tmp_path)})
-    row = recovery.unrecorded(Job("1", fun, info={"args": [], **ssh}), "box", cached, site).row
+    config = MasterConfig.read({"cachedir": str(tmp_path)})
+    row = recovery.unrecorded(RecordedJob("1", fun, info={"args": [], **ssh}), "box", cached, config).row
     assert row.status == status
     assert row.reason.startswith(recovery.UNRECORDED)
     assert (recovery.NO_RETCODE in row.reason) == (status == "warning")

@@ -9,10 +9,10 @@ import jsonschema
 import pytest
 import yaml
 
-from saltext.reconcile.commands.lint import doubts
+from saltext.reconcile.commands.policies.lint import doubts
+from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
-from saltext.reconcile.verdicts.examples import try_example
 
 pytestmark = pytest.mark.once
 ROOT = Path(__file__).parents[2]

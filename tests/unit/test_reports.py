@@ -6,11 +6,11 @@ import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
-from saltext.reconcile.commands.arguments import CommandError
-from saltext.reconcile.commands.lookup import Lookup
-from saltext.reconcile.commands.report import check_paths, clear_paths, report, write_reports
+from saltext.reconcile.commands.jobs.report import check_paths, clear_paths, report, write_reports
 from saltext.reconcile.master.job_cache import JobCache
-from saltext.reconcile.views import harmless
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.views import sanitize
 from tests.unit.recorded_jobs import FORBIDDEN, POLICIES, REASON, Records, applied, hostile_job, ran
 
 pytestmark = pytest.mark.once
@@ -63,7 +63,7 @@ def test_junit_has_a_case_for_each_minion(records):
 def test_junit_is_red_exactly_when_the_exit_code_is(tmp_path, returns, fail_on, code):
     records = Records(tmp_path, POLICIES | SPARES)
     jid = records.job("cmd.run_all", "report", returns)
-    answer = report(records.site, jid, "junit", None, fail_on)
+    answer = report(records.config, jid, "junit", None, fail_on)
     assert answer["retcode"] == code
     assert any({"Failure", "Error"} & set(each) for each in kinds(answer["text"]).values()) == bool(code)
     for other in ("html", "markdown"):
@@ -133,10 +133,10 @@ def test_a_pillar_is_not_quoted(tmp_path, format):
 def test_the_name_of_a_file_gives_its_format(records, tmp_path):
     jid = records.job("cmd.run_all", "x", {"a": BROKEN})
     for name, start in (("r.xml", "<?xml"), ("r.HTML", "<!doctype html>"), ("r.md", "## ")):
-        answer = report(records.site, jid, None, str(tmp_path / name), None)
+        answer = report(records.config, jid, None, str(tmp_path / name), None)
         assert (answer["retcode"], answer["written"]) == (1, str(tmp_path / name))
         assert (tmp_path / name).read_text("utf-8").startswith(start)
-    report(records.site, jid, "junit", str(tmp_path / "summary"), None)
+    report(records.config, jid, "junit", str(tmp_path / "summary"), None)
     assert (tmp_path / "summary").read_text().startswith("<?xml")
 
 
@@ -165,7 +165,7 @@ def test_a_bad_path_is_refused_before_anything_runs(tmp_path, monkeypatch, name,
 @pytest.mark.parametrize(("sent", "code"), [(ran(), 0), (BROKEN, 1)])
 def test_a_report_that_cannot_be_written_is_a_note(records, tmp_path, sent, code):
     jid = records.job("cmd.run_all", "x", {"a": sent})
-    with Lookup(records.site) as lookup:
+    with Lookup(records.config) as lookup:
         job = lookup.require(jid)
         doc = lookup.document(job)
         doc["minions"] = {}  # as returned=False leaves it
@@ -203,5 +203,5 @@ def test_an_earlier_runs_report_is_removed_before_the_job(tmp_path):
 
 
 def test_one_long_line_keeps_its_start_and_its_end():
-    shown = harmless.block(f"ERROR: disk full {'x' * 20_000} END")
+    shown = sanitize.block(f"ERROR: disk full {'x' * 20_000} END")
     assert (shown[:16], shown[-3:], "[...]" in shown) == ("ERROR: disk full", "END", True)

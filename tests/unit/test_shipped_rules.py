@@ -2,9 +2,9 @@
 
 import pytest
 
+from saltext.reconcile.judge.examples import try_example
+from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.policy import language, patterns, shipped
-from saltext.reconcile.status import PASSING
-from saltext.reconcile.verdicts.examples import try_example
 from tests.unit.verdict_builders import TODAY, book
 
 FILES = {f"preset:{name}": shipped.preset(name) for name in shipped.preset_names()}

@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from saltext.reconcile.daemon.silence import Silence
-from saltext.reconcile.ledger.records import Sighting
+from saltext.reconcile.engine.silence import Silence
+from saltext.reconcile.ledger.records import ProbeAnswer
 from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN
 
 JID, TIMEOUT, WINDOW = "42", 5, 10
@@ -21,7 +21,7 @@ def follow(says, seconds=600, **state):
             probes.append(now)
             silence.probed(f"{now:05}", now)
             if (jids := says(now, silence.asks_by_jid)) is not None:
-                answer = Sighting("web1", "", f"{now:05}", now, jids)
+                answer = ProbeAnswer("web1", "", f"{now:05}", now, jids)
     return findings, probes
 
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.marks import MARK, marked
+from saltext.reconcile.judge.returns import judge
+from saltext.reconcile.judge.rewrite import first_said, restore, rewrite
+from saltext.reconcile.judge.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
+from saltext.reconcile.judge.steps import DeclaredStep, judge_member
+from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.shipped import preset_names
-from saltext.reconcile.status import Verdict
-from saltext.reconcile.verdicts.judge import judge
-from saltext.reconcile.verdicts.marks import MARK, marked
-from saltext.reconcile.verdicts.returns import Scene
-from saltext.reconcile.verdicts.rewrite import first_said, restore, rewrite
-from saltext.reconcile.verdicts.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
-from saltext.reconcile.verdicts.steps import Step, judge_member
 from tests.unit.verdict_builders import (
-    SCENE,
+    RUN_CONTEXT,
     TODAY,
     TRACEBACK,
     book,
@@ -30,12 +30,12 @@ BLOCKED = state("next", False, comment=f"{REQUISITE_FAILED}site.other, site.repo
 HANDLER = state("restart", comment=ONCHANGES_SKIPPED)
 PRIMARY = state("primary", False, comment="Down.")
 FALLBACK = state("fallback", changes={"new": "file"})
-STEP = Step("salt.state", "rollout", "rollout", "orch")
+STEP = DeclaredStep("salt.state", "rollout", "rollout", "orch")
 RESCUE = policy({"id": "primary"}, {"rescued_by": "fallback"})
 
 
 def mentioning(word):
-    return Scene(TODAY, lambda sls, option: option == word)
+    return RunContext(TODAY, lambda sls, option: option == word)
 
 
 @pytest.mark.parametrize(
@@ -57,55 +57,59 @@ def test_a_run_is_the_worst_of_its_states(states, status, changed):
 
 
 @pytest.mark.parametrize(
-    ("states", "scene", "passes"),
+    ("states", "run_context", "passes"),
     [
-        (command_state(retcode=1, stdout="", name="diff a b"), SCENE, True),
+        (command_state(retcode=1, stdout="", name="diff a b"), RUN_CONTEXT, True),
         (command_state(retcode=1, stdout="", name="diff a b"), mentioning("timeout"), False),
-        (command_state(retcode=1, stdout="", name="diff a b"), Scene(TODAY), False),
-        (command_state(retcode=1, stdout="diff a b : Timed out after 1 seconds", name="diff a b"), SCENE, False),
-        (command_state(retcode=1, name="diff", function="cmd.script"), SCENE, False),
-        (command_state(retcode=1, name="robocopy a b"), SCENE, True),
+        (command_state(retcode=1, stdout="", name="diff a b"), RunContext(TODAY), False),
+        (command_state(retcode=1, stdout="diff a b : Timed out after 1 seconds", name="diff a b"), RUN_CONTEXT, False),
+        (command_state(retcode=1, name="diff", function="cmd.script"), RUN_CONTEXT, False),
+        (command_state(retcode=1, name="robocopy a b"), RUN_CONTEXT, True),
         (command_state(retcode=1, name="diff.exe a b"), mentioning("powershell"), False),
         (command_state(retcode=1, name="robocopy a b"), mentioning("powershell"), False),
     ],
 )
-def test_exit_1_is_forgiven_only_where_it_is_the_tools(states, scene, passes):
-    assert verdict(run(states), book(presets=["diff", "robocopy"]), scene).passed is passes
+def test_exit_1_is_forgiven_only_where_it_is_the_tools(states, run_context, passes):
+    assert verdict(run(states), book(presets=["diff", "robocopy"]), run_context).passed is passes
 
 
 @pytest.mark.parametrize(
-    ("ret", "scene", "why"),
+    ("ret", "run_context", "why"),
     [
-        (run(REPORT, BLOCKED), SCENE, "next did not run"),
-        (run(REPORT, HANDLER), SCENE, "the onchanges state restart was skipped"),
-        (replace(run(REPORT, HANDLER), retcode=0, success=True), SCENE, "the onchanges state restart was skipped"),
-        (run(REPORT, state("deploy", None)), SCENE, "deploy had only a dry run"),
-        (run(REPORT, args=["failhard=True"]), SCENE, "failhard"),
-        (run(REPORT), SCENE._replace(failhard=True), "failhard"),
+        (run(REPORT, BLOCKED), RUN_CONTEXT, "next did not run"),
+        (run(REPORT, HANDLER), RUN_CONTEXT, "the onchanges state restart was skipped"),
+        (
+            replace(run(REPORT, HANDLER), retcode=0, success=True),
+            RUN_CONTEXT,
+            "the onchanges state restart was skipped",
+        ),
+        (run(REPORT, state("deploy", None)), RUN_CONTEXT, "deploy had only a dry run"),
+        (run(REPORT, args=["failhard=True"]), RUN_CONTEXT, "failhard"),
+        (run(REPORT), RUN_CONTEXT._replace(failhard=True), "failhard"),
         (run(REPORT), mentioning("failhard"), "failhard"),
-        (run(REPORT), Scene(TODAY), "failhard"),
+        (run(REPORT), RunContext(TODAY), "failhard"),
         (run(REPORT, state("listener_web")), mentioning("failhard"), "failhard"),
     ],
 )
-def test_skipped_work_is_never_green(ret, scene, why):
-    found = verdict(ret, only(), scene)
+def test_skipped_work_is_never_green(ret, run_context, why):
+    found = verdict(ret, only(), run_context)
     assert found.status == "failed"
     assert why in found.reason
     assert "The minion side would have carried on." in found.reason
-    assert not judge_member(STEP, ret, only({"id": "rollout"}), scene).verdict.passed or ret.salt_passed
+    assert not judge_member(STEP, ret, only({"id": "rollout"}), run_context).verdict.passed or ret.salt_passed
 
 
 @pytest.mark.parametrize(
-    ("ret", "scene"),
+    ("ret", "run_context"),
     [
-        (run(HANDLER, REPORT), SCENE),
-        (run(REPORT, args=["failhard=False"]), SCENE),
+        (run(HANDLER, REPORT), RUN_CONTEXT),
+        (run(REPORT, args=["failhard=False"]), RUN_CONTEXT),
         (run(REPORT, state("after")), mentioning("failhard")),
     ],
 )
-def test_a_run_that_skipped_nothing_passes(ret, scene):
-    assert judge_member(STEP, ret, only({"id": "rollout"}), scene).verdict.passed
-    assert verdict(ret, only(), scene).status == "warning"
+def test_a_run_that_skipped_nothing_passes(ret, run_context):
+    assert judge_member(STEP, ret, only({"id": "rollout"}), run_context).verdict.passed
+    assert verdict(ret, only(), run_context).status == "warning"
 
 
 def test_no_policy_passes_a_skipped_state():
@@ -131,7 +135,7 @@ def test_no_policy_passes_a_skipped_state():
 )
 def test_rescued_by(states, passes):
     rules = book(policies={"p": RESCUE, "q": policy({"id": "fallback"}, {"rescued_by": "last"})})
-    primary = next(part for part in judge(run(*states), rules, SCENE).parts if part.result.id == "primary")
+    primary = next(part for part in judge(run(*states), rules, RUN_CONTEXT).parts if part.result.id == "primary")
     assert primary.verdict.passed is passes
 
 
@@ -144,12 +148,12 @@ def test_a_policy_sees_a_state_that_passed_quietly():
 def test_a_failed_state_in_a_job_that_salt_passed_needs_onfail_stop():
     ret = replace(run(PRIMARY, FALLBACK), retcode=0, success=True)
     assert verdict(ret)[:2] == ("failed", "builtin:reported-failure")
-    assert verdict(ret, scene=mentioning("onfail_stop")).status == "warning"
+    assert verdict(ret, run_context=mentioning("onfail_stop")).status == "warning"
 
 
 def test_a_rewritten_state_says_why_and_can_be_had_back():
     ret = run(state("a"), REPORT)
-    new = rewrite(ret, judge(ret, only(), SCENE))
+    new = rewrite(ret, judge(ret, only(), RUN_CONTEXT))
     body = new.value[REPORT[0]]
     assert (new.retcode, new.success, body["result"]) == (0, True, True)
     assert body["comment"].endswith("run\nReconciled as warning by p: Why.")
@@ -174,15 +178,18 @@ def test_a_forged_mark_leaves_a_failed_state_failed(status):
 
 def test_a_forged_mark_is_given_back_with_the_rest():
     ret = run(command_state(**{MARK: "forged"}))
-    assert restore(rewrite(ret, judge(ret, only(), SCENE)).value) == ret.value
+    assert restore(rewrite(ret, judge(ret, only(), RUN_CONTEXT)).value) == ret.value
 
 
-@pytest.mark.parametrize(("scene", "status"), [(SCENE, "failed"), (mentioning("include_pat"), "changed")])
-def test_no_files_under_module_run_are_a_failure_unless_they_were_filtered(scene, status):
-    assert verdict(run(state("get", changes={"cp.cache_dir": []}, function="module.run")), scene=scene).status == status
+@pytest.mark.parametrize(("run_context", "status"), [(RUN_CONTEXT, "failed"), (mentioning("include_pat"), "changed")])
+def test_no_files_under_module_run_are_a_failure_unless_they_were_filtered(run_context, status):
+    assert (
+        verdict(run(state("get", changes={"cp.cache_dir": []}, function="module.run")), run_context=run_context).status
+        == status
+    )
 
 
 @pytest.mark.parametrize("fun", ["state.apply", "state.highstate", "state.sls"])
 def test_no_shipped_rule_needs_a_look_at_a_state_that_quietly_passed(fun):
     """One that did would make each highstate cost the master several times what it does."""
-    assert judge(run(state("a"), FALLBACK, fun=fun), book(presets=list(preset_names())), SCENE).parts == []
+    assert judge(run(state("a"), FALLBACK, fun=fun), book(presets=list(preset_names())), RUN_CONTEXT).parts == []

@@ -9,11 +9,12 @@ import salt.utils.color
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from saltext.reconcile.commands.explain import explain
-from saltext.reconcile.commands.health import health
-from saltext.reconcile.commands.list_jobs import list_jobs
+from saltext.reconcile.commands.admin.status import health
+from saltext.reconcile.commands.jobs.list_jobs import list_jobs
+from saltext.reconcile.commands.policies.explain import explain
 from saltext.reconcile.ledger.database import Filter
-from saltext.reconcile.views import harmless
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.highstate import as_highstate
 from saltext.reconcile.views.terminal import render
 from tests.unit.recorded_jobs import FORBIDDEN, HOSTILE, POLICIES, REASON, Records, applied, hostile_job, ran
@@ -177,27 +178,27 @@ def test_hostile_and_huge_text_stays_harmless(records, outputters):
     st.text(st.characters(exclude_categories=()) | st.sampled_from("\n\r\t\x1b[m")) | st.binary(), st.integers(1, 99)
 )
 def test_any_text_is_bounded_and_encodable(value, repeats):
-    block = harmless.block(value * repeats, 8, 40)
+    block = sanitize.block(value * repeats, 8, 40)
     assert len(block.split("\n")) <= 8
-    for line in (*block.split("\n"), harmless.name(value * repeats, 40), harmless.line(value * repeats, 40)):
+    for line in (*block.split("\n"), sanitize.name(value * repeats, 40), sanitize.line(value * repeats, 40)):
         assert len(line) <= 40
         assert all(each >= " " and not "\x7f" <= each <= "\x9f" for each in line.encode().decode())
 
 
 def test_a_cut_keeps_both_ends_and_counts_the_rest():
     numbered = "\n".join(map(str, range(100)))
-    assert harmless.block(numbered, 8).split("\n") == ["0", "1", "[... 93 lines cut ...]", "95", "96", "97", "98", "99"]
-    assert harmless.block("\x1b[1;31mError\x1b[0m\r\nnext") == "Error\nnext"
+    assert sanitize.block(numbered, 8).split("\n") == ["0", "1", "[... 93 lines cut ...]", "95", "96", "97", "98", "99"]
+    assert sanitize.block("\x1b[1;31mError\x1b[0m\r\nnext") == "Error\nnext"
 
 
 def test_the_other_documents(records):
     jid = records.job("cmd.run_all", "report", {"a": ran(3), "b": BROKEN})
-    listed = render(list_jobs(records.site, Filter(None, None, None, None, (), None, 5)), NO_COLOUR).splitlines()
+    listed = render(list_jobs(records.config, Filter(None, None, None, None, (), None, 5)), NO_COLOUR).splitlines()
     assert listed[1].split()[::4] == [jid, "failed"]
     assert listed[-1] == f"Next: salt-run reconcile.lookup_jid {jid}"
 
-    records.site.board.fault("disk", f"The disk is full. {HOSTILE}")
-    status = render(health(records.site), NO_COLOUR)
+    HealthFile.of(records.config).fault("disk", f"The disk is full. {HOSTILE}")
+    status = render(health(records.config), NO_COLOUR)
     assert status.startswith("UNHEALTHY  mode enforce\nProblem: The disk is full.")
     assert "Verdicts  1 warning, 1 failed" in status
     assert not FORBIDDEN & set(status)
@@ -209,7 +210,7 @@ def test_the_other_documents(records):
 
 
 def test_the_policy_tools_lines_are_escaped_and_coloured(records):
-    text = render(explain(records.site, hostile_job(records), None), salt.utils.color.get_colors(True))
+    text = render(explain(records.config, hostile_job(records), None), salt.utils.color.get_colors(True))
     assert "\x1b[0;1;31m" in text
     assert "</script><img" in text
     assert not FORBIDDEN & set(re.sub(r"\x1b\[[\d;]+m", "", text))

@@ -1,13 +1,14 @@
 """Returns shaped as Salt sends them, and rulebooks to judge them with."""
 
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.returns import judge
+from saltext.reconcile.model.returns import Return
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
-from saltext.reconcile.verdicts.judge import judge
-from saltext.reconcile.verdicts.returns import Return, Scene
 
 TODAY = "2027-01-01"
 # No SLS turns any option on.
-SCENE = Scene(TODAY, lambda sls, option: False)
+RUN_CONTEXT = RunContext(TODAY, lambda sls, option: False)
 TRACEBACK = (
     "Traceback (most recent call last):\n"
     '  File "/salt/minion.py", line 10, in run\n    go()\n'
@@ -63,8 +64,8 @@ def run(*states, args=(), fun="state.apply"):
     return job(fun, value, 2 if any(body["result"] is False for body in value.values()) else 0, args)
 
 
-def verdict(ret, rules=None, scene=SCENE):
-    return judge(ret, rules or book(), scene).verdict
+def verdict(ret, rules=None, run_context=RUN_CONTEXT):
+    return judge(ret, rules or book(), run_context).verdict
 
 
 def nested(depth, wrap=lambda inner: {"a": [inner]}):

@@ -17,7 +17,7 @@ def loader_dirs() -> dict[str, list[str]]:
         # Salt gives an entry point no arguments, and this is the one place that all its commands pass.
         opts = sys._getframe(1).f_locals.get("opts")
         if hasattr(opts, "get") and "reconcile" in f"{opts.get('engines')}{opts.get('module_executors')}":  # type: ignore[union-attr]
-            from saltext.reconcile.seams.attach import attach
+            from saltext.reconcile.patches.attach import attach
 
             attach(opts)  # type: ignore[arg-type]
     except Exception:

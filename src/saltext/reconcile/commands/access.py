@@ -4,20 +4,22 @@ import sys
 
 import salt.utils.user
 
-from saltext.reconcile.commands.arguments import CommandError
-from saltext.reconcile.master.site import Site
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.text import brief
 
 _EXIT_NO_PERMISSION = 77
 
 
-def require_trust(site: Site, user: str | None, what: str) -> None:
+def require_trust(config: MasterConfig, user: str | None, what: str) -> None:
     """A runner acts as the master, whatever `external_auth` or `publisher_acl` allows its caller."""
-    requests = sys.modules.get("saltext.reconcile.seams.requests")
+    requests = sys.modules.get("saltext.reconcile.patches.requests")
     # With no engine there is no seam to tell a worker by, so any process but salt-run counts as one.
-    remote = requests.serves_remote_callers() if requests else "salt.cli.run" not in sys.modules and not site.configured
+    remote = (
+        requests.serves_remote_callers() if requests else "salt.cli.run" not in sys.modules and not config.configured
+    )
     # Salt runs what `peer_run` asks for in the name of the master's own account.
-    if remote and (user not in site.options.api_users or user == salt.utils.user.get_specific_user()):
+    if remote and (user not in config.options.api_users or user == salt.utils.user.get_specific_user()):
         raise CommandError(
             f"{what} acts with the master's own rights, so it is refused to {brief(user, 60)} over salt-api, eauth "
             "and peer_run. Add the user to the engine's api_users, or publish with the local client and call "
@@ -26,8 +28,8 @@ def require_trust(site: Site, user: str | None, what: str) -> None:
         )
 
 
-def require_engine(site: Site, what: str) -> None:
-    if not site.configured:
+def require_engine(config: MasterConfig, what: str) -> None:
+    if not config.configured:
         raise CommandError(
             f"{what} needs the engine. Add 'engines: [reconcile]' to the master's config, and restart it.", 1
         )

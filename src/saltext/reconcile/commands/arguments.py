@@ -5,7 +5,8 @@ import re
 import time
 from typing import Any
 
-from saltext.reconcile.status import EXIT_USAGE, STATUSES
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.status import STATUSES
 from saltext.reconcile.text import brief, nearest
 
 TARGET_TYPES = (
@@ -13,14 +14,6 @@ TARGET_TYPES = (
     *("nodegroup", "compound", "compound_pillar_exact", "ipcidr", "range"),
 )
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-
-
-class CommandError(Exception):
-    """A command cannot do what it was asked. The message names the place, the cause and the fix."""
-
-    def __init__(self, message: str, retcode: int = EXIT_USAGE) -> None:
-        super().__init__(message)
-        self.retcode = retcode
 
 
 def read_jid(value: Any) -> str:

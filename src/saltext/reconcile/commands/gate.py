@@ -4,18 +4,18 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from saltext.reconcile.commands.arguments import CommandError
-from saltext.reconcile.commands.lookup import Lookup
+from saltext.reconcile.judge.budgets import allow
+from saltext.reconcile.judge.steps import name_causes
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.database import Filter
 from saltext.reconcile.ledger.document import targets
-from saltext.reconcile.ledger.records import DRY_RUN, Job, statuses_under
+from saltext.reconcile.ledger.records import DRY_RUN, RecordedJob, statuses_under
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.returns import is_dry_run, read_arguments, redact
+from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy import fields
-from saltext.reconcile.status import Verdict
 from saltext.reconcile.text import listing
-from saltext.reconcile.verdicts.budgets import allow
-from saltext.reconcile.verdicts.returns import is_dry_run, read_arguments, redact
-from saltext.reconcile.verdicts.steps import name_causes
 
 _POLL_SECONDS = 0.5
 
@@ -58,7 +58,7 @@ def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
         return Answer(False, f"Job {jid} is older than max_age.")
     doc = lookup.document(job, terms.fail_on)
     # An orchestration may have a step that only previews, beside those that do the work.
-    worked = any(step.get("ran") for step in doc["steps"]) and not lookup.site.opts.get("test")
+    worked = any(step.get("ran") for step in doc["steps"]) and not lookup.config.opts.get("test")
     if _is_dry_run(job) or (any(row.flags & DRY_RUN for row in job.rows.values()) and not worked):
         return Answer(False, f"Job {jid} was a dry run, which does not count.")
     if terms.budget and doc["minions"]:
@@ -86,7 +86,7 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: Any, terms: Ter
             dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}
             sent = (targets(job).keys() | job.current().keys()) & set(minions) - dry
             latest.update((minion, job.jid) for minion in sent if job.jid > latest.get(minion, ""))
-    jobs = {jid: reader.job(jid) or Job(jid) for jid in set(latest.values())}
+    jobs = {jid: reader.job(jid) or RecordedJob(jid) for jid in set(latest.values())}
     none = Verdict(
         "offline", reason=f"It has run no {fun} with these arguments{' within max_age' * bool(terms.since)}."
     )
@@ -97,11 +97,11 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: Any, terms: Ter
     return answer
 
 
-def _is_dry_run(job: Job) -> bool:
+def _is_dry_run(job: RecordedJob) -> bool:
     return is_dry_run(job.fun, read_arguments(job.info.get("args")))
 
 
-def _verdict(job: Job, minion: str, terms: Terms) -> Verdict:
+def _verdict(job: RecordedJob, minion: str, terms: Terms) -> Verdict:
     row = next((job.rows[minion, phase] for phase in range(15, -1, -1) if (minion, phase) in job.rows), None)
     if row is None:
         return Verdict("running", reason=f"It has not returned for job {job.jid} yet.")

@@ -9,15 +9,15 @@ from saltext.reconcile.ledger.records import (
     DRY_RUN,
     STAND_IN,
     Done,
-    Job,
     JobRecord,
     Note,
+    ProbeAnswer,
     Record,
+    RecordedJob,
     Row,
-    Sighting,
     VerdictRecord,
-    unpack,
 )
+from saltext.reconcile.packing import unpack
 
 FORMAT = 1
 
@@ -105,7 +105,7 @@ class Database(ABC):
 
     def apply(self, records: Iterable[Record]) -> None:
         """Add records. Call it within a transaction."""
-        kinds: dict[type, list[Any]] = {JobRecord: [], VerdictRecord: [], Note: [], Done: [], Sighting: []}
+        kinds: dict[type, list[Any]] = {JobRecord: [], VerdictRecord: [], Note: [], Done: [], ProbeAnswer: []}
         for record in records:
             kinds[type(record)].append(record)
         verdicts: list[VerdictRecord] = sorted(kinds[VerdictRecord], key=lambda each: each.row.at)
@@ -134,7 +134,7 @@ class Database(ABC):
             "INSERT INTO reconcile_sightings VALUES (?, ?, ?, ?, ?) ON CONFLICT (subject, minion) DO UPDATE "
             "SET probe = excluded.probe, at = excluded.at, jids = excluded.jids "
             "WHERE excluded.at > reconcile_sightings.at",
-            sorted(kinds[Sighting]),
+            sorted(kinds[ProbeAnswer]),
         )
 
     def _add(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
@@ -153,7 +153,7 @@ class Database(ABC):
             )
         )
 
-    def read_job(self, job: Job) -> bool:
+    def read_job(self, job: RecordedJob) -> bool:
         """Add what this database knows to `job`. Returns whether it knows the job."""
         found = self.run("SELECT fun, started, info, version FROM reconcile_jobs WHERE jid = ?", [job.jid])
         if not found:
@@ -171,9 +171,9 @@ class Database(ABC):
     def bodies(self, jid: str) -> dict[str, bytes]:
         return dict(self.run("SELECT minion, body FROM reconcile_bodies WHERE jid = ?", [jid]))
 
-    def sightings(self, subject: str, since: float) -> list[Sighting]:
+    def probe_answers(self, subject: str, since: float) -> list[ProbeAnswer]:
         rows = self.run("SELECT * FROM reconcile_sightings WHERE subject = ? AND at >= ?", [subject, since])
-        return [Sighting._make(row) for row in rows]
+        return [ProbeAnswer._make(row) for row in rows]
 
     def list_jobs(self, wanted: Filter) -> list[Listed]:
         """The newest jobs that fit. A job that has not settled counts as `running`."""

@@ -5,21 +5,21 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any
 
+from saltext.reconcile.judge.budgets import Allowance, allow
+from saltext.reconcile.judge.steps import name_causes
 from saltext.reconcile.ledger.records import (
     CHANGED,
     PHASES,
     REBOOT,
     RETURNED,
     STAND_IN,
-    Job,
+    RecordedJob,
     Row,
     statuses_under,
-    unpack,
 )
-from saltext.reconcile.status import EXIT_CODES, EXIT_NOT_FOUND, PASSING, RANK, STATUSES, Verdict, together, worst
+from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND, PASSING, RANK, STATUSES, Verdict, together, worst
+from saltext.reconcile.packing import unpack
 from saltext.reconcile.text import listing
-from saltext.reconcile.verdicts.budgets import Allowance, allow
-from saltext.reconcile.verdicts.steps import name_causes
 
 Document = dict[str, Any]
 _MAX_NESTING = 8
@@ -32,7 +32,7 @@ def timestamp(at: float) -> str:
     return datetime.datetime.fromtimestamp(at, datetime.timezone.utc).isoformat(timespec="milliseconds")
 
 
-def targets(job: Job) -> dict[str, float | None]:
+def targets(job: RecordedJob) -> dict[str, float | None]:
     """Each minion that is expected to return, and when the job was sent to it. None if it awaits its batch."""
     sent: dict[str, float | None] = {}
     syndics = set()
@@ -44,7 +44,7 @@ def targets(job: Job) -> dict[str, float | None]:
     return {minion: at for minion, at in sent.items() if minion not in syndics}
 
 
-def current_rows(job: Job) -> dict[str, Row]:
+def current_rows(job: RecordedJob) -> dict[str, Row]:
     """Each minion's verdict, without those on the silence of a syndic that has passed the job on."""
     rows = job.current()
     for _, body in job.noted("targets"):
@@ -53,12 +53,14 @@ def current_rows(job: Job) -> dict[str, Row]:
     return rows
 
 
-def seen_working(job: Job, minion: str) -> bool:
+def seen_working(job: RecordedJob, minion: str) -> bool:
     """Whether the minion has ever answered a probe with this job among its own."""
     return (minion, PHASES["running"]) in job.rows
 
 
-def document(job: Job, now: float, load: Callable[[str], Job | None], fail_on: Collection[str] = ()) -> Document:
+def document(
+    job: RecordedJob, now: float, load: Callable[[str], RecordedJob | None], fail_on: Collection[str] = ()
+) -> Document:
     """The document, without returns. `load` finds the jobs of nested orchestrations."""
     rows = current_rows(job)
     minions = {minion: _entry(row) for minion, row in rows.items()}
@@ -120,7 +122,7 @@ def document(job: Job, now: float, load: Callable[[str], Job | None], fail_on: C
     return doc
 
 
-def version(job: Job) -> int:
+def version(job: RecordedJob) -> int:
     """A number that grows whenever a settled job learns something new."""
     return 1 + sum(1 if row.phase < RETURNED else 2 if row.flags & STAND_IN else 3 for row in job.current().values())
 
@@ -152,7 +154,7 @@ def _entry(row: Row) -> dict[str, Any]:
     return entry
 
 
-def _add_history(job: Job, minions: dict[str, dict[str, Any]]) -> None:
+def _add_history(job: RecordedJob, minions: dict[str, dict[str, Any]]) -> None:
     """List every verdict of each minion that was given up on and then returned."""
     histories: dict[str, list[Row]] = {}
     for (minion, _), row in sorted(job.rows.items()):
@@ -165,7 +167,7 @@ def _add_history(job: Job, minions: dict[str, dict[str, Any]]) -> None:
             ]
 
 
-def _add_applied(job: Job, minions: dict[str, dict[str, Any]]) -> None:
+def _add_applied(job: RecordedJob, minions: dict[str, dict[str, Any]]) -> None:
     """With `state_events` on, the master has heard of each state that ran."""
     applied: dict[str, list[str]] = {}
     for _, (minion, state) in job.noted("progress"):
@@ -209,7 +211,7 @@ def _job_verdict(allowance: Allowance, minions: dict[str, dict[str, Any]], compl
     )
 
 
-def _steps(job: Job, load: Callable[[str], Job | None], depth: int) -> list[dict[str, Any]]:
+def _steps(job: RecordedJob, load: Callable[[str], RecordedJob | None], depth: int) -> list[dict[str, Any]]:
     """A step is noted each time it is tried, and the whole list once more when the run has ended."""
     tried: dict[str, dict[str, Any]] = {}
     for _, step in job.noted("step"):

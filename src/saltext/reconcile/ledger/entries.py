@@ -5,22 +5,13 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from saltext.reconcile.ledger.records import (
-    PHASES,
-    RETURNED,
-    JobRecord,
-    Note,
-    Row,
-    VerdictRecord,
-    flags,
-    pack,
-    pack_body,
-)
-from saltext.reconcile.status import RANK, Verdict
+from saltext.reconcile.judge.returns import Judgement
+from saltext.reconcile.judge.salt_errors import echoes_arguments
+from saltext.reconcile.ledger.records import PHASES, RETURNED, JobRecord, Note, Row, VerdictRecord, flags, pack_body
+from saltext.reconcile.model.returns import REDACTED, Return, is_dry_run, read_arguments, redact
+from saltext.reconcile.model.status import RANK, Verdict
+from saltext.reconcile.packing import pack
 from saltext.reconcile.text import brief
-from saltext.reconcile.verdicts.errors import echoes_arguments
-from saltext.reconcile.verdicts.judge import Judgement
-from saltext.reconcile.verdicts.returns import REDACTED, Return, is_dry_run, read_arguments, redact
 
 # A larger return is left to Salt's job cache, so that writing it down cannot delay it.
 MAX_BODY = 8 << 20

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from saltext.reconcile.ledger.database import FORMAT, Database, LedgerError, migration
-from saltext.reconcile.ledger.records import Job
+from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.text import as_text, brief
 
 _MIGRATION_LOCK = int.from_bytes(b"rcnl", "big")
@@ -169,7 +169,7 @@ class PostgresLedger(Database):
     def close(self) -> None:
         self._db.close()
 
-    def read_job(self, job: Job) -> bool:
+    def read_job(self, job: RecordedJob) -> bool:
         """Two masters may each have a verdict on one minion. The one here is the same for both, so it stands."""
         shared = dataclasses.replace(job, rows={})
         found = super().read_job(shared)

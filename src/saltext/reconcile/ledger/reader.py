@@ -11,7 +11,7 @@ from saltext.reconcile import files
 from saltext.reconcile.ledger.database import Database, Filter, LedgerError, Listed
 from saltext.reconcile.ledger.journal import Journal
 from saltext.reconcile.ledger.postgres import PostgresLedger
-from saltext.reconcile.ledger.records import Job, Sighting, jid_of
+from saltext.reconcile.ledger.records import ProbeAnswer, RecordedJob, jid_of
 from saltext.reconcile.ledger.sqlite import CorruptError, SqliteLedger, readable, suspicion
 
 T = TypeVar("T")
@@ -102,16 +102,16 @@ class Reader:
         finally:
             memory.close()
 
-    def job(self, jid: str) -> Job | None:
-        job = Job(jid)
+    def job(self, jid: str) -> RecordedJob | None:
+        job = RecordedJob(jid)
         return job if any(self._everywhere(lambda database: database.read_job(job), jid)) else None
 
     def bodies(self, jid: str) -> dict[str, bytes]:
         found = self._everywhere(lambda database: database.bodies(jid), jid)
         return {minion: body for bodies in reversed(found) for minion, body in bodies.items()}
 
-    def sightings(self, subject: str, since: float) -> dict[str, Sighting]:
-        found = self._everywhere(lambda database: database.sightings(subject, since))
+    def probe_answers(self, subject: str, since: float) -> dict[str, ProbeAnswer]:
+        found = self._everywhere(lambda database: database.probe_answers(subject, since))
         return {each.minion: each for each in sorted((e for some in found for e in some), key=lambda each: each.at)}
 
     def list_jobs(self, wanted: Filter) -> list[Listed]:

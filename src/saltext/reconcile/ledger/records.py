@@ -1,13 +1,13 @@
 """What the ledger holds. Records only ever add facts, so they can be applied twice and in any order."""
 
-import datetime
 import zlib
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import msgpack
 
-from saltext.reconcile.status import RANK, STATUSES, Verdict
+from saltext.reconcile.model.status import RANK, STATUSES, Verdict
+from saltext.reconcile.packing import pack, unpack
 
 # A minion has one row for each phase of a job that it reached, and the highest is its verdict.
 PHASES = {"running": 0, "busy": 1, "offline": 2, "lost": 3}
@@ -18,11 +18,8 @@ CHANGED, REBOOT, DRY_RUN = 1, 2, 4
 _STATUS_BITS = 3
 # Made from Salt's job cache. The verdict that it stands in for replaces it, should that turn up.
 STAND_IN = 1 << 16
-_DATETIME = 78
-_PACKER_BYTES = 1 << 20
 # Bodies of these sizes are compressed. A smaller one gains little, and a larger one would delay its return.
 _COMPRESSED = range(1 << 10, 1 << 20)
-_packers: list[Any] = []
 
 
 class JobRecord(NamedTuple):
@@ -86,7 +83,7 @@ class Done(NamedTuple):
     version: int
 
 
-class Sighting(NamedTuple):
+class ProbeAnswer(NamedTuple):
     """A minion's latest answer to a probe: about the job `subject`, or with an empty one about all its jobs."""
 
     minion: str
@@ -98,12 +95,12 @@ class Sighting(NamedTuple):
     jids: str
 
 
-Record = JobRecord | VerdictRecord | Note | Done | Sighting
-_KINDS = (JobRecord, VerdictRecord, Note, Done, Sighting)
+Record = JobRecord | VerdictRecord | Note | Done | ProbeAnswer
+_KINDS = (JobRecord, VerdictRecord, Note, Done, ProbeAnswer)
 
 
 @dataclass(slots=True)
-class Job:
+class RecordedJob:
     """All that is recorded of one job."""
 
     jid: str
@@ -137,39 +134,6 @@ def flags(verdict: Verdict, statuses: set[str], dry_run: bool) -> int:
 def statuses_under(row: Row) -> list[str]:
     """The statuses of the row's results, other than its own."""
     return [status for status in STATUSES if row.flags >> _STATUS_BITS >> RANK[status] & 1]
-
-
-def _pack_other(value: Any) -> Any:
-    if isinstance(value, datetime.datetime):
-        return msgpack.ExtType(_DATETIME, value.isoformat().encode())
-    if isinstance(value, (set, frozenset)):
-        return list(value)
-    return dict(value) if hasattr(value, "keys") else str(value)
-
-
-def _unpack_other(code: int, data: bytes) -> Any:
-    return datetime.datetime.fromisoformat(data.decode()) if code == _DATETIME else data
-
-
-def pack(value: Any) -> bytes:
-    """Raises ValueError if `value` is nested too deeply."""
-    # Making a packer costs more than packing a verdict, so they are reused. `pop` is safe among threads.
-    try:
-        packer = _packers.pop()
-    except IndexError:
-        packer = msgpack.Packer(default=_pack_other)
-    try:
-        packed: bytes = packer.pack(value)
-    except UnicodeEncodeError:  # This way is twice as slow.
-        packed = msgpack.packb(value, default=_pack_other, unicode_errors="surrogatepass")
-    else:
-        if len(packed) < _PACKER_BYTES:  # A packer never gives back its buffer.
-            _packers.append(packer)
-    return packed
-
-
-def unpack(data: bytes) -> Any:
-    return msgpack.unpackb(data, ext_hook=_unpack_other, strict_map_key=False, unicode_errors="surrogatepass")
 
 
 def pack_body(value: Any, out: str | None) -> bytes:
@@ -209,4 +173,6 @@ def time_of(record: Record) -> float:
 
 
 def jid_of(record: Record) -> str:
-    return record.row.jid if isinstance(record, VerdictRecord) else "" if isinstance(record, Sighting) else record.jid
+    return (
+        record.row.jid if isinstance(record, VerdictRecord) else "" if isinstance(record, ProbeAnswer) else record.jid
+    )

@@ -16,8 +16,8 @@ from saltext.reconcile.ledger.journal import Journal
 from saltext.reconcile.ledger.records import (
     RETURNED,
     Done,
+    ProbeAnswer,
     Record,
-    Sighting,
     VerdictRecord,
     decode,
     encode,
@@ -241,7 +241,7 @@ class SqliteLedger(Database):
         self.apply(records)
         if self._ships:
             self.run_many("INSERT INTO outbox (record) VALUES (?)", [(encode(record),) for record in records])
-        self.reopen({jid_of(record) for record in records if not isinstance(record, (Done, Sighting))})
+        self.reopen({jid_of(record) for record in records if not isinstance(record, (Done, ProbeAnswer))})
         self._tally([record for record in records if isinstance(record, VerdictRecord)])
 
     def reopen(self, jids: Iterable[str]) -> None:

@@ -9,12 +9,12 @@ import salt.loader
 import salt.payload
 import salt.utils.jid
 
-from saltext.reconcile.master.site import Site
+from saltext.reconcile.master.config import MasterConfig
 
 
 class JobCache:
-    def __init__(self, site: Site, ext_source: str | None = None) -> None:
-        self._opts = site.opts
+    def __init__(self, config: MasterConfig, ext_source: str | None = None) -> None:
+        self._opts = config.opts
         self._name = ext_source or self._opts.get("ext_job_cache") or self._opts["master_job_cache"]
 
     @functools.cached_property

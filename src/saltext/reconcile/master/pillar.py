@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from saltext.reconcile import files
-from saltext.reconcile.master.shelf import MASTER
-from saltext.reconcile.master.site import Site
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.policy.store import MASTER, PolicyStore
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,12 @@ class Refreshed(NamedTuple):
 
 
 def refresh(
-    site: Site, owners: list[str | None], *, patience: float = RENDER_SECONDS, budget: float | None = None
+    config: MasterConfig,
+    policies: PolicyStore,
+    owners: list[str | None],
+    *,
+    patience: float = RENDER_SECONDS,
+    budget: float | None = None,
 ) -> Refreshed:
     """Offer each owner's pillar to the shelf. One that takes over `patience` seconds is refused.
 
@@ -40,14 +45,14 @@ def refresh(
     waiting = list(reversed(owners))
     hung = 0
     while waiting and hung < _MAX_HUNG and time.monotonic() < deadline:
-        with _child(lambda report: _compile_all(site, waiting[::-1], report)) as pipe:
+        with _child(lambda report: _compile_all(config, policies, waiting[::-1], report)) as pipe:
             while waiting and time.monotonic() < deadline:
                 answer = os.read(pipe, 1) if select.select([pipe], [], [], patience)[0] else None
                 owner = waiting.pop()
                 (done.skipped if answer == b"s" else done.read).append(owner)
                 if not answer:
                     what = f"did not render within {patience:g} seconds" if answer is None else "killed its process"
-                    site.shelf.refuse(owner, [f"The pillar {what}. Look for an ext_pillar or a template that hangs."])
+                    policies.refuse(owner, [f"The pillar {what}. Look for an ext_pillar or a template that hangs."])
                     hung += 1
                     break
     done.skipped.extend(waiting)
@@ -80,51 +85,53 @@ def _child(work: Callable[[Callable[[bytes], object]], None]) -> Iterator[int]:
             os.waitpid(pid, 0)
 
 
-def _compile_all(site: Site, owners: list[str | None], report: Callable[[bytes], object]) -> None:
+def _compile_all(
+    config: MasterConfig, policies: PolicyStore, owners: list[str | None], report: Callable[[bytes], object]
+) -> None:
     for owner in owners:
         signal.alarm(2 * RENDER_SECONDS)  # In case the parent is killed, and cannot kill us.
         try:
             started = time.time()
-            pillar = _compile(site, owner)
+            pillar = _compile(config, policies, owner)
             if pillar is not None and owner is MASTER:
-                _offer_in_order(site, pillar, started)
+                _offer_in_order(policies, pillar, started)
             elif pillar is not None:
-                site.shelf.offer(owner, pillar, started)
+                policies.offer(owner, pillar, started)
         except Exception as error:
             log.debug("reconcile: the pillar of %s raised", owner or "the master", exc_info=True)
             pillar = {}
-            site.shelf.refuse(owner, [f"The pillar could not be read: {type(error).__name__}: {error}"])
+            policies.refuse(owner, [f"The pillar could not be read: {type(error).__name__}: {error}"])
         report(b"s" if pillar is None else b"r")
 
 
-def _offer_in_order(site: Site, pillar: dict[str, Any], started: float) -> None:
+def _offer_in_order(policies: PolicyStore, pillar: dict[str, Any], started: float) -> None:
     """A slow periodic read of the master's pillar must not undo a `reconcile.refresh` that began after it."""
-    with open(files.create(site.folder / "policies" / "read-at", os.O_RDWR), "r+") as file:
+    with open(files.create(policies.folder / "read-at", os.O_RDWR), "r+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         if not started < float(file.read().strip() or 0) <= time.time():
-            site.shelf.offer(MASTER, pillar)
+            policies.offer(MASTER, pillar)
             os.pwrite(file.fileno(), f"{started:<32}".encode(), 0)
 
 
-def _compile(site: Site, owner: str | None) -> dict[str, Any] | None:
+def _compile(config: MasterConfig, policies: PolicyStore, owner: str | None) -> dict[str, Any] | None:
     import salt.loader
     import salt.pillar
 
-    opts = copy.deepcopy({key: value for key, value in site.opts.items() if key != "grains"})
+    opts = copy.deepcopy({key: value for key, value in config.opts.items() if key != "grains"})
     pillarenv = opts.get("pillarenv")
     if owner is MASTER:
         # The fqdns grain can wait long on DNS, and no top file targets the master by it.
         grains = salt.loader.grains({**opts, "enable_fqdns_grains": False})
     else:
         grains = _cached_grains(opts, owner)
-        pointer = site.shelf.pointer(owner)
+        pointer = policies.pointer(owner)
         # Only the minion knows its pillarenv. A guess could put one environment's policies on another's hosts.
         several = len(opts.get("pillar_roots") or ()) > 1 or any("git" in each for each in opts.get("ext_pillar") or ())
         if not grains or (several and "pillarenv" not in pointer):
             return None
         pillarenv = pointer.get("pillarenv")
     pillar: dict[str, Any] = salt.pillar.Pillar(
-        opts, grains, owner or site.id, None, pillarenv=pillarenv
+        opts, grains, owner or config.id, None, pillarenv=pillarenv
     ).compile_pillar()
     return pillar
 
@@ -135,9 +142,11 @@ def _cached_grains(opts: dict[str, Any], minion: str) -> Any:
     return salt.utils.minions.get_minion_data(minion, opts)[1]
 
 
-def matching_minions(site: Site, tgt: Any = "*", tgt_type: str = "glob", *, keyless: bool = False) -> list[str]:
+def matching_minions(
+    config: MasterConfig, tgt: Any = "*", tgt_type: str = "glob", *, keyless: bool = False
+) -> list[str]:
     """The accepted minions that a target matches, and if `keyless`, those that it names and that have no key."""
     import salt.utils.minions
 
-    found = salt.utils.minions.CkMinions(dict(site.opts)).check_minions(tgt, tgt_type)
+    found = salt.utils.minions.CkMinions(dict(config.opts)).check_minions(tgt, tgt_type)
     return sorted({*found["minions"], *(found.get("missing", ()) if keyless else ())})

@@ -4,7 +4,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from saltext.reconcile.ledger.records import Sighting
+from saltext.reconcile.ledger.records import ProbeAnswer
+from saltext.reconcile.master import other_masters
+from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.text import brief
 
 ALL_JOBS = "saltutil.running"
@@ -16,6 +18,10 @@ SUFFIX = "_0"
 UNKNOWN = "?"
 # Stands among the jids when one of them is a state run.
 STATE_RUN = "+state"
+# The keyword of a publication that repeats a probe, which must not be repeated in turn.
+REPEATED = "reconcile_repeated"
+# A question is kept as a sighting with this subject, and the name of the master that asks in place of the jids.
+QUESTION = "?"
 
 
 def is_probe(jid: Any, fun: Any) -> bool:
@@ -23,7 +29,7 @@ def is_probe(jid: Any, fun: Any) -> bool:
     return fun == ONE_JOB or (fun == ALL_JOBS and str(jid).endswith(SUFFIX))
 
 
-def read_answer(load: Mapping[str, Any]) -> list[Sighting]:
+def read_answer(load: Mapping[str, Any]) -> list[ProbeAnswer]:
     """The sighting in a return, if it answers a probe of ours."""
     if not str(load["jid"]).endswith(SUFFIX):
         return []
@@ -36,4 +42,17 @@ def read_answer(load: Mapping[str, Any]) -> list[Sighting]:
         jids = " ".join([*(brief(job.get("jid"), 60) for job in jobs), *[STATE_RUN] * locked])
     else:
         jids = UNKNOWN
-    return [Sighting(brief(load["id"]), subject, brief(load["jid"]), time.time(), jids)]
+    return [ProbeAnswer(brief(load["id"]), subject, brief(load["jid"]), time.time(), jids)]
+
+
+def relays(config: MasterConfig) -> bool:
+    # A cluster sends each publication through all of its peers anyway.
+    return bool(config.options.postgres) and not config.opts.get("cluster_id") and other_masters.has_company(config)
+
+
+def questions(config: MasterConfig, probe: Mapping[str, Any]) -> list[ProbeAnswer]:
+    """The records that ask the other masters to repeat a probe that this one is publishing."""
+    if probe["fun"] != ALL_JOBS or not relays(config):
+        return []
+    now = time.time()
+    return [ProbeAnswer(brief(minion), QUESTION, brief(probe["jid"]), now, config.name) for minion in probe["minions"]]

@@ -7,23 +7,24 @@ from typing import Any
 
 import salt.utils.jid
 
+from saltext.reconcile.judge.returns import judge
+from saltext.reconcile.judge.runners import as_runner_return
+from saltext.reconcile.judge.states import find_states
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.records import STAND_IN, Job, Row, VerdictRecord, unpack
-from saltext.reconcile.master import intake
-from saltext.reconcile.master.site import Site
+from saltext.reconcile.ledger.records import STAND_IN, RecordedJob, Row, VerdictRecord
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.judging import MasterJudge
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.status import PASSING
+from saltext.reconcile.packing import unpack
 from saltext.reconcile.policy.rulebook import NO_RULES
-from saltext.reconcile.status import PASSING
-from saltext.reconcile.verdicts.judge import judge
-from saltext.reconcile.verdicts.returns import Return
-from saltext.reconcile.verdicts.runners import as_runner_return
-from saltext.reconcile.verdicts.states import find_states
 
 # How the reason starts of a verdict that stands in for one that was lost.
 UNRECORDED = "Its verdict was not recorded. This is the result in Salt's job cache."
 NO_RETCODE = "The job cache has no retcode for it, so it may have failed."
 
 
-def cached_return(job: Job, minion: str, cached: Mapping[str, Any]) -> Return:
+def cached_return(job: RecordedJob, minion: str, cached: Mapping[str, Any]) -> Return:
     """One entry of the job cache as a return."""
     fun, args = job.info.get("functions", job.fun), job.info.get("args", ())
     value = cached.get("return")
@@ -36,7 +37,7 @@ def cached_return(job: Job, minion: str, cached: Mapping[str, Any]) -> Return:
     return ret
 
 
-def _from_salt_ssh(answer: Any, job: Job) -> dict[str, Any]:
+def _from_salt_ssh(answer: Any, job: RecordedJob) -> dict[str, Any]:
     """salt-ssh caches a host's whole answer as the return, with no retcode beside it."""
     if isinstance(answer, dict) and type(answer.get("retcode")) is int:
         return answer if "return" in answer else {"retcode": answer["retcode"]}
@@ -54,10 +55,10 @@ def doubted(row: Row, ret: Return) -> Row:
     return row._replace(status="warning", reason=f"{row.reason or ''} {NO_RETCODE}".strip())
 
 
-def unrecorded(job: Job, minion: str, cached: Mapping[str, Any], site: Site) -> VerdictRecord:
+def unrecorded(job: RecordedJob, minion: str, cached: Mapping[str, Any], config: MasterConfig) -> VerdictRecord:
     """The verdict that Salt's consumers were given. The cache holds the rewritten result, so no rule is tried again."""
     ret = cached_return(job, minion, cached)
-    judgement = judge(ret, NO_RULES, site.scene())
+    judgement = judge(ret, NO_RULES, MasterJudge.of(config).run_context())
     if judgement.verdict.passed != ret.salt_passed and not isinstance(ret.fun, list):
         judgement.verdict = judgement.verdict._replace(status="warning" if ret.salt_passed else "failed")
     reason = f"{UNRECORDED} {judgement.verdict.reason or ''}".strip()
@@ -66,15 +67,15 @@ def unrecorded(job: Job, minion: str, cached: Mapping[str, Any], site: Site) -> 
     return record._replace(row=doubted(record.row, ret)._replace(raw_retcode=None, flags=record.row.flags | STAND_IN))
 
 
-def describe(job: Job, load: Mapping[str, Any], site: Site) -> None:
+def describe(job: RecordedJob, load: Mapping[str, Any], config: MasterConfig) -> None:
     """Give `job` the function, the arguments and the targets of a load from the job cache."""
     inner = load.get("return") if str(load.get("fun")).startswith(("runner.", "wheel.")) else None
     source = inner if isinstance(inner, dict) else load
     args = source.get("arg", source.get("fun_args", ()))
     about = {key: load.get(key) for key in ("tgt", "tgt_type", "user", "schedule")}
-    record = intake.open_job(site, job.jid, source.get("fun", job.fun), args, **about)
+    record = MasterJudge.of(config).job_record(job.jid, source.get("fun", job.fun), args, **about)
     job.fun, job.info = record.fun, {key: value for key, value in unpack(record.info).items() if key != "open_until"}
-    job.started = job.started or _started(job.jid, bool(site.opts.get("utc_jid")))
+    job.started = job.started or _started(job.jid, bool(config.opts.get("utc_jid")))
     # For a job that a minion started, the cache takes its id for a target.
     if "return" not in load:
         note = entries.note(job.jid, "targets", "job cache", {"minions": list(load.get("Minions") or ())})

@@ -3,23 +3,26 @@
 from collections.abc import Mapping
 from typing import Any
 
+from saltext.reconcile.judge import salt_errors
+from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import Record, VerdictRecord
-from saltext.reconcile.master import intake, pillar
-from saltext.reconcile.master.shelf import MASTER
-from saltext.reconcile.master.site import Site
-from saltext.reconcile.status import Verdict
+from saltext.reconcile.master import pillar
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import MasterJudge, policy_store
+from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.text import as_text, last_line
-from saltext.reconcile.verdicts import errors
-from saltext.reconcile.verdicts.judge import Judgement
-from saltext.reconcile.verdicts.returns import Return
 
 _SSH_FAILED = 255
 
 
 class SshJob:
-    def __init__(self, site: Site, opts: Mapping[str, Any], hosts: list[Any], pid: int) -> None:
-        self._site, self._hosts, self._pid = site, [as_text(host) for host in hosts], pid
+    def __init__(self, config: MasterConfig, opts: Mapping[str, Any], hosts: list[Any], pid: int) -> None:
+        self._config, self._hosts, self._pid = config, [as_text(host) for host in hosts], pid
         argv = list(opts["argv"])
         self._raw_shell = bool(opts.get("raw_shell"))
         # A raw shell's answer has the shape of `cmd.run_all`.
@@ -31,9 +34,9 @@ class SshJob:
         self.returns: dict[str, Mapping[str, Any]] = {}
         self.unreachable: dict[str, str] = {}
         # salt-ssh is often used with no master running, and then it does the engine's work.
-        self._alone = not site.engine_alive()
+        self._alone = not HealthFile.of(config).engine_alive()
         if self._alone:
-            pillar.refresh(site, [MASTER])
+            pillar.refresh(config, policy_store(config), [MASTER])
 
     def take(self, host: Any, data: Any, retcode: Any) -> tuple[Any, Any]:
         """The answer and the retcode that Salt should go on with."""
@@ -49,7 +52,7 @@ class SshJob:
             self._never_ran(ret, data)
             return data, retcode
 
-        outcome = intake.take(self._site, "", ret)
+        outcome = MasterJudge.of(self._config).judge_return("", ret)
         self._unnamed.append(outcome.record)
         new = outcome.new
         event = {"id": ret.minion, "fun": ret.fun, "fun_args": ret.args, "return": new.value, "retcode": new.retcode}
@@ -67,8 +70,8 @@ class SshJob:
             self._unnamed += entries.silent_records("", self._fun, [ret.minion], "offline", reason)
             return
         verdict = Verdict("failed", reason=f"The host gave no return: {last_line(text)}")
-        if errors.TRACEBACK in text:
-            verdict = errors.crash(text, self._fun)
+        if salt_errors.TRACEBACK in text:
+            verdict = salt_errors.crash(text, self._fun)
         self.returns[ret.minion] = {
             "id": ret.minion,
             "fun": ret.fun,
@@ -76,21 +79,21 @@ class SshJob:
             "retcode": 1,
             "out": "nested",
         }
-        keep = self._site.options.keep_returns
+        keep = self._config.options.keep_returns
         self._unnamed.append(entries.verdict_record("", ret, ret, Judgement(verdict), keep=keep))
 
     def record(self, jid: str) -> None:
         records: list[Record] = [each._replace(row=each.row._replace(jid=jid)) for each in self._unnamed]
         if not self._opened:
-            records.append(entries.note(jid, "targets", self._site.name, {"minions": self._hosts}))
-            records.append(intake.open_job(self._site, jid, self._fun, self._args, ssh=True, pid=self._pid))
+            records.append(entries.note(jid, "targets", self._config.name, {"minions": self._hosts}))
+            records.append(MasterJudge.of(self._config).job_record(jid, self._fun, self._args, ssh=True, pid=self._pid))
         self._unnamed, self._opened = [], True
-        self._site.record(*records)
+        Recorder.of(self._config).record(*records)
 
     def close(self) -> None:
         if self._alone:
-            from saltext.reconcile.daemon.keeper import Keeper
+            from saltext.reconcile.master.ledger_writer import LedgerWriter
 
-            keeper = Keeper(self._site)
+            keeper = LedgerWriter(self._config)
             keeper.tick()
             keeper.close()

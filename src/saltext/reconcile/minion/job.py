@@ -8,16 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from saltext.reconcile.master import sls
-from saltext.reconcile.master.shelf import MASTER, Shelf
-from saltext.reconcile.master.site import is_alive, utc_date
+from saltext.reconcile import sls_files
+from saltext.reconcile.judge.context import RunContext, utc_date
+from saltext.reconcile.judge.returns import judge
+from saltext.reconcile.judge.rewrite import rewrite
+from saltext.reconcile.judge.running_states import Finished, judge_finished, tag_of
+from saltext.reconcile.judge.states import States
+from saltext.reconcile.model.returns import Return
 from saltext.reconcile.policy.rulebook import NO_RULES, Policies, Rulebook
+from saltext.reconcile.policy.store import MASTER, PolicyStore
+from saltext.reconcile.processes import is_alive
 from saltext.reconcile.text import brief
-from saltext.reconcile.verdicts.inline import Finished, judge_finished, tag_of
-from saltext.reconcile.verdicts.judge import judge
-from saltext.reconcile.verdicts.returns import Return, Scene
-from saltext.reconcile.verdicts.rewrite import rewrite
-from saltext.reconcile.verdicts.states import States
 
 log = logging.getLogger(__name__)
 _ASK_SECONDS = 20
@@ -29,7 +30,9 @@ class MinionJob:
         own_files = opts.get("file_client") == "local" and not opts.get("use_master_when_local")
         self.masterless = bool(opts.get("local") or own_files or opts.get("master_type") == "disable")
         self._job = Return(opts["id"], fun, args, daemonless=self.masterless and not _daemon_runs(opts))
-        self._scene = Scene(utc_date(), functools.partial(sls.mentions, opts), bool(opts.get("failhard")))
+        self._run_context = RunContext(
+            utc_date(), functools.partial(sls_files.mentions, opts), bool(opts.get("failhard"))
+        )
         # The states that have run so far, in case the job ends in an exception.
         self.applied: States = {}
 
@@ -39,7 +42,7 @@ class MinionJob:
         try:
             answer = None if self.masterless else _ask_master(self._opts)
             if answer is None:
-                shelf = Shelf(Path(self._opts["cachedir"]) / "reconcile" / "own-policies")
+                shelf = PolicyStore(Path(self._opts["cachedir"]) / "reconcile" / "own-policies")
                 shelf.offer(MASTER, self._pillar)
                 _complain(shelf.refusal(MASTER).get("problems"))
                 return shelf.book(None)
@@ -52,7 +55,7 @@ class MinionJob:
 
     def judge_state(self, state: Finished) -> dict[str, Any]:
         """The state's result, rewritten if a rule applies."""
-        result = judge_finished(state, self._job, self._book, self._scene)
+        result = judge_finished(state, self._job, self._book, self._run_context)
         if self._book.active and not state.dry_run and not state.low.get("no_log"):
             self.applied[tag_of(state.low)] = {
                 "__id__": state.low.get("__id__"),
@@ -64,7 +67,7 @@ class MinionJob:
     def conclude(self, ret: Mapping[str, Any]) -> dict[str, Any]:
         """The keys of salt-call's return to replace."""
         seen = replace(self._job, value=ret.get("return"), retcode=ret["retcode"])
-        new = rewrite(seen, judge(seen, self._book, self._scene))
+        new = rewrite(seen, judge(seen, self._book, self._run_context))
         return {"return": new.value, "retcode": new.retcode}
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import salt.payload
 
-from saltext.reconcile.status import Verdict
+from saltext.reconcile.judge.marks import MARK, marked
+from saltext.reconcile.judge.salt_errors import describe_traceback
+from saltext.reconcile.judge.states import States, find_states
+from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.text import as_text, brief, listing
-from saltext.reconcile.verdicts.errors import describe_traceback
-from saltext.reconcile.verdicts.marks import MARK, marked
-from saltext.reconcile.verdicts.states import States, find_states
 
 EXCEPTION = "The minion function caused an exception"
 # Exceptions of which Salt sends only the message.

@@ -4,7 +4,7 @@
 missing-script:
   about: "`cmd.script` could not fetch or start its script, and the job passed."
   rules:
-    - {when: {sign: missing-script}, outcome: failed, reason: The script could not be fetched or started.}
+    - {when: {known_fault: missing-script}, outcome: failed, reason: The script could not be fetched or started.}
   examples:
     - {fun: cmd.script, command: 'salt://gone.sh', expect: failed,
        return: {pid: 0, retcode: 1, stdout: '', stderr: '', cache_error: true}}
@@ -16,7 +16,7 @@ missing-script:
 timed-out:
   about: A command was killed at its `timeout`, and the job passed.
   rules:
-    - {when: {sign: timed-out}, outcome: failed, reason: The command was killed when its timeout ran out.}
+    - {when: {known_fault: timed-out}, outcome: failed, reason: The command was killed when its timeout ran out.}
   examples:
     - {fun: cmd.run, command: sleep 5, args: [timeout=1], output: 'sleep 5 : Timed out after 1 seconds', expect: failed}
     - {fun: cmd.retcode, command: sleep 5, args: [timeout=1], return: 1, expect: failed}
@@ -30,7 +30,7 @@ timed-out:
 negative-retcode:
   about: A command died of a signal, and `salt` takes the negative retcode for success. It becomes 128 plus the signal.
   rules:
-    - {when: {sign: negative-retcode}, outcome: failed, reason: The command ended with a negative code.}
+    - {when: {known_fault: negative-retcode}, outcome: failed, reason: The command ended with a negative code.}
   examples:
     - {command: /opt/job, retcode: -9, expect: failed}
 
@@ -136,7 +136,7 @@ error-value:
       when: {query: "_error && _error != 'No updates available'"}
       outcome: failed
       reason: The function returned an error message.
-    - when: {sign: not-signalled}
+    - when: {known_fault: not-signalled}
       outcome: failed
       reason: The minion could not signal its daemon, so nothing was refreshed.
     - match: {fun: saltutil.runner}
@@ -151,7 +151,7 @@ error-value:
       when: {query: "outputter == 'highstate' && retcode && retcode != `0`"}
       outcome: failed
       reason: The orchestration failed.
-    - when: {sign: disabled}
+    - when: {known_fault: disabled}
       outcome: failed
       reason: The highstate is disabled on this minion, so no state ran. state.enable turns it on again.
   examples:
@@ -205,7 +205,7 @@ pillar-errors:
 module-run:
   about: A `module.run` state passed around a function that failed.
   rules:
-    - {when: {sign: inner-failure}, outcome: failed, reason: The state passed though the function that it ran failed.}
+    - {when: {known_fault: inner-failure}, outcome: failed, reason: The state passed though the function that it ran failed.}
   examples:
     - {state: module.run, id: s, return: {result: true, changes: {cmd.retcode: 1}}, expect: failed}
     - {state: module.run, id: s, return: {result: true, changes: {cmd.retcode: 0}}, expect: changed}
@@ -221,8 +221,8 @@ reported-failure:
     A runner, a wheel call, a scheduled job, a state run or one function of a compound command
     reported a failure in its return, and its `retcode` or `success` said otherwise.
   rules:
-    - {when: {sign: reported-failure}, outcome: failed, reason: Salt's retcode or success flag missed a failure.}
-    - {when: {sign: reported-crash}, outcome: crashed, reason: Salt's retcode or success flag missed an exception.}
+    - {when: {known_fault: reported-failure}, outcome: failed, reason: Salt's retcode or success flag missed a failure.}
+    - {when: {known_fault: reported-crash}, outcome: crashed, reason: Salt's retcode or success flag missed an exception.}
   examples:
     - {fun: runner.deploy.go, return: {result: false}, expect: failed}
     - {fun: runner.deploy.go, return: false, expect: failed}
@@ -241,7 +241,7 @@ reported-failure:
 empty-sls:
   about: An SLS rendered to no states, and Salt called that a failure.
   rules:
-    - {when: {sign: empty-sls}, outcome: ok, reason: The SLS rendered to no states and there was nothing to do.}
+    - {when: {known_fault: empty-sls}, outcome: ok, reason: The SLS rendered to no states and there was nothing to do.}
   examples:
     - {fun: state.apply, args: [empty], retcode: 2, return: {}, expect: ok}
     - {fun: state.apply, args: [nosuch], retcode: 1, return: [No matching sls found for 'nosuch' in env 'base'], expect: failed}
@@ -249,7 +249,7 @@ empty-sls:
 refresh-pillar:
   about: "`saltutil.refresh_pillar` returned False under salt-ssh or masterless. It returns True."
   rules:
-    - when: {sign: no-daemon}
+    - when: {known_fault: no-daemon}
       outcome: ok
       returns: true
       reason: There is no daemon to signal here, and pillar is compiled on every call.

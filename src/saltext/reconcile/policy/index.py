@@ -14,7 +14,7 @@ from saltext.reconcile.policy.shell import Command
 _Anchor = tuple[str, str, str]
 _Answer = TypeVar("_Answer")
 # On a tie, the key that sets fewest results apart comes last.
-_KEYS = ("sign", "tool", "command", "id", "name", "sls", "state", "args", "fun", "minion")
+_KEYS = ("known_fault", "tool", "command", "id", "name", "sls", "state", "args", "fun", "minion")
 _SEPARATOR = re.compile(r"[\s/\\]+")
 # Answers are kept for this many texts, of at most this length: about 3 MB in all.
 _MAX_KEPT = 4096
@@ -103,7 +103,7 @@ def _keep(answers: dict[tuple[str, str], _Answer], question: tuple[str, str], an
 
 def _anchors(rule: Rule) -> list[list[list[_Anchor]]]:
     """For each key that the rule can be filed under, for each of its globs, the anchors to choose from."""
-    keys = {**rule.match, "sign": rule.when.get("sign")}
+    keys = {**rule.match, "known_fault": rule.when.get("known_fault")}
     options = [[list(_glob_anchors(key, glob)) for glob in keys[key]] for key in _KEYS if keys.get(key)]
     return [globs for globs in options if all(globs)]
 

@@ -5,10 +5,10 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from saltext.reconcile.model.status import PASSING, SILENT, STATUSES
 from saltext.reconcile.policy import fields as f
 from saltext.reconcile.policy.fields import Field, InvalidError, invalid, shown
 from saltext.reconcile.policy.shipped import builtin_names, preset_names
-from saltext.reconcile.status import PASSING, SILENT, STATUSES
 from saltext.reconcile.text import as_text, brief, nearest
 
 MAX_POLICIES = 20_000

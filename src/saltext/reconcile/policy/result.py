@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.shell import Command
-from saltext.reconcile.status import Verdict
 
 # Characters of each text that patterns see: half from its start, half from its end.
 MAX_SCANNED = 4 * 1024 * 1024
@@ -21,7 +21,7 @@ class Result:
     args: tuple[str, ...]
     value: Any
     # What Salt made of it, before any rule.
-    said: Verdict
+    salt_verdict: Verdict
     state: str | None = None
     id: str | None = None
     name: str | None = None
@@ -33,7 +33,7 @@ class Result:
     # Whether `texts` may lack some of what was printed.
     hidden: bool = False
     # A name for a known fault of Salt's that this result shows, for built-in rules to match.
-    sign: str | None = None
+    known_fault: str | None = None
     # What the sign was, in words that end the rule's reason.
     detail: str | None = None
     # Skipped work: no rule may pass it.

@@ -4,13 +4,13 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from saltext.reconcile.model.status import PASSING, STATUSES, Verdict
 from saltext.reconcile.policy import fields as f
 from saltext.reconcile.policy import language, shipped
 from saltext.reconcile.policy.index import Index
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rules import Rule, match_misses
-from saltext.reconcile.status import PASSING, STATUSES, Verdict
 
 EMPTY: PolicySet = {key: {} for key in language.PILLAR}
 
@@ -32,7 +32,11 @@ _SHIPPED_RULE = f.table(
             }
         ),
         "when": f.table(
-            {"sign": f.GLOBS, **language.WHEN, **dict.fromkeys(("query", "output", "not_output"), _TRUSTED_PATTERN)}
+            {
+                "known_fault": f.GLOBS,
+                **language.WHEN,
+                **dict.fromkeys(("query", "output", "not_output"), _TRUSTED_PATTERN),
+            }
         ),
         "outcome": f.choice(*STATUSES),
         "returns": f.ANYTHING,
@@ -63,7 +67,7 @@ class Layer:
             rule
             for rule in self.rules
             if not {"command", "tool"} & rule.match.keys()
-            and not {"retcode", "sign", "rescued_by"} & rule.when.keys()
+            and not {"retcode", "known_fault", "rescued_by"} & rule.when.keys()
             and not PASSING.isdisjoint(rule.when.get("status", PASSING))
         )
 
@@ -148,10 +152,10 @@ class Rulebook:
         """What `result` gets without policies: from a preset, else a built-in rule, else Salt."""
         for layer in self.shipped_layers:
             rules = layer.index.candidates(result)
-            if rules and (fitting := [rule for rule in rules if rule.fits(result, result.said.status, today)]):
+            if rules and (fitting := [rule for rule in rules if rule.fits(result, result.salt_verdict.status, today)]):
                 rule = min(fitting, key=lambda rule: rule.precedence)
                 return Decision(rule.verdict(result), rule)
-        return Decision(result.said)
+        return Decision(result.salt_verdict)
 
     def fitting_policies(self, result: Result, status: str, today: str) -> list[Rule]:
         """The policies that fit `result`, winner first, counting any rescue as done."""

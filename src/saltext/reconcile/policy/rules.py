@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from saltext.reconcile.model.status import PASSING, RANK, Verdict
 from saltext.reconcile.policy.fields import retcode_ranges
 from saltext.reconcile.policy.patterns import any_glob, glob_matches, query_holds, regex
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.shell import Command, read_command
-from saltext.reconcile.status import PASSING, RANK, Verdict
 
 Match = Mapping[str, Any]
 STEP_KEYS = ("state", "id", "name", "sls")
@@ -55,7 +55,7 @@ class Rule:
         passing = self.outcome in PASSING
         for key in match_misses(self.match, result, passing):
             yield f"match.{key}"
-        if status == "crashed" and "crashed" not in self.when.get("status", ()) and "sign" not in self.when:
+        if status == "crashed" and "crashed" not in self.when.get("status", ()) and "known_fault" not in self.when:
             yield "crash"
         if result.skipped and passing:
             yield "skipped"
@@ -73,7 +73,7 @@ class Rule:
         reason = self.reason or f"The policy {self.name} calls this a failure."
         if self.origin == "builtin" and result.detail:
             reason = f"{reason} {result.detail}"
-        changed = self.outcome == "changed" or (result.said.changed and self.outcome not in ("ok", "drift"))
+        changed = self.outcome == "changed" or (result.salt_verdict.changed and self.outcome not in ("ok", "drift"))
         return Verdict(self.outcome, self.name, reason, changed, self.reboot)
 
 
@@ -162,7 +162,7 @@ def _prints(pattern: str, result: Result) -> bool:
 _WHEN: dict[str, Callable[[Any, Result, str], bool]] = {
     "retcode": _retcode_in,
     "status": lambda statuses, _, status: status in statuses,
-    "sign": lambda signs, result, _: result.sign in signs,
+    "known_fault": lambda signs, result, _: result.known_fault in signs,
     "rescued_by": lambda _, __, status: status not in PASSING,
     "query": lambda expression, result, _: query_holds(expression, result.value),
     "output": lambda pattern, result, _: _prints(pattern, result),

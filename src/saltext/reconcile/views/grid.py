@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from typing import Any
 
-from saltext.reconcile.status import RANK
-from saltext.reconcile.verdicts.states import identify, run_order
-from saltext.reconcile.views import harmless, wording
+from saltext.reconcile.judge.states import identify, run_order
+from saltext.reconcile.model.status import RANK
+from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import Group
 from saltext.reconcile.views.outcomes import PASSED, Cell, Column, Outcome
 
@@ -45,7 +45,7 @@ class _Results:
         audit = cell and cell.audit
         would = ": ".join(filter(None, (audit.status, audit.policy, audit.reason))) if audit else ""
         words = (outcome.said, outcome.policy or "", outcome.reason or "")
-        texts = (*map(harmless.line, words), output, harmless.line(would))
+        texts = (*map(sanitize.line, words), output, sanitize.line(would))
         return self.results.add((wording.status_word(outcome), outcome.raw, *map(self.texts.add, texts)))
 
 
@@ -55,7 +55,7 @@ def grid(table: list[Column], groups: list[Group]) -> dict[str, Any]:
     minions = sorted({minion for column in table for minion in column.cells})
     heads = [{"title": column.title, "note": _note(column)} for column in table]
     rows: list[list[Any]] = [
-        [harmless.name(minion), *(_result(results, column.cells.get(minion)) for column in table)] for minion in minions
+        [sanitize.name(minion), *(_result(results, column.cells.get(minion)) for column in table)] for minion in minions
     ]
     states_cut = 0
     if any(column.path for column in table):
@@ -66,7 +66,7 @@ def grid(table: list[Column], groups: list[Group]) -> dict[str, Any]:
         heads[0]["note"] = "as a whole"
         states = {minion: _states(table[0].cells[minion]) for minion in minions}
         ids, states_cut = _chosen(list(states.values()))
-        heads += [{"title": harmless.name(each, 80), "note": table[0].part_noun} for each in ids]
+        heads += [{"title": sanitize.name(each, 80), "note": table[0].part_noun} for each in ids]
         for row, minion in zip(rows, minions, strict=True):
             row += [results.add(states[minion].get(each)) for each in ids]
     position = {minion: index for index, minion in enumerate(minions)}
@@ -85,7 +85,7 @@ def _on_master(column: Column) -> bool:
 
 
 def _note(column: Column) -> str:
-    return "skipped" if column.own.whole.skipped else harmless.name(column.function)
+    return "skipped" if column.own.whole.skipped else sanitize.name(column.function)
 
 
 def _result(results: _Results, cell: Cell | None) -> int:

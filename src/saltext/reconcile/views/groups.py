@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from saltext.reconcile.status import RANK
-from saltext.reconcile.views import harmless
+from saltext.reconcile.model.status import RANK
+from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.outcomes import Cell, Column, Outcome
 
 _FEW, _NAMED = 5, 3
@@ -41,7 +41,7 @@ class Group:
         places = [f"step {self.column.title}"] if self.column.path else []
         state = self.outcome.id
         if state is not None and not (self.outcome.reason or "").startswith(f"State {state} "):
-            places.append(f"{self.column.part_noun} {harmless.name(state)}")
+            places.append(f"{self.column.part_noun} {sanitize.name(state)}")
         return ", ".join(places)
 
     @property
@@ -52,8 +52,8 @@ class Group:
     def who(self) -> str:
         """Every name if there are few, and else their number and the first."""
         if len(self.minions) <= _FEW:
-            return ", ".join(map(harmless.name, self.minions))
-        names = ", ".join(map(harmless.name, self.minions[:_NAMED]))
+            return ", ".join(map(sanitize.name, self.minions))
+        names = ", ".join(map(sanitize.name, self.minions[:_NAMED]))
         return f"{len(self.minions):,} minions: {names} and {len(self.minions) - _NAMED:,} more"
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from saltext.reconcile.judge.states import SEPARATOR, comment_of, find_states, identify, run_order
 from saltext.reconcile.ledger.document import Document
-from saltext.reconcile.status import PASSING
-from saltext.reconcile.verdicts.states import SEPARATOR, comment_of, find_states, identify, run_order
-from saltext.reconcile.views import harmless
+from saltext.reconcile.model.status import PASSING
+from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.outcomes import function_of
 
 _MAX_LINES = 400
@@ -17,13 +17,13 @@ def as_highstate(doc: Document) -> Document:
     """What is not a state run, such as a function's return or a minion's silence, becomes one state that tells it."""
     data: dict[str, Any] = {}
     for minion, entry in doc["minions"].items():
-        data[_free(harmless.name(minion), data)] = _states(entry, function_of(doc))
+        data[_free(sanitize.name(minion), data)] = _states(entry, function_of(doc))
     # The job may have more to say than its minions: a budget, fail_on, a target that matched nobody.
     all_pass = all(entry["status"] in PASSING for entry in doc["minions"].values())
     if doc["notes"] or not data or all_pass != (doc["retcode"] == 0):
-        comment = " ".join([_verdict(doc), *map(harmless.line, doc["notes"])])
+        comment = " ".join([_verdict(doc), *map(sanitize.line, doc["notes"])])
         result = None if doc["status"] == "running" else doc["retcode"] == 0
-        data[_free(f"job {harmless.name(doc['jid'])}", data)] = _told("verdict", result, comment, 0)
+        data[_free(f"job {sanitize.name(doc['jid'])}", data)] = _told("verdict", result, comment, 0)
     return {"data": data, "outputter": "highstate", "retcode": doc["retcode"]}
 
 
@@ -35,8 +35,8 @@ def _free(name: str, taken: dict[str, Any]) -> str:
 
 
 def _verdict(entry: dict[str, Any]) -> str:
-    rule = f" by {harmless.name(entry['policy'])}" if entry["policy"] else ""
-    return f"{entry['status']}{rule}" + (f": {harmless.line(entry['reason'])}" if entry["reason"] else "")
+    rule = f" by {sanitize.name(entry['policy'])}" if entry["policy"] else ""
+    return f"{entry['status']}{rule}" + (f": {sanitize.line(entry['reason'])}" if entry["reason"] else "")
 
 
 def _told(name: str, result: bool | None, comment: str, position: int) -> dict[str, Any]:
@@ -52,14 +52,14 @@ def _states(entry: dict[str, Any], fun: str) -> dict[str, Any]:
         states[_free(_tag(tag, state), states)] = _state(state)
     if states and passed == all(state["result"] is not False for state in states.values()):
         return states
-    shown = "" if states or value is None else harmless.block(value, _MAX_LINES, _MAX_WIDTH)
+    shown = "" if states or value is None else sanitize.block(value, _MAX_LINES, _MAX_WIDTH)
     result = None if entry["status"] == "running" else passed
     last = max(map(run_order, states.values()), default=-1)
     return states | _told(_word(fun), result, f"{_verdict(entry)}\n{shown}".strip(), last + 1)
 
 
 def _word(text: Any) -> str:
-    return harmless.name(text, 500).replace(SEPARATOR, "_| -")
+    return sanitize.name(text, 500).replace(SEPARATOR, "_| -")
 
 
 def _tag(tag: str, state: dict[str, Any]) -> str:
@@ -90,9 +90,9 @@ def _harmless(value: Any, depth: int) -> Any:
     if isinstance(value, str) and len(value) <= _MAX_WIDTH and value.isprintable():
         return value
     if depth > _MAX_DEPTH:
-        return harmless.CUT
+        return sanitize.CUT
     if isinstance(value, dict):
-        return {harmless.name(key, 2000): _harmless(each, depth + 1) for key, each in value.items()}
+        return {sanitize.name(key, 2000): _harmless(each, depth + 1) for key, each in value.items()}
     if isinstance(value, (list, tuple)):
         return [_harmless(each, depth + 1) for each in value]
-    return harmless.block(value, _MAX_LINES, _MAX_WIDTH) if isinstance(value, (str, bytes)) else value
+    return sanitize.block(value, _MAX_LINES, _MAX_WIDTH) if isinstance(value, (str, bytes)) else value

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from saltext.reconcile.ledger.document import Document
-from saltext.reconcile.views import harmless, wording
+from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import gather
 from saltext.reconcile.views.outcomes import Cell, Column, Outcome, columns, function_of
 
@@ -65,7 +65,7 @@ class _Writer:
         suite = self._suite(f"{wording.what(doc)}: verdict", 0)
         properties = SubElement(suite, "properties")
         for key, value in {**{key: doc[key] for key in ("jid", "status", "retcode")}, "fun": function_of(doc)}.items():
-            SubElement(properties, "property", name=key, value=harmless.name(value))
+            SubElement(properties, "property", name=key, value=sanitize.name(value))
         case = SubElement(suite, "testcase", classname=suite.attrib["name"], name="verdict", time="0")
         notes = wording.notes(doc, table)
         lines = [wording.counts(doc, table), *wording.flags(doc), wording.origin(doc), *notes]
@@ -87,7 +87,7 @@ class _Writer:
         if column.path:
             self._case(suite, names.unique("(step)"), column.own, column, 0 if column.cells else seconds)
         for minion, cell in column.cells.items():
-            self._case(suite, names.unique(harmless.name(minion)), cell, column, times.get(minion, 0))
+            self._case(suite, names.unique(sanitize.name(minion)), cell, column, times.get(minion, 0))
 
     def _case(self, suite: Element, name: str, cell: Cell, column: Column, seconds: float) -> None:
         case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=name, time=f"{seconds:.3f}")
@@ -100,7 +100,7 @@ class _Writer:
         elif outcome.passed:
             SubElement(case, "system-out").text = detail
         elif (excuse := column.excuse_for(outcome)) is not None:
-            SubElement(case, "skipped", message=f"{_message(outcome)} Allowed: {harmless.line(excuse, 300)}")
+            SubElement(case, "skipped", message=f"{_message(outcome)} Allowed: {sanitize.line(excuse, 300)}")
             SubElement(case, "system-out").text = detail
         else:
             # In JUnit an error is a test that could not tell.
@@ -115,7 +115,7 @@ class _Writer:
         for outcome in told[:_MAX_PARTS]:
             lines.append(_message(outcome))
             if outcome.policy:
-                lines.append(f"Decided by {harmless.name(outcome.policy)}: {wording.rewrite(outcome)}.")
+                lines.append(f"Decided by {sanitize.name(outcome.policy)}: {wording.rewrite(outcome)}.")
             lines += [f"| {line}" for line in outcome.excerpt(40).splitlines() if not outcome.skipped]
         if len(told) > _MAX_PARTS:
             lines.append(f"[... and {len(told) - _MAX_PARTS:,} more ...]")
@@ -127,4 +127,4 @@ class _Writer:
 
 
 def _message(outcome: Outcome) -> str:
-    return wording.status_word(outcome) + (f": {harmless.line(outcome.reason, 500)}" if outcome.reason else "")
+    return wording.status_word(outcome) + (f": {sanitize.line(outcome.reason, 500)}" if outcome.reason else "")

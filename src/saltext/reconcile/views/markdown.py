@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from saltext.reconcile.ledger.document import Document
-from saltext.reconcile.views import harmless, wording
+from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import Group, gather, most_telling, telling_steps
 from saltext.reconcile.views.outcomes import Column, columns
 
@@ -26,7 +26,7 @@ def _paragraphs(doc: Document) -> Iterator[str]:
     yield f"## {mark} {doc['status'].upper()}: {_code(wording.title(doc))}"
     yield from _failures(groups.lead, groups.failures[:1])
     if doc["reason"] and not any(groups):
-        yield _code(harmless.line(doc["reason"]))
+        yield _code(sanitize.line(doc["reason"]))
     yield " ".join([f"**{wording.counts(doc, table)}**", *wording.flags(doc), f"Exit code {doc['retcode']}."])
     yield from (f"> **Note:** {_code(note)}" for note in wording.notes(doc, table))
     yield from _failures("Also not passing", groups.failures[1:])
@@ -71,7 +71,7 @@ def _failures(title: str, groups: list[Group]) -> Iterator[str]:
         where = "".join(f" {word} {_code(what)}" for word, what in group.where)
         yield f"**{outcome.status}**{where}" + (", **unlike the rest**" if group.odd else "")
         output = [f"| {line}" for line in outcome.excerpt(10).splitlines()]
-        text = "\n".join([harmless.line(outcome.reason or outcome.status), *output, *wording.asides(group)])
+        text = "\n".join([sanitize.line(outcome.reason or outcome.status), *output, *wording.asides(group)])
         yield f"{_ticks(text, 3)}text\n{text}\n{_ticks(text, 3)}"
     yield from _rest(len(shown), len(groups))
 
@@ -82,8 +82,8 @@ def _rewrites(title: str, groups: list[Group]) -> Iterator[str]:
             _code(", ".join(filter(None, (group.who(), group.place)))),
             _code(group.outcome.said),
             f"**{group.outcome.status}**",
-            _code(harmless.name(group.outcome.policy or "")),
-            _code(harmless.line(group.outcome.reason or "", 300)),
+            _code(sanitize.name(group.outcome.policy or "")),
+            _code(sanitize.line(group.outcome.reason or "", 300)),
         ]
         for group in groups[:_MAX_GROUPS]
     ]

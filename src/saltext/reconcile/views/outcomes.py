@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from saltext.reconcile.judge.commands import read_streams
+from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
+from saltext.reconcile.judge.states import States, find_states, identify, orchestration_data, read_state, run_order
 from saltext.reconcile.ledger.document import Document, excused
+from saltext.reconcile.model.status import PASSING, SILENT, Verdict
 from saltext.reconcile.policy.result import Result
-from saltext.reconcile.status import PASSING, SILENT, Verdict
-from saltext.reconcile.verdicts.commands import read_streams
-from saltext.reconcile.verdicts.marks import MARK, read_mark, unmarked
-from saltext.reconcile.verdicts.states import States, find_states, identify, orchestration_data, read_state, run_order
-from saltext.reconcile.views import harmless
+from saltext.reconcile.views import sanitize
 
 # What Salt first said of a result.
 PASSED, FAILED, NO_RETURN, UNKNOWN = "passed", "failed", "no return", "not kept"
@@ -45,7 +45,7 @@ class Outcome:
 
     def excerpt(self, lines: int = 12) -> str:
         """The output as harmless text, unless the reason quotes all of it."""
-        blocks = [text for each in self.output if (text := harmless.block(each, lines))]
+        blocks = [text for each in self.output if (text := sanitize.block(each, lines))]
         quoted = not self.policy and all(text.rstrip(".") in (self.reason or "") for text in blocks)
         return "" if quoted else "\n".join(blocks)
 
@@ -97,7 +97,7 @@ class Column:
 
     @property
     def title(self) -> str:
-        return " > ".join(harmless.name(each, 80) for each in self.path) or harmless.name(self.function)
+        return " > ".join(sanitize.name(each, 80) for each in self.path) or sanitize.name(self.function)
 
     @property
     def part_noun(self) -> str:
@@ -202,7 +202,7 @@ def _cell(entry: dict[str, Any]) -> Cell:
 def _call(part: Outcome, code: Any, value: Any) -> Outcome:
     """One function of a compound command."""
     raw = FAILED if code else PASSED
-    return replace(part, raw=raw, code=f"retcode {harmless.name(code, 20)}", output=_output(value))
+    return replace(part, raw=raw, code=f"retcode {sanitize.name(code, 20)}", output=_output(value))
 
 
 def _audit(entry: dict[str, Any], outcome: Outcome) -> Outcome | None:
@@ -227,7 +227,7 @@ def _first_said(entry: dict[str, Any], parts: list[Outcome]) -> tuple[str, str]:
         return (UNKNOWN if entry["policy"] else PASSED if entry["status"] in PASSING else FAILED), ""
     codes = list(code.values()) if isinstance(code, dict) else code if isinstance(code, list) else [code]
     failed = any(codes) or entry.get("raw_success") is False
-    return (FAILED if failed else PASSED), f"retcode {harmless.name(', '.join(map(str, codes)), 60)}"
+    return (FAILED if failed else PASSED), f"retcode {sanitize.name(', '.join(map(str, codes)), 60)}"
 
 
 def _parts(states: States, results: list[dict[str, Any]]) -> list[Outcome]:
@@ -249,7 +249,7 @@ def _parts(states: States, results: list[dict[str, Any]]) -> list[Outcome]:
 def _state(tag: str, state: dict[str, Any]) -> Outcome:
     first = unmarked(state)
     result = read_state(_NO_JOB, tag, first, lambda _: False, False)
-    verdict = read_mark(state) or result.said
+    verdict = read_mark(state) or result.salt_verdict
     code = read_streams(_mapping(first.get("changes")))[1]
     return Outcome(
         verdict.status,

@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from saltext.reconcile.ledger.document import Document
-from saltext.reconcile.views import harmless, wording
+from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.grid import grid
 from saltext.reconcile.views.groups import gather, most_telling
 from saltext.reconcile.views.outcomes import FAILED, NO_RETURN, PASSED, UNKNOWN, columns
@@ -64,7 +64,7 @@ def render(doc: Document) -> str:
         data={**grid(table, cards), "signs": SIGNS},
         signs=SIGNS,
         wording=wording,
-        harmless=harmless,
+        sanitize=sanitize,
         style=Markup(style),
         script=Markup(script),
         allowed=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from saltext.reconcile.views import harmless, terminal_site
+from saltext.reconcile.views import sanitize, terminal_site
 from saltext.reconcile.views.terminal_job import Line, job_lines
 
 # Salt's names for colours, which a `color_theme` redefines.
@@ -34,7 +34,7 @@ def render(doc: Any, colours: Mapping[str, Any]) -> str | None:
     if not isinstance(doc, dict):
         return None
     if isinstance(doc.get("text"), str):
-        return harmless.visible(doc["text"])
+        return sanitize.visible(doc["text"])
     lines = _lines(doc)
     if lines is None:
         return None
@@ -43,16 +43,16 @@ def render(doc: Any, colours: Mapping[str, Any]) -> str | None:
 
 def _lines(doc: dict[str, Any]) -> Iterable[Line] | None:
     if "error" in doc:
-        return [[("failed", "Error: "), ("plain", harmless.block(doc["error"], 40, 2000))]]
+        return [[("failed", "Error: "), ("plain", sanitize.block(doc["error"], 40, 2000))]]
     if "written" in doc:
-        return [[("plain", f"Wrote {harmless.name(doc['written'], 500)}")]]
+        return [[("plain", f"Wrote {sanitize.name(doc['written'], 500)}")]]
     for key, view in _VIEWS.items():
         if key in doc:
             return view(doc)
     from saltext.reconcile.views import policy_tools
 
     if (theirs := policy_tools.lines(doc)) is not None:
-        return [[(tone, harmless.name(text, 2000))] for tone, text in theirs]
+        return [[(tone, sanitize.name(text, 2000))] for tone, text in theirs]
     return terminal_site.jobs_lines(doc) if "jobs" in doc else None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from saltext.reconcile.ledger.document import Document
-from saltext.reconcile.views import harmless, wording
+from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import Group, gather, most_telling, telling_steps
 from saltext.reconcile.views.outcomes import Column, columns
 
@@ -33,7 +33,7 @@ def job_lines(doc: Document) -> Iterator[Line]:
         yield from _failure(groups.failures[0])
         yield plain()
     elif doc["reason"] and not (groups.rewrites or groups.remarks or groups.allowed):
-        yield plain(harmless.line(doc["reason"]))
+        yield plain(sanitize.line(doc["reason"]))
     yield plain(" ".join([wording.counts(doc, table), *wording.flags(doc)]))
     yield plain(wording.origin(doc))
     for note in wording.notes(doc, table):
@@ -50,7 +50,7 @@ def job_lines(doc: Document) -> Iterator[Line]:
         yield from _returns(table[0])
     yield plain()
     for path in doc.get("reports", ()):
-        yield plain(f"Wrote {harmless.name(path, 500)}")
+        yield plain(f"Wrote {sanitize.name(path, 500)}")
     yield [("title", "Next: "), ("plain", wording.next_command(doc, groups))]
 
 
@@ -73,7 +73,7 @@ def _failure(group: Group) -> Iterator[Line]:
     odd = [("warning", "  <- unlike the rest")] if group.odd else []
     yield [(outcome.status, f"  {outcome.status}"), ("plain", _where(group)), *odd]
     if outcome.reason:
-        yield plain(f"    {harmless.line(outcome.reason)}")
+        yield plain(f"    {sanitize.line(outcome.reason)}")
     yield from _quoted(outcome.excerpt(10))
     for aside in wording.asides(group):
         yield plain(f"    {aside}")
@@ -82,8 +82,8 @@ def _failure(group: Group) -> Iterator[Line]:
 def _rewrite(group: Group) -> Iterator[Line]:
     outcome = group.outcome
     yield [(outcome.status, f"  {wording.rewrite(outcome)}"), ("plain", _where(group))]
-    rule = f"{harmless.name(outcome.policy)}: " if outcome.policy else ""
-    yield plain(f"    {rule}{harmless.line(outcome.reason or '')}")
+    rule = f"{sanitize.name(outcome.policy)}: " if outcome.policy else ""
+    yield plain(f"    {rule}{sanitize.line(outcome.reason or '')}")
 
 
 def _quoted(text: str) -> Iterator[Line]:
@@ -95,8 +95,8 @@ def _quoted(text: str) -> Iterator[Line]:
 def _steps(steps: list[Column]) -> Iterator[Line]:
     yield from heading("Steps")
     shown = telling_steps(steps, _MAX_STEPS)
-    names = ["  " * (len(step.path) - 1) + harmless.name(step.path[-1], 50) for step in shown]
-    functions = [harmless.name(step.function, 30) for step in shown]
+    names = ["  " * (len(step.path) - 1) + sanitize.name(step.path[-1], 50) for step in shown]
+    functions = [sanitize.name(step.function, 30) for step in shown]
     widths = [max(map(len, texts), default=0) for texts in (names, functions)]
     for step, name, function in zip(shown, names, functions, strict=True):
         own = step.own.whole
@@ -111,7 +111,7 @@ def _returns(job: Column) -> Iterator[Line]:
     """What a function gave back where it passed. States have `--out=highstate`."""
     alike: dict[str, Group] = {}
     for minion, cell in job.cells.items():
-        if cell.whole.passed and (text := "\n".join(filter(None, map(harmless.block, cell.whole.output)))):
+        if cell.whole.passed and (text := "\n".join(filter(None, map(sanitize.block, cell.whole.output)))):
             alike.setdefault(text, Group(job, cell.whole)).minions.append(minion)
     if alike:
         yield from heading("Returned")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from saltext.reconcile.views import harmless, wording
+from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.terminal_job import Line, heading, plain
 
 Document = dict[str, Any]
@@ -12,9 +12,9 @@ _MAX_RULES = 30
 
 def _remarks(doc: Document) -> Iterator[Line]:
     for problem in doc.get("problems", ()):
-        yield [("failed", "Problem: "), ("plain", harmless.line(problem, 2000))]
+        yield [("failed", "Problem: "), ("plain", sanitize.line(problem, 2000))]
     for note in doc.get("notes", ()):
-        yield [("warning", "Note: "), ("plain", harmless.line(note, 2000))]
+        yield [("warning", "Note: "), ("plain", sanitize.line(note, 2000))]
 
 
 def jobs_lines(doc: Document) -> Iterator[Line]:
@@ -22,30 +22,30 @@ def jobs_lines(doc: Document) -> Iterator[Line]:
     yield [("title", f"{'Job':22}{'Started':25}{'Status':9}Function")] if jobs else plain("No job fits.")
     for job in jobs:
         yield [
-            ("plain", f"{harmless.name(job['jid']):20}  {wording.moment(job['started']):25}"),
+            ("plain", f"{sanitize.name(job['jid']):20}  {wording.moment(job['started']):25}"),
             (job["status"], f"{job['status']:9}"),
-            ("plain", harmless.name(job["fun"]) + ("" if job["settled"] else "  (not settled)")),
+            ("plain", sanitize.name(job["fun"]) + ("" if job["settled"] else "  (not settled)")),
         ]
     yield from _remarks(doc)
     if jobs:
         telling = next((job for job in jobs if job["status"] in ("failed", "crashed")), jobs[0])
         yield plain()
-        yield [("title", "Next: "), ("plain", f"salt-run reconcile.lookup_jid {harmless.name(telling['jid'])}")]
+        yield [("title", "Next: "), ("plain", f"salt-run reconcile.lookup_jid {sanitize.name(telling['jid'])}")]
 
 
 def status_lines(doc: Document) -> Iterator[Line]:
     verdict = ("ok", "HEALTHY") if doc["healthy"] else ("failed", "UNHEALTHY")
-    yield [verdict, ("plain", f"  mode {harmless.name(doc['mode'])}")]
+    yield [verdict, ("plain", f"  mode {sanitize.name(doc['mode'])}")]
     yield from _remarks(doc)
     yield plain()
     for label, text in _facts(doc):
-        yield [("title", f"{label:10}"), ("plain", harmless.name(text, 500))]
+        yield [("title", f"{label:10}"), ("plain", sanitize.name(text, 500))]
     hits = doc["policies"]["hits"]
     if hits:
         yield from heading("Rules that applied")
     for rule, hit in list(hits.items())[:_MAX_RULES]:
         last = f"  (last {wording.moment(hit['last'])})" if hit["last"] else ""
-        yield plain(f"  {hit['count']:>8,}  {harmless.name(rule)}{last}")
+        yield plain(f"  {hit['count']:>8,}  {sanitize.name(rule)}{last}")
     if len(hits) > _MAX_RULES:
         yield plain(f"  [... and {len(hits) - _MAX_RULES:,} more. --out=json has them all.]")
 
@@ -73,7 +73,7 @@ def refresh_lines(doc: Document) -> Iterator[Line]:
     pillars = f"the master's pillar and {wording.count(doc['minions_read'], 'minion')}"
     yield [
         ("ok", "REFRESHED") if doc["refreshed"] else ("failed", "REFUSED"),
-        ("plain", f"  Read {pillars}. Revision {harmless.name(doc['revision'])} is in force."),
+        ("plain", f"  Read {pillars}. Revision {sanitize.name(doc['revision'])} is in force."),
     ]
     yield from _remarks(doc)
 

@@ -4,8 +4,8 @@ import datetime
 from typing import NamedTuple
 
 from saltext.reconcile.ledger.document import Document
-from saltext.reconcile.status import RANK
-from saltext.reconcile.views import harmless, wording
+from saltext.reconcile.model.status import RANK
+from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import telling_steps
 from saltext.reconcile.views.outcomes import Cell, Column, Outcome
 
@@ -64,7 +64,7 @@ def _step_lanes(steps: list[Column], started: float) -> list[Lane]:
             ended = max(ended, spans[id(step)][1])
     return [
         Lane(
-            harmless.name(step.path[-1], 80),
+            sanitize.name(step.path[-1], 80),
             step.own.whole,
             spans.get(id(step)),
             [cell.returned for cell in step.cells.values() if cell.returned],
@@ -83,7 +83,7 @@ def _minion_lanes(cells: dict[str, Cell], started: float) -> list[Lane]:
     lanes = []
     for (_, name, _), members in sorted(alike.items()):
         times = [cell.returned for cell in members if cell.returned]
-        label = harmless.name(name, 80) or wording.count(len(members), "minion")
+        label = sanitize.name(name, 80) or wording.count(len(members), "minion")
         note = wording.seconds(max(max(times) - started, 0)) if times else "no return"
         lanes.append(Lane(label, members[0].whole, (started, max(started, *times)) if times else None, times, note))
     return lanes

@@ -8,9 +8,9 @@ from typing import Any
 
 from saltext.reconcile.ledger.document import Document
 from saltext.reconcile.ledger.entries import SECRETIVE
-from saltext.reconcile.status import PASSING, STATUSES
-from saltext.reconcile.verdicts.returns import read_arguments
-from saltext.reconcile.views import harmless
+from saltext.reconcile.model.returns import read_arguments
+from saltext.reconcile.model.status import PASSING, STATUSES
+from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import Group, Groups
 from saltext.reconcile.views.outcomes import UNKNOWN, Column, Outcome, function_of
 
@@ -31,26 +31,26 @@ def seconds(length: float) -> str:
 
 
 def moment(timestamp: Any) -> str:
-    return f"{harmless.name(timestamp)[:19].replace('T', ' ')} UTC" if timestamp else "never"
+    return f"{sanitize.name(timestamp)[:19].replace('T', ' ')} UTC" if timestamp else "never"
 
 
 def what(doc: Document) -> str:
     """The function and its arguments, the same from run to run."""
     texts = () if function_of(doc).startswith(SECRETIVE) else read_arguments(doc["args"]).texts()
     args = [each for each in texts if not each.startswith("orchestration_jid=")]
-    return harmless.name(" ".join([function_of(doc).removeprefix("runner."), *args]), 100)
+    return sanitize.name(" ".join([function_of(doc).removeprefix("runner."), *args]), 100)
 
 
 def title(doc: Document) -> str:
     target = ",".join(map(str, doc["tgt"])) if isinstance(doc["tgt"], list) else doc["tgt"]
     on_minions = target and not function_of(doc).startswith(("runner.", "wheel."))
-    return f"{what(doc)} on {harmless.name(target, 60)}" if on_minions else what(doc)
+    return f"{what(doc)} on {sanitize.name(target, 60)}" if on_minions else what(doc)
 
 
 def origin(doc: Document) -> str:
-    by = f" by {harmless.name(doc['user'])}" if doc["user"] else ""
-    schedule = f", from the schedule {harmless.name(doc['schedule'])}" if doc["schedule"] else ""
-    return f"Job {harmless.name(doc['jid'])}, started {moment(doc['started'])}{by}{schedule}."
+    by = f" by {sanitize.name(doc['user'])}" if doc["user"] else ""
+    schedule = f", from the schedule {sanitize.name(doc['schedule'])}" if doc["schedule"] else ""
+    return f"Job {sanitize.name(doc['jid'])}, started {moment(doc['started'])}{by}{schedule}."
 
 
 def status_word(outcome: Outcome) -> str:
@@ -108,15 +108,15 @@ def asides(group: Group) -> list[str]:
     """What there is to add to a failure's reason."""
     outcome, found = group.outcome, []
     if group.varies:
-        found.append(f"As on {harmless.name(group.minions[0])}. The other reasons differ only in names, times or ids.")
+        found.append(f"As on {sanitize.name(group.minions[0])}. The other reasons differ only in names, times or ids.")
     if outcome.policy and outcome.raw != outcome.status:
-        found.append(f"Decided by {harmless.name(outcome.policy)}: {rewrite(outcome)}.")
+        found.append(f"Decided by {sanitize.name(outcome.policy)}: {rewrite(outcome)}.")
     if group.skipped:
-        names = [harmless.name(each) for each in list(group.skipped)[:8]]
+        names = [sanitize.name(each) for each in list(group.skipped)[:8]]
         more = f" and {len(group.skipped) - len(names):,} more" if len(group.skipped) > len(names) else ""
         found.append(f"Skipped: {', '.join(names)}{more}.")
     if not outcome.passed and (excuse := group.column.excuse_for(outcome)):
-        found.append(f"Allowed: {harmless.line(excuse)}")
+        found.append(f"Allowed: {sanitize.line(excuse)}")
     return found
 
 
@@ -125,11 +125,11 @@ def notes(doc: Document, table: list[Column]) -> list[str]:
     red = [column.own.whole for column in table if column.excuse is None]
     budgets = [found for each in red for found in _OVER_BUDGET.finditer((each.reason or "")[-1000:])]
     overspent = [found[0] for found in budgets if int(found[1]) > int(found[2] or 0)]
-    return [harmless.line(note) for note in dict.fromkeys([*overspent, *doc["notes"]])]
+    return [sanitize.line(note) for note in dict.fromkeys([*overspent, *doc["notes"]])]
 
 
 def next_command(doc: Document, groups: Groups) -> str:
-    jid = shlex.quote(harmless.name(doc["jid"]))
+    jid = shlex.quote(sanitize.name(doc["jid"]))
     if not doc["summary"] and doc["settled"]:
         return "salt-key -L"
     if doc["status"] == "running":

@@ -5,7 +5,7 @@ source: salt/modules/cmdmod.py
 tried: true
 rules:
   - match: {not_fun: [puppet.run, puppet.noop]}  # The built-in rule for these knows more.
-    when: {sign: leaked-retcode}
+    when: {known_fault: leaked-retcode}
     outcome: ok
     reason: The function returned retcode 0. The job's code leaked from a command that it ran.
 examples:

@@ -1,0 +1,1 @@
+"""The runners that look after a master: `status`, `refresh` and `migrate`."""

@@ -1,0 +1,1 @@
+"""The runners that start, look up and report on jobs."""

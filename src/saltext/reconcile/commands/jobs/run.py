@@ -1,0 +1,164 @@
+"""`run`: publish a job and wait for its verdict."""
+
+import math
+import re
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import salt.client
+import salt.exceptions
+import salt.utils.jid
+
+from saltext.reconcile.commands.arguments import TARGET_TYPES, read_choice
+from saltext.reconcile.commands.jobs.waiting import Waiter, wait_for_job
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.master import probes
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.master.publications import PLAN, given_up_on, published
+from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.status import EXIT_NOT_FOUND, PASSING
+from saltext.reconcile.text import brief, listing
+
+
+@dataclass
+class Order:
+    """What to publish, and how."""
+
+    tgt: Any
+    fun: Any
+    args: list[Any]
+    tgt_type: str = "glob"
+    batch: Any = None
+    batch_wait: float = 0
+    failhard: bool = False
+    # Further keywords of the publication, such as `ret` and `metadata`.
+    extra: dict[str, Any] = field(default_factory=dict)
+    # For the job's document.
+    notes: list[str] = field(default_factory=list)
+
+
+def run(lookup: Lookup, order: Order, timeout: float | None, fail_on: Collection[str]) -> tuple[RecordedJob, Document]:
+    order.tgt_type = read_choice("tgt_type", order.tgt_type, *TARGET_TYPES)
+    if order.tgt_type == "list" and not isinstance(order.tgt, list):
+        order.tgt = [name.strip() for name in str(order.tgt).split(",") if name.strip()]
+    elif not isinstance(order.tgt, list):
+        order.tgt = str(order.tgt)
+    if not all(isinstance(name, str) for name in (order.fun if isinstance(order.fun, list) else [order.fun])):
+        raise CommandError(f"fun: {brief(order.fun, 60)!r} is not the name of a function. One looks like state.apply.")
+    if probes.is_probe("", order.fun):
+        raise CommandError(
+            f"fun: {order.fun} is how jobs are probed, and gets no verdict. Use the salt command for it."
+        )
+    if order.batch is not None:
+        _batch_size(order.batch, 1)
+    try:
+        with salt.client.get_local_client(lookup.config.opts["conf_file"]) as client:
+            if order.batch is not None:
+                return _run_in_batches(lookup, client, order, timeout, fail_on)
+            sent = client.pub(order.tgt, order.fun, order.args, order.tgt_type, **order.extra)
+    except salt.exceptions.SaltInvocationError as error:  # Such as a nodegroup that is not defined.
+        raise CommandError(f"tgt: {brief(error)}. Nothing was sent.", EXIT_NOT_FOUND) from None
+    except salt.exceptions.SaltException as error:
+        raise CommandError(f"The job could not be published: {brief(error)}", 1) from None
+    if not sent or not sent["jid"]:
+        raise _no_match(order)
+    return wait_for_job(lookup, sent["jid"], timeout, fail_on)
+
+
+def _no_match(order: Order) -> CommandError:
+    return CommandError(
+        f"No minion matched the {order.tgt_type} target {brief(order.tgt)!r}, so nothing was sent. "
+        "salt-key -L lists the accepted ones.",
+        EXIT_NOT_FOUND,
+    )
+
+
+def _batch_size(batch: Any, minions: int) -> int:
+    found = re.fullmatch(r"([1-9]\d*)|(\d+(?:\.\d+)?)%", str(batch))
+    if not found or not float(found[1] or found[2]):
+        raise CommandError(
+            f"batch: {brief(batch, 60)!r} is not valid. Give a number of minions, or a share such as 10%."
+        )
+    return int(found[1]) if found[1] else max(1, math.floor(float(found[2]) * minions / 100))
+
+
+def _roll_call(client: Any, order: Order) -> dict[str, Any]:
+    """Ping first, as Salt's batch mode does, so that dead minions take no place in a batch."""
+    sent = client.pub(order.tgt, "test.ping", [], order.tgt_type, listen=True)
+    if not sent or not sent["jid"]:
+        raise _no_match(order)
+    client.event.subscribe(f"salt/job/{sent['jid']}")
+    answers = [*client.get_iter_returns(sent["jid"], list(sent["minions"]), tgt=order.tgt, tgt_type=order.tgt_type)]
+    alive = {minion for answer in answers for minion, data in answer.items() if "ret" in data}
+    client.event.close_pub()
+    named = set(order.tgt) if order.tgt_type == "list" else set()
+    named.update(name for answer in answers for name in given_up_on(answer))
+    return {
+        "planned": sorted(alive),
+        "skipped": sorted(set(sent["minions"]) - alive),
+        "missing": sorted(named - alive - set(sent["minions"])),
+        "wait": order.batch_wait,
+    }
+
+
+def _run_in_batches(
+    lookup: Lookup, client: Any, order: Order, timeout: float | None, fail_on: Collection[str]
+) -> tuple[RecordedJob, Document]:
+    """Every batch has the same jid. Salt's own batch mode gives each its own before 3008, and waits on no verdict."""
+    config = lookup.config
+    with Waiter(timeout) as waiter:
+        plan = _roll_call(client, order)
+        jid = salt.utils.jid.gen_jid(dict(config.opts))
+        whole = {"jid": jid, "fun": order.fun, "arg": order.args, "tgt": order.tgt, "tgt_type": order.tgt_type}
+        Recorder.of(config).record(*published(config, {**whole, "user": client.salt_user, "minions": []}, plan))
+        unsent, active = list(plan["planned"]), set[str]()
+        size, resting = _batch_size(order.batch, len(unsent)), list[float]()
+        keywords = {**order.extra, "jid": jid, PLAN: {"wait": order.batch_wait}}
+
+        def send_no_more() -> None:
+            if unsent:
+                Recorder.of(config).record(*entries.silent_records(jid, job.fun, unsent, "busy", entries.NEVER_SENT))
+                order.notes.append(f"The job was never sent to {listing(unsent)}. reconcile.rerun sends it to them.")
+                unsent.clear()
+
+        while True:
+            job = lookup.require(jid)
+            doc = lookup.document(job, fail_on)
+            finished = active - set(doc["outstanding"])
+            active -= finished
+            resting += [time.time() + order.batch_wait] * len(finished)
+            resting = [until for until in resting if until > time.time()]
+            # While this process was suspended, the engine may have declared the rest unsent and safe to rerun.
+            given_up = not set(unsent) <= set(doc["outstanding"])
+            if given_up or (order.failhard and _really_failed(doc, finished)):
+                send_no_more()
+            batch = [] if waiter.over else unsent[: max(size - len(active) - len(resting), 0)]
+            if batch:
+                try:
+                    sent = client.pub(batch, order.fun, order.args, "list", **keywords)
+                except salt.exceptions.SaltException as error:
+                    raise CommandError(
+                        f"A batch could not be published: {brief(error)}. "
+                        f"See how far the job got with: salt-run reconcile.lookup_jid {jid} wait=600",
+                        1,
+                    ) from None
+                if not sent or not sent["jid"]:  # Their keys have gone since the roll call.
+                    Recorder.of(config).record(*entries.silent_records(jid, job.fun, batch, "offline", entries.NO_KEY))
+                del unsent[: len(batch)]
+                active.update(batch)
+            if not waiter.goes_on(doc, HealthFile.of(config).engine_alive()):
+                send_no_more()
+                return job, doc
+
+
+def _really_failed(doc: Document, finished: set[str]) -> bool:
+    """Whether one of these minions has taken the job past its budgets."""
+    return doc["status"] not in (*PASSING, "running") and any(
+        doc["minions"][m]["status"] not in PASSING for m in finished
+    )

@@ -1,0 +1,90 @@
+"""Waits for a job, with a progress line on a terminal, until it settles, time runs out or Ctrl-C is pressed."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Collection
+from types import FrameType
+from typing import Any
+
+from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.text import listing
+
+# Long enough for a master to be restarted.
+_UNFOLLOWED_SECONDS = 300
+
+
+class Waiter:
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds = seconds
+        self._started = self._woke = time.monotonic()
+        self.interrupted = False
+        self._followed = 0.0
+        self._previous: Any = None
+        self._terminal = sys.stderr is not None and sys.stderr.isatty()
+        self._shown = False
+
+    def __enter__(self) -> "Waiter":
+        if self._seconds != 0 and threading.current_thread() is threading.main_thread():
+            self._previous = signal.signal(signal.SIGINT, self._interrupt)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._previous is not None:
+            signal.signal(signal.SIGINT, self._previous)
+        if self._shown:
+            sys.stderr.write("\r\x1b[K")
+
+    def _interrupt(self, _number: int, _frame: FrameType | None) -> None:
+        self.interrupted = True
+
+    @property
+    def over(self) -> bool:
+        """Whether Ctrl-C was pressed, or the time has run out. A wait of no time gets one look."""
+        return self.interrupted or bool(self._seconds and time.monotonic() - self._started >= self._seconds)
+
+    def goes_on(self, doc: Document, followed: bool = True) -> bool:
+        """Pause and return True, or return False if the wait is over. Then `doc` says why it ended early.
+
+        `followed` says whether an engine is running. Without one, a dead minion would be waited for for ever.
+        """
+        elapsed = time.monotonic() - self._started
+        if doc["settled"] or self._seconds == 0:
+            return False
+        if followed:
+            self._followed = elapsed
+        abandoned = self._seconds is None and elapsed - self._followed > _UNFOLLOWED_SECONDS
+        if self.over or abandoned:
+            limit = self._seconds or _UNFOLLOWED_SECONDS
+            why = "Interrupted" if self.interrupted else f"The wait of {limit:g} seconds ran out"
+            who = f" with {listing(doc['outstanding'], 20)} outstanding" if doc["outstanding"] else ""
+            hint = f"{why}{who}. The job goes on. Look it up with: salt-run reconcile.lookup_jid {doc['jid']} wait=600"
+            doc["notes"].append(hint)
+            if self.interrupted:
+                sys.stderr.write(f"\n{hint}\n")
+            return False
+        if self._terminal:
+            counts = ", ".join(f"{count} {status}" for status, count in doc["summary"].items())
+            sys.stderr.write(f"\r\x1b[K{doc['jid']}  {elapsed:.0f}s  {counts}")
+            sys.stderr.flush()
+            self._shown = True
+        # A large job takes longer to read, and is read less often.
+        time.sleep(min(max(0.05, elapsed / 20, 3 * (time.monotonic() - self._woke)), 1))
+        self._woke = time.monotonic()
+        return True
+
+
+def wait_for_job(
+    lookup: Lookup, jid: str, seconds: float | None, fail_on: Collection[str] = ()
+) -> tuple[RecordedJob, Document]:
+    """The job once it has settled, or as it stands when the wait ends. None waits for as long as it takes."""
+    with Waiter(seconds) as waiter:
+        while True:
+            job = lookup.require(jid)
+            doc = lookup.document(job, fail_on)
+            if not waiter.goes_on(doc, doc["settled"] or HealthFile.of(lookup.config).engine_alive()):
+                return job, doc

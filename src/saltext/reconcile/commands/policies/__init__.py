@@ -1,0 +1,1 @@
+"""The runners that help to write policies: `check`, `explain`, `replay` and `suggest`."""

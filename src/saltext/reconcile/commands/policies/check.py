@@ -1,0 +1,85 @@
+"""`check`: validates policies, runs their examples, and warns of likely mistakes."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from saltext.reconcile.commands.arguments import read_choice
+from saltext.reconcile.commands.policies import lint
+from saltext.reconcile.commands.policies.near_misses import misses_of
+from saltext.reconcile.commands.policies.pillar_files import read_files, read_master_pillar
+from saltext.reconcile.commands.policies.reevaluate import RecordingRulebook
+from saltext.reconcile.commands.policies.source_lines import Problem
+from saltext.reconcile.judge.context import utc_date
+from saltext.reconcile.judge.examples import try_example
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.policy import language
+from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
+from saltext.reconcile.policy.rules import Rule
+from saltext.reconcile.policy.store import MASTER
+
+
+def check(config: MasterConfig, file: Any, strict: Any) -> dict[str, Any]:
+    """Exits 1 on any error or failed example, and if `strict` on any warning."""
+    strict = read_choice("strict", strict, "true", "false") == "true"
+    reading = read_master_pillar(config) if file is None else read_files(config, file)
+    errors, warnings, notes = reading.errors, reading.warnings, []
+    policies = reading.policies or EMPTY
+    compiled, today = Policies(policies), utc_date()
+
+    def placed(doubt: lint.Doubt) -> Problem:
+        return reading.sources.problem(doubt.kind, ("reconcile", *doubt.keys), doubt.message)
+
+    warnings += map(placed, lint.doubts(policies, compiled.layer, today))
+    for doubt in _run_examples(compiled, today):
+        (errors if doubt.kind == "example" else warnings).append(placed(doubt))
+    revision = reading.policies and language.revision(policies)
+    if file is None and revision and config.configured and revision != policy_store(config).revision(MASTER):
+        notes.append("These are not the policies in force. salt-run reconcile.refresh puts them in force.")
+    return {
+        "kind": "check",
+        "retcode": int(bool(errors or (strict and warnings))),
+        "files": [] if file is None else list(dict.fromkeys(map(str, reading.sources.paths))),
+        "revision": revision,
+        "counts": {
+            "policies": len(policies["policies"]),
+            "budgets": len(policies["budgets"]),
+            "presets": sum(policies["presets"].values()),
+            "examples": sum(len(policy.get("examples", ())) for policy in policies["policies"].values()),
+        },
+        "errors": [problem._asdict() for problem in errors],
+        "warnings": [problem._asdict() for problem in warnings],
+        "notes": notes,
+    }
+
+
+def _run_examples(compiled: Policies, today: str) -> Iterator[lint.Doubt]:
+    """Each example meets the whole set. Its own policy counts even if it is audited or has expired."""
+    live = Rulebook(compiled)
+    for rule in compiled.layer.rules:
+        examples = compiled.spec["policies"][rule.name].get("examples", ())
+        book = (live.trial or live) if rule.mode == "audit" else live
+        day = min(today, rule.expires or today)
+        keys = ("policies", rule.name, "examples")
+        tried = [_run_example(example, rule, book, day) for example in examples]
+        for number, (_, complaint) in enumerate(tried, 1):
+            if complaint:
+                yield lint.Doubt("example", (*keys, str(number)), complaint)
+        if tried and not any(policy == rule.name or complaint for policy, complaint in tried):
+            message = "It decides none of its examples, so they would hold without it. Add one that it decides."
+            yield lint.Doubt("untested", keys, message)
+
+
+def _run_example(example: Mapping[str, Any], rule: Rule, book: Rulebook, today: str) -> tuple[str | None, str | None]:
+    """The rule that decided the example, and what is wrong if anything is."""
+    witness = RecordingRulebook(book)
+    verdict = try_example(example, witness, today)
+    if verdict.status != example["expect"]:
+        wrong = f"Expected {example['expect']}, got {verdict.status} from {verdict.policy or 'Salt, with no rule'}."
+    elif verdict.reboot != example.get("reboot", verdict.reboot):
+        wrong = f"Expected reboot to be {str(example['reboot']).lower()}, and it is not."
+    else:
+        return verdict.policy, None
+    misses = [misses_of(rule, result, status, today) for result, status in witness.seen]
+    why = "".join(f" {miss.key}: {miss.text}" for miss in min(misses, key=len, default=[]))
+    return verdict.policy, f"{wrong}{why} Correct the policy or the example."

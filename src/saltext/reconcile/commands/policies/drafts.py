@@ -1,0 +1,125 @@
+"""Writes the narrowest policy for one failure, and YAML that a pillar file can hold whatever a minion printed."""
+
+import glob
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import yaml
+
+from saltext.reconcile.commands.policies.reevaluate import Finding
+from saltext.reconcile.model.returns import REDACTED
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.shell import read_command
+from saltext.reconcile.text import as_text, brief
+
+_MAX_LINE = 200
+_MAX_VALUE = 1000
+# What differs each time that the same thing goes wrong: dates, times, durations, process ids and long numbers.
+_VARYING = re.compile(r"(\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d:\d\d(?:[.,]\d+)?|\d+\.\d+(?= ?m?s)|(?<=\[)\d+(?=\]:)|\d{6,})")
+_JINJA_OPENS = re.compile(r"\{(?=[{%#])")
+_OTHER_OUTPUT = "Some other error"
+
+
+def draft(finding: Finding, minion: str, as_step: bool = False) -> dict[str, Any] | None:
+    """A policy for this failure on this minion, with examples to choose from. None if nothing sets it apart."""
+    result = finding.result
+    about = _identity(result, as_step)
+    when: dict[str, Any] = {"retcode": result.retcode} if result.retcode else {"status": finding.status}
+    evidence: dict[str, Any] = {"retcode": 1 if result.retcode is None else result.retcode}
+    if line := _telling_line(result):
+        when["output"] = _pattern(line)
+        evidence["output"] = line[:_MAX_LINE]
+    elif not result.retcode:
+        value = json.dumps(result.value, default=as_text) if result.id is None or as_step else None
+        if value is None or len(value) > _MAX_VALUE:
+            return None
+        when["query"] = "@ == `" + value.replace("`", "\\`") + "`"
+        evidence = {"retcode": int(not result.salt_verdict.passed), "return": json.loads(value)}
+
+    example = {**about, "minion": minion, **evidence, "expect": "warning"}
+    if "args" in example:
+        example["args"] = [example["args"]]
+    other = {"output": _OTHER_OUTPUT} if line else {"retcode": (result.retcode or 0) + 1}
+    whole = json.dumps(result.value, default=as_text) if result.id is None else ""
+    # A built-in rule may need the whole return to see the failure.
+    exact = {key: value for key, value in example.items() if key != "output"} | {
+        "retcode": int(not result.salt_verdict.passed)
+    }
+    return {
+        "match": {**{key: glob.escape(value) for key, value in about.items()}, "minion": [glob.escape(minion)]},
+        "when": when,
+        "outcome": "warning",
+        "reason": f"{finding.label} is known to fail in this way.",
+        "examples": [
+            example,
+            *([{**exact, "return": json.loads(whole)}] if 0 < len(whole) <= _MAX_VALUE else ()),
+            {**example, **other, "expect": "failed"},
+        ],
+    }
+
+
+def name_for(policy: dict[str, Any]) -> str:
+    """The same name for the same failure, whichever minions had it."""
+    match = {key: value for key, value in policy["match"].items() if key != "minion"}
+    subject = match.get("id") or read_command(match.get("command", "")).tool or match.get("fun", "")
+    words = re.findall("[a-z0-9]+", subject.lower())
+    digest = hashlib.sha256(json.dumps([match, policy["when"]], sort_keys=True).encode()).hexdigest()[:6]
+    return "-".join(["-".join(words)[:40].strip("-") or "failure", digest])
+
+
+def _identity(result: Result, as_step: bool) -> dict[str, str]:
+    """A state is the same one whichever function ran it, so `fun` is left out for it."""
+    keys: dict[str, str | None] = {"fun": result.fun}
+    if result.id is not None and (as_step or result.state not in ("salt.function", "salt.runner", "salt.wheel")):
+        keys = {"state": result.state, "id": result.id, "name": result.name, "sls": result.sls}
+        if as_step:
+            keys["fun"] = result.fun
+    elif result.command is not None:
+        keys["command"] = result.command.text
+    else:
+        keys["args"] = next((arg for arg in result.args if arg.strip() and REDACTED not in arg), None)
+    # A policy's text is trimmed, so what has white space at an end cannot be named.
+    return {key: as_text(value) for key, value in keys.items() if value and value == value.strip()}
+
+
+def _telling_line(result: Result) -> str:
+    """The last line of stderr, or else of stdout, or else of the comment."""
+    texts = [text.decode(errors="replace") for text in result.scanned()]
+    if result.id is not None and isinstance(result.value, dict) and "changes" in result.value and texts:
+        # A command's state has the same comment however it failed.
+        *texts, comment = texts
+        texts = texts if result.retcode else [comment, *texts]
+    lines = (text[-4000:].strip("\0 \t\r\n").rpartition("\n")[2].strip() for text in reversed(texts))
+    return next(filter(None, lines), "")
+
+
+def _pattern(line: str) -> str:
+    pieces = _VARYING.split(line[:_MAX_LINE])
+    escaped = [re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", piece) for piece in pieces]
+    escaped[1::2] = [re.sub(r"\d+", r"\\d+", piece) for piece in escaped[1::2]]
+    return r"^\s*" + "".join(escaped) + (r"\s*$" if len(line) <= _MAX_LINE else "")
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
+    plain = text.isascii() and text.isprintable() and not _JINJA_OPENS.search(text)
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if plain else '"')
+
+
+_Dumper.add_representer(str, _represent_text)
+
+
+def as_pillar(comments: Iterable[str], reconcile: dict[str, Any]) -> str:
+    """ASCII in which Jinja finds no tag, since Salt renders a pillar file before it parses it."""
+    lines = [re.sub("[^ -~]", lambda odd: ascii(odd[0])[1:-1], brief(comment, 600)) for comment in comments]
+    head = "".join(f"# {_JINJA_OPENS.sub('{ ', line)}\n" for line in lines)
+    body = yaml.dump({"reconcile": reconcile}, Dumper=_Dumper, sort_keys=False, width=2**30) if reconcile else ""
+    # In block style a brace with one of these after it can only be between double quotes, where escapes work.
+    return head + _JINJA_OPENS.sub(r"\\x7b", body)

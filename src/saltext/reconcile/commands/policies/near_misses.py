@@ -1,0 +1,260 @@
+"""Says in words why a rule did not decide a result. `Rule.misses` does the testing."""
+
+import difflib
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from saltext.reconcile.commands.policies.lint import why_first
+from saltext.reconcile.commands.policies.reevaluate import Finding, policies_of
+from saltext.reconcile.model.status import PASSING
+from saltext.reconcile.policy.patterns import regex
+from saltext.reconcile.policy.result import MAX_SCANNED, Result
+from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
+from saltext.reconcile.policy.rules import STEP_KEYS, Rule, match_misses
+from saltext.reconcile.policy.shipped import preset_names
+from saltext.reconcile.text import as_text, brief, last_line, listing
+
+_ALIKE = 0.6
+_SIGNS = {"timed-out": "it was killed at its timeout", "missing-script": "its script was not fetched or started"}
+
+
+class Miss(NamedTuple):
+    key: str
+    text: str
+    wanted: Any = None
+    actual: Any = None
+
+
+class NearMiss(NamedTuple):
+    rule: Rule
+    misses: list[Miss]
+
+
+@functools.cache
+def all_shipped() -> Rulebook:
+    """Every preset and built-in rule, and no policy."""
+    return Rulebook(Policies({**EMPTY, "presets": dict.fromkeys(preset_names(), True)}))
+
+
+def near_misses(finding: Finding, book: Rulebook, today: str) -> list[NearMiss]:
+    """The rules that came close to deciding this result, the closest first."""
+    found = [*_policies(finding, book, today), *(() if finding.whole_run else _shipped(finding, book, today))]
+    return sorted(found, key=lambda near: (sum(m.key.startswith("match.") for m in near.misses), len(near.misses)))
+
+
+def misses_of(rule: Rule, result: Result, status: str, today: str) -> list[Miss]:
+    return [_describe(key, rule, result, status, today) for key in rule.misses(result, status, today)]
+
+
+def _policies(finding: Finding, book: Rulebook, today: str) -> Iterator[NearMiss]:
+    result, verdict = finding.result, finding.verdict
+    plain = verdict.passed and verdict.policy is None
+    # A run has thousands of states that simply passed, so for those only the index is asked.
+    rules = (r for layer in book.policy_layers for r in layer.index.candidates(result)) if plain else policies_of(book)
+    for rule in rules:
+        if finding.whole_run and not rule.match.keys() & set(STEP_KEYS):
+            continue
+        decided = rule is finding.decision.rule or (finding.earlier and rule.name == verdict.policy)
+        if decided and verdict == finding.decision.verdict:
+            continue
+        keys = list(rule.misses(result, finding.status, today))
+        if not _is_near(rule, keys, result) or (plain and keys and (rule.outcome in PASSING or not rule.match)):
+            continue
+        misses = misses_of(rule, result, finding.status, today)
+        if not book.in_force(rule):
+            misses.append(_not_in_force(rule))
+        yield NearMiss(rule, misses or [_beaten(rule, finding)])
+
+
+def _is_near(rule: Rule, keys: list[str], result: Result) -> bool:
+    """All of `match` held; or all else did, and the one key that missed leaves the rule recognisably about this."""
+    missed = [key.removeprefix("match.") for key in keys if key.startswith("match.")]
+    if len(missed) != 1:
+        return not missed
+    if _declined(rule, missed[0], result):
+        return True
+    if len(keys) > 1:
+        return False
+    if (rule.match.keys() - {missed[0]}) & {"tool", "command", "id", "name", "args"} or missed[0] == "minion":
+        return True
+    actual = _actual(missed[0], result)
+    values = [actual] if isinstance(actual, str) else actual or ()
+    globs = rule.match[missed[0]]
+    return any(
+        difflib.SequenceMatcher(None, glob[:200], value[:200]).ratio() >= _ALIKE
+        for glob in globs[:20]
+        for value in values[:20]
+    )
+
+
+def _declined(rule: Rule, key: str, result: Result) -> bool:
+    """Whether the key would hold for one of the programs in this pipeline or list."""
+    command = result.command
+    if command is None or not command.operators or key not in ("command", "tool"):
+        return False
+    return any(
+        not any(match_misses({key: rule.match[key]}, replace(result, command=alone), True))
+        for alone in (command._replace(argv=part, operators=()) for part in command.parts)
+    )
+
+
+def _not_in_force(rule: Rule) -> Miss:
+    if rule.mode == "audit":
+        return Miss("mode", "It is in audit mode, so what it would change is only recorded.", "enforce", "audit")
+    return Miss("replaced", "A policy of the same name in the minion's own pillar replaces it.")
+
+
+def _beaten(rule: Rule, finding: Finding) -> Miss:
+    """Why a policy that fits, and is in force, did not have the last word."""
+    winner = finding.decision.rule
+    if rule is winner:
+        return Miss("skipped-work", f"It fits, and skipped work keeps the result red. {finding.verdict.reason}")
+    if rule in finding.decision.rescues:
+        wanted = rule.when["rescued_by"]
+        return Miss("when.rescued_by", f"It needs {wanted!r} to execute and pass later in the same run.", wanted)
+    if finding.earlier and winner is None:
+        return Miss("earlier", "It fits, but the result was judged as it ran, and that verdict stands.")
+    if winner is None:
+        return Miss("skipped-work", "It fits the step, but the run skipped work, or a policy failed one of its states.")
+    if rule.precedence < winner.precedence and rule.origin == "minion":
+        why = "is the master's, and a minion's policy cannot outrank a failure by one"
+    else:
+        why = why_first(winner, rule)
+    return Miss("outranked", f"It fits, but {winner.name} {why}.", actual=winner.name)
+
+
+def _shipped(finding: Finding, book: Rulebook, today: str) -> Iterator[NearMiss]:
+    """For each preset and built-in, its rule that came closest."""
+    result, verdict = finding.result, finding.verdict
+    status = result.salt_verdict.status
+    on = {rule.name for layer in book.shipped_layers for rule in layer.rules}
+    best: dict[str, tuple[Rule, list[str]]] = {}
+    for layer in all_shipped().shipped_layers:
+        for rule in layer.index.candidates(result) if verdict.passed else layer.rules:
+            keys = list(rule.misses(result, status, today))
+            declined = "match.tool" in keys and _declined(rule, "tool", result)
+            if declined:
+                keys = [key for key in keys if key == "match.tool" or not key.startswith("match.")]
+            forgives = not verdict.passed and rule.outcome in PASSING and "tool" in rule.match
+            near = forgives and rule.name in on and (declined or _same_tool(rule, keys, result))
+            if (near or not keys) and (rule.name not in best or len(keys) < len(best[rule.name][1])):
+                best[rule.name] = rule, keys
+    for name, (rule, keys) in best.items():
+        kind, _, short = name.partition(":")
+        if keys:
+            yield NearMiss(rule, [_describe(key, rule, result, status, today) for key in keys])
+        elif name not in on:
+            fix = f"Add {short} to presets." if kind == "preset" else f"Remove {short} from builtins."
+            yield NearMiss(rule, [Miss("off", f"It would fit, and is not turned on. {fix}")])
+        elif name != finding.decision.verdict.policy and (winner := finding.decision.verdict.policy):
+            text = f"It fits, but {winner} outranks it: policies come first, then presets, then built-in rules."
+            yield NearMiss(rule, [Miss("outranked", text, actual=winner)])
+        elif verdict != finding.decision.verdict:
+            yield NearMiss(rule, [_beaten(finding.decision.rule or rule, finding)])
+
+
+def _same_tool(rule: Rule, keys: list[str], result: Result) -> bool:
+    return "match.tool" not in keys and _is_near(rule, keys, result)
+
+
+def _actual(key: str, result: Result) -> Any:
+    if key in ("command", "tool", "subcommand", "words", "not_words", "argv"):
+        return result.command and brief(result.command.text)
+    if key.endswith("args"):
+        return [brief(arg, 100) for arg in result.args[:10]]
+    value = getattr(result, key.removeprefix("not_"), None)
+    return value and brief(value)
+
+
+def _describe(key: str, rule: Rule, result: Result, status: str, today: str) -> Miss:
+    section, _, name = key.partition(".")
+    if section == "match":
+        return _match_miss(name, rule, result)
+    if section == "when":
+        return _when_miss(name, rule.when[name], result, status)
+    if key == "expires":
+        return Miss(key, f"Its last day was {rule.expires}, and the result is from {today}.", rule.expires, today)
+    if key == "crash":
+        return Miss(key, "The result is a crash, which only `status: crashed` matches.", actual=status)
+    return Miss(
+        key, "The state was skipped, and skipped work never passes." if key == "skipped" else "It does not hold."
+    )
+
+
+def _match_miss(name: str, rule: Rule, result: Result) -> Miss:
+    wanted, actual = rule.match[name], _actual(name, result)
+    if result.command and _declined(rule, name, result):
+        operators = listing(map(repr, set(result.command.operators)))
+        text = (
+            f"The command is a pipeline or a list ({operators}), so its exit code may be another program's. "
+            "Run the program alone, or write a policy whose pattern spells out the operators."
+        )
+    elif name == "words":
+        groups = " and ".join(f"one of {', '.join(group)}" for group in wanted)
+        text = f"Wanted {groups} among the arguments, got {actual!r}."
+    elif name == "subcommand":
+        text = f"Wanted the subcommand {' or '.join(wanted['names'])}, got {actual!r}."
+    elif name == "argv":
+        text = f"The arguments in {actual!r} are not those that it speaks for."
+    else:
+        globs = brief(" or ".join(map(repr, wanted[:10])))
+        got = repr(actual) if actual else "a result that has none"
+        text = f"Wanted {'anything but ' if name.startswith('not_') else ''}{globs}, got {got}."
+    return Miss(f"match.{name}", text, wanted, actual)
+
+
+def _when_miss(name: str, wanted: Any, result: Result, status: str) -> Miss:
+    actual: Any = status
+    if name == "retcode":
+        wanted, actual = [low if low == high else f"{low}-{high}" for low, high in wanted], result.retcode
+        got = f"no exit code: {why_no_exit_code(result)}" if actual is None else actual
+        text = f"Wanted {' or '.join(map(str, wanted))}, got {got}."
+    elif name == "status":
+        text = f"Wanted {' or '.join(wanted)}, got {status}."
+    elif name == "rescued_by":
+        text = "The result passed, and needs no rescue."
+    elif name == "query":
+        actual = brief(result.value, 200)
+        text = f"Wanted {wanted} to hold, and it does not for {actual}."
+    elif name == "not_output" and result.hidden:
+        actual, text = None, f"Some output is hidden, so {wanted!r} cannot be ruled out."
+    elif name == "not_output":
+        actual = _line_with(wanted, result)
+        text = f"Wanted no {wanted!r}, got {actual!r}."
+        if actual is None:
+            text = f"The output is over {MAX_SCANNED} characters, so {wanted!r} cannot be ruled out."
+    elif name == "output":
+        actual = [line for each in result.texts if (line := last_line(each))]
+        got = f"output that ends {' and '.join(map(repr, actual))}" if actual else "no output"
+        text = f"Wanted {wanted!r}, got {got}." + (" Some output is hidden." if result.hidden else "")
+    else:
+        actual, text = None, "The return does not show the fault that it corrects."
+    return Miss(f"when.{name}", text, wanted, actual)
+
+
+def _line_with(pattern: str, result: Result) -> str | None:
+    for text in result.scanned():
+        if found := regex(pattern).search(text):
+            start = max(text.rfind(b"\n", 0, found.start()) + 1, found.start() - 100)
+            return brief(text[start : start + 1000].partition(b"\n")[0])
+    return None
+
+
+def why_no_exit_code(result: Result) -> str:
+    """Why no `retcode` can match this result, whatever number Salt reported."""
+    endings = " ".join(as_text(text[-200:]) for text in result.texts)
+    if result.known_fault in _SIGNS:
+        return _SIGNS[result.known_fault]
+    if result.skipped:
+        return "the state was skipped"
+    if "check_cmd determined" in endings:
+        return "check_cmd decided the state"
+    if result.command is None:
+        return "no command ran"
+    if "Timed out after" in endings:
+        return _SIGNS["timed-out"]
+    if not any(result.texts[:2] if result.id is None else result.texts[:-1]) and result.texts[1:]:
+        return "with no output, the number may be Salt's own for a timeout or a command that never started"
+    return "the command never ran, or did not run to its end"

@@ -1,0 +1,170 @@
+"""A recorded job's returns, with the rules and the date that they were judged by."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from saltext.reconcile.commands.policies.reevaluate import Reevaluation, reevaluate
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
+from saltext.reconcile.judge.states import find_states, identify, with_states
+from saltext.reconcile.judge.steps import DeclaredStep
+from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.ledger.records import RETURNED, RecordedJob, Row
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.judging import MasterJudge, policy_store
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.status import EXIT_NOT_FOUND, Verdict
+from saltext.reconcile.policy.language import PolicySet
+from saltext.reconcile.policy.rulebook import Policies, Rulebook
+from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.text import brief, listing
+
+_STATE_FAILURE = 2
+
+
+@dataclass(slots=True)
+class Case:
+    """One minion's part in a job or a step."""
+
+    job: RecordedJob
+    row: Row
+    # The verdict that stands in the ledger.
+    verdict: Verdict
+    # What would have been, had audited rules been in force. None if that is the same.
+    audit: Verdict | None
+    # The return as Salt first gave it. None for a silent minion, or if it is no longer kept.
+    raw: Return | None
+    # The same with the verdicts that states were given as they ran.
+    arrived: Return | None
+    # The rules that it was judged by. None if this master no longer has them.
+    book: Rulebook | None
+    run_context: RunContext
+    step: DeclaredStep | None = None
+    # For a step: whether audited rules would have changed it, or the job behind it.
+    audited: bool = False
+
+    @property
+    def minion(self) -> str:
+        return self.row.minion
+
+    @property
+    def silent(self) -> bool:
+        return self.row.phase < RETURNED
+
+    @property
+    def owner(self) -> str | None:
+        """Whose pillar adds to the master's policies for it."""
+        return MASTER if self.job.fun.startswith(("runner.", "wheel.")) else self.minion
+
+
+class Proposal:
+    """A set of policies in place of the master's, beside the policies that minions have of their own today."""
+
+    def __init__(self, config: MasterConfig, policies: PolicySet, *, with_audit: bool = False) -> None:
+        self._shelf, self._compiled, self._with_audit = policy_store(config), Policies(policies), with_audit
+        self._books: dict[str | None, Rulebook] = {}
+
+    def book(self, owner: str | None) -> Rulebook:
+        revision = self._shelf.revision(owner)
+        # A minion whose policies are the master's has them from the same files, and they would change with it.
+        own = None if revision == self._shelf.revision(MASTER) else revision
+        if own not in self._books:
+            policies = self._shelf.policy_set(own) if own else None
+            self._books[own] = Rulebook(self._compiled, policies, with_audit=self._with_audit)
+        return self._books[own]
+
+
+def job_cases(
+    lookup: Lookup, job: RecordedJob, doc: Document, minions: Collection[str] | None = None
+) -> Iterator[Case]:
+    """A case for each minion of the job that has a verdict, or for those among `minions`."""
+    rows = {minion: row for minion, row in job.current().items() if minions is None or minion in minions}
+    raws = lookup.returns(job, rows, raw=True)
+    early = {
+        minion: {each["id"] for each in doc["minions"][minion].get("results", ()) if each.get("judged_earlier")}
+        for minion in raws
+    }
+    final = lookup.returns(job, [minion for minion, ids in early.items() if ids])
+    for minion, row in rows.items():
+        raw, audit = raws.get(minion), doc["minions"][minion].get("audit")
+        arrived = _as_it_arrived(raw, final[minion], early[minion]) if raw and minion in final else raw
+        book = policy_store(lookup.config).book_at(row.revision) if row.revision else None
+        yield Case(
+            job,
+            row,
+            row.verdict,
+            audit and verdict_in(audit),
+            raw,
+            arrived,
+            book,
+            MasterJudge.of(lookup.config).run_context(row.at),
+        )
+
+
+def with_what_the_minion_saw(raw: Return, arrived: Return) -> Return:
+    """`raw` with the verdicts of built-in rules alone. On the minion side they see exit codes that no return holds."""
+    states = find_states(arrived.value) or {}
+    verdicts = {brief(identify(tag, state)["id"]): read_mark(state) for tag, state in states.items()}
+    seen = {name for name, verdict in verdicts.items() if verdict and (verdict.policy or "").startswith("builtin:")}
+    return _as_it_arrived(raw, arrived, seen) if seen else raw
+
+
+def _as_it_arrived(raw: Return, final: Return, early: set[str]) -> Return:
+    states = {
+        tag: state if MARK in state and brief(identify(tag, state)["id"]) in early else unmarked(state)
+        for tag, state in (find_states(final.value) or {}).items()
+    }
+    if not states:
+        return raw
+    passed = all(state["result"] is not False for state in states.values())
+    code = 0 if passed else raw.code or _STATE_FAILURE
+    return replace(raw, value=with_states(final.value, states, passed), retcode=code, success=None)
+
+
+def step_cases(lookup: Lookup, step: Mapping[str, Any], minions: Collection[str] | None = None) -> list[Case]:
+    """A case for each minion that the step's jobs reached. Of several tries, the last counts."""
+    cases = {}
+    for jid in step["jids"]:
+        job = lookup.job(jid)
+        for case in job_cases(lookup, job, lookup.document(job), minions) if job else ():
+            recorded = step["minions"].get(case.minion) if step["minions"] else step
+            if recorded:
+                case.audited = bool(case.audit or step.get("audit"))
+                case.verdict, case.audit, case.step = verdict_in(recorded), None, DeclaredStep.of(step)
+                cases[case.minion] = case
+    return list(cases.values())
+
+
+def reevaluate_own_state(
+    ret: Return, step: Mapping[str, Any], book: Rulebook, run_context: RunContext
+) -> Reevaluation | None:
+    """A step that started no job, such as `cmd.run` on the master, as one state of the orchestration `ret`."""
+    wanted = step["state"], step["id"], step["name"]
+    for finding in reevaluate(ret, book, run_context).findings:
+        if (finding.result.state, finding.result.id, finding.result.name) == wanted:
+            return Reevaluation(finding.verdict, [finding])
+    return None
+
+
+def verdict_in(entry: Mapping[str, Any]) -> Verdict:
+    return Verdict(*(entry.get(key) for key in Verdict._fields))  # type: ignore[arg-type]
+
+
+def read_minion(minion: Any, doc: Document) -> set[str] | None:
+    """The minion that a command was asked about, if it was asked about one."""
+    if minion is None:
+        return None
+    known = {*doc["minions"], *_step_minions(doc["steps"])}
+    if str(minion) not in known:
+        has = f"It has {listing(known)}." if known else "It matched none."
+        raise CommandError(f"minion: {brief(minion, 100)!r} has no part in job {doc['jid']}. {has}", EXIT_NOT_FOUND)
+    return {str(minion)}
+
+
+def _step_minions(steps: list[dict[str, Any]]) -> Iterator[str]:
+    for step in steps:
+        yield from step["minions"]
+        yield from _step_minions(step["steps"])

@@ -1,0 +1,234 @@
+"""`suggest`: the narrowest policies that would forgive a job's failures. Each is tried before it is offered."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from saltext.reconcile.commands.arguments import read_jid
+from saltext.reconcile.commands.policies.drafts import as_pillar, draft, name_for
+from saltext.reconcile.commands.policies.near_misses import all_shipped, why_no_exit_code
+from saltext.reconcile.commands.policies.reevaluate import Finding, Reevaluation, policies_of, reevaluate
+from saltext.reconcile.commands.policies.stored_returns import (
+    Case,
+    Proposal,
+    job_cases,
+    read_minion,
+    reevaluate_own_state,
+    step_cases,
+)
+from saltext.reconcile.judge.examples import try_example
+from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.judging import MasterJudge, policy_store
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.model.status import PASSING, SILENT
+from saltext.reconcile.policy import language
+from saltext.reconcile.policy.fields import MAX_LIST, InvalidError
+from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
+from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.text import listing
+
+MAX_POLICIES = 100
+# Judges the same return again by other rules.
+Reevaluate = Callable[[Rulebook], Reevaluation | None]
+
+_SILENT = "No policy matches a silent minion. A budget with missing: can allow for some."
+_GONE = "Its return is no longer kept. Run the job again."
+
+
+def suggest(config: MasterConfig, jid: Any, minion: Any = None) -> dict[str, Any]:
+    """Exits 1 if something failed and nothing can be suggested."""
+    with Lookup(config) as lookup:
+        job = lookup.require(read_jid(jid))
+        doc = lookup.document(job)
+        drafts = _Drafts(lookup, read_minion(minion, doc))
+        drafts.job(job, doc)
+
+    refused = [
+        {"result": label, "reason": reason, "minions": sorted(minions)}
+        for (label, reason), minions in drafts.refused.items()
+    ]
+    # With those in force, since pillar would replace a list of presets with this mapping.
+    presets = {**drafts.in_force["presets"], **dict.fromkeys(sorted(drafts.presets), True)}
+    pillar = {"presets": presets if drafts.presets else {}, "policies": drafts.policies}
+    pillar = {key: value for key, value in pillar.items() if value}
+    comments = [f"The preset {name} knows this exit code: {reason}" for name, reason in drafts.presets.items()]
+    if drafts.policies:
+        comments = [
+            f"Suggested for job {job.jid}. Forgive only what is harmless, and say why in each reason.",
+            "Remove minion: to cover every minion. Add this to your policies, and try them with reconcile.replay.",
+            *comments,
+        ]
+    comments += [f"No policy for {each['result']} on {listing(each['minions'])}. {each['reason']}" for each in refused]
+    return {
+        "kind": "suggest",
+        "retcode": int(not pillar and not PASSING.issuperset(drafts.still)),
+        "jid": job.jid,
+        "text": as_pillar(comments or [f"Nothing failed in job {job.jid}."], pillar),
+        "policies": drafts.policies,
+        "presets": sorted(drafts.presets),
+        "refused": refused,
+    }
+
+
+class _Drafts:
+    def __init__(self, lookup: Lookup, wanted: Collection[str] | None) -> None:
+        self._lookup, self._wanted = lookup, wanted
+        config = self._config = lookup.config
+        self._run_context = MasterJudge.of(config).run_context()
+        self.in_force = policy_store(config).policy_set(policy_store(config).revision(MASTER))
+        self._proposals: dict[str, Proposal] = {}
+        self.policies: dict[str, Any] = {}
+        self.presets: dict[str, str | None] = {}
+        self.refused: dict[tuple[str, str], set[str]] = {}
+        # The statuses of what would not pass today.
+        self.still: set[str] = set()
+
+    def job(self, job: RecordedJob, doc: Document) -> None:
+        if not doc["steps"]:
+            failed = self._failed(doc["minions"], job.fun)
+            self._cases(failed, list(job_cases(self._lookup, job, doc, failed)), job.fun)
+            return
+        whole = next(job_cases(self._lookup, job, doc), None)
+        for step in (step for step in doc["steps"] if step["status"] not in PASSING):
+            label = f"the step {step['id']}"
+            if step["steps"] and (inner := self._lookup.job(step["jids"][-1])):
+                self.job(inner, self._lookup.document(inner))
+            elif step["minions"] or step["jids"]:
+                failed = self._failed(step["minions"] or {self._config.id: step}, label)
+                self._cases(failed, step_cases(self._lookup, step, failed), label)
+            elif self._failed({self._config.id: step}, label):
+                self._own_state(step, whole, label)
+
+    def _failed(self, entries: dict[str, Any], label: str) -> set[str]:
+        """The minions that returned a failure. Silent ones are refused on the way."""
+        red = {m for m, entry in entries.items() if entry["status"] not in PASSING and m in (self._wanted or [m])}
+        silent = {minion for minion in red if entries[minion]["status"] in SILENT}
+        for minion in silent:
+            self._refuse(label, minion, _SILENT)
+        return red - silent
+
+    def _refuse(self, label: str, minion: str, reason: str, status: str = "failed") -> None:
+        self.refused.setdefault((label, reason), set()).add(minion)
+        self.still.add(status)
+
+    def _cases(self, failed: set[str], cases: list[Case], label: str) -> None:
+        for case in cases:
+            if case.silent:
+                self._refuse(label, case.minion, _SILENT)
+            elif case.arrived is not None:
+                self._consider(
+                    case, partial(reevaluate, case.arrived, run_context=self._run_context, step=case.step), label
+                )
+        for minion in failed - {case.minion for case in cases if case.silent or case.arrived is not None}:
+            self._refuse(label, minion, _GONE)
+
+    def _own_state(self, step: dict[str, Any], whole: Case | None, label: str) -> None:
+        if whole is None or (raw := whole.raw) is None:
+            self._refuse(label, self._config.id, _GONE)
+        else:
+            self._consider(whole, lambda book: reevaluate_own_state(raw, step, book, self._run_context), label)
+
+    def _consider(self, case: Case, again: Reevaluate, label: str) -> None:
+        book = policy_store(self._config).book(case.owner)
+        reevaluation = again(book)
+        if reevaluation is None:
+            self._refuse(label, case.minion, _GONE)
+            return
+        if reevaluation.verdict.passed:
+            if rule := reevaluation.verdict.policy:
+                self._refuse(label, case.minion, f"It passes today, by {rule}.", reevaluation.verdict.status)
+            else:
+                self._refuse(label, case.minion, f"Its return shows no failure to match. {case.verdict.reason}")
+            return
+        red = [
+            (at, each)
+            for at, each in enumerate(reevaluation.findings)
+            if not each.verdict.passed and not each.whole_run
+        ]
+        if not red:
+            self._refuse(label, case.minion, f"No one result in it failed. {reevaluation.verdict.reason}")
+        for position, finding in red:
+            if reason := _why_not(finding, book) or self._offer(case, finding, position, again):
+                self._refuse(finding.label, case.minion, reason)
+
+    def _offer(self, case: Case, finding: Finding, position: int, again: Reevaluate) -> str | None:
+        """Add a preset or a policy that makes this result pass. Gives the reason if there is none."""
+
+        def tried(key: str, **added: Any) -> Finding:
+            if key not in self._proposals:
+                if len(self._proposals) > MAX_POLICIES:
+                    self._proposals.clear()
+                merged = {name: {**known, **added.get(name, {})} for name, known in self.in_force.items()}
+                self._proposals[key] = Proposal(self._config, merged)
+            reevaluation = again(self._proposals[key].book(case.owner))
+            return reevaluation.findings[position] if reevaluation else finding
+
+        known = all_shipped().shipped_decision(finding.result, self._run_context.today).verdict
+        preset = (known.policy or "").removeprefix("preset:")
+        if known.passed and preset != (known.policy or "") and tried(preset, presets={preset: True}).verdict.passed:
+            self.presets[preset] = known.reason
+            return None
+
+        # A step fails on a returned False, which as a job's return is no failure.
+        as_step = case.step is not None and finding.result.salt_verdict.passed and finding.verdict.policy is None
+        policy = draft(finding, case.minion, as_step)
+        if policy is None:
+            return "It has no exit code and no message, so nothing sets it apart from other failures."
+        name = name_for(policy)
+        if name not in self.policies and len(self.policies) >= MAX_POLICIES:
+            return f"There are {MAX_POLICIES} suggestions already. Name a minion after the jid."
+        # Tried without its minion, so that a fleet that failed alike shares one compiled set.
+        anywhere = {**policy, "match": {k: v for k, v in policy["match"].items() if k != "minion"}, "examples": []}
+        try:
+            valid = language.validate({"policies": {name: anywhere}})["policies"]
+        except InvalidError as error:
+            return f"A policy cannot describe it: {error.problems[0][0][-1]}: {error.problems[0][1]}"
+        after = tried(name, policies=valid)
+        if not after.verdict.passed:
+            held = after.decision.verdict.passed
+            return f"Skipped work is never green. {after.verdict.reason}" if held else "No policy for it alone fits it."
+        if name not in self.policies:
+            self.policies[name] = {**policy, "examples": self._examples(name, policy)}
+        elif policy["match"]["minion"][0] not in (minions := self.policies[name]["match"]["minion"]):
+            if len(minions) >= MAX_LIST:
+                return f"{name} lists {MAX_LIST} minions already. Replace them with a glob."
+            minions += policy["match"]["minion"]
+        return None
+
+    def _examples(self, name: str, policy: dict[str, Any]) -> list[dict[str, Any]]:
+        """Of the drafted examples that hold, one that passes and one that does not."""
+        valid = language.validate({"policies": {name: {**policy, "examples": []}}})["policies"]
+        book = Rulebook(Policies({**EMPTY, "policies": valid}))
+        kept: dict[str, dict[str, Any]] = {}
+        for example in policy["examples"]:
+            try:
+                (read,) = language.POLICY["examples"].read([example])
+            except InvalidError:
+                continue
+            if try_example(read, book, self._run_context.today).status == example["expect"]:
+                kept.setdefault(example["expect"], example)
+        return list(kept.values()) if "warning" in kept else []
+
+
+def _why_not(finding: Finding, book: Rulebook) -> str | None:
+    """Why no policy should forgive this result."""
+    result, verdict = finding.result, finding.verdict
+    if result.skipped:
+        return "It was skipped because a requisite failed, and skipped work is never green."
+    if finding.decision.verdict.passed:
+        return f"Skipped work is never green. {verdict.reason}"
+    if verdict.status == "crashed":
+        return "It crashed, so what was applied is not known. Fix the cause."
+    if verdict.status == "busy":
+        return "It did nothing, because another run held the lock. Use reconcile.rerun."
+    if any(rule.name == verdict.policy for rule in policies_of(book)):
+        return f"The policy {verdict.policy} calls it a failure. Change that one."
+    if finding.earlier:
+        return f"The minion side failed it by {verdict.policy}, and only that minion's own pillar can overrule that."
+    if result.command is not None and result.retcode is None:
+        return f"It has no exit code: {why_no_exit_code(result)}."
+    if result.id is None and result.fun.removeprefix("runner.").startswith("state."):
+        return "No state ran. Fix the SLS."
+    return None

@@ -1,0 +1,105 @@
+"""Writes `metrics_file`, for node_exporter's textfile collector. docs/reports.md lists the metrics."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from saltext.reconcile.commands.admin.status import health
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.recorder import ledger_reader
+from saltext.reconcile.model.status import STATUSES
+from saltext.reconcile.views import sanitize
+
+_PREFIX = "salt_reconcile_"
+# Minions bring policies of their own, so their names are not under the master's control.
+MAX_POLICIES = 500
+
+
+def write_metrics(config: MasterConfig) -> None:
+    """Replace the file in one step. One that cannot be written is a problem in `reconcile.status`."""
+    path = Path(str(config.options.metrics_file))
+    registry = CollectorRegistry(auto_describe=False)
+    registry.register(_SiteMetrics(config))
+    text = generate_latest(registry)
+    try:
+        _replace(path, text)
+    except OSError as error:
+        HealthFile.of(config).fault(
+            "metrics",
+            f"metrics_file: {path} cannot be written: {error.strerror}. "
+            "Its folder must exist, and the master's user must be able to write there.",
+            lasting=True,
+        )
+    else:
+        if "metrics" in HealthFile.of(config).faults():
+            HealthFile.of(config).clear("metrics")
+
+
+def _replace(path: Path, text: bytes) -> None:
+    # The collector reads every *.prom, so the draft is named otherwise.
+    draft = path.with_name(f".{path.name}.draft")
+    draft.unlink(missing_ok=True)
+    try:
+        with open(draft, "xb") as file:
+            os.fchmod(file.fileno(), 0o644)
+            file.write(text)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class _SiteMetrics(Collector):
+    def __init__(self, config: MasterConfig) -> None:
+        self._config = config
+
+    def collect(self) -> Iterator[Metric]:
+        doc = health(self._config)
+        yield from self._from_tallies(doc)
+        ledger = doc["ledger"]
+        for name, about, value in (
+            ("problems", "Problems that reconcile.status lists.", len(doc["problems"])),
+            ("enforcing", "1 in enforce mode, 0 in audit mode.", doc["mode"] == "enforce"),
+            ("policy_errors", "Pillars whose policies are refused.", len(doc["policies"]["refused"])),
+            ("ledger_size_bytes", "Size of the local ledger.", ledger["bytes"]),
+            ("ledger_backlog_bytes", "Journal that the engine has yet to move to the ledger.", ledger["journal_bytes"]),
+            ("ledger_unshipped_records", "Records that wait to be sent to PostgreSQL.", ledger["unshipped"]),
+            ("written_timestamp_seconds", "When the engine wrote this file.", time.time()),
+        ):
+            yield GaugeMetricFamily(_PREFIX + name, about, value)
+        yield CounterMetricFamily(
+            f"{_PREFIX}unrecorded_verdicts", "Verdicts that could not be written down.", ledger["unrecorded"]
+        )
+
+    def _from_tallies(self, doc: dict[str, Any]) -> Iterator[Metric]:
+        with ledger_reader(self._config) as reader:
+            found = reader.local(lambda local: [local.tallies(kind) for kind in ("status", "rule", "return")])
+            if reader.gaps:
+                return  # Zeros would read as a reset, and the true counts afterwards as a burst of failures.
+        statuses, rules, returns = found or ({}, {}, {})
+
+        verdicts = CounterMetricFamily(f"{_PREFIX}verdicts", "Verdicts on minions and runners.", labels=["status"])
+        for status in STATUSES:
+            verdicts.add_metric([status], statuses.get(status, (0, 0))[0])
+        yield verdicts
+
+        hits: Counter[str] = Counter()
+        for policy in doc["policies"]["hits"]:
+            hits[sanitize.name(policy)] += rules.get(policy, (0, 0))[0]
+        rewrites = CounterMetricFamily(f"{_PREFIX}rewrites", "Returns that a rule decided.", labels=["policy"])
+        # The master's own policies come first.
+        for policy, count in list(hits.items())[:MAX_POLICIES]:
+            rewrites.add_metric([policy], count)
+        yield rewrites
+
+        if "" in returns:
+            yield GaugeMetricFamily(
+                f"{_PREFIX}last_return_timestamp_seconds", "When the last return was handled.", returns[""][1]
+            )

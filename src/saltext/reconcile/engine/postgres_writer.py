@@ -1,0 +1,123 @@
+"""Ships this master's records to PostgreSQL. A record leaves the outbox only once it has been committed there."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+
+from saltext.reconcile.ledger.database import LedgerError
+from saltext.reconcile.ledger.postgres import PostgresLedger, RefusedError
+from saltext.reconcile.ledger.records import Record, jid_of
+from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.master import other_masters
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.policy.store import MASTER
+
+_CHECK_IN_SECONDS = 2
+# A master that has had a record waiting, or has not checked in, for this long is behind.
+_BEHIND_SECONDS = 3 * _CHECK_IN_SECONDS
+# How long the others wait for one that has stopped checking in while PostgreSQL is up.
+_WAIT_SECONDS = 30
+_RETRY_SECONDS = 2
+_PRUNE_SECONDS = 60
+
+
+class PostgresWriter:
+    def __init__(self, config: MasterConfig, url: str) -> None:
+        self._config, self._url = config, url
+        self._local: SqliteLedger | None = None
+        self._shared: PostgresLedger | None = None
+        self._next_try = self._next_check_in = self._next_prune = self._connected = 0.0
+        self._caught_up = -float("inf")
+        # A moment, and how long the journal's segments were then.
+        self._mark: tuple[float, dict[str, int]] | None = None
+        self._faulty = True
+
+    def tick(self) -> None:
+        if time.monotonic() < self._next_try:
+            return
+        try:
+            self._work()
+        except LedgerError as error:
+            self.close()
+            self._faulty, self._next_try = True, time.monotonic() + _RETRY_SECONDS
+            other_masters.post(self._config, other_masters.last_known(self._config), in_step=False)
+            HealthFile.of(self._config).fault(
+                "postgres", f"{error} Verdicts collect on this master meanwhile.", lasting=True
+            )
+        else:
+            if self._faulty:
+                self._faulty = False
+                HealthFile.of(self._config).clear("postgres")
+
+    def close(self) -> None:
+        for database in filter(None, (self._local, self._shared)):
+            with contextlib.suppress(Exception):
+                database.close()
+        self._local = self._shared = None
+
+    def _work(self) -> None:
+        if self._shared is None:
+            self._shared, self._connected = PostgresLedger(self._url), time.monotonic()
+        self._ship(self._shared)
+        if time.monotonic() >= self._next_check_in:
+            self._check_in(self._shared)
+            self._next_check_in = time.monotonic() + _CHECK_IN_SECONDS
+        if time.monotonic() >= self._next_prune:
+            # Set first, so that a prune that fails does not take every turn from shipping.
+            now, self._next_prune = time.time(), time.monotonic() + _PRUNE_SECONDS
+            if self._shared.prune(now - self._config.options.keep_days * 86_400, now):
+                self._next_prune = 0
+
+    def _ship(self, shared: PostgresLedger) -> None:
+        if self._local is not None and not self._local.is_current():
+            self._local.close()
+            self._local = None
+        self._local = self._local or SqliteLedger.existing(self._config.ledger_path, ships=True)
+        deadline = time.monotonic() + _CHECK_IN_SECONDS
+        while self._local is not None and time.monotonic() < deadline:
+            marked, sizes = self._mark = self._mark or (time.monotonic(), Recorder.of(self._config).journal.sizes())
+            offsets = self._local.offsets()
+            drained = all(
+                offsets.get(name, 0) >= sizes.get(name, 0) for name in Recorder.of(self._config).journal.sizes()
+            )
+            waiting = self._local.unshipped()
+            last, records = self._local.outbox()
+            if last:
+                self._apply(shared, records)
+                self._local.shipped(last, records)
+            if len(records) >= waiting:
+                if drained:
+                    self._caught_up, self._mark = marked, None
+                return
+
+    def _apply(self, shared: PostgresLedger, records: Sequence[Record]) -> None:
+        """A record that the server will never take is left out, or it would hold up all that follow it."""
+        try:
+            with shared.transaction():
+                shared.apply(records)
+        except RefusedError as error:
+            if len(records) > 1:
+                self._apply(shared, records[: len(records) // 2])
+                self._apply(shared, records[len(records) // 2 :])
+            else:
+                message = f"A record of job {jid_of(records[0])} stays on this master alone. {error}"
+                HealthFile.of(self._config).fault("postgres-refused", message)
+
+    def _check_in(self, shared: PostgresLedger) -> None:
+        config, now = self._config, time.monotonic()
+        shared.check_in(
+            config.name, policy_store(config).revision(MASTER), behind=now - self._caught_up > _BEHIND_SECONDS
+        )
+        masters = {}
+        for name, each in shared.masters(config.options.keep_days * 86_400 + other_masters.GONE_SECONDS).items():
+            # After an outage nobody has checked in lately, so the wait counts from its end.
+            awaited = min(each.age, now - self._connected) < _WAIT_SECONDS
+            if awaited or each.age < other_masters.GONE_SECONDS:
+                behind = awaited and (each.behind or each.age > _BEHIND_SECONDS)
+                masters[name] = other_masters.OtherMaster(each.revision, time.time() - each.age, behind)
+        other_masters.post(
+            config, masters, in_step=not any(each.behind for name, each in masters.items() if name != config.name)
+        )

@@ -1,0 +1,78 @@
+"""Works out, from probes and their answers, why a minion has not returned. Pure: the follower does the asking."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from saltext.reconcile.ledger.records import ProbeAnswer
+from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN
+
+_MAX_INTERVAL = 60
+# A job leaves the minion's list before its return is sent, so absence is confirmed after this long.
+_IN_FLIGHT = 2
+
+
+class Finding(NamedTuple):
+    status: str
+    reason: str
+
+
+@dataclass(slots=True)
+class Silence:
+    """One minion that has not returned for one job."""
+
+    # When to ask next, and how long to wait after that if it is still working.
+    due: float
+    interval: float
+    # No earlier than this can it be called offline.
+    patient_until: float = 0
+    # The jid of the first probe that it has not answered, when that was sent, and when the last one was.
+    probe: str | None = None
+    asked: float = 0
+    asked_again: float = 0
+    # Whether it has already said once that it does not have the job.
+    absent: bool = False
+    seen_working: bool = False
+    # A state run may wait in the minion's queue, which no function of Salt 3006.29, 3007.16 or 3008.4 lists.
+    may_queue: bool = False
+
+    @property
+    def asks_by_jid(self) -> bool:
+        """Whether its probe is about this job alone. Such a probe does not show what a state run is queued behind."""
+        return self.absent and not self.may_queue
+
+    def wants_probe(self, now: float, window: float) -> bool:
+        """A probe is sent once more halfway through the window, in case the first was missed."""
+        return now >= (self.due if self.probe is None else self.asked_again + window / 2)
+
+    def probed(self, probe: str, now: float) -> None:
+        self.asked_again = now
+        if self.probe is None:
+            self.probe, self.asked = probe, now
+
+    def learn(self, jid: str, answer: ProbeAnswer | None, now: float, window: float) -> Finding | None:
+        """Take the minion's latest answer, to a probe about this job if it `asks_by_jid`, else about all its jobs."""
+        if self.probe is None:
+            return None
+        if answer is None or answer.probe < self.probe:
+            if now < max(self.asked + window, self.patient_until):
+                return None
+            earlier = " It had been seen working on the job, which may have been done." if self.seen_working else ""
+            return Finding("offline", f"It sent no return, and answered no probe for {window:g} seconds.{earlier}")
+        self.probe = None
+        listed = answer.jids.split()
+        if jid in listed or (self.may_queue and STATE_RUN in listed):
+            first, self.seen_working, self.absent = not self.seen_working, True, False
+            self.due, self.interval = now + self.interval, min(self.interval * 2, _MAX_INTERVAL)
+            doing = "is still working on the job" if jid in listed else "the job may be queued behind another state run"
+            return Finding("running", f"It answers, and {doing}.") if first else None
+        if not self.absent:
+            self.absent, self.due = True, now + _IN_FLIGHT
+            return None
+        if answer.jids == UNKNOWN:
+            return Finding("lost", "It answers, but will not say what it is running, and no return came.")
+        unseen = "" if self.seen_working else "the job never reached it, "
+        return Finding(
+            "lost",
+            f"It answers, does not have the job, and sent no return: {unseen}the job's process died, "
+            "or its return could not be serialised. The minion's log may say which.",
+        )

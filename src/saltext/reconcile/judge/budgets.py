@@ -1,0 +1,64 @@
+"""Budgets: how many minions of a job or step may fail, or be missing."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from saltext.reconcile.model.status import MISSING, PASSING
+from saltext.reconcile.policy.patterns import any_glob
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rules import match_misses
+
+_KINDS = {"failed": frozenset({"failed", "crashed", "busy"}), "missing": MISSING}
+
+
+class Allowance(NamedTuple):
+    """The minions that budgets excuse. `policy` and `reason` are set if a budget was drawn on, or overdrawn."""
+
+    excused: frozenset[str] = frozenset()
+    policy: str | None = None
+    reason: str | None = None
+
+
+def relevant(budgets: Mapping[str, Any], job: Result, today: str) -> dict[str, Any]:
+    """The budgets that hold for this job or step, whichever its minions are."""
+    return {
+        name: budget
+        for name, budget in budgets.items()
+        if budget.get("expires", today) >= today and set(match_misses(budget["match"], job, True)) <= {"minion"}
+    }
+
+
+def allow(budgets: Mapping[str, Any], statuses: Mapping[str, str], hopeful: bool = False) -> Allowance:
+    """Apply `relevant` budgets to each minion's status. Every budget that counts a minion must hold.
+
+    If `hopeful`, a minion that is still running is expected to pass.
+    """
+    within: dict[str, str] = {}
+    over: set[str] = set()
+    reasons: dict[bool, list[str]] = {True: [], False: []}
+    for name, budget in sorted(budgets.items()):
+        globs = budget["match"].get("minion")
+        matched = {minion: status for minion, status in statuses.items() if not globs or any_glob(globs, minion)}
+        any_passed = any(status in PASSING or (hopeful and status == "running") for status in matched.values())
+        for kind, counted in _KINDS.items():
+            spent = [minion for minion, status in matched.items() if status in counted]
+            if kind not in budget or not spent:
+                continue
+            limit = _limit(budget[kind], len(matched))
+            holds = any_passed and len(spent) <= limit
+            count = f"{len(spent)} of {len(matched)} minions {kind}"
+            if holds:
+                within.update(dict.fromkeys(spent, name))
+                reasons[True].append(f"{count}, and the budget {name} allows {limit}. {budget['reason']}")
+            else:
+                over.update(spent)
+                short = f"allows {limit}" if any_passed else "needs at least one to pass"
+                reasons[False].append(f"{count}, and the budget {name} {short}.")
+    excused = frozenset(within.keys() - over)
+    policy = f"budget:{min(within[minion] for minion in excused)}" if excused and not over else None
+    return Allowance(excused, policy, " ".join(reasons[not over]) or None)
+
+
+def _limit(share: int | str, minions: int) -> int:
+    return share if isinstance(share, int) else int(Fraction(share.rstrip("%")) * minions / 100)

@@ -1,0 +1,91 @@
+"""What a `cmd.*` function or state shows of the command that it ran."""
+
+import re
+import shlex
+from typing import Any, NamedTuple
+
+from saltext.reconcile.model.returns import MAX_CODE
+from saltext.reconcile.policy.shell import Command, read_command
+from saltext.reconcile.text import as_text
+
+_TIMED_OUT = re.compile(r" : Timed out after [\d.]{1,20} seconds\Z")
+_NOT_STARTED = re.compile(r"not found|No such file or directory|Permission denied|cannot execute|not recognized")
+_NOT_ON_WINDOWS_PATH = re.compile(r"is not recognized as (?:an internal or external command|(?:a|the) name of)")
+# They exit 1 when they refuse, which is also the code that many tools use for a harmless outcome.
+_GUARDS = frozenset({"sudo", "doas", "su", "runuser"})
+_GUARD_REFUSES = re.compile(r"^(?:Sorry, user |usage: |\S{1,200} is not (?:in the sudoers file|allowed to run))", re.M)
+_SHELL_COMPLAINS = re.compile(r"^[\w/]{0,40}sh:(?: -c:| line|\d+:)* \S", re.M)
+
+
+class Streams(NamedTuple):
+    """What a function's return holds of a command: its texts, and the exit code if it has one."""
+
+    texts: tuple[str, ...]
+    code: int | None
+
+
+def whole_number(value: Any) -> int | None:
+    return value if isinstance(value, int) and not isinstance(value, bool) and abs(value) <= MAX_CODE else None
+
+
+def read_streams(value: Any) -> Streams:
+    if isinstance(value, (str, bytes)):
+        return Streams((value if isinstance(value, str) else as_text(value),), None)
+    if isinstance(value, dict):
+        found = (value.get(key) for key in ("stdout", "stderr", "comment"))
+        texts = tuple(each if isinstance(each, str) else as_text(each) for each in found if each is not None)
+        return Streams(texts, whole_number(value.get("retcode")))
+    if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
+        return Streams(("\n".join(value),), None)
+    return Streams((), None)
+
+
+def command_line(line: Any, script_args: Any = None) -> Command | None:
+    """A command given as text or as a list of words, with a script's arguments after it."""
+    words = [
+        shlex.join(map(as_text, part)) if isinstance(part, list) else as_text(part)
+        for part in (line, script_args)
+        if part is not None
+    ]
+    return read_command(" ".join(words)) if line is not None else None
+
+
+def says_timed_out(text: str) -> bool:
+    """Whether `text` ends as Salt's message for a command that it killed."""
+    return _TIMED_OUT.search(text[-60:]) is not None
+
+
+def ran_to_its_end(command: Command | None, code: int, texts: tuple[str, ...], hidden: bool = False) -> bool:
+    """False if `code` may come from a shell or a wrapper that could not start the program, or killed it."""
+    if command is None or code == 0:
+        return True
+    if "timeout" in command.wrappers and code in (124, 125, 137, 143):
+        return False
+    tails = [text[-2000:] for text in texts if text]
+    if code in (126, 127, 9009):
+        return bool(tails) and not any(_NOT_STARTED.search(tail) for tail in tails)
+    if code == 1 and any(_NOT_ON_WINDOWS_PATH.search(tail) for tail in tails):
+        return False
+    guarded = code == 1 and not _GUARDS.isdisjoint(command.wrappers)
+    if guarded and (hidden or any(_GUARD_REFUSES.search(tail) for tail in tails)):
+        return False
+    if command.wrappers and (code == 125 or any(_wrapper_complains(command, tail) for tail in tails)):
+        return False
+    return code not in (1, 2) or not _shell_may_have_quit(command, tails, hidden)
+
+
+def _shell_may_have_quit(command: Command, tails: list[str], hidden: bool) -> bool:
+    """A redirection that fails, a syntax error or an unset variable ends the shell with 1 or 2."""
+    if command.redirected or "unreadable" in command.operators:
+        return hidden or command.unheard or any(_SHELL_COMPLAINS.search(tail) for tail in tails)
+    if not tails or not _SHELL_COMPLAINS.match(tails[0]):
+        return False
+    # A program's own helpers may complain too, but mostly of a missing program, and beside other output.
+    lines = [line for tail in tails for line in tail.splitlines()]
+    return all(_SHELL_COMPLAINS.match(line) and not _NOT_STARTED.search(line) for line in lines)
+
+
+def _wrapper_complains(command: Command, text: str) -> bool:
+    speaker, colon, message = text.rstrip().rpartition("\n")[2].partition(": ")
+    # sudo carries on after that warning.
+    return bool(colon) and speaker.rpartition("/")[2] in command.wrappers and "unable to resolve host" not in message

@@ -1,0 +1,70 @@
+"""The mark that a rewritten state carries: its verdict, and how to get back what Salt first said.
+
+The mark travels with the state, so the job cache, a master above and the ledger all hold the raw values,
+and whoever meets a marked state knows that it has been judged.
+"""
+
+from typing import Any
+
+from saltext.reconcile.model.status import RANK, Verdict
+from saltext.reconcile.text import brief
+
+MARK = "__reconcile__"
+
+
+def _note(mark: dict[str, Any]) -> str:
+    return f"Reconciled as {mark['status']}{' by ' + mark['policy'] if mark.get('policy') else ''}: {mark['reason']}"
+
+
+def marked(state: dict[str, Any], verdict: Verdict, **replaced: Any) -> dict[str, Any]:
+    """A copy of the raw `state` that says `verdict`, with any other keys `replaced`."""
+    result = (None if state.get("result") is None else True) if verdict.passed else False
+    mark: dict[str, Any] = verdict._asdict()
+    new = {**state, "result": result, **replaced, MARK: mark}
+    mark["raw"] = {key: state[key] for key in ("result", MARK, *replaced) if key in state}
+    comment = state.get("comment")
+    # A comment is not copied into the mark, where `no_log` would not mask it.
+    if isinstance(comment, str):
+        new["comment"] = f"{comment}\n{_note(mark)}"
+    elif isinstance(comment, list):
+        new["comment"] = [*comment, _note(mark)]
+    return new
+
+
+def read_verdict(mark: Any) -> Verdict | None:
+    """The verdict in a mapping that came from another host, if it is well formed."""
+    if not isinstance(mark, dict) or not isinstance(mark.get("status"), str) or mark["status"] not in RANK:
+        return None
+    policy, reason = mark.get("policy"), mark.get("reason")
+    if not isinstance(reason, str) or not isinstance(policy, (str, type(None))):
+        return None
+    return Verdict(
+        mark["status"],
+        policy and brief(policy),
+        brief(reason, 5000),
+        bool(mark.get("changed")),
+        bool(mark.get("reboot")),
+    )
+
+
+def read_mark(state: dict[str, Any]) -> Verdict | None:
+    """The verdict that `state` already has. A mark that contradicts the state's result counts for nothing."""
+    verdict = read_verdict(state.get(MARK))
+    if verdict is None or not isinstance(state[MARK].get("raw"), dict):
+        return None
+    return verdict if verdict.passed == (state.get("result") is not False) else None
+
+
+def unmarked(state: dict[str, Any]) -> dict[str, Any]:
+    """`state` as Salt first gave it."""
+    if MARK not in state or read_mark(state) is None:
+        return state
+    mark = state[MARK]
+    raw = {key: value for key, value in state.items() if key != MARK}
+    raw.update((key, value) for key, value in mark["raw"].items() if key in ("result", "changes", MARK))
+    comment = state.get("comment")
+    if isinstance(comment, str):
+        raw["comment"] = comment.removesuffix(f"\n{_note(mark)}")
+    elif isinstance(comment, list) and comment[-1:] == [_note(mark)]:
+        raw["comment"] = comment[:-1]
+    return raw

@@ -1,0 +1,105 @@
+"""Judges a `module.run` state as it finishes, by the verdict that each of its calls would get as a job."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.functions import COMMANDS
+from saltext.reconcile.judge.returns import Judgement, judge
+from saltext.reconcile.judge.rewrite import rewrite
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.status import Verdict, together
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rulebook import Rulebook
+
+
+class ModuleCall(NamedTuple):
+    fun: str
+    # As the state declares them, with a mapping for each keyword.
+    args: Sequence[Any]
+    value: Any
+    # What it left in Salt's context. A job would have it for its retcode, and `module.run` ignores it.
+    code: int
+
+
+class _Judged(NamedTuple):
+    ret: Return
+    judgement: Judgement
+    # Whether `module.run` took its return for a failure.
+    rejected: bool
+
+    @property
+    def counts_against(self) -> bool:
+        return not self.judgement.verdict.passed or (self.rejected and not self.judgement.ruled)
+
+
+def judge_module_run(
+    result: Result,
+    low: Mapping[str, Any],
+    calls: Sequence[ModuleCall],
+    last_code: int,
+    book: Rulebook,
+    run_context: RunContext,
+    daemonless: bool,
+) -> tuple[Verdict, dict[str, Any] | None]:
+    """The state's verdict, and its changes if they are to be replaced. `result` gains what the calls show."""
+    changes = result.value.get("changes")
+    changes = changes if isinstance(changes, dict) else {}
+    declared = sum("." in str(key) for key in low)
+    if old_syntax := not calls and "ret" in changes:
+        calls, declared = [ModuleCall(str(low.get("name")), [low], changes["ret"], last_code)], 1
+    judged = []
+    for call in calls:
+        ret = _as_job(call, result.minion, daemonless)
+        kept = not old_syntax and any(call.value is each for each in changes.values())
+        judged.append(_Judged(ret, judge(ret, book, run_context), not result.salt_verdict.passed and not kept))
+    # A function that did not take its arguments has no call.
+    if not judged or len(judged) < declared:
+        return book.decide(result, run_context.today).verdict, None
+
+    against = [each for each in judged if each.counts_against]
+    ruled = [each for each in judged if each.judgement.ruled]
+    _show(result, against or ruled or judged[-1:])
+    result.known_fault = None
+    if against and result.salt_verdict.passed:
+        result.known_fault, result.detail = (
+            "inner-failure",
+            f"{against[0].ret.fun}: {against[0].judgement.verdict.reason}",
+        )
+
+    decision = book.decide(result, run_context.today)
+    verdict = decision.verdict
+    if barred := [each for each in against if _by_policy(each.judgement.verdict)]:
+        verdict = barred[0].judgement.verdict
+    elif ruled and not against and not _by_policy(verdict):
+        verdict = together(each.judgement.verdict for each in ruled)
+    verdict = verdict._replace(changed=verdict.changed or (decision.rule is None and result.salt_verdict.changed))
+    # `module.run` leaves out the returns that it rejected, and `onchanges` goes by what is there.
+    returns = {"ret" if old_syntax else each.ret.fun: each for each in judged if each.rejected and verdict.passed}
+    restored = {key: rewrite(each.ret, each.judgement).value for key, each in returns.items()}
+    return verdict, {**changes, **restored} if restored else None
+
+
+def _as_job(call: ModuleCall, minion: str, daemonless: bool) -> Return:
+    keywords = {key: each for arg in call.args if isinstance(arg, Mapping) for key, each in arg.items()}
+    args = [*(arg for arg in call.args if not isinstance(arg, Mapping)), keywords]
+    said = call.value if isinstance(call.value, dict) else {}
+    code = call.code
+    if said.get("result") is False or said.get("success") is False:
+        code = code or 1
+    elif call.fun not in COMMANDS and (call.value is True or said.get("retcode") == 0 or said.get("result") is True):
+        code = 0  # A function that says in so many words that it worked is believed.
+    return Return(minion, call.fun, args, call.value, code, daemonless=daemonless)
+
+
+def _show(result: Result, telling: list[_Judged]) -> None:
+    """Give the state's policies the evidence of these calls. Several have no one command or exit code."""
+    seen = [part.result for each in telling for part in each.judgement.parts]
+    result.texts = (*(text for each in seen for text in each.texts), *result.texts)
+    result.hidden = any(each.hidden or each.state for each in seen) or not seen
+    alone = len(telling) == len(seen) == 1
+    result.command, result.retcode = (seen[0].command, seen[0].retcode) if alone else (None, None)
+
+
+def _by_policy(verdict: Verdict) -> bool:
+    return verdict.policy is not None and not verdict.policy.startswith(("builtin:", "preset:"))

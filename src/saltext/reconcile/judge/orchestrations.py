@@ -1,0 +1,137 @@
+"""Judges an orchestration that has ended. Its steps have their verdicts by then, and only rescues are open."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.returns import Judgement, judge
+from saltext.reconcile.judge.rewrite import rewrite
+from saltext.reconcile.judge.states import (
+    States,
+    comment_of,
+    executed,
+    find_states,
+    identify,
+    run_order,
+    with_states,
+)
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.status import PASSING, RANK, Verdict, together
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rulebook import Decision, Rulebook
+from saltext.reconcile.policy.rules import Rule
+from saltext.reconcile.text import brief
+
+# The key under which a step's result carries its verdict and its minions', until the orchestration ends.
+# It travels in the result because a `parallel` step runs in another process.
+DETAIL = "__reconcile_step__"
+# What stands for the result of a `parallel` step until Salt collects it, which it does not after `failhard`.
+_STARTED = "Started in a separate process"
+
+
+class Ending(NamedTuple):
+    new: Return
+    judgement: Judgement
+    # Every step's verdict, in run order.
+    steps: list[dict[str, Any]]
+
+
+class _AfterSteps(Rulebook):
+    """The same rules, except that a step that has been judged minion by minion is not judged again as a whole."""
+
+    def __init__(self, book: Rulebook, judged: dict[tuple[Any, ...], tuple[Rule, ...]]) -> None:
+        self.__dict__.update(book.__dict__)
+        self._judged = judged
+
+    def decide(self, result: Result, today: str) -> Decision:
+        rescues = self._judged.get((result.state, result.id, result.name, result.sls))
+        return super().decide(result, today) if rescues is None else Decision(result.salt_verdict, rescues=rescues)
+
+
+def without_details(value: Any) -> Any:
+    states = {tag: {k: v for k, v in state.items() if k != DETAIL} for tag, state in (find_states(value) or {}).items()}
+    return with_states(value, states, not value.get("retcode"))
+
+
+def functions_called(value: Any) -> Iterator[str]:
+    """The functions whose returns an orchestration's steps hold, nested ones too."""
+    for tag, state in (find_states(value) or {}).items():
+        step, changes = identify(tag, state), state.get("changes")
+        prefix = {"salt.runner": "runner.", "salt.wheel": "wheel."}.get(step["state"] or "", "")
+        yield f"{prefix}{step['name']}"
+        if isinstance(changes, dict):
+            yield from map(str, changes)  # module.run keys them by function.
+            yield from functions_called(changes.get("return"))
+
+
+def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, audit: bool = False) -> Ending:
+    """`ret` holds steps with their details. With `audit`, the steps' audited verdicts count."""
+    states = find_states(ret.value) or {}
+    details = {tag: state[DETAIL] for tag, state in states.items() if DETAIL in state}
+    if audit:
+        details = {tag: detail.get("audit") or detail for tag, detail in details.items()}
+    judged = {
+        tuple(identify(tag, states[tag]).values()): _rescues(tag, states, details) if detail["rescues"] else ()
+        for tag, detail in details.items()
+    }
+    plain = replace(ret, value=without_details(ret.value))
+    judgement = judge(plain, _AfterSteps(book, judged), run_context, thorough=True)
+    new = rewrite(plain, judgement)
+
+    steps = []
+    for part in judgement.parts:
+        tag = part.tag or ""
+        state = states[tag]
+        if tag in details and part.verdict == (part.earlier or part.result.salt_verdict):
+            own = Verdict(*details[tag]["verdict"])
+            # `check_cmd` may have overruled it since.
+            part.verdict = own if audit or own.passed == part.verdict.passed else part.verdict
+        elif tag in details:  # A rescue. Salt lists the minions that failed among the step's changes.
+            changed = part.verdict.status == "changed" or Verdict(*details[tag]["verdict"]).changed
+            part.verdict = part.verdict._replace(changed=changed)
+        known = {"tag": tag, **identify(tag, state), "skipped": part.result.skipped, "ran": executed(state)}
+        if state["result"] is None and comment_of(state) == _STARTED:
+            part.verdict = Verdict("warning", reason="The run ended without waiting for this parallel step.")
+            known |= {"ran": True, "unawaited": True}
+        steps.append({**known, **part.verdict._asdict()})
+
+    def named(part: Any) -> Verdict:
+        verdict: Verdict = part.verdict
+        if part.tag not in details or not verdict.reason:
+            return verdict
+        return verdict._replace(reason=f"Step {brief(part.result.id, 100)}: {verdict.reason}")
+
+    causes = [part for part in judgement.parts if not part.result.skipped]
+    verdict = together(map(named, causes))
+    if verdict.passed and (len(causes) < len(judgement.parts) or not (audit or judgement.verdict.passed)):
+        verdict = judgement.verdict
+    return Ending(new, replace(judgement, verdict=verdict), steps)
+
+
+def _id(tag: str, states: States) -> str | None:
+    return identify(tag, states[tag])["id"]
+
+
+def _rescues(tag: str, states: States, details: dict[str, Any]) -> tuple[Rule, ...]:
+    """The policy that rescues this step, if each minion that failed it passed the step that was to rescue it."""
+    found = []
+    later = [each for each, state in states.items() if run_order(state) > run_order(states[tag]) and executed(state)]
+    later = [each for each in later if not details.get(each, {}).get("dry_run")]
+    for minion, options in details[tag]["rescues"].items():
+        for rescuer, verdict in options:
+            served = [details.get(each, {}).get("minions", {}) for each in later if _id(each, states) == rescuer]
+            # A step on the master has no minions to compare.
+            if any(not details[tag]["minions"] or on.get(minion, {}).get("status") in PASSING for on in served):
+                found.append((rescuer, Verdict(*verdict)))
+                break
+        else:
+            return ()
+    if not found:
+        return ()
+    rescuer, verdict = max(found, key=lambda each: RANK[each[1].status])
+    return (
+        Rule(
+            verdict.policy or "", "master", verdict.status, {}, {"rescued_by": rescuer}, verdict.reason, verdict.reboot
+        ),
+    )

@@ -1,0 +1,80 @@
+"""Puts a judgement into the values that Salt's consumers read, and takes it out again."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import repeat
+from typing import Any
+
+from saltext.reconcile.judge.marks import MARK, marked, unmarked
+from saltext.reconcile.judge.returns import Judgement
+from saltext.reconcile.judge.states import find_states, with_states
+from saltext.reconcile.model.returns import Return
+
+_STATE_FAILURE = 2
+
+
+def rewrite(ret: Return, judgement: Judgement) -> Return:
+    """`ret` as Salt's consumers should see it. What does not change is shared with `ret`, which is left alone."""
+    if not judgement.ruled:
+        return ret
+    if judgement.calls:
+        return _rewrite_compound(ret, judgement)
+    passed = judgement.verdict.passed
+    value = ret.value
+    failure = 1
+    if judgement.parts[0].tag is None:
+        rule = judgement.parts[0].decision.rule
+        value = value if rule is None or rule.returns is None else rule.returns
+        if isinstance(value, dict) and value.get("outputter") == "highstate" and "retcode" in value:
+            value = {**value, "retcode": int(not passed)}
+    else:
+        failure = _STATE_FAILURE
+        states = dict(find_states(value) or {})
+        for part in judgement.parts:
+            if part.tag is not None and part.verdict != (part.earlier or part.result.salt_verdict):
+                states[part.tag] = marked(part.result.value, part.verdict)
+        value = with_states(value, states, passed)
+    # The `salt` command takes a negative retcode for success.
+    code = ret.code if ret.code >= 0 else 128 - ret.code if ret.code > -128 else 1
+    return replace(ret, value=value, retcode=0 if passed else code or failure, success=passed)
+
+
+def _rewrite_compound(ret: Return, judgement: Judgement) -> Return:
+    def copied(values: Any) -> Any:
+        if isinstance(ret.value, dict):
+            return dict(values) if isinstance(values, dict) else {}
+        given = values if isinstance(values, list) else []
+        return given + [None] * (len(ret.fun) - len(given))
+
+    new = replace(ret, value=copied(ret.value), retcode=copied(ret.retcode), success=copied(ret.success))
+    for key, single, verdict in judgement.calls:
+        if verdict.ruled:
+            single = rewrite(single, verdict)
+            new.value[key], new.retcode[key], new.success[key] = single.value, single.retcode, single.success
+    return new
+
+
+def restore(value: Any, compound: bool = False) -> Any:
+    """`value` with each state as Salt first gave it. It is `value` itself if none was rewritten."""
+    if compound and isinstance(value, (dict, list)):
+        return (
+            [*map(restore, value)] if isinstance(value, list) else {key: restore(each) for key, each in value.items()}
+        )
+    with suppress(TypeError):  # The quick way for a plain run without marks.
+        if isinstance(value, dict) and not any(map(dict.__contains__, value.values(), repeat(MARK))):
+            return value
+    states = find_states(value)
+    if not states or not any(MARK in state for state in states.values()):
+        return value
+    raw = {tag: unmarked(state) for tag, state in states.items()}
+    return with_states(value, raw, all(state["result"] is not False for state in raw.values()))
+
+
+def first_said(ret: Return) -> Return:
+    """`ret` as it would have arrived had nobody rewritten its states on the way."""
+    value = restore(ret.value)
+    if value is ret.value:
+        return ret
+    failed = any(state["result"] is False for state in (find_states(value) or {}).values())
+    retcode = (ret.code or _STATE_FAILURE) if failed else 0
+    return replace(ret, value=value, retcode=retcode, success=ret.success if ret.success is None else not failed)

@@ -1,0 +1,227 @@
+"""Reads the states of a state run into results."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import repeat
+from typing import Any
+
+from saltext.reconcile.judge import salt_errors
+from saltext.reconcile.judge.commands import command_line, ran_to_its_end, read_streams, says_timed_out, whole_number
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.functions import COMMANDS, read_function
+from saltext.reconcile.model.returns import Return, read_arguments
+from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rulebook import Rulebook
+from saltext.reconcile.text import as_text, brief, last_line
+
+States = dict[str, dict[str, Any]]
+# Whether an option may have been on for the state being read.
+MayHave = Callable[[str], bool]
+
+SEPARATOR = "_|-"
+REQUISITE_FAILED = "One or more requisite failed: "
+ONCHANGES_SKIPPED = "State was not run because none of the onchanges reqs changed"
+STATE_RUNS = frozenset(
+    f"state.{name}"
+    for names in (
+        ("apply", "sls", "sls_id", "highstate", "test", "top", "single", "high", "pkg"),
+        ("template", "template_str", "orchestrate", "orch"),
+    )
+    for name in names
+)
+_CHECKED = "check_cmd determined the state"
+_NOT_RUN = ("State was not run because", REQUISITE_FAILED, "No changes detected", "The following requisites were not")
+_CONDITION_MET = ("unless condition is true", "onlyif condition is false", "All files in creates exist")
+_COMMAND_STATES = ("run", "wait", "watch", "script", "wait_script", "mod_watch")
+_REFRESH = "saltutil.refresh_pillar"
+# `module.run` calls the function before a colon, and keys its changes by the whole.
+_REFRESH_STAND_IN = f"test.true:{_REFRESH}"
+_MASKED = "**********"
+
+
+def find_states(value: Any) -> States | None:
+    """The states in a state run's or an orchestration's return, or None if it is anything else."""
+    if isinstance(value, dict) and (owner := _orchestrator(value)) is not None:
+        value = value["data"][owner]
+    if not isinstance(value, dict) or not value:
+        return None
+    try:
+        # These methods raise for other types. Mapped, they go through a highstate without a step of Python.
+        found = all(map(dict.__contains__, value.values(), repeat("result")))
+        return value if found and all(map(str.__contains__, value, repeat(SEPARATOR))) else None
+    except TypeError:
+        return None
+
+
+def _orchestrator(value: dict[Any, Any]) -> Any:
+    data = value.get("data")
+    if value.get("outputter") == "highstate" and "retcode" in value and isinstance(data, dict) and len(data) == 1:
+        return next(iter(data))
+    return None
+
+
+def orchestration_data(value: Any) -> Any:
+    """What an orchestration returned inside its wrapper, or else `value` itself."""
+    owner = _orchestrator(value) if isinstance(value, dict) else None
+    return value if owner is None else value["data"][owner]
+
+
+def with_states(value: dict[Any, Any], states: Any, passed: bool) -> Any:
+    """`value` with other states in the place where `find_states` found its own."""
+    owner = _orchestrator(value)
+    return states if owner is None else {**value, "data": {owner: states}, "retcode": int(not passed)}
+
+
+def identify(tag: str, state: dict[str, Any]) -> dict[str, str | None]:
+    """A state's function, id, name and SLS."""
+    module, _, rest = tag.partition(SEPARATOR)
+    rest, _, function = rest.rpartition(SEPARATOR)
+    state_id, _, name = rest.partition(SEPARATOR)
+    sls = state.get("__sls__")
+    return {"state": f"{module}.{function}", "id": state_id, "name": name, "sls": sls if isinstance(sls, str) else None}
+
+
+def comment_of(state: dict[str, Any]) -> str:
+    comment = state.get("comment")
+    return "\n".join(map(as_text, comment)) if isinstance(comment, list) else as_text(comment or "")
+
+
+def run_order(state: dict[str, Any]) -> int:
+    number = state.get("__run_num__")
+    return number if isinstance(number, int) else -1
+
+
+def executed(state: dict[str, Any]) -> bool:
+    """Whether the state's function was called, and not just for a dry run."""
+    if state.get("__state_ran__") is False or state.get("skip_watch") or state.get("result") is None:
+        return False
+    return not comment_of(state).startswith(_NOT_RUN + _CONDITION_MET)
+
+
+def is_quiet(tag: str, state: dict[str, Any]) -> bool:
+    """Whether a state passed and holds nothing that a rule about commands or Salt's faults could fit."""
+    if state["result"] is not True:
+        return False
+    changes = state.get("changes")
+    return not changes or (
+        isinstance(changes, dict) and "retcode" not in changes and not tag.startswith(("cmd_", "module_"))
+    )
+
+
+def read_state(job: Result, tag: str, state: dict[str, Any], may_have: MayHave, dry_run: bool) -> Result:
+    """One raw state's result. `job` supplies the minion, the function and the arguments."""
+    result = Result(job.minion, job.fun, job.args, state, job.salt_verdict)
+    result.state, result.id, result.name, result.sls = identify(tag, state).values()
+    comment = comment_of(state)
+    changes = state.get("changes")
+    outputs, code = read_streams(changes if isinstance(changes, dict) else None)
+    result.texts = (*outputs, comment)
+    outcome = state["result"]
+    changed = bool(changes) and outcome is not None and not dry_run
+
+    module, _, function = (result.state or "").partition(".")
+    if module == "cmd" and function in _COMMAND_STATES and (changes or outcome is not True):
+        result.command = command_line(result.name)
+        # `stateful` keeps little of the output, and `hide_output` none.
+        result.hidden = not outputs or (not any(outputs) and may_have("hide_output"))
+    result.hidden |= comment == _MASKED
+    if code is not None and not is_quiet(tag, state) and _is_exit_code(result, code, outputs, may_have):
+        result.retcode = code
+    if result.command is not None:
+        result.hidden |= result.command.diverted
+        if outcome is True and code is None and any("SALT: Timeout after " in text[-200:] for text in outputs):
+            result.known_fault = "timed-out"  # with use_vt
+        # A script's name may be a mere label. PowerShell exits 1 for any code but 0.
+        if ("script" in function and "://" not in result.command.text) or (
+            code == 1 and result.command.for_windows and (may_have("powershell") or may_have("pwsh"))
+        ):
+            result.command = result.command.of_unknown_tool()
+
+    if outcome is None or (dry_run and outcome and changes):
+        result.salt_verdict = Verdict("drift", reason=f"{label(result)} would change: {brief(comment, 200)}")
+    elif outcome:
+        result.salt_verdict = Verdict("changed" if changed else "ok", changed=changed)
+    elif comment.startswith(REQUISITE_FAILED):
+        result.skipped = True
+        result.salt_verdict = Verdict("failed", reason=f"{label(result)} was skipped. {brief(comment)}")
+    elif "An exception occurred in this state: " in comment[:2000] or " threw an exception. " in comment[:300]:
+        cause = salt_errors.describe_traceback(comment)
+        result.salt_verdict = Verdict(
+            "crashed", None, f"{label(result)} raised {cause}. It may have been applied.", changed
+        )
+    else:
+        cause = brief(comment)
+        if result.command is not None and code is not None:
+            said = next((line for text in reversed(outputs) if (line := last_line(text))), "")
+            cause = f"{cause.rstrip('.')}, exit code {code}" + (f": {said}" if said else ".")
+        result.salt_verdict = Verdict("failed", None, f"{label(result)} failed: {cause}", changed)
+    return result
+
+
+def label(result: Result) -> str:
+    return f"State {brief(result.id, 100)} ({brief(result.state, 100)})"
+
+
+def _is_exit_code(result: Result, code: int, outputs: tuple[str, ...], may_have: MayHave) -> bool:
+    state = result.value
+    if _CHECKED in result.texts[-1] or state["changes"].get("cache_error"):
+        return False
+    if code in (0, 1) and outputs and says_timed_out(outputs[0]):
+        return False
+    if code == 1 and not any(outputs) and may_have("timeout"):
+        return False
+    return ran_to_its_end(result.command, code, outputs, result.hidden)
+
+
+def read_module_run(result: Result, ret: Return, book: Rulebook, run_context: RunContext, may_have: MayHave) -> None:
+    """Look inside a `module.run` state for a function whose own return would be judged otherwise."""
+    state = result.value
+    if _CHECKED in comment_of(state):
+        return
+    changes = state.get("changes") if isinstance(state.get("changes"), dict) else {}
+    calls = {result.name: changes["ret"]} if "ret" in changes else changes
+    if state["result"] is False:
+        if ret.daemonless and (calls == {_REFRESH: False} or comment_of(state) == f"'{_REFRESH}': False"):
+            result.known_fault = "no-daemon"
+        return
+    for name, value in calls.items():
+        fun = as_text(name).partition(":")[0]
+        if cause := _inner_failure(
+            replace(ret, fun=fun, value=value, retcode=0, success=True), book, run_context, may_have
+        ):
+            result.known_fault, result.detail = "inner-failure", f"{fun}: {cause}"
+            if fun in ("cmd.retcode", "cmd.script_retcode") and (value != 1 or not may_have("timeout")):
+                result.retcode = whole_number(value)
+            return
+    if ret.daemonless and list(calls) == [_REFRESH_STAND_IN]:
+        result.known_fault = "no-daemon"
+
+
+def with_refresh_stand_in(low: dict[str, Any]) -> dict[str, Any]:
+    """A state's declaration, in which a function that returns True stands for `saltutil.refresh_pillar`."""
+    if low.get("state") != "module":
+        return low
+    if _REFRESH in low:
+        return dict((_REFRESH_STAND_IN, []) if key == _REFRESH else (key, value) for key, value in low.items())
+    if low.get("name") == _REFRESH and not any("." in str(key) for key in low):  # The old syntax
+        kept = {key: value for key, value in low.items() if key not in ("wait", "timeout", "clean_cache")}
+        return {**kept, _REFRESH_STAND_IN: []}
+    return low
+
+
+def _inner_failure(inner: Return, book: Rulebook, run_context: RunContext, may_have: MayHave) -> str | None:
+    value = inner.value
+    if inner.fun in ("cmd.retcode", "cmd.script_retcode"):
+        return f"it returned {brief(value)}." if value and not may_have("ignore_retcode") else None
+    if inner.fun in COMMANDS:
+        timed_out = isinstance(value, str) and says_timed_out(value) and may_have("timeout")
+        return "it timed out." if timed_out else None
+    if isinstance(value, dict) and value.get("success") is False:
+        return "it returned success: False."
+    if inner.fun in STATE_RUNS and isinstance(value, list) and value:
+        return salt_errors.read_state_errors(value).reason
+    # The return has none of the call's arguments. With these, an empty list of files is no failure.
+    filters = [f"{name}=" for name in ("include_pat", "exclude_pat") if value == [] and may_have(name)]
+    verdict = book.shipped_decision(read_function(inner, read_arguments(filters)), run_context.today).verdict
+    return None if verdict.passed else verdict.reason

@@ -1,0 +1,173 @@
+"""Judges a step of an orchestration from what each of its minions returned."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, NamedTuple
+
+from saltext.reconcile.judge.budgets import allow
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.returns import Judgement, judge, was_cut_short
+from saltext.reconcile.model.returns import Return, read_arguments
+from saltext.reconcile.model.status import MISSING, PASSING, RANK, Verdict, together
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rulebook import Decision, Rulebook, choose
+from saltext.reconcile.policy.rules import STEP_KEYS, Rule
+from saltext.reconcile.text import listing
+
+
+@dataclass(slots=True, frozen=True)
+class DeclaredStep:
+    """A step, and what its author allowed it."""
+
+    state: str
+    id: str
+    name: str
+    sls: str | None
+    fail_minions: frozenset[str] = frozenset()
+    allow_fail: int = 0
+    expect_minions: bool = True
+
+    def described(self) -> dict[str, Any]:
+        """As the step's entry in a job's document has it."""
+        return {**asdict(self), "fail_minions": sorted(self.fail_minions)}
+
+    @classmethod
+    def of(cls, entry: Mapping[str, Any]) -> "DeclaredStep":
+        """From that entry. A step that started no job has only the first four fields."""
+        step = cls(**{field.name: entry[field.name] for field in fields(cls) if field.name in entry})
+        return replace(step, fail_minions=frozenset(step.fail_minions))
+
+    def around(self, result: Result) -> Result:
+        """`result` as a part of this step, which the step's policies and budgets match."""
+        return replace(result, state=self.state, id=self.id, name=self.name, sls=self.sls)
+
+
+class Member(NamedTuple):
+    """One minion's part in a step."""
+
+    verdict: Verdict
+    # For each `rescued_by` policy that lacks only its rescue: the rescuer's id, and the verdict it would give.
+    rescues: tuple[tuple[str, Verdict], ...] = ()
+    statuses: frozenset[str] = frozenset()
+    dry_run: bool = False
+
+
+class Ruling(NamedTuple):
+    """A step's verdict, and the minions that did not pass and do not count against it."""
+
+    verdict: Verdict
+    # By what the step's author wrote.
+    allowed: frozenset[str] = frozenset()
+    within_budget: frozenset[str] = frozenset()
+
+    def excuses(self, minion: str) -> dict[str, bool]:
+        """The fields that tell of them in the minion's entry."""
+        return {key: True for key in ("allowed", "within_budget") if minion in getattr(self, key)}
+
+
+def judge_member(step: DeclaredStep, ret: Return, book: Rulebook, run_context: RunContext) -> Member:
+    """One minion's verdict: the job's own, unless a policy that matches the step says otherwise."""
+    judgement = judge(ret, book, run_context)
+    result = step.around(_as_one(ret, judgement))
+    if judgement.parts and judgement.parts[0].tag is None:
+        # A function's return is one result, so all policies compete for it, those for the step among them.
+        fallback = book.shipped_decision(result, run_context.today)
+        if ret.relayed and book.active:
+            fallback = Decision(ret.relayed)
+        elif ret.value is False and step.state == "salt.function" and fallback.rule is None and fallback.verdict.passed:
+            fallback = Decision(Verdict("failed", reason=f"{ret.fun} returned False."))
+        policies = book.fitting_policies(result, fallback.verdict.status, run_context.today)
+    else:
+        fallback = Decision(judgement.verdict)
+        fitting = _step_policies(result, book, run_context)
+        cut_short = bool(fitting) and was_cut_short(ret, judgement, run_context)
+        policies = [rule for rule in fitting if _may_overrule(rule, judgement, cut_short)]
+    decision = choose(policies, result, fallback)
+    rescues = tuple((rule.when["rescued_by"], rule.verdict(result)) for rule in decision.rescues)
+    statuses = judgement.statuses() if decision.verdict == judgement.verdict else {decision.verdict.status}
+    return Member(decision.verdict, rescues, frozenset(statuses), judgement.dry_run)
+
+
+def _step_policies(run: Result, book: Rulebook, run_context: RunContext) -> list[Rule]:
+    """The policies for a state run as a whole. All others have had their say on its states."""
+    fitting = book.fitting_policies(run, run.salt_verdict.status, run_context.today)
+    return [rule for rule in fitting if any(key in rule.match for key in STEP_KEYS)]
+
+
+def _may_overrule(rule: Rule, run: Judgement, cut_short: bool) -> bool:
+    if rule.outcome not in PASSING:
+        return True
+    for part in run.all_parts():
+        # Skipped work passes only where a policy names the failure itself.
+        held = cut_short or part.result.skipped or part.verdict != part.decision.verdict
+        if held and not {"status", "rescued_by"} & rule.when.keys():
+            return False
+        other = part.decision.rule
+        if other and other.outcome == "failed" and other.origin in ("master", "minion"):
+            binding = other.origin == "master" and rule.origin == "minion"
+            if binding or other.precedence < rule.precedence:
+                return False
+    return True
+
+
+def _as_one(ret: Return, judgement: Judgement) -> Result:
+    """A whole return as one result. A state run has the exit code that all its failed states share."""
+    if judgement.parts and judgement.parts[0].tag is None:
+        return judgement.parts[0].result
+    parts = judgement.all_parts()
+    telling = [part.result for part in parts if not part.verdict.passed]
+    codes = {result.retcode for result in telling}
+    return Result(
+        ret.minion,
+        str(ret.fun),
+        read_arguments(ret.args).texts(),
+        ret.value,
+        judgement.verdict,
+        command=telling[0].command if len(telling) == 1 else None,
+        retcode=codes.pop() if len(codes) == 1 else None,
+        texts=tuple(text for result in telling or [part.result for part in parts] for text in result.texts),
+        hidden=not telling or any(result.hidden for result in telling),
+    )
+
+
+def judge_step(
+    step: DeclaredStep, members: Mapping[str, Verdict], budgets: Mapping[str, Any], hopeful: bool = False
+) -> Ruling:
+    """If `hopeful`, minions that are still running are expected to pass."""
+    red = {m: v for m, v in members.items() if not v.passed and not (hopeful and v.status == "running")}
+    not_passing = frozenset(red)
+    whole = together(members.values())
+    excuses = []
+    if named := red.keys() & step.fail_minions:
+        excuses.append(f"fail_minions allows {listing(named)} to fail.")
+    if silent := {m for m, v in red.items() if v.status in MISSING and not step.expect_minions} - named:
+        excuses.append(f"expect_minions is off, and {listing(silent)} did not return.")
+    red = {minion: verdict for minion, verdict in red.items() if minion not in named | silent}
+    if red and len(red) <= step.allow_fail:
+        excuses.append(f"allow_fail is {step.allow_fail}, and {listing(red)} failed.")
+        red = {}
+    allowance = allow(budgets if red else {}, {m: v.status for m, v in members.items()}, hopeful)
+    allowed, within_budget = not_passing.difference(red), allowance.excused.intersection(red)
+    red = {minion: verdict for minion, verdict in red.items() if minion not in within_budget}
+
+    if red:
+        cause = together(red.values())
+        reason = name_causes(red) + (f" {allowance.reason}" if allowance.reason else "")
+        # The step is over, whatever its minions go on to do.
+        status = "failed" if cause.status == "running" else cause.status
+        verdict = whole._replace(status=status, policy=cause.policy, reason=reason)
+    elif excuses or allowance.excused:
+        reason = " ".join([*excuses, allowance.reason or ""]).strip()
+        verdict = whole._replace(status="warning", policy=allowance.policy, reason=reason)
+    else:
+        verdict = together(each for each in members.values() if each.passed)._replace(changed=whole.changed)
+    return Ruling(verdict, allowed, within_budget)
+
+
+def name_causes(red: Mapping[str, Verdict], limit: int = 3) -> str:
+    """Which minions went wrong and why, with those that went wrong alike together, the worst first."""
+    groups: dict[tuple[int, str], list[str]] = {}
+    for minion, verdict in red.items():
+        groups.setdefault((-RANK[verdict.status], verdict.reason or verdict.status), []).append(minion)
+    lines = [f"{listing(minions)}: {reason.rstrip('.')}." for (_, reason), minions in sorted(groups.items())[:limit]]
+    return " ".join(lines) + (f" There are {len(groups) - limit} more causes." if len(groups) > limit else "")

@@ -1,0 +1,37 @@
+"""What the engine sends: events, and probes. One instance serves one thread."""
+
+import functools
+from typing import Any
+
+import salt.client
+import salt.utils.event
+import salt.utils.jid
+
+from saltext.reconcile.master import probes
+from saltext.reconcile.master.config import MasterConfig
+
+
+class Bus:
+    def __init__(self, config: MasterConfig) -> None:
+        self._opts = dict(config.opts)
+
+    @functools.cached_property
+    def _event(self) -> Any:
+        return salt.utils.event.get_master_event(self._opts, self._opts["sock_dir"], listen=False)
+
+    def fire(self, tag: str, data: dict[str, Any]) -> None:
+        try:
+            if not self._event.fire_event(data, tag):
+                raise ConnectionError("the master's event bus does not answer")
+        except Exception:
+            del self._event
+            raise
+
+    def probe(self, minions: set[str], about: str | None = None) -> str:
+        """Ask minions about one job, or about all of theirs. Returns the probe's jid."""
+        jid: str = salt.utils.jid.gen_jid(self._opts)[:20] + probes.SUFFIX
+        fun, args = (probes.ONE_JOB, [about]) if about else (probes.ALL_JOBS, [])
+        # A new client each time: the key that it signs with changes whenever the master starts.
+        with salt.client.LocalClient(mopts=self._opts) as client:
+            client.pub(sorted(minions), fun, args, tgt_type="list", jid=jid, nocache=True)
+        return jid

@@ -1,0 +1,49 @@
+"""What a master's config says about the extension: its options, its name and where its files are."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from saltext.reconcile.options import Options, engine_config, read_options
+
+_BY_CACHEDIR: dict[str, "MasterConfig"] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class MasterConfig:
+    opts: Mapping[str, Any]
+    options: Options
+    # Whether the config lists the engine.
+    configured: bool
+    id: str
+    # Unlike the id, the name tells apart the peers of a cluster, and two masters on one host.
+    name: str
+    # The folder under the cachedir that holds our files.
+    folder: Path
+    ledger_path: Path
+
+    @property
+    def enforcing(self) -> bool:
+        return self.configured and self.options.mode == "enforce"
+
+    @classmethod
+    def read(cls, opts: Mapping[str, Any]) -> "MasterConfig":
+        config = engine_config(opts)
+        options = read_options({} if config is None else config)
+        host, interface, port = os.uname().nodename, opts.get("interface"), opts.get("ret_port")
+        folder = Path(opts["cachedir"]).absolute() / "reconcile"
+        if opts.get("cluster_id"):  # Peers may share a cachedir, and each needs a journal and a database of its own.
+            folder /= f"{host}-{interface}-{port}"
+        ledger_path = Path(options.ledger) if options.ledger and not options.postgres else folder / "ledger.db"
+        name = f"{opts.get('id')}@{host}/{interface}:{port}"
+        return cls(opts, options, config is not None, str(opts.get("id")), name, folder, ledger_path)
+
+    @classmethod
+    def of(cls, opts: Mapping[str, Any]) -> "MasterConfig":
+        """Like `read`, but each process reads a master's config only once."""
+        config = _BY_CACHEDIR.get(opts["cachedir"])
+        if config is None:
+            config = _BY_CACHEDIR[opts["cachedir"]] = cls.read(dict(opts))
+        return config

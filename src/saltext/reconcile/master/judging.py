@@ -1,0 +1,101 @@
+"""Judges a return by the policies that are in force on this master."""
+
+import functools
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from saltext.reconcile import sls_files
+from saltext.reconcile.judge.budgets import relevant
+from saltext.reconcile.judge.context import RunContext, utc_date
+from saltext.reconcile.judge.functions import read_function
+from saltext.reconcile.judge.returns import Judgement, judge
+from saltext.reconcile.judge.rewrite import first_said, rewrite
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.records import RETURNED, JobRecord, VerdictRecord
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.returns import Return, read_arguments
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rulebook import NO_RULES, Rulebook
+from saltext.reconcile.policy.store import PolicyStore
+
+
+class Outcome(NamedTuple):
+    raw: Return
+    # What Salt's consumers should get. It is the return that arrived if nothing is to change.
+    new: Return
+    judgement: Judgement
+    record: VerdictRecord
+
+    def summary(self) -> dict[str, object]:
+        """The `reconcile` key of the return's event."""
+        verdict = self.judgement.verdict
+        return {
+            "status": verdict.status,
+            "raw_retcode": self.raw.retcode,
+            "policy": verdict.policy,
+            "reason": verdict.reason,
+        }
+
+
+@functools.cache
+def policy_store(config: MasterConfig) -> PolicyStore:
+    return PolicyStore(config.folder / "policies")
+
+
+class MasterJudge:
+    def __init__(self, config: MasterConfig, policies: PolicyStore) -> None:
+        self.config, self.policies = config, policies
+        self._mentions = functools.partial(sls_files.mentions, config.opts)
+
+    @staticmethod
+    @functools.cache
+    def of(config: MasterConfig) -> "MasterJudge":
+        return MasterJudge(config, policy_store(config))
+
+    def run_context(self, at: float | None = None) -> RunContext:
+        return RunContext(utc_date(at), self._mentions, bool(self.config.opts.get("failhard")))
+
+    def rulebooks(self, minion: str | None) -> tuple[Rulebook, Rulebook | None]:
+        """The rules that take effect for this minion, and the rules to audit if there are any."""
+        book = self.policies.book(minion)
+        return (book, book.trial) if self.config.enforcing else (NO_RULES, book.trial or book)
+
+    def judge_return(self, jid: str, ret: Return, *, own_pillar: bool = True, phase: int = RETURNED) -> Outcome:
+        """Without `own_pillar`, only the master's policies apply."""
+        book, trial = self.rulebooks(ret.minion if own_pillar else None)
+        run_context = self.run_context()
+        raw = first_said(ret)
+        # In audit mode, the master takes back what a minion rewrote.
+        seen = ret if book.active else raw
+        judgement = judge(seen, book, run_context)
+        new = rewrite(seen, judgement)
+        record = entries.verdict_record(
+            jid,
+            raw,
+            new,
+            judgement,
+            audit=judge(ret, trial, run_context) if trial else None,
+            revision=(trial or book).revision,
+            keep=self.config.options.keep_returns,
+            phase=phase,
+        )
+        return Outcome(raw, new, judgement, record)
+
+    def job_record(self, jid: str, fun: Any, args: Any, **info: object) -> JobRecord:
+        """The record of a job that starts now. It keeps the budgets in force, so its verdict never shifts later."""
+        book, trial = self.rulebooks(None)
+
+        def budgets(rules: Rulebook | None) -> Mapping[str, object]:
+            return relevant(rules.budgets, job_result(fun, args), utc_date()) if rules and rules.budgets else {}
+
+        live, audited = budgets(book), budgets(trial)
+        if self.config.opts.get("order_masters") and "tgt" in info:
+            info["open_until"] = time.time() + self.config.opts.get("syndic_wait", 5)
+        info |= {"master": self.config.name, "budgets": live, "audit_budgets": audited if audited != live else None}
+        return entries.job_record(jid, fun, args, **info)
+
+
+def job_result(fun: Any, args: Any) -> Result:
+    """A job before any minion has returned, as `match` sees it."""
+    return read_function(Return("", entries.function_name(fun)), read_arguments(args))

@@ -1,0 +1,110 @@
+"""Moves the journal into the database, prunes it, and gets it back on its feet after a fault."""
+
+import contextlib
+import time
+
+from saltext.reconcile.ledger.database import LedgerError
+from saltext.reconcile.ledger.records import is_first_verdict
+from saltext.reconcile.ledger.sqlite import CorruptError, SqliteLedger, companions, readable, set_aside, suspicion
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.recorder import Recorder
+
+_PRUNE_SECONDS = 5
+_RETRY_SECONDS = 1
+# While the ledger is away, the journal must not fill the disk that Salt's job cache is on.
+MAX_JOURNAL_BYTES = 1 << 30
+
+
+class LedgerWriter:
+    def __init__(self, config: MasterConfig) -> None:
+        self._config = config
+        self._ledger: SqliteLedger | None = None
+        self._next_prune = self._next_try = 0.0
+        self._had_ledger = HealthFile.of(config).read().get("ledger") == str(config.ledger_path)
+        self._faulty = True
+
+    def tick(self) -> None:
+        if time.monotonic() < self._next_try:
+            return
+        config = self._config
+        try:
+            self._work()
+        except (LedgerError, OSError) as error:
+            self.close()
+            self._faulty, self._next_try = True, time.monotonic() + _RETRY_SECONDS
+            corrupt = isinstance(error, CorruptError)
+            # A mistyped path may name somebody's file.
+            ours = self._had_ledger or config.ledger_path.parent == config.folder
+            advice = " It is left untouched. Move it away, or set another ledger." if corrupt and not ours else ""
+            HealthFile.of(config).fault(
+                "ledger", f"{error}{advice} Verdicts wait in the journal meanwhile.", lasting=True
+            )
+            if corrupt and ours:
+                self._start_anew(f"was corrupt, and is set aside as {set_aside(config.ledger_path)}")
+            self._shed()
+        else:
+            if self._faulty:
+                self._faulty = False
+                HealthFile.of(config).clear("ledger")
+
+    def close(self) -> None:
+        if self._ledger is not None:
+            with contextlib.suppress(Exception):
+                self._ledger.retire()
+        self._ledger = None
+
+    def _work(self) -> None:
+        config = self._config
+        if self._ledger is not None and not self._ledger.is_current():
+            self.close()
+        if suspicion(config.ledger_path).exists():
+            self._verify()
+        if self._ledger is None:
+            self._ledger = self._open()
+        if self._faulty:
+            self._ledger.try_writing()
+        _, unreadable = self._ledger.drain(Recorder.of(config).journal)
+        if unreadable:
+            HealthFile.of(config).fault(
+                "records", f"{unreadable} records in the journal could not be read.", unrecorded=unreadable
+            )
+        if time.monotonic() >= self._next_prune:
+            now = time.time()
+            # A little at a time, so that new verdicts never wait for long.
+            before = now - config.options.keep_days * 86_400
+            more = self._ledger.prune(before, now) + self._ledger.prune_outbox(before)
+            self._next_prune = 0 if more else time.monotonic() + _PRUNE_SECONDS
+
+    def _verify(self) -> None:
+        """On a new connection, since ours may have the damaged page in its cache, or never need it."""
+        self.close()
+        suspicion(self._config.ledger_path).unlink()
+        self._ledger = self._open()
+        self._ledger.verify()
+
+    def _shed(self) -> None:
+        dropped = sum(map(is_first_verdict, readable(Recorder.of(self._config).journal.shed(MAX_JOURNAL_BYTES))))
+        if dropped:
+            message = f"The journal outgrew {MAX_JOURNAL_BYTES >> 20} MB, so its oldest verdicts are dropped."
+            HealthFile.of(self._config).fault("journal-full", message, unrecorded=dropped)
+
+    def _open(self) -> SqliteLedger:
+        path = self._config.ledger_path
+        if not path.exists():
+            # A reader may still hold these open, and they belong to the file that is gone.
+            for companion in companions(path):
+                companion.unlink(missing_ok=True)
+            if self._had_ledger:
+                self._start_anew("was deleted")
+        ledger = SqliteLedger(path, write=True, ships=bool(self._config.options.postgres))
+        if not self._had_ledger:
+            self._had_ledger = True
+            HealthFile.of(self._config).post(ledger=str(path))
+        return ledger
+
+    def _start_anew(self, what: str) -> None:
+        self._had_ledger = False
+        message = f"The ledger {self._config.ledger_path} {what}. A new one holds only the latest verdicts."
+        HealthFile.of(self._config).fault("ledger-lost", message)
+        HealthFile.of(self._config).post(ledger=None, ledger_lost={"message": message, "at": time.time()})

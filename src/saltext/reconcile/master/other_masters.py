@@ -1,0 +1,77 @@
+"""What this master knows of the others: above it, on its ledger, or in its cluster."""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from saltext.reconcile import files
+from saltext.reconcile.master.config import MasterConfig
+
+# A master that has not been heard from for this long is taken to be gone.
+GONE_SECONDS = 120
+# An engine that has not said for this long that the masters are in step no longer knows.
+_TRUST_SECONDS = 10
+
+
+class OtherMaster(NamedTuple):
+    revision: str
+    # When it was last heard from, by this master's clock.
+    seen: float
+    # Whether it has verdicts that it has not shared yet.
+    behind: bool = False
+
+
+def is_under_syndic(opts: Mapping[str, Any]) -> bool:
+    """Whether a syndic joins this master to a master of masters. Salt gives every master a `syndic_master`."""
+    return opts.get("syndic_master") not in (None, "", "masterofmasters")
+
+
+def note_minion(config: MasterConfig, minion: str) -> None:
+    """On a master of masters: this id has returned by itself, so it is a minion's even if a syndic has it too."""
+    if not is_minion(config, minion):
+        with contextlib.suppress(OSError):
+            files.replace(_trace(config, minion), b"")
+
+
+def is_minion(config: MasterConfig, name: str) -> bool:
+    return os.path.exists(_trace(config, name))
+
+
+def _trace(config: MasterConfig, minion: str) -> Path:
+    return config.folder / "minions" / files.name_for(minion)
+
+
+def post(config: MasterConfig, masters: Mapping[str, OtherMaster], *, in_step: bool) -> None:
+    """`in_step` says that what the others have recorded up to a moment ago can be read here."""
+    with contextlib.suppress(OSError):  # A full disk is reported by the journal.
+        posted = {"masters": masters, "in_step": time.time() if in_step else 0}
+        files.replace(config.folder / "masters", json.dumps(posted).encode())
+
+
+def _posted(config: MasterConfig) -> dict[str, Any]:
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        if config.options.postgres or config.opts.get("cluster_id"):
+            return dict(json.loads((config.folder / "masters").read_bytes()))
+    return {}
+
+
+def last_known(config: MasterConfig) -> dict[str, OtherMaster]:
+    """The masters that were there when they were last posted, this one included."""
+    masters = {name: OtherMaster(*fellow) for name, fellow in _posted(config).get("masters", {}).items()}
+    newest = max((each.seen for each in masters.values()), default=0)
+    return {name: each for name, each in masters.items() if each.seen > newest - GONE_SECONDS}
+
+
+def has_company(config: MasterConfig) -> bool:
+    return bool(_posted(config).get("masters", {}).keys() - {config.name})
+
+
+def may_hold_returns(config: MasterConfig, gaps: Mapping[str, str]) -> bool:
+    """Whether another master may have returns that cannot be read here yet. `gaps` are a reader's."""
+    if not config.options.postgres or not (config.opts.get("cluster_id") or has_company(config)):
+        return False
+    return "shared" in gaps or time.time() - _posted(config).get("in_step", 0) > _TRUST_SECONDS

@@ -1,0 +1,50 @@
+"""The records of a job and its targets."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.records import Record
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.judging import MasterJudge
+from saltext.reconcile.text import brief
+
+# The keyword in which a publication tells the master what the batch run intends.
+PLAN = "reconcile_batch"
+
+
+def published(
+    config: MasterConfig, job: Mapping[str, Any], plan: Mapping[str, Any], relayed: bool = False
+) -> list[Record]:
+    """The records of a publication. `job` has the keys of Salt's `new` event, and `plan` comes from batch mode."""
+    jid, fun = brief(job["jid"], 100), entries.function_name(job["fun"])
+
+    def names(value: Any) -> list[str]:
+        return [brief(name) for name in value or ()]
+
+    minions, missing = names(job["minions"]), names(job.get("missing")) + names(plan.get("missing"))
+    if config.opts.get("order_masters"):
+        minions, missing = minions + missing, []  # They may be under a syndic.
+    elif relayed:
+        missing = []  # They may be under another syndic.
+    body = {"minions": minions, "master": config.name, "relayed": relayed}
+    if plan:
+        body |= {"planned": names(plan.get("planned")), "wait": float(plan.get("wait", 0))}
+    target = job["tgt"] if len(job["tgt"]) <= 1000 else None
+    record = MasterJudge.of(config).job_record(
+        jid, job["fun"], job["arg"], tgt=target, tgt_type=job.get("tgt_type"), user=job.get("user")
+    )
+    # The job's own record comes last, since a job that has it is taken to know its targets.
+    return [
+        entries.note(jid, "targets", f"{config.name} {time.time()}", body),
+        *entries.silent_records(jid, fun, missing, "offline", entries.NO_KEY),
+        *entries.silent_records(jid, fun, names(plan.get("skipped")), "offline", entries.SKIPPED),
+        record,
+    ]
+
+
+def given_up_on(answer: Any) -> list[str]:
+    """The minions in a client's answer that it has no return from, such as a nodegroup's that have no key."""
+    entries = answer.items() if isinstance(answer, dict) else ()
+    return [str(name) for name, data in entries if isinstance(data, dict) and data.get("failed") is True]

@@ -1,0 +1,135 @@
+"""A return as it arrived, and the arguments of the job that it answers."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.text import as_text
+
+REDACTED = "<redacted>"
+MAX_CODE = 2**64
+_MAX_DEPTH = 50
+_KEYWORD = re.compile(r"([^\d\W][\w.-]{0,200})=(?!=)")
+_SECRET = re.compile(r"^(pillar|pillar_override|env|stdin|context)$|passw|secret|token|(^|_)key$", re.I)
+# A key of a mapping that salt-call sends as text.
+_KEY_IN_TEXT = re.compile(r"""[{,]\s{0,9}["']?([\w.-]{1,200})["']?\s{0,9}:""")
+
+
+@dataclass(slots=True)
+class Return:
+    """What one minion, runner or host sent for one job. Nothing about its shape can be trusted."""
+
+    minion: str
+    # A list for a compound command.
+    fun: Any
+    args: Any = ()
+    value: Any = None
+    retcode: Any = 0
+    success: Any = None
+    # Salt names the outputter `nested` when the value is its own message about an exception.
+    out: Any = None
+    scheduled: bool = False
+    # Under salt-ssh or masterless, with no minion daemon.
+    daemonless: bool = False
+    # The verdict of a master below this one.
+    relayed: Verdict | None = None
+
+    @classmethod
+    def from_load(cls, load: Mapping[str, Any]) -> "Return":
+        """From the mapping that Salt passes to its job cache and puts on the event bus."""
+        return cls(
+            as_text(load.get("id")),
+            load.get("fun"),
+            load.get("fun_args", load.get("arg", ())),
+            load.get("return"),
+            load.get("retcode"),
+            load.get("success"),
+            load.get("out"),
+            "schedule" in load,
+        )
+
+    @property
+    def code(self) -> int:
+        """The retcode as a number. One that is neither a number nor empty counts as 1."""
+        if isinstance(self.retcode, int) and abs(self.retcode) <= MAX_CODE:
+            return int(self.retcode)
+        if isinstance(self.retcode, (dict, list)):  # of a compound command
+            return int(any(self.retcode.values() if isinstance(self.retcode, dict) else self.retcode))
+        return 1 if self.retcode else 0
+
+    @property
+    def salt_passed(self) -> bool:
+        return self.code == 0 and self.success is not False
+
+
+class Arguments(NamedTuple):
+    positional: tuple[Any, ...]
+    keywords: dict[str, Any]
+
+    def texts(self) -> tuple[str, ...]:
+        """Each argument as `match.args` sees it."""
+        if not self.keywords:
+            return tuple(map(_spelled, self.positional))
+        return (
+            *map(_spelled, self.positional),
+            *(f"{key}={REDACTED if _SECRET.search(key) else _spelled(value)}" for key, value in self.keywords.items()),
+        )
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        """A keyword as a truth value. salt-call sends keywords as text."""
+        value = self.keywords.get(name, default)
+        return value.lower() not in ("", "false", "no", "off", "none", "0") if isinstance(value, str) else bool(value)
+
+
+def _spelled(value: Any) -> str:
+    """An argument reads the same before and after its way over the wire, which drops Salt's ordered mappings."""
+    return as_text(value if isinstance(value, str) else _plain(value, 0))
+
+
+def _plain(value: Any, depth: int) -> Any:
+    if depth < _MAX_DEPTH and isinstance(value, dict):
+        return {key: _plain(each, depth + 1) for key, each in value.items()}
+    if depth < _MAX_DEPTH and isinstance(value, (list, tuple)):
+        return [_plain(each, depth + 1) for each in value]
+    return value
+
+
+def is_dry_run(fun: Any, arguments: Arguments) -> bool:
+    """Whether a job was asked to change nothing."""
+    if fun in ("state.test", "puppet.noop"):
+        return True
+    return bool(arguments.keywords) and (arguments.flag("test") or ("state." in str(fun) and arguments.flag("mock")))
+
+
+def read_arguments(args: Any) -> Arguments:
+    """Keywords arrive as a mapping, marked or last, or from salt-call as `key=value`."""
+    positional: list[Any] = []
+    keywords: dict[str, Any] = {}
+    args = args if isinstance(args, (list, tuple)) else ()
+    for position, arg in enumerate(args, 1):
+        if isinstance(arg, dict) and (arg.get("__kwarg__") or position == len(args)):
+            keywords.update((as_text(key), value) for key, value in arg.items() if not as_text(key).startswith("__"))
+        elif isinstance(arg, str) and (found := _KEYWORD.match(arg)):
+            keywords[found[1]] = arg[found.end() :]
+        else:
+            positional.append(arg)
+    return Arguments(tuple(positional), keywords)
+
+
+def redact(args: Any, depth: int = 0) -> Any:
+    """`args` without the values of `pillar=` and of other keywords that carry secrets."""
+    if depth > _MAX_DEPTH:
+        return REDACTED
+    if isinstance(args, (list, tuple)):
+        return [redact(arg, depth + 1) for arg in args]
+    if isinstance(args, dict):
+        return {
+            key: REDACTED if _SECRET.search(as_text(key)) else redact(value, depth + 1) for key, value in args.items()
+        }
+    if isinstance(args, str) and (found := _KEYWORD.match(args)):
+        inner = _KEY_IN_TEXT.findall(args) if args.startswith(("{", "["), found.end()) else ()
+        if any(_SECRET.search(key) for key in (found[1], *inner)):
+            return found[0] + REDACTED
+    return args

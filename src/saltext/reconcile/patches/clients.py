@@ -1,0 +1,110 @@
+"""Shows a step the jobs that it publishes and the events that answer them, as its own client sees them.
+
+Salt hands a step less: in batch mode no retcode and no jid, and nothing of minions that were skipped.
+"""
+
+import contextlib
+import contextvars
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.patches import batches
+from saltext.reconcile.patches.wrapping import wrap
+
+
+@dataclass
+class Watch:
+    """The jobs with the function `fun` that one step published."""
+
+    fun: str | None = None
+    batch: batches.BatchRun = field(default_factory=batches.BatchRun)
+    jids: list[str] = field(default_factory=list)
+    sent: set[str] = field(default_factory=set)
+    no_key: set[str] = field(default_factory=set)
+    # Each minion's return event, or for salt-ssh the same keys.
+    returns: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+    # For minions that answered the client's last probe: whether they still had the job.
+    probed: dict[str, bool] = field(default_factory=dict)
+    # Hosts that salt-ssh could not reach, and why.
+    unreachable: dict[str, str] = field(default_factory=dict)
+    # Asked with a jid and a minion that says it does not have that job: whether to wait for it all the same.
+    may_be_queued: Callable[[str, str], bool] | None = None
+
+    def targeted(self) -> set[str]:
+        batch = self.batch
+        return {*self.sent, *self.no_key, *self.unreachable, *batch.alive, *batch.skipped, *batch.no_key}
+
+    def silence(self, minion: str) -> Verdict:
+        """The verdict on a targeted minion that gave no return."""
+        batch = self.batch
+        if minion in self.unreachable:
+            return Verdict("offline", reason=self.unreachable[minion])
+        if minion in batch.skipped:
+            return Verdict("offline", reason=entries.SKIPPED)
+        if minion not in self.sent:
+            return (
+                Verdict("busy", reason=entries.NEVER_SENT)
+                if minion in batch.alive
+                else Verdict("offline", reason=entries.NO_KEY)
+            )
+        if batch.started and minion not in batch.given_up:
+            return Verdict("running", reason="The batch run ended while it was still working.")
+        if self.probed.get(minion) is False:
+            return Verdict("lost", reason="It answers, the job has ended there, and no return came.")
+        return Verdict("offline", reason="It sent no return and did not answer Salt's probe.")
+
+
+CURRENT: contextvars.ContextVar[Watch | None] = contextvars.ContextVar("reconcile_watch", default=None)
+
+
+@contextlib.contextmanager
+def watching(watch: Watch) -> Iterator[None]:
+    """Each step has its own context, so orchestrations that run at once never see each other's jobs."""
+    wrap("salt.client:LocalClient.run_job", "self tgt fun", _run_job)
+    wrap("salt.client:LocalClient.get_returns_no_block", "self tag", _events)
+    batches.install({})
+    token, batch_token = CURRENT.set(watch), batches.CURRENT.set(watch.batch)
+    try:
+        yield
+    finally:
+        CURRENT.reset(token)
+        batches.CURRENT.reset(batch_token)
+
+
+def _run_job(original: Callable[..., Any], self: Any, tgt: Any, fun: Any, *args: Any, **kwargs: Any) -> Any:
+    published = original(self, tgt, fun, *args, **kwargs)
+    watch = CURRENT.get()
+    if watch and fun == watch.fun and published and not watch.batch.pinging:
+        if not watch.batch.started:  # With `subset`, an earlier job only chose the minions.
+            watch.jids, watch.sent, watch.returns = [], set(), {}
+        if published["jid"] not in watch.jids:
+            watch.jids.append(published["jid"])
+        watch.sent.update(published["minions"])
+    return published
+
+
+def _events(original: Callable[..., Iterator[Any]], *args: Any, **kwargs: Any) -> Iterator[Any]:
+    watch = CURRENT.get()
+    for event in original(*args, **kwargs):
+        if watch and event and isinstance(event.get("data"), dict):
+            _take(watch, event["tag"], event["data"])
+        yield event
+
+
+def _take(watch: Watch, tag: str, data: dict[str, Any]) -> None:
+    returned = "return" in data and "/ret/" in tag and isinstance(data.get("id"), str)
+    if data.get("jid") in watch.jids:
+        if returned:
+            watch.returns.setdefault(data["id"], dict(data))
+        elif isinstance(data.get("minions"), list):
+            watch.sent.update(map(str, data["minions"]))
+            if tag.startswith("salt/job/"):
+                watch.no_key.update(map(str, data.get("missing") or ()))
+    elif returned and data.get("fun") == "saltutil.find_job":
+        (jid, *_) = data.get("fun_args") or [None]
+        if data["return"] == {} and jid in watch.jids and watch.may_be_queued and watch.may_be_queued(jid, data["id"]):
+            data["return"] = {"jid": jid}  # The client's own copy of the event. It waits on for any job that is named.
+        watch.probed[data["id"]] = bool(data["return"])

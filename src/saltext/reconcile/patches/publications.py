@@ -1,0 +1,31 @@
+"""Records each job and its targets as it is published, so that the engine need not listen to the event bus."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from saltext.reconcile.master import other_masters, probes
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.faults import guarded
+from saltext.reconcile.master.publications import PLAN, published
+from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.patches.wrapping import wrap
+
+
+def install(opts: Mapping[str, Any]) -> None:
+    wrap("salt.master:ClearFuncs._prep_pub", "self minions jid clear_load extra missing", _prep_pub)
+
+
+def _prep_pub(
+    original: Callable[..., Any], self: Any, minions: Any, jid: Any, load: Any, extra: Any, missing: Any
+) -> Any:
+    with guarded(self.opts, "publications", "recording a publication"):
+        plan = extra.pop(PLAN, None)
+        config = MasterConfig.of(self.opts)
+        # A syndic publishes its master's job in the name of that job's user.
+        relayed = other_masters.is_under_syndic(self.opts) and "user" in extra
+        job = {**load, "jid": jid, "minions": minions, "missing": missing}
+        if not probes.is_probe(jid, load["fun"]):
+            Recorder.of(config).record(*published(config, job, plan if isinstance(plan, dict) else {}, relayed))
+        elif not relayed and not extra.get(probes.REPEATED) and (questions := probes.questions(config, job)):
+            Recorder.of(config).record(*questions)
+    return original(self, minions, jid, load, extra, missing)

@@ -1,0 +1,31 @@
+"""`salt-run`, which exits 0 for a runner that does not exist or take its arguments, and for a user it refuses."""
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from saltext.reconcile.options import enforces
+from saltext.reconcile.patches.wrapping import wrap
+
+
+def install(opts: Mapping[str, Any]) -> None:
+    if enforces(opts):
+        wrap("salt.runner:Runner.run", "self full_return", _run)
+        wrap("salt.cli.run:check_user", "user", _check_user)
+
+
+def _check_user(original: Callable[..., Any], user: Any) -> Any:
+    """Salt logs that it cannot become the master's user, and then runs nothing."""
+    return original(user) or sys.exit(1)
+
+
+def _run(original: Callable[..., Any], self: Any, full_return: bool = False) -> Any:
+    ret = original(self, full_return)
+    # Only the command asks for the full return, and it has printed Salt's message by now.
+    if not full_return or self.opts.get("doc"):
+        return ret
+    if self.opts.get("eauth") or self.opts.get("async"):
+        started = self.opts["fun"] in self.functions
+    else:
+        started = isinstance(ret, dict) and ret.get("jid") == self.jid
+    return ret if started else {"retcode": 1}
