@@ -27,8 +27,11 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.ledger_writer import LedgerWriter
+from saltext.reconcile.master.publications import published
 from saltext.reconcile.master.recorder import Recorder, ledger_reader
-from saltext.reconcile.patches import job_cache, publications, returns, runners
+from saltext.reconcile.patches import job_cache
+from saltext.reconcile.patches.install import install
+from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy.store import MASTER
 
 # The engine wakes five times a second, so this stands for 250 returns a second.
@@ -80,7 +83,7 @@ _in_salt = [0.0]
 
 @functools.cache
 def _store_jobs() -> tuple[Any, Any]:
-    """Salt's `store_job` with a stopwatch on it, and the same behind our seam."""
+    """Salt's `store_job` with a stopwatch on it, and the same behind our patches."""
     logging.disable(logging.INFO)  # A master's default. Until logging is set up, Salt formats every trace.
     original = salt.utils.job.store_job
 
@@ -91,14 +94,15 @@ def _store_jobs() -> tuple[Any, Any]:
         _in_salt[0] += time.process_time() - started
 
     salt.utils.job.store_job = timed
-    returns.install({})
-    runners.install({})
+    for feature in FEATURES:
+        if feature.name in ("jobs", "runners"):
+            assert install(feature)
     return timed, salt.utils.job.store_job
 
 
 @functools.lru_cache(maxsize=1)
 def _master_minion(config: Path) -> Any:
-    _store_jobs()  # Before any loader, which would attach our seams to the stock side too.
+    _store_jobs()  # Before any loader, which would patch the stock side too.
     return salt.minion.MasterMinion(salt.config.master_config(str(config)), states=False, rend=False)
 
 
@@ -157,7 +161,7 @@ class Worker:
                 total, in_salt = total + time.process_time() - started, in_salt + _in_salt[0]
 
         if self.config.configured:
-            timed(lambda: Recorder.of(self.config).record(*publications.published(self.config, job, {})))
+            timed(lambda: Recorder.of(self.config).record(*published(self.config, job, {})))
         for number, load in enumerate(loads, 1):
             timed(self._store_job, self.opts, load, self._bus, self._mminion)
             if number % _RETURNS_PER_TICK == 0:

@@ -23,7 +23,7 @@ def cpu(rounds: int = 12) -> Iterator[Measure]:
             costs = [in_turns([each.running(kind, names) for each in workers]) for _ in range(rounds + 1)][1:]
             stock, ours, unspared, many = ([cost.total for cost in side] for side in zip(*costs, strict=True))
             yield compare(f"CPU a return, {title}: against stock", stock, ours, "µs", at_most=1.1)
-            yield compare("the same without the job cache seam", stock, unspared, "µs")
+            yield compare("the same without the shortcut for the local job cache", stock, unspared, "µs")
             yield compare("5,000 policies against 100", ours, many, "µs", at_most=1.05)
 
 

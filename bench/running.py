@@ -19,9 +19,9 @@ from lab.processes import family
 from lab.sender import Sender
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.judging import MasterJudge
+from saltext.reconcile.master.publications import published
 from saltext.reconcile.master.recorder import Recorder, ledger_reader
 from saltext.reconcile.model.returns import Return
-from saltext.reconcile.patches import publications
 
 _WORKERS = 5
 _MB = 1e6
@@ -106,9 +106,7 @@ def engine(returns: int = 1_000_000) -> Iterator[Measure]:
         for number in range(1, returns // len(names) + 1):
             job = {"jid": new_jid(), "fun": kind.fun, "arg": kind.args, "tgt": "*", "minions": names}
             rows = (record.row._replace(jid=job["jid"], minion=name, at=time.time()) for name in names)
-            Recorder.of(config).record(
-                *publications.published(config, job, {}), *(record._replace(row=row) for row in rows)
-            )
+            Recorder.of(config).record(*published(config, job, {}), *(record._replace(row=row) for row in rows))
             if number % 20 == 0:
                 wait_until(lambda: caught_up(config), "the engine")
                 sizes.append(process.memory_info().rss / _MB)

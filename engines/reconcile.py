@@ -27,11 +27,9 @@ def __virtual__() -> bool | tuple[bool, str]:
     if engine_config(__opts__) is None:
         return False, "The reconcile engine runs on a master that lists it under 'engines'."
     from saltext.reconcile.engine import main
-    from saltext.reconcile.patches import engine_start
 
-    # Salt calls this before it forks its workers, which is the one chance to put the seams into them.
+    # Salt calls this before it forks its workers, which is the one chance to put the patches into them.
     main.prepare(__opts__)
-    engine_start.install(__opts__)
     return True
 
 

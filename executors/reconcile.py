@@ -15,9 +15,9 @@ log = logging.getLogger(__name__)
 def execute(opts: dict[str, Any], data: dict[str, Any], func: Any, args: Any, kwargs: Any) -> Any:
     """Turn the minion side on for this job, and leave running it to the next executor."""
     try:
-        from saltext.reconcile.patches import attach, minion
+        from saltext.reconcile.patches import minion, processes
 
-        attach.attach_to_minion(opts)
+        processes.patch_minion()
         # A compound command names all its functions in `data`.
         minion.begin(opts, getattr(func, "name", data["fun"]), [*args, dict(kwargs)])
     except Exception:

@@ -425,7 +425,7 @@ def status() -> Document:
     from saltext.reconcile.commands.admin import status
 
     with _answer() as answer:
-        answer.update(status.health(_config()))
+        answer.update(status.status_document(_config()))
     return answer
 
 

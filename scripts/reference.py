@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy import fields, language, result, shell, shipped
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = ("policies.md", "presets.md", "builtins.md")
+PAGES = ("policies.md", "presets.md", "builtins.md", "patches.md")
 _BLOCK = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)", re.S)
 
 
@@ -34,6 +35,18 @@ def limits() -> str:
     return table("What|Limit|Beyond it", ((what, f"{limit:,}", beyond) for what, limit, beyond in rows))
 
 
+def patches() -> str:
+    rows = []
+    for feature in FEATURES:
+        since = "" if feature.since == (3006, 0) else " Needs Salt {}.{}.".format(*feature.since)
+        about = [feature.name, feature.otherwise + since]
+        for patch in feature.patches:
+            rows.append((about[0], f"`{patch.target}`", patch.purpose, about[1]))
+            about = ["", ""]
+    count = len({patch.target for feature in FEATURES for patch in feature.patches})
+    return f"{count} functions are patched:\n\n" + table("Feature|Function|The patch|Without the feature", rows)
+
+
 def outcomes(name: str) -> Iterator[tuple[str, ...]]:
     for rule in shipped.preset(name)["rules"]:
         codes = fields.RETCODES.read(rule["when"]["retcode"]) if "retcode" in rule["when"] else []
@@ -53,6 +66,7 @@ def blocks() -> dict[str, str]:
         "example": keys(language.EXAMPLE),
         "budget": keys(language.BUDGET),
         "limits": limits(),
+        "patches": patches(),
         "presets": table(
             "Preset|For|Checked|Source",
             ((f"`{name}`", each["about"], checked[each["tried"]], each["source"]) for name, each in presets.items()),

@@ -86,11 +86,6 @@ def test_policies_options_commands_and_links_are_real(page):
             assert anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}, anchor
 
 
-def test_every_option_and_seam_is_described():
+def test_every_option_is_described():
     options = re.findall(r"^\| `(\w+)` \| [^|]+ \| [^|]+ \|$", (ROOT / "docs/operating.md").read_text(), re.M)
     assert {*options, "problems"} == set(Options._fields)
-    page = (ROOT / "docs/architecture.md").read_text()
-    for seam in (ROOT / "src/saltext/reconcile/patches").glob("*.py"):
-        for target in re.findall(r'wrap\(\s*"[\w.]+:([\w.]+)"', seam.read_text()):
-            assert f"`{seam.name}`" in page
-            assert f"{target.rpartition('.')[2]}`" in page

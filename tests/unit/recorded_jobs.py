@@ -60,7 +60,7 @@ class Records:
                 "engines": [{"reconcile": {"keep_returns": "all", **options}}],
             }
         )
-        HealthFile.of(self.config).post(pid=os.getpid(), heartbeat=time.time() + 3600)
+        HealthFile.of(self.config).save({"pid": os.getpid(), "heartbeat": time.time() + 3600})
         assert policy_store(self.config).offer(None, {"reconcile": reconcile}), policy_store(self.config).refusals()
         self._jid = 20270101120000000000
 
@@ -79,7 +79,7 @@ class Records:
         records = []
         for minion, sent in returns.items():
             if isinstance(sent, str):
-                records += entries.silent_records(jid, fun, [minion], sent, f"It is {sent}.")
+                records += entries.silent_records(jid, fun, [minion], Verdict(sent, reason=f"It is {sent}."))
             else:
                 records.append(
                     MasterJudge.of(self.config)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from saltext.reconcile.engine.cluster import Message, seal, unseal
+from saltext.reconcile.engine.cluster import Message, sign, verify
 
 pytestmark = pytest.mark.once
 
@@ -12,10 +12,10 @@ MESSAGE = Message("one", "rev", 2.0, 1.0, {"two": 0.5}, ["three"], [b"\x00\xff r
 
 
 def test_a_message_survives_an_event_returner_that_takes_only_json():
-    assert unseal(json.loads(json.dumps(seal(MESSAGE, b"key"))), b"key") == MESSAGE
+    assert verify(json.loads(json.dumps(sign(MESSAGE, b"key"))), b"key") == MESSAGE
 
 
 def test_an_event_that_no_peer_signed_is_ignored():
-    sealed, other = seal(MESSAGE, b"key"), seal(MESSAGE._replace(sender="two"), b"key")
-    for data in (seal(MESSAGE, b"another key"), {**sealed, "body": other["body"]}, {}, {"body": 1, "signature": "é"}):
-        assert unseal(data, b"key") is None
+    sealed, other = sign(MESSAGE, b"key"), sign(MESSAGE._replace(sender="two"), b"key")
+    for data in (sign(MESSAGE, b"another key"), {**sealed, "body": other["body"]}, {}, {"body": 1, "signature": "é"}):
+        assert verify(data, b"key") is None

@@ -16,6 +16,7 @@ from saltext.reconcile.commands.policies.replay import DIRECTIONS, replay
 from saltext.reconcile.commands.policies.suggest import suggest
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.judge.marks import marked
+from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
@@ -58,7 +59,7 @@ class Master:
             MasterJudge.of(self.config).job_record(jid, first.fun, first.args, tgt="*"),
             entries.note(jid, "targets", "", {"minions": [*minions, *silent]}),
             *(outcome.record for outcome in self.outcomes),
-            *entries.silent_records(jid, first.fun, silent, "offline", "It does not answer."),
+            *entries.silent_records(jid, first.fun, silent, Silence.NO_ANSWER.verdict(10)),
         )
         return jid
 

@@ -8,6 +8,7 @@ import pytest
 
 from saltext.reconcile.commands import gate
 from saltext.reconcile.commands.jobs.rerun import order_again
+from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.document import document
 from saltext.reconcile.ledger.records import RecordedJob
@@ -33,7 +34,7 @@ OLD, NEW = "20270101120000000001", "20270101120000000002"
 def config(tmp_path):
     opts = {"__role": "master", "engines": ["reconcile"], "master_job_cache": "local_cache", "hash_type": "sha256"}
     made = MasterConfig.read({**opts, "cachedir": str(tmp_path)})
-    HealthFile.of(made).post(pid=os.getpid(), heartbeat=time.time() + 3600)
+    HealthFile.of(made).save({"pid": os.getpid(), "heartbeat": time.time() + 3600})
     return made
 
 
@@ -78,7 +79,7 @@ def test_no_first_part_of_a_publication_looks_settled(config):
 @pytest.mark.parametrize(("enforced_since", "status"), [(0, "failed"), (2**40, "warning")])
 def test_only_a_job_from_before_the_engine_is_judged_from_the_job_cache(config, monkeypatch, enforced_since, status):
     """Later, the cached retcode 1 may be what a policy made of an exit 0."""
-    HealthFile.of(config).post(enforced_since=enforced_since)
+    HealthFile.of(config).save({"enforced_since": enforced_since})
     policy_store(config).offer(None, {"reconcile": {"policies": {"one": policy(when={"retcode": 1})}}})
     with Lookup(config) as lookup:
         monkeypatch.setattr(lookup.cache, "load", lambda _: {"fun": "cmd.run", "arg": ["deploy"], "tgt": "*"})
@@ -89,7 +90,9 @@ def test_only_a_job_from_before_the_engine_is_judged_from_the_job_cache(config, 
 def test_a_slow_pillar_does_not_undo_one_that_was_read_after_it(config):
     began = time.time() - 1
     policy_store(config).offer("web1", {})
-    policy_store(config).overhear("web1", {"reconcile": {"policies": {"one": policy()}}}, None, began, refresh=True)
+    policy_store(config).offer_from_request(
+        "web1", {"reconcile": {"policies": {"one": policy()}}}, None, began, refresh=True
+    )
     assert returned(config, NEW, 3).row.status == "failed"
 
 
@@ -108,7 +111,7 @@ def test_rerun_leaves_out_an_offline_minion_that_is_known_to_have_applied_states
     Recorder.of(config).record(
         *publication(config, NEW, ()),
         entries.note(NEW, "progress", "web1 0", ["web1", "migrate"]),
-        *entries.silent_records(NEW, "cmd.run", ["web1"], "offline", "Silent."),
+        *entries.silent_records(NEW, "cmd.run", ["web1"], Silence.NO_ANSWER.verdict(10)),
     )
     with Lookup(config) as lookup, pytest.raises(CommandError, match="went offline with the job begun: web1"):
         order_again(lookup, NEW, ())

@@ -9,7 +9,7 @@ import salt.utils.color
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from saltext.reconcile.commands.admin.status import health
+from saltext.reconcile.commands.admin.status import status_document
 from saltext.reconcile.commands.jobs.list_jobs import list_jobs
 from saltext.reconcile.commands.policies.explain import explain
 from saltext.reconcile.ledger.database import Filter
@@ -198,7 +198,7 @@ def test_the_other_documents(records):
     assert listed[-1] == f"Next: salt-run reconcile.lookup_jid {jid}"
 
     HealthFile.of(records.config).fault("disk", f"The disk is full. {HOSTILE}")
-    status = render(health(records.config), NO_COLOUR)
+    status = render(status_document(records.config), NO_COLOUR)
     assert status.startswith("UNHEALTHY  mode enforce\nProblem: The disk is full.")
     assert "Verdicts  1 warning, 1 failed" in status
     assert not FORBIDDEN & set(status)

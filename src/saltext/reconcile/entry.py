@@ -12,14 +12,14 @@ _DIRS = {kind: [os.path.join(_ROOT, kind)] for kind in _KINDS}
 
 
 def loader_dirs() -> dict[str, list[str]]:
-    """Our loader folders. On the way, attaches to this process if its config turns the extension on."""
+    """Gives our loader folders, and patches this process if its config turns the extension on."""
     try:
         # Salt gives an entry point no arguments, and this is the one place that all its commands pass.
         opts = sys._getframe(1).f_locals.get("opts")
         if hasattr(opts, "get") and "reconcile" in f"{opts.get('engines')}{opts.get('module_executors')}":  # type: ignore[union-attr]
-            from saltext.reconcile.patches.attach import attach
+            from saltext.reconcile.patches.processes import patch_process
 
-            attach(opts)  # type: ignore[arg-type]
+            patch_process(opts)  # type: ignore[arg-type]
     except Exception:
         logging.getLogger(__name__).exception("reconcile: the extension failed to load. Salt's own results stand.")
     return _DIRS

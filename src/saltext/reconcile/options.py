@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 _BESIDE = " (indented too little)"
+# This key stands for a config that was not a mapping.
+_NOT_A_MAPPING = "(not a mapping)"
 _POSTGRES = ("postgresql://", "postgres://")
 
 
@@ -24,16 +26,20 @@ class Options(NamedTuple):
         return self.ledger if self.ledger and self.ledger.startswith(_POSTGRES) else None
 
 
-def _one_of(*words: str) -> tuple[Callable[[Any], bool], str]:
+# A test of an option's value, and what it accepts in words.
+_Check = tuple[Callable[[Any], bool], str]
+
+
+def _one_of(*words: str) -> _Check:
     return (lambda value: value in words), f"one of {', '.join(words)}"
 
 
-def _is_path(value: Any) -> bool:
+def _is_path(value: object) -> bool:
     return value is None or (isinstance(value, str) and value.startswith("/"))
 
 
 _POSITIVE = (lambda value: type(value) in (int, float) and 0 < value < 1e9), "a number above 0"
-_CHECKS: dict[str, tuple[Callable[[Any], bool], str]] = {
+_CHECKS: dict[str, _Check] = {
     "mode": _one_of("enforce", "audit"),
     "ledger": (
         lambda value: _is_path(value) or str(value).startswith(_POSTGRES),
@@ -48,7 +54,7 @@ _CHECKS: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def engine_config(opts: Mapping[str, Any]) -> Any:
+def engine_config(opts: Mapping[str, Any]) -> object:
     """What stands under `reconcile` in a master's `engines`, or None if the engine is not there."""
     engines = opts.get("engines") if opts.get("__role") == "master" else None
     for engine in [engines] if isinstance(engines, dict) else engines if isinstance(engines, list) else ():
@@ -62,9 +68,9 @@ def engine_config(opts: Mapping[str, Any]) -> Any:
     return None
 
 
-def read_options(config: Any) -> Options:
-    """Never raises: the master must start. A `mode` that cannot be read means audit, which changes nothing."""
-    if not isinstance(config, Mapping):
+def read_options(config: object) -> Options:
+    """This never raises, since the master must start. If `mode` can't be read it is audit, which changes nothing."""
+    if not isinstance(config, Mapping) or _NOT_A_MAPPING in config:
         return Options(
             mode="audit", problems=("engines:reconcile: expected a mapping of options. Running in audit mode.",)
         )
@@ -91,6 +97,12 @@ def read_options(config: Any) -> Options:
     return Options(**(values | in_doubt), problems=tuple(problems))
 
 
-def enforces(opts: Mapping[str, Any]) -> bool:
-    """For a stock command's seam, which has no need of a whole site."""
-    return read_options(engine_config(opts)).mode == "enforce"
+def make_engine_startable(opts: Mapping[str, Any]) -> None:
+    """Salt passes an engine's config as keywords, and stops or fails on any that is not a mapping of names."""
+    engines = opts["engines"]
+    for engine in engines if isinstance(engines, list) else [engines]:
+        config = engine.get("reconcile") if isinstance(engine, dict) else None
+        if isinstance(config, Mapping):
+            engine["reconcile"] = {str(key): value for key, value in config.items()}
+        elif config is not None:
+            engine["reconcile"] = {_NOT_A_MAPPING: True} if config or isinstance(config, (int, float)) else {}

@@ -1,9 +1,8 @@
 """Keeps callers who came in over the network from gaining the master's own rights through our runners."""
 
-import sys
-
 import salt.utils.user
 
+from saltext.reconcile.master import callers
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.text import brief
@@ -13,11 +12,7 @@ _EXIT_NO_PERMISSION = 77
 
 def require_trust(config: MasterConfig, user: str | None, what: str) -> None:
     """A runner acts as the master, whatever `external_auth` or `publisher_acl` allows its caller."""
-    requests = sys.modules.get("saltext.reconcile.patches.requests")
-    # With no engine there is no seam to tell a worker by, so any process but salt-run counts as one.
-    remote = (
-        requests.serves_remote_callers() if requests else "salt.cli.run" not in sys.modules and not config.configured
-    )
+    remote = not callers.is_local(config.opts)
     # Salt runs what `peer_run` asks for in the name of the master's own account.
     if remote and (user not in config.options.api_users or user == salt.utils.user.get_specific_user()):
         raise CommandError(

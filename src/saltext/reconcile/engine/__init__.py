@@ -1,1 +1,1 @@
-"""The engine process and its duties."""
+"""The engine process and its tasks."""

@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from saltext.reconcile.commands.admin.status import health
+from saltext.reconcile.commands.admin.status import status_document
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.recorder import ledger_reader
@@ -61,7 +61,7 @@ class _SiteMetrics(Collector):
         self._config = config
 
     def collect(self) -> Iterator[Metric]:
-        doc = health(self._config)
+        doc = status_document(self._config)
         yield from self._from_tallies(doc)
         ledger = doc["ledger"]
         for name, about, value in (

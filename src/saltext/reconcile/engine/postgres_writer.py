@@ -1,4 +1,4 @@
-"""Ships this master's records to PostgreSQL. A record leaves the outbox only once it has been committed there."""
+"""Sends this master's records to PostgreSQL. A record leaves the outbox only once it has been committed there."""
 
 import contextlib
 import time
@@ -26,12 +26,15 @@ _PRUNE_SECONDS = 60
 
 class PostgresWriter:
     def __init__(self, config: MasterConfig, url: str) -> None:
+        self._health = HealthFile.of(config)
+        self._recorder = Recorder.of(config)
+        self._policies = policy_store(config)
         self._config, self._url = config, url
         self._local: SqliteLedger | None = None
         self._shared: PostgresLedger | None = None
         self._next_try = self._next_check_in = self._next_prune = self._connected = 0.0
         self._caught_up = -float("inf")
-        # A moment, and how long the journal's segments were then.
+        # A point in time, and the sizes that the journal's segments had then.
         self._mark: tuple[float, dict[str, int]] | None = None
         self._faulty = True
 
@@ -43,14 +46,12 @@ class PostgresWriter:
         except LedgerError as error:
             self.close()
             self._faulty, self._next_try = True, time.monotonic() + _RETRY_SECONDS
-            other_masters.post(self._config, other_masters.last_known(self._config), in_step=False)
-            HealthFile.of(self._config).fault(
-                "postgres", f"{error} Verdicts collect on this master meanwhile.", lasting=True
-            )
+            other_masters.save(self._config, other_masters.last_known(self._config), in_step=False)
+            self._health.fault("postgres", f"{error} Verdicts collect on this master meanwhile.", lasting=True)
         else:
             if self._faulty:
                 self._faulty = False
-                HealthFile.of(self._config).clear("postgres")
+                self._health.clear("postgres")
 
     def close(self) -> None:
         for database in filter(None, (self._local, self._shared)):
@@ -61,28 +62,26 @@ class PostgresWriter:
     def _work(self) -> None:
         if self._shared is None:
             self._shared, self._connected = PostgresLedger(self._url), time.monotonic()
-        self._ship(self._shared)
+        self._send(self._shared)
         if time.monotonic() >= self._next_check_in:
             self._check_in(self._shared)
             self._next_check_in = time.monotonic() + _CHECK_IN_SECONDS
         if time.monotonic() >= self._next_prune:
-            # Set first, so that a prune that fails does not take every turn from shipping.
+            # This is set first, so that a prune that keeps failing does not stop records from being sent.
             now, self._next_prune = time.time(), time.monotonic() + _PRUNE_SECONDS
             if self._shared.prune(now - self._config.options.keep_days * 86_400, now):
                 self._next_prune = 0
 
-    def _ship(self, shared: PostgresLedger) -> None:
+    def _send(self, shared: PostgresLedger) -> None:
         if self._local is not None and not self._local.is_current():
             self._local.close()
             self._local = None
         self._local = self._local or SqliteLedger.existing(self._config.ledger_path, ships=True)
         deadline = time.monotonic() + _CHECK_IN_SECONDS
         while self._local is not None and time.monotonic() < deadline:
-            marked, sizes = self._mark = self._mark or (time.monotonic(), Recorder.of(self._config).journal.sizes())
+            marked, sizes = self._mark = self._mark or (time.monotonic(), self._recorder.journal.sizes())
             offsets = self._local.offsets()
-            drained = all(
-                offsets.get(name, 0) >= sizes.get(name, 0) for name in Recorder.of(self._config).journal.sizes()
-            )
+            drained = all(offsets.get(name, 0) >= sizes.get(name, 0) for name in self._recorder.journal.sizes())
             waiting = self._local.unshipped()
             last, records = self._local.outbox()
             if last:
@@ -104,13 +103,11 @@ class PostgresWriter:
                 self._apply(shared, records[len(records) // 2 :])
             else:
                 message = f"A record of job {jid_of(records[0])} stays on this master alone. {error}"
-                HealthFile.of(self._config).fault("postgres-refused", message)
+                self._health.fault("postgres-refused", message)
 
     def _check_in(self, shared: PostgresLedger) -> None:
         config, now = self._config, time.monotonic()
-        shared.check_in(
-            config.name, policy_store(config).revision(MASTER), behind=now - self._caught_up > _BEHIND_SECONDS
-        )
+        shared.check_in(config.name, self._policies.revision(MASTER), behind=now - self._caught_up > _BEHIND_SECONDS)
         masters = {}
         for name, each in shared.masters(config.options.keep_days * 86_400 + other_masters.GONE_SECONDS).items():
             # After an outage nobody has checked in lately, so the wait counts from its end.
@@ -118,6 +115,6 @@ class PostgresWriter:
             if awaited or each.age < other_masters.GONE_SECONDS:
                 behind = awaited and (each.behind or each.age > _BEHIND_SECONDS)
                 masters[name] = other_masters.OtherMaster(each.revision, time.time() - each.age, behind)
-        other_masters.post(
+        other_masters.save(
             config, masters, in_step=not any(each.behind for name, each in masters.items() if name != config.name)
         )

@@ -20,9 +20,6 @@ _MAX_RESULTS = 50
 _FEW, _MAX_ITEMS = 20, 500_000
 # These functions return secrets by design.
 SECRETIVE = ("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb.")
-NO_KEY = "The master has no accepted key for it, so the job was not sent."
-SKIPPED = "It did not answer batch mode's ping, so the job was not sent."
-NEVER_SENT = "The batch run stopped before its turn, so the job was not sent."
 # Keywords that say how a job runs rather than what it does, or whose values are not kept.
 _INCIDENTAL = ("test=", "queue=", "concurrent=", "pillar=")
 
@@ -64,10 +61,12 @@ def note(jid: str, kind: str, key: str, body: Any) -> Note:
     return Note(jid, kind, brief(key, 500), time.time(), pack(body))
 
 
-def silent_records(jid: str, fun: str, minions: Iterable[str], status: str, reason: str) -> list[VerdictRecord]:
+def silent_records(jid: str, fun: str, minions: Iterable[str], verdict: Verdict) -> list[VerdictRecord]:
     """Verdicts on minions that have not returned."""
-    now = time.time()
-    return [VerdictRecord(Row(jid, minion, PHASES[status], now, status, reason=reason), fun) for minion in minions]
+    now, status = time.time(), verdict.status
+    return [
+        VerdictRecord(Row(jid, minion, PHASES[status], now, status, reason=verdict.reason), fun) for minion in minions
+    ]
 
 
 def verdict_record(

@@ -1,4 +1,4 @@
-"""What the engine sends: events, and probes. One instance serves one thread."""
+"""Fires events and publishes probes. Each thread needs an instance of its own."""
 
 import functools
 from typing import Any
@@ -31,7 +31,7 @@ class Bus:
         """Ask minions about one job, or about all of theirs. Returns the probe's jid."""
         jid: str = salt.utils.jid.gen_jid(self._opts)[:20] + probes.SUFFIX
         fun, args = (probes.ONE_JOB, [about]) if about else (probes.ALL_JOBS, [])
-        # A new client each time: the key that it signs with changes whenever the master starts.
+        # Each probe gets a new client, since the key that a client signs with changes whenever the master starts.
         with salt.client.LocalClient(mopts=self._opts) as client:
             client.pub(sorted(minions), fun, args, tgt_type="list", jid=jid, nocache=True)
         return jid

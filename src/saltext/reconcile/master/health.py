@@ -1,4 +1,4 @@
-"""The board on which our processes post their health, for `reconcile.status` to read."""
+"""The health file, in which the master's processes leave their state and their faults for `reconcile.status`."""
 
 import collections
 import contextlib
@@ -11,7 +11,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, TypedDict, cast
 
 from saltext.reconcile import files
 from saltext.reconcile.master.config import MasterConfig
@@ -20,30 +20,70 @@ from saltext.reconcile.text import brief
 
 log = logging.getLogger(__name__)
 
-# The file is this long from the start and is rewritten in place, so a full disk can still be reported.
+HEARTBEAT_SECONDS = 2
+# A fault that has no lasting cause is shown for this long after it last happened.
+PASSING_FAULT_SECONDS = 300
+# The file is this long from the start and is rewritten in place, so that a full disk can still be reported.
 _SIZE = 32_768
-_MAX_FAULTS = 24
+_MAX_FAULTS, _MAX_NAMES = 24, 10
 _LOCK_SECONDS = 0.03
 _LOG_SECONDS = 60
-_MAX_NAMES = 10
-HEARTBEAT_SECONDS = 2
-# A fault with no lasting cause to watch is shown for this long after it last happened.
-PASSING_FAULT_SECONDS = 300
 
-Posts = dict[str, Any]
+
+class Fault(TypedDict):
+    message: str
+    at: float
+    lasting: bool
+    count: int
+
+
+class LostLedger(TypedDict):
+    message: str
+    at: float
+
+
+class Entries(TypedDict, total=False):
+    """The file's JSON. `read` always gives the first three."""
+
+    faults: dict[str, Fault]
+    # How many verdicts could not be written down.
+    unrecorded: int
+    # It grows with each write, and tells which copy is the latest.
+    serial: int
+    # The engine's process, when it started, and when it was last known to be alive.
+    pid: int | None
+    started: float
+    heartbeat: float
+    mode: str
+    # Why each feature that the running master lacks was not installed.
+    refused_patches: dict[str, str]
+    names: list[str]
+    enforced_since: float
+    # The pids of the workers, under the pid and the start time of their parent.
+    workers: dict[str, list[int]]
+    # The path of the ledger that the engine has opened.
+    ledger: str | None
+    ledger_lost: LostLedger
+
+
+class _Pending(NamedTuple):
+    name: str
+    fault: Fault
+    unrecorded: int
 
 
 class HealthFile:
     """No method raises, and none waits for long.
 
-    It is kept at each of `paths`, and the latest copy counts. So the failure of one disk can be told on another.
+    Each of `paths` holds a copy, and the latest one counts. So one disk can report the failure of another.
     """
 
     def __init__(self, *paths: Path) -> None:
         self._paths = paths
         self._logged: dict[str, float] = {}
-        self._forget()
-        os.register_at_fork(after_in_child=self._forget)
+        # Faults wait here while another process has the file locked.
+        self.pending: collections.deque[_Pending] = collections.deque()
+        os.register_at_fork(after_in_child=self.pending.clear)
 
     @staticmethod
     @functools.cache
@@ -55,32 +95,28 @@ class HealthFile:
         # The name keeps apart two configs that share the folder, such as a master's and salt-ssh's.
         return HealthFile(own, Path(sockets) / f"reconcile-{zlib.crc32(bytes(config.folder)):08x}.board")
 
-    def _forget(self) -> None:
-        # Faults that are not on the board yet, because it was busy: name, post, and verdicts lost.
-        self.unposted: collections.deque[tuple[str, dict[str, Any], int]] = collections.deque()
-
-    def read(self) -> Posts:
+    def read(self) -> Entries:
         with contextlib.suppress(OSError), self._locked(fcntl.LOCK_SH, 1) as copies:
             return _latest(copies.values())
         return _parse(b"")
 
-    def update(self, change: Callable[[Posts], object], patience: float = _LOCK_SECONDS) -> bool:
-        """Returns whether the change was written."""
+    def update(self, change: Callable[[Entries], object], wait: float = 1) -> bool:
+        """Returns whether the change was written within `wait` seconds."""
         written = False
-        with contextlib.suppress(OSError), self._locked(fcntl.LOCK_EX, patience) as copies:
-            posts = _latest(copies.values())
-            change(posts)
-            posts["serial"] += 1
-            data = json.dumps(posts).encode()
+        with contextlib.suppress(OSError), self._locked(fcntl.LOCK_EX, wait) as copies:
+            entries = _latest(copies.values())
+            change(entries)
+            entries["serial"] += 1
+            data = json.dumps(entries).encode()
             for descriptor, old in copies.items():
                 with contextlib.suppress(OSError):
                     written |= os.pwrite(descriptor, data.ljust(max(_SIZE, len(old))), 0) >= len(data)
         return written
 
     @contextlib.contextmanager
-    def _locked(self, kind: int, patience: float) -> Iterator[dict[int, bytes]]:
-        """The content of each copy that can be opened, by its descriptor."""
-        deadline = time.monotonic() + patience
+    def _locked(self, kind: int, wait: float) -> Iterator[dict[int, bytes]]:
+        """Gives the content of each copy that can be opened, under its descriptor."""
+        deadline = time.monotonic() + wait
         with contextlib.ExitStack() as stack:
             copies = {}
             for path in self._paths:
@@ -90,114 +126,120 @@ class HealthFile:
                     continue
                 stack.callback(os.close, descriptor)
                 _lock(descriptor, kind, deadline)
-                # A child that was forked meanwhile would keep the lock past close.
+                # Closing is not enough: a child that was forked meanwhile would keep the lock.
                 stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
                 with contextlib.suppress(OSError):
                     copies[descriptor] = os.read(descriptor, os.fstat(descriptor).st_size)
             yield copies
 
-    def post(self, **values: Any) -> None:
-        self.update(lambda posts: posts.update(values), patience=1)
+    def save(self, values: Entries) -> None:
+        self.update(lambda entries: entries.update(values))
 
     def fault(
         self, name: str, message: str, *, lasting: bool = False, unrecorded: int = 0, trace: bool = False
     ) -> None:
-        """Log and post a fault. A `lasting` one stays until it is cleared."""
+        """Log a fault and save it. A `lasting` one stays until it is cleared."""
         now = time.time()
         if now - self._logged.get(name, 0) > _LOG_SECONDS:
             self._logged[name] = now
             log.error("reconcile: %s", brief(message, 1000), exc_info=trace)
-        self.unposted.append((name, {"message": brief(message, 600), "at": now, "lasting": lasting}, unrecorded))
+        self.pending.append(
+            _Pending(name, Fault(message=brief(message, 600), at=now, lasting=lasting, count=1), unrecorded)
+        )
         self.flush()
 
     def flush(self) -> None:
-        """Post the faults that wait in `unposted`, if the board is free now."""
-        waiting: dict[str, tuple[dict[str, Any], int]] = {}
+        """Save the pending faults, unless another process has the file locked."""
+        merged: dict[str, _Pending] = {}
         with contextlib.suppress(IndexError):
             while True:
-                name, fault, unrecorded = self.unposted.popleft()
-                earlier, lost = waiting.get(name, ({}, 0))
-                waiting[name] = {**fault, "count": earlier.get("count", 0) + fault.get("count", 1)}, lost + unrecorded
+                name, fault, unrecorded = self.pending.popleft()
+                if earlier := merged.get(name):
+                    fault["count"] += earlier.fault["count"]
+                    unrecorded += earlier.unrecorded
+                merged[name] = _Pending(name, fault, unrecorded)
 
-        def change(posts: Posts) -> None:
-            faults = posts["faults"]
-            for name, (fault, unrecorded) in waiting.items():
-                faults[name] = {**fault, "count": faults.pop(name, {}).get("count", 0) + fault["count"]}
-                posts["unrecorded"] += unrecorded
-            # A lasting fault is the last to make room.
+        def add(entries: Entries) -> None:
+            faults = entries["faults"]
+            for name, fault, unrecorded in merged.values():
+                before = faults.pop(name)["count"] if name in faults else 0
+                faults[name] = {**fault, "count": before + fault["count"]}
+                entries["unrecorded"] += unrecorded
+            # When there are too many faults, the lasting ones are the last to go.
             for name in sorted(faults, key=lambda name: faults[name]["lasting"])[:-_MAX_FAULTS]:
                 del faults[name]
 
-        if waiting and not self.update(change):
-            self.unposted.extendleft((name, *each) for name, each in waiting.items())
+        if merged and not self.update(add, _LOCK_SECONDS):
+            self.pending.extendleft(merged.values())
 
     def clear(self, name: str) -> None:
         self._logged.pop(name, None)
-        self.update(lambda posts: posts["faults"].pop(name, None), patience=1)
+        self.update(lambda entries: entries["faults"].pop(name, None))
 
-    def faults(self) -> dict[str, dict[str, Any]]:
+    def clear_passing_faults(self) -> None:
+        self.update(
+            lambda entries: entries.update({"faults": {k: v for k, v in entries["faults"].items() if v["lasting"]}})
+        )
+
+    def faults(self) -> dict[str, Fault]:
         """The faults that still count."""
         cutoff = time.time() - PASSING_FAULT_SECONDS
-        return {
-            name: fault for name, fault in self.read()["faults"].items() if fault["lasting"] or fault["at"] > cutoff
-        }
+        return {name: each for name, each in self.read()["faults"].items() if each["lasting"] or each["at"] > cutoff}
 
     def note_start(self, name: str, enforcing: bool) -> None:
         """Save this master's name and the time it began to enforce, for use after a restart."""
 
-        def note(posts: Posts) -> None:
-            posts["names"] = [*(each for each in posts.get("names", ()) if each != name), name][-_MAX_NAMES:]
+        def note(entries: Entries) -> None:
+            entries["names"] = [*(each for each in entries.get("names", ()) if each != name), name][-_MAX_NAMES:]
             if enforcing:
-                posts.setdefault("enforced_since", time.time())
+                entries.setdefault("enforced_since", time.time())
 
-        self.update(note, patience=1)
+        self.update(note)
 
     def names(self, current: str) -> set[str]:
-        """This master's name and its former ones: a container that is made anew on the same cache gets another."""
+        """This master's name and its former ones. A container that is made anew on the same cache gets a new name."""
         return {current, *self.read().get("names", ())}
 
     def enrol_worker(self) -> None:
-        """Note this process as one of the master's workers, and report any that it has come to replace."""
+        """Save this process as one of the master's workers, and report any dead one that it replaces."""
         import psutil
 
         parent = f"{os.getppid()} {psutil.Process(os.getppid()).create_time():.0f}"
         dead: list[int] = []
 
-        def enrol(posts: Posts) -> None:
-            pids = posts.get("workers", {}).get(parent, [])
+        def enrol(entries: Entries) -> None:
+            pids = entries.get("workers", {}).get(parent, [])
             dead.extend(pid for pid in pids if not is_alive(pid))
-            posts["workers"] = {parent: [*(pid for pid in pids if pid not in dead), os.getpid()]}
+            entries["workers"] = {parent: [*(pid for pid in pids if pid not in dead), os.getpid()]}
 
-        self.update(enrol, patience=1)
+        self.update(enrol)
         for pid in dead:
             self.fault("worker", f"A worker (pid {pid}) died, and Salt has started another.")
 
     def engine_alive(self) -> bool:
-        posts = self.read()
-        return is_alive(posts.get("pid")) and time.time() - posts.get("heartbeat", 0) < 15 * HEARTBEAT_SECONDS
+        entries = self.read()
+        return is_alive(entries.get("pid")) and time.time() - entries.get("heartbeat", 0) < 15 * HEARTBEAT_SECONDS
 
 
 def _lock(descriptor: int, kind: int, deadline: float) -> None:
     while True:
         try:
-            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+            return fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
         except BlockingIOError:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.002)
-        else:
-            return
 
 
-def _latest(copies: Iterable[bytes]) -> Posts:
-    return max(map(_parse, copies), key=lambda posts: posts["serial"], default=_parse(b""))
+def _latest(copies: Iterable[bytes]) -> Entries:
+    return max(map(_parse, copies), key=lambda entries: entries["serial"], default=_parse(b""))
 
 
-def _parse(data: bytes) -> Posts:
+def _parse(data: bytes) -> Entries:
     """A damaged copy counts as an empty one."""
-    empty: Posts = {"faults": {}, "unrecorded": 0, "serial": 0}
+    empty = Entries(faults={}, unrecorded=0, serial=0)
     with contextlib.suppress(ValueError, TypeError):
-        posts = {**empty, **json.loads(data.rstrip())}
-        if all(type(posts[key]) is type(empty[key]) for key in empty):
-            return posts
+        entries = {**empty, **json.loads(data.rstrip())}
+        if all(type(entries[key]) is type(value) for key, value in empty.items()):
+            return cast(Entries, entries)
     return empty

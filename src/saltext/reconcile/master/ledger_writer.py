@@ -1,4 +1,4 @@
-"""Moves the journal into the database, prunes it, and gets it back on its feet after a fault."""
+"""Moves the journal into the SQLite ledger, prunes the ledger, and reopens or replaces it after a fault."""
 
 import contextlib
 import time
@@ -18,10 +18,12 @@ MAX_JOURNAL_BYTES = 1 << 30
 
 class LedgerWriter:
     def __init__(self, config: MasterConfig) -> None:
+        self._health = HealthFile.of(config)
+        self._recorder = Recorder.of(config)
         self._config = config
         self._ledger: SqliteLedger | None = None
         self._next_prune = self._next_try = 0.0
-        self._had_ledger = HealthFile.of(config).read().get("ledger") == str(config.ledger_path)
+        self._had_ledger = self._health.read().get("ledger") == str(config.ledger_path)
         self._faulty = True
 
     def tick(self) -> None:
@@ -37,16 +39,14 @@ class LedgerWriter:
             # A mistyped path may name somebody's file.
             ours = self._had_ledger or config.ledger_path.parent == config.folder
             advice = " It is left untouched. Move it away, or set another ledger." if corrupt and not ours else ""
-            HealthFile.of(config).fault(
-                "ledger", f"{error}{advice} Verdicts wait in the journal meanwhile.", lasting=True
-            )
+            self._health.fault("ledger", f"{error}{advice} Verdicts wait in the journal meanwhile.", lasting=True)
             if corrupt and ours:
                 self._start_anew(f"was corrupt, and is set aside as {set_aside(config.ledger_path)}")
-            self._shed()
+            self._trim_journal()
         else:
             if self._faulty:
                 self._faulty = False
-                HealthFile.of(config).clear("ledger")
+                self._health.clear("ledger")
 
     def close(self) -> None:
         if self._ledger is not None:
@@ -64,30 +64,30 @@ class LedgerWriter:
             self._ledger = self._open()
         if self._faulty:
             self._ledger.try_writing()
-        _, unreadable = self._ledger.drain(Recorder.of(config).journal)
+        _, unreadable = self._ledger.drain(self._recorder.journal)
         if unreadable:
-            HealthFile.of(config).fault(
+            self._health.fault(
                 "records", f"{unreadable} records in the journal could not be read.", unrecorded=unreadable
             )
         if time.monotonic() >= self._next_prune:
             now = time.time()
-            # A little at a time, so that new verdicts never wait for long.
+            # It prunes a little at a time, so that new verdicts never wait for long.
             before = now - config.options.keep_days * 86_400
             more = self._ledger.prune(before, now) + self._ledger.prune_outbox(before)
             self._next_prune = 0 if more else time.monotonic() + _PRUNE_SECONDS
 
     def _verify(self) -> None:
-        """On a new connection, since ours may have the damaged page in its cache, or never need it."""
+        """This takes a new connection, since ours may have a good copy of the damaged page in its cache."""
         self.close()
         suspicion(self._config.ledger_path).unlink()
         self._ledger = self._open()
         self._ledger.verify()
 
-    def _shed(self) -> None:
-        dropped = sum(map(is_first_verdict, readable(Recorder.of(self._config).journal.shed(MAX_JOURNAL_BYTES))))
+    def _trim_journal(self) -> None:
+        dropped = sum(map(is_first_verdict, readable(self._recorder.journal.shed(MAX_JOURNAL_BYTES))))
         if dropped:
             message = f"The journal outgrew {MAX_JOURNAL_BYTES >> 20} MB, so its oldest verdicts are dropped."
-            HealthFile.of(self._config).fault("journal-full", message, unrecorded=dropped)
+            self._health.fault("journal-full", message, unrecorded=dropped)
 
     def _open(self) -> SqliteLedger:
         path = self._config.ledger_path
@@ -100,11 +100,11 @@ class LedgerWriter:
         ledger = SqliteLedger(path, write=True, ships=bool(self._config.options.postgres))
         if not self._had_ledger:
             self._had_ledger = True
-            HealthFile.of(self._config).post(ledger=str(path))
+            self._health.save({"ledger": str(path)})
         return ledger
 
     def _start_anew(self, what: str) -> None:
         self._had_ledger = False
         message = f"The ledger {self._config.ledger_path} {what}. A new one holds only the latest verdicts."
-        HealthFile.of(self._config).fault("ledger-lost", message)
-        HealthFile.of(self._config).post(ledger=None, ledger_lost={"message": message, "at": time.time()})
+        self._health.fault("ledger-lost", message)
+        self._health.save({"ledger": None, "ledger_lost": {"message": message, "at": time.time()}})

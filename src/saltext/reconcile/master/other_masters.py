@@ -31,28 +31,28 @@ def is_under_syndic(opts: Mapping[str, Any]) -> bool:
 
 
 def note_minion(config: MasterConfig, minion: str) -> None:
-    """On a master of masters: this id has returned by itself, so it is a minion's even if a syndic has it too."""
+    """A master of masters notes each id that has returned by itself. It is a minion's, even if a syndic has it too."""
     if not is_minion(config, minion):
         with contextlib.suppress(OSError):
-            files.replace(_trace(config, minion), b"")
+            files.replace(_minion_file(config, minion), b"")
 
 
 def is_minion(config: MasterConfig, name: str) -> bool:
-    return os.path.exists(_trace(config, name))
+    return os.path.exists(_minion_file(config, name))
 
 
-def _trace(config: MasterConfig, minion: str) -> Path:
+def _minion_file(config: MasterConfig, minion: str) -> Path:
     return config.folder / "minions" / files.name_for(minion)
 
 
-def post(config: MasterConfig, masters: Mapping[str, OtherMaster], *, in_step: bool) -> None:
-    """`in_step` says that what the others have recorded up to a moment ago can be read here."""
+def save(config: MasterConfig, masters: Mapping[str, OtherMaster], *, in_step: bool) -> None:
+    """`in_step` says that this master can read all that the others had recorded a moment ago."""
     with contextlib.suppress(OSError):  # A full disk is reported by the journal.
-        posted = {"masters": masters, "in_step": time.time() if in_step else 0}
-        files.replace(config.folder / "masters", json.dumps(posted).encode())
+        saved = {"masters": masters, "in_step": time.time() if in_step else 0}
+        files.replace(config.folder / "masters", json.dumps(saved).encode())
 
 
-def _posted(config: MasterConfig) -> dict[str, Any]:
+def _saved(config: MasterConfig) -> dict[str, Any]:
     with contextlib.suppress(OSError, ValueError, TypeError):
         if config.options.postgres or config.opts.get("cluster_id"):
             return dict(json.loads((config.folder / "masters").read_bytes()))
@@ -60,18 +60,18 @@ def _posted(config: MasterConfig) -> dict[str, Any]:
 
 
 def last_known(config: MasterConfig) -> dict[str, OtherMaster]:
-    """The masters that were there when they were last posted, this one included."""
-    masters = {name: OtherMaster(*fellow) for name, fellow in _posted(config).get("masters", {}).items()}
+    """The masters that were there when the engine last saved the list, this one included."""
+    masters = {name: OtherMaster(*master) for name, master in _saved(config).get("masters", {}).items()}
     newest = max((each.seen for each in masters.values()), default=0)
     return {name: each for name, each in masters.items() if each.seen > newest - GONE_SECONDS}
 
 
-def has_company(config: MasterConfig) -> bool:
-    return bool(_posted(config).get("masters", {}).keys() - {config.name})
+def has_others(config: MasterConfig) -> bool:
+    return bool(_saved(config).get("masters", {}).keys() - {config.name})
 
 
 def may_hold_returns(config: MasterConfig, gaps: Mapping[str, str]) -> bool:
-    """Whether another master may have returns that cannot be read here yet. `gaps` are a reader's."""
-    if not config.options.postgres or not (config.opts.get("cluster_id") or has_company(config)):
+    """Whether another master may have returns that cannot be read here yet. `gaps` come from a ledger reader."""
+    if not config.options.postgres or not (config.opts.get("cluster_id") or has_others(config)):
         return False
-    return "shared" in gaps or time.time() - _posted(config).get("in_step", 0) > _TRUST_SECONDS
+    return "shared" in gaps or time.time() - _saved(config).get("in_step", 0) > _TRUST_SECONDS

@@ -22,7 +22,7 @@ _MAX_HUNG = 3
 
 
 class Refreshed(NamedTuple):
-    # Owners whose pillar was compiled, whether it was then taken or refused.
+    # The owners whose pillar was compiled, whether it was then accepted or refused.
     read: list[str | None]
     # Minions whose pillar cannot be compiled here as they would get it.
     skipped: list[str | None]
@@ -33,10 +33,10 @@ def refresh(
     policies: PolicyStore,
     owners: list[str | None],
     *,
-    patience: float = RENDER_SECONDS,
+    timeout: float = RENDER_SECONDS,
     budget: float | None = None,
 ) -> Refreshed:
-    """Offer each owner's pillar to the shelf. One that takes over `patience` seconds is refused.
+    """Compile each owner's pillar, and offer it to the store. A pillar that takes over `timeout` seconds is refused.
 
     Once `budget` seconds have passed, the owners that remain are left as they are.
     """
@@ -47,11 +47,11 @@ def refresh(
     while waiting and hung < _MAX_HUNG and time.monotonic() < deadline:
         with _child(lambda report: _compile_all(config, policies, waiting[::-1], report)) as pipe:
             while waiting and time.monotonic() < deadline:
-                answer = os.read(pipe, 1) if select.select([pipe], [], [], patience)[0] else None
+                answer = os.read(pipe, 1) if select.select([pipe], [], [], timeout)[0] else None
                 owner = waiting.pop()
                 (done.skipped if answer == b"s" else done.read).append(owner)
                 if not answer:
-                    what = f"did not render within {patience:g} seconds" if answer is None else "killed its process"
+                    what = f"did not render within {timeout:g} seconds" if answer is None else "killed its process"
                     policies.refuse(owner, [f"The pillar {what}. Look for an ext_pillar or a template that hangs."])
                     hung += 1
                     break

@@ -14,23 +14,23 @@ ONE_JOB = "saltutil.find_job"
 # Salt lets a jid end in the id of the process that made it, and no process has the id 0.
 # Unlike metadata, a jid survives the way through a syndic.
 SUFFIX = "_0"
-# An answer that says nothing of any job, such as a refusal.
+# This stands for an answer that says nothing of any job, such as a refusal.
 UNKNOWN = "?"
-# Stands among the jids when one of them is a state run.
+# This stands among the jids when one of them is a state run.
 STATE_RUN = "+state"
 # The keyword of a publication that repeats a probe, which must not be repeated in turn.
 REPEATED = "reconcile_repeated"
-# A question is kept as a sighting with this subject, and the name of the master that asks in place of the jids.
+# A question is kept as a ProbeAnswer with this subject, and the name of the master that asks in place of the jids.
 QUESTION = "?"
 
 
-def is_probe(jid: Any, fun: Any) -> bool:
+def is_probe(jid: object, fun: object) -> bool:
     """Whether it is one of ours, or one of those that Salt's own clients send while they wait."""
     return fun == ONE_JOB or (fun == ALL_JOBS and str(jid).endswith(SUFFIX))
 
 
 def read_answer(load: Mapping[str, Any]) -> list[ProbeAnswer]:
-    """The sighting in a return, if it answers a probe of ours."""
+    """The minion's answer, if this return answers a probe of ours."""
     if not str(load["jid"]).endswith(SUFFIX):
         return []
     value = load["return"]
@@ -47,7 +47,7 @@ def read_answer(load: Mapping[str, Any]) -> list[ProbeAnswer]:
 
 def relays(config: MasterConfig) -> bool:
     # A cluster sends each publication through all of its peers anyway.
-    return bool(config.options.postgres) and not config.opts.get("cluster_id") and other_masters.has_company(config)
+    return bool(config.options.postgres) and not config.opts.get("cluster_id") and other_masters.has_others(config)
 
 
 def questions(config: MasterConfig, probe: Mapping[str, Any]) -> list[ProbeAnswer]:

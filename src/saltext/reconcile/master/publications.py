@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import Record
 from saltext.reconcile.master.config import MasterConfig
@@ -38,8 +39,8 @@ def published(
     # The job's own record comes last, since a job that has it is taken to know its targets.
     return [
         entries.note(jid, "targets", f"{config.name} {time.time()}", body),
-        *entries.silent_records(jid, fun, missing, "offline", entries.NO_KEY),
-        *entries.silent_records(jid, fun, names(plan.get("skipped")), "offline", entries.SKIPPED),
+        *entries.silent_records(jid, fun, missing, Silence.NO_KEY.verdict()),
+        *entries.silent_records(jid, fun, names(plan.get("skipped")), Silence.NO_PING.verdict()),
         record,
     ]
 

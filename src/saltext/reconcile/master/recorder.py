@@ -33,7 +33,7 @@ class Recorder:
                 unrecorded=sum(map(is_first_verdict, records)),
             )
         else:
-            if self._health.unposted:
+            if self._health.pending:
                 self._health.flush()
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from saltext.reconcile.judge import salt_errors
 from saltext.reconcile.judge.returns import Judgement
+from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import Record, VerdictRecord
 from saltext.reconcile.master import pillar
@@ -32,7 +33,7 @@ class SshJob:
         self._opened = False
         # Each host's answer with the keys of a return event, and the hosts that gave none.
         self.returns: dict[str, Mapping[str, Any]] = {}
-        self.unreachable: dict[str, str] = {}
+        self.unreachable: dict[str, Verdict] = {}
         # salt-ssh is often used with no master running, and then it does the engine's work.
         self._alone = not HealthFile.of(config).engine_alive()
         if self._alone:
@@ -66,8 +67,8 @@ class SshJob:
     def _never_ran(self, ret: Return, text: str) -> None:
         """The exit code is ssh's or salt-call's, and no rule may take it for a command's."""
         if ret.retcode == _SSH_FAILED:
-            self.unreachable[ret.minion] = reason = f"ssh could not reach it: {last_line(text)}"
-            self._unnamed += entries.silent_records("", self._fun, [ret.minion], "offline", reason)
+            self.unreachable[ret.minion] = offline = Silence.NO_SSH.verdict(last_line(text))
+            self._unnamed += entries.silent_records("", self._fun, [ret.minion], offline)
             return
         verdict = Verdict("failed", reason=f"The host gave no return: {last_line(text)}")
         if salt_errors.TRACEBACK in text:
@@ -94,6 +95,6 @@ class SshJob:
         if self._alone:
             from saltext.reconcile.master.ledger_writer import LedgerWriter
 
-            keeper = LedgerWriter(self._config)
-            keeper.tick()
-            keeper.close()
+            writer = LedgerWriter(self._config)
+            writer.tick()
+            writer.close()

@@ -42,10 +42,10 @@ class MinionJob:
         try:
             answer = None if self.masterless else _ask_master(self._opts)
             if answer is None:
-                shelf = PolicyStore(Path(self._opts["cachedir"]) / "reconcile" / "own-policies")
-                shelf.offer(MASTER, self._pillar)
-                _complain(shelf.refusal(MASTER).get("problems"))
-                return shelf.book(None)
+                store = PolicyStore(Path(self._opts["cachedir"]) / "reconcile" / "own-policies")
+                store.offer(MASTER, self._pillar)
+                _complain(store.refusal(MASTER).get("problems"))
+                return store.book(None)
             _complain(answer["refused"])
             return Rulebook(Policies(answer["master"]), answer["own"]) if answer["mode"] == "enforce" else NO_RULES
         except Exception as error:

@@ -1,5 +1,5 @@
-"""Everything that wraps one of Salt's functions, and what we know of Salt's insides.
+"""The patches of Salt's own functions. `table.py` lists them all, and the other modules hold their wrappers.
 
-Each module has `install(opts)`, which `attach` calls in the processes that need it. These modules load on
-Salt's start-up path, so they import the evaluator only when there is something to judge.
+A wrapper takes the function that it replaces, and then that function's arguments. These modules load while Salt
+starts, so they import the evaluator only when there is something to judge.
 """

@@ -1,20 +1,18 @@
-"""Follows a run in batch mode, which keeps to itself whom it skipped and drops their absence from its result."""
+"""Follows a run in batch mode. Salt does not say which minions it skipped, and leaves them out of its result."""
 
 import contextvars
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.master.publications import PLAN, given_up_on
-from saltext.reconcile.patches.wrapping import wrap
 
 
 @dataclass
 class BatchRun:
-    """What an interested caller learns of the batch run that it starts."""
+    """What a caller learns of the batch run that it starts."""
 
-    # Asked after each return, in place of `failhard`'s test of the retcode.
+    # Under `failhard`, this is called after each return in place of Salt's test of the retcode.
     should_stop: Callable[[], bool] | None = None
     # Batch mode pings its target first, and starts with those that answer.
     pinging: bool = False
@@ -31,28 +29,26 @@ class BatchRun:
 CURRENT: contextvars.ContextVar[BatchRun | None] = contextvars.ContextVar("reconcile_batch", default=None)
 
 
-def install(opts: Mapping[str, Any]) -> None:
-    wrap("salt.cli.batch:Batch.run", "self", _run)
-
-
-def _run(original: Callable[..., Iterator[Any]], batch: Any) -> Iterator[Any]:
-    run = CURRENT.get() or BatchRun()
+def run(original: Callable[..., Iterator[Any]], batch: Any) -> Iterator[Any]:
+    followed = CURRENT.get() or BatchRun()
     failhard = False
     with guarded(batch.opts, "batches", "following a batch run"):
-        _follow(batch, run)
-        if run.should_stop and batch.opts.get("failhard"):
+        _follow(batch, followed)
+        if followed.should_stop and batch.opts.get("failhard"):
             failhard, batch.opts["failhard"] = True, False
     returns = original(batch)
     for item in returns:
         yield item
         # Salt publishes a batch only when it next polls, so stopping here sends no more.
-        if failhard and run.should_stop and run.should_stop():
+        if failhard and followed.should_stop and followed.should_stop():
             returns.close()  # type: ignore[attr-defined]
             return
 
 
 def _follow(batch: Any, run: BatchRun) -> None:
     """Wrap the methods of this one batch and its client."""
+    from saltext.reconcile.master.publications import PLAN, given_up_on
+
     gather, run_job, publish = batch.gather_minions, batch.local.run_job, batch.local.cmd_iter_no_block
     ping = batch.local.cmd_iter
     named: set[str] = set()

@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from saltext.reconcile.ledger import entries
+from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.patches import batches
-from saltext.reconcile.patches.wrapping import wrap
 
 
 @dataclass
@@ -29,32 +28,26 @@ class Watch:
     # For minions that answered the client's last probe: whether they still had the job.
     probed: dict[str, bool] = field(default_factory=dict)
     # Hosts that salt-ssh could not reach, and why.
-    unreachable: dict[str, str] = field(default_factory=dict)
-    # Asked with a jid and a minion that says it does not have that job: whether to wait for it all the same.
+    unreachable: dict[str, Verdict] = field(default_factory=dict)
+    # When a minion says that it does not have a job, this tells by jid and minion whether to go on waiting for it.
     may_be_queued: Callable[[str, str], bool] | None = None
 
     def targeted(self) -> set[str]:
         batch = self.batch
         return {*self.sent, *self.no_key, *self.unreachable, *batch.alive, *batch.skipped, *batch.no_key}
 
-    def silence(self, minion: str) -> Verdict:
-        """The verdict on a targeted minion that gave no return."""
+    def silence(self, minion: str, waited: float) -> Verdict:
+        """The verdict on a targeted minion that gave no return. Salt's probe waits `waited` seconds."""
         batch = self.batch
         if minion in self.unreachable:
-            return Verdict("offline", reason=self.unreachable[minion])
+            return self.unreachable[minion]
         if minion in batch.skipped:
-            return Verdict("offline", reason=entries.SKIPPED)
+            return Silence.NO_PING.verdict()
         if minion not in self.sent:
-            return (
-                Verdict("busy", reason=entries.NEVER_SENT)
-                if minion in batch.alive
-                else Verdict("offline", reason=entries.NO_KEY)
-            )
+            return (Silence.BATCH_STOPPED if minion in batch.alive else Silence.NO_KEY).verdict()
         if batch.started and minion not in batch.given_up:
-            return Verdict("running", reason="The batch run ended while it was still working.")
-        if self.probed.get(minion) is False:
-            return Verdict("lost", reason="It answers, the job has ended there, and no return came.")
-        return Verdict("offline", reason="It sent no return and did not answer Salt's probe.")
+            return Silence.BATCH_ENDED_FIRST.verdict()
+        return (Silence.JOB_GONE if self.probed.get(minion) is False else Silence.NO_ANSWER).verdict(f"{waited:g}")
 
 
 CURRENT: contextvars.ContextVar[Watch | None] = contextvars.ContextVar("reconcile_watch", default=None)
@@ -63,9 +56,6 @@ CURRENT: contextvars.ContextVar[Watch | None] = contextvars.ContextVar("reconcil
 @contextlib.contextmanager
 def watching(watch: Watch) -> Iterator[None]:
     """Each step has its own context, so orchestrations that run at once never see each other's jobs."""
-    wrap("salt.client:LocalClient.run_job", "self tgt fun", _run_job)
-    wrap("salt.client:LocalClient.get_returns_no_block", "self tag", _events)
-    batches.install({})
     token, batch_token = CURRENT.set(watch), batches.CURRENT.set(watch.batch)
     try:
         yield
@@ -74,7 +64,7 @@ def watching(watch: Watch) -> Iterator[None]:
         batches.CURRENT.reset(batch_token)
 
 
-def _run_job(original: Callable[..., Any], self: Any, tgt: Any, fun: Any, *args: Any, **kwargs: Any) -> Any:
+def run_job(original: Callable[..., Any], self: Any, tgt: Any, fun: Any, *args: Any, **kwargs: Any) -> Any:
     published = original(self, tgt, fun, *args, **kwargs)
     watch = CURRENT.get()
     if watch and fun == watch.fun and published and not watch.batch.pinging:
@@ -86,7 +76,7 @@ def _run_job(original: Callable[..., Any], self: Any, tgt: Any, fun: Any, *args:
     return published
 
 
-def _events(original: Callable[..., Iterator[Any]], *args: Any, **kwargs: Any) -> Iterator[Any]:
+def get_returns(original: Callable[..., Iterator[Any]], *args: Any, **kwargs: Any) -> Iterator[Any]:
     watch = CURRENT.get()
     for event in original(*args, **kwargs):
         if watch and event and isinstance(event.get("data"), dict):

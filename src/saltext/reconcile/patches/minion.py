@@ -1,28 +1,18 @@
-"""The minion side: the job that this thread runs, and the seams on its return's way out."""
+"""The minion side: the job that this thread runs, and its return on the way out."""
 
 import functools
-import sys
 import threading
 import traceback
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.patches.wrapping import wrap
 
 if TYPE_CHECKING:
     from saltext.reconcile.minion.job import MinionJob
 
 # Not a context variable: Salt runs each loader function, our executor too, in a copy of the context.
 _THREAD = threading.local()
-
-
-def install(opts: Mapping[str, Any]) -> None:
-    wrap("salt.minion:Minion._return_pub", "self ret", _return_pub)
-    wrap("salt.utils.schedule:Schedule.handle_func", "self multiprocessing_enabled func data", _scheduled)
-    if "salt.cli.caller" in sys.modules:
-        wrap("salt.cli.caller:BaseCaller.call", "self", _call)
-        wrap("salt.cli.caller:ZeroMQCaller.return_pub", "self ret", _return_pub)
 
 
 def begin(opts: Mapping[str, Any], fun: Any, args: Any) -> None:
@@ -48,7 +38,7 @@ def current_job() -> "MinionJob | None":
     return job
 
 
-def _scheduled(
+def scheduled(
     original: Callable[..., Any], self: Any, parallel: Any, func: Any, data: Any, *args: Any, **kwargs: Any
 ) -> Any:
     """The scheduler calls no executors."""
@@ -58,7 +48,7 @@ def _scheduled(
     return original(self, parallel, func, data, *args, **kwargs)
 
 
-def _return_pub(original: Callable[..., Any], self: Any, ret: Any, *args: Any, **kwargs: Any) -> Any:
+def return_pub(original: Callable[..., Any], self: Any, ret: Any, *args: Any, **kwargs: Any) -> Any:
     with guarded(self.opts, "minion", "checking a return"):
         if isinstance(ret, dict) and "return" in ret and "fun" in ret:
             from saltext.reconcile.minion import salvage
@@ -69,7 +59,7 @@ def _return_pub(original: Callable[..., Any], self: Any, ret: Any, *args: Any, *
     return original(self, ret, *args, **kwargs)
 
 
-def _call(original: Callable[..., Any], self: Any) -> Any:
+def call(original: Callable[..., Any], self: Any) -> Any:
     """salt-call. It has sent its return by the end of `call`, and the master judges that copy itself."""
     try:
         ret = original(self)

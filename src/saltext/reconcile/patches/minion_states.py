@@ -2,17 +2,16 @@
 
 import contextvars
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from saltext.reconcile.judge.commands import whole_number
-from saltext.reconcile.judge.module_run import ModuleCall
-from saltext.reconcile.judge.running_states import Finished
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.patches.minion import current_job
-from saltext.reconcile.patches.wrapping import wrap
+
+if TYPE_CHECKING:
+    from saltext.reconcile.judge.module_run import ModuleCall
 
 # While a `module.run` state is between its calls: Salt's context, and the calls so far.
-_CALLS: contextvars.ContextVar[tuple[Any, list[ModuleCall]] | None] = contextvars.ContextVar("calls", default=None)
+_CALLS: contextvars.ContextVar[tuple[Any, list["ModuleCall"]] | None] = contextvars.ContextVar("calls", default=None)
 
 
 def run_state(engine: Any, low: Mapping[str, Any], call: Callable[[], Any]) -> Any:
@@ -20,12 +19,14 @@ def run_state(engine: Any, low: Mapping[str, Any], call: Callable[[], Any]) -> A
     job = current_job()
     if job is None:
         return call()
+    from saltext.reconcile.judge.commands import whole_number
+    from saltext.reconcile.judge.running_states import Finished
+
     # Each command leaves its exit code here. The state run sets the job's own when it ends.
     context = engine.state_con
     before = context.pop("retcode", 0)
     calls: list[ModuleCall] = []
-    watching = low.get("state") == "module" and wrap("salt.utils.functools:call_function", "salt_function", _call)
-    token = _CALLS.set((context, calls) if watching else None)
+    token = _CALLS.set((context, calls) if low.get("state") == "module" else None)
     try:
         result = call()
     finally:
@@ -38,10 +39,13 @@ def run_state(engine: Any, low: Mapping[str, Any], call: Callable[[], Any]) -> A
     return result
 
 
-def _call(original: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call_function(original: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """`module.run` keeps no call's exit code, and drops each return that it takes for a failure."""
     if (watch := _CALLS.get()) is None:
         return original(function, *args, **kwargs)
+    from saltext.reconcile.judge.commands import whole_number
+    from saltext.reconcile.judge.module_run import ModuleCall
+
     context, calls = watch
     context.pop("retcode", None)
     token = _CALLS.set(None)

@@ -1,6 +1,6 @@
 """Records each job and its targets as it is published, so that the engine need not listen to the event bus."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from saltext.reconcile.master import other_masters, probes
@@ -8,16 +8,11 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.publications import PLAN, published
 from saltext.reconcile.master.recorder import Recorder
-from saltext.reconcile.patches.wrapping import wrap
 
 
-def install(opts: Mapping[str, Any]) -> None:
-    wrap("salt.master:ClearFuncs._prep_pub", "self minions jid clear_load extra missing", _prep_pub)
-
-
-def _prep_pub(
-    original: Callable[..., Any], self: Any, minions: Any, jid: Any, load: Any, extra: Any, missing: Any
-) -> Any:
+def prep_pub(
+    original: Callable[..., object], self: Any, minions: Any, jid: Any, load: Any, extra: Any, missing: Any
+) -> object:
     with guarded(self.opts, "publications", "recording a publication"):
         plan = extra.pop(PLAN, None)
         config = MasterConfig.of(self.opts)

@@ -12,58 +12,47 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.recorder import Recorder
-from saltext.reconcile.patches.wrapping import wrap
 from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.text import as_text, brief
 
 _PROGRESS = re.compile(r"salt/job/([^/]{1,60})/prog/")
 # A master of masters repeats what comes from below under this prefix.
 _SYNDIC = re.compile(r"(?:^|(?<=/))syndic/([^/]{1,255})/")
-_in_worker = False
 
 
-def install(opts: Mapping[str, Any]) -> None:
-    global _in_worker
-    # On 3008 the handlers have a sync and an async form. `run_func` is the one way to both.
-    wrap("salt.master:AESFuncs.run_func", "self func load", _run_func)
-    wrap("salt.master:AESFuncs._handle_minion_event", "self load", _minion_event)
-    if not wrap("salt.master:ClearFuncs.__init__", "self opts", _worker_starts):
-        _in_worker = True  # It cannot be told, so every process of the master counts as one.
-
-
-def serves_remote_callers() -> bool:
-    """Whether this process is a master's worker, or a fork of one: salt-api, eauth and peer_run all come that way."""
-    return _in_worker
-
-
-def _worker_starts(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    global _in_worker
-    _in_worker = True
-    return original(*args, **kwargs)
-
-
-def _run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> Any:
+def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> object:
+    """On 3008 the handlers of requests have a sync and an async form. `run_func` is the one way to both."""
+    if func not in ("_pillar", "_master_opts", "_minion_event"):
+        return original(self, func, load)
+    doing = f"reading a minion's request {func}"
     if func == "_minion_event":
-        with guarded(self.opts, "requests", "reading a minion's event"):
+        with guarded(self.opts, "requests", doing):
             _move_our_tags(load)
     began = time.time()
     answer = original(self, func, load)
-    if func not in ("_pillar", "_master_opts"):
-        return answer
 
-    def finish(done: Any) -> Any:
-        with guarded(self.opts, "requests", f"reading a minion's request {func}"):
-            if isinstance(done[0], dict) and isinstance(load.get("id"), str):
-                if func == "_pillar":
-                    _take_pillar(MasterConfig.of(self.opts), load, done[0], began)
-                else:
-                    _give_policies(MasterConfig.of(self.opts), load, done[0])
+    def finish(done: Any) -> object:
+        with guarded(self.opts, "requests", doing):
+            if isinstance(load.get("id"), str):
+                _read_request(MasterConfig.of(self.opts), func, load, done[0], began)
         return done
 
-    async def finish_later() -> Any:
+    async def finish_later() -> object:
         return finish(await answer)
 
     return finish_later() if inspect.isawaitable(answer) else finish(answer)
+
+
+def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answer: object, began: float) -> None:
+    # Salt answers an event with {} if it refuses the sender.
+    if func == "_minion_event" and answer != {}:
+        for event in load.get("events") or [load]:
+            if isinstance(event, dict):
+                _take_event(config, brief(load["id"]), str(event.get("tag")), event.get("data"))
+    elif func == "_pillar" and isinstance(answer, dict):
+        _take_pillar(config, load, answer, began)
+    elif func == "_master_opts" and isinstance(answer, dict):
+        _give_policies(config, load, answer)
 
 
 def _move_our_tags(load: dict[str, Any]) -> None:
@@ -76,14 +65,14 @@ def _move_our_tags(load: dict[str, Any]) -> None:
 
 
 def _take_pillar(config: MasterConfig, load: Mapping[str, Any], pillar: dict[str, Any], began: float) -> None:
-    """Shelve the policies of the pillar that a minion lives by, and of no other that it asks for."""
+    """Store the policies of the pillar that a minion lives by, and of no other that it asks for."""
     if load.get("pillar_override") or load.get("ext"):
         return
     pillarenv = load.get("pillarenv") or (load.get("saltenv") if config.opts.get("pillarenv_from_saltenv") else None)
     refresh = bool(load.get("clean_cache"))
     if config.opts.get("pillar_cache") and not refresh:
         began = 0  # It may come from Salt's cache, and be older than what `reconcile.refresh` has read.
-    policy_store(config).overhear(load["id"], pillar, pillarenv, began, refresh=refresh)
+    policy_store(config).offer_from_request(load["id"], pillar, pillarenv, began, refresh=refresh)
 
 
 def _give_policies(config: MasterConfig, load: Mapping[str, Any], answer: dict[str, Any]) -> None:
@@ -98,28 +87,18 @@ def _give_policies(config: MasterConfig, load: Mapping[str, Any], answer: dict[s
         }
 
 
-def _minion_event(original: Callable[..., Any], self: Any, load: Any) -> Any:
-    with guarded(self.opts, "requests", "reading a minion's event"):
-        for event in load.get("events") or [load]:
-            if isinstance(event, dict):
-                _take_event(self.opts, brief(load["id"]), str(event.get("tag")), event.get("data"))
-    return original(self, load)
-
-
-def _take_event(opts: Mapping[str, Any], sender: str, tag: str, data: Any) -> None:
+def _take_event(config: MasterConfig, sender: str, tag: str, data: Any) -> None:
     if tag == f"salt/minion/{sender}/start":
-        policy_store(MasterConfig.of(opts)).minion_started(sender)
+        policy_store(config).minion_started(sender)
     if not isinstance(data, dict):
         return
     if found := _PROGRESS.match(tag):
         state = data.get("ret")
         if isinstance(state, dict) and "__id__" in state and state.get("__state_ran__") is not False:
             key = f"{sender} {brief(state.get('__run_num__'), 9)}"
-            Recorder.of(MasterConfig.of(opts)).record(
-                entries.note(found[1], "progress", key, [sender, brief(state["__id__"], 100)])
-            )
-    elif opts.get("order_masters") and tag.endswith("/new") and isinstance(data.get("minions"), list):
-        _take_targets(MasterConfig.of(opts), [sender, *_SYNDIC.findall(tag)][-1], data)
+            Recorder.of(config).record(entries.note(found[1], "progress", key, [sender, brief(state["__id__"], 100)]))
+    elif config.opts.get("order_masters") and tag.endswith("/new") and isinstance(data.get("minions"), list):
+        _take_targets(config, [sender, *_SYNDIC.findall(tag)][-1], data)
 
 
 def _take_targets(config: MasterConfig, syndic: str, event: Mapping[str, Any]) -> None:

@@ -1,7 +1,7 @@
-"""The seam at job completion. Every return passes `store_job` before Salt publishes or caches it."""
+"""Judges each return as it reaches the master. Every return passes `store_job` before Salt publishes or caches it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,12 +13,10 @@ from saltext.reconcile.ledger.records import RELAYED, RETURNED, Record, VerdictR
 from saltext.reconcile.master import judging, other_masters, probes
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded, report
-from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.patches import job_cache
-from saltext.reconcile.patches.wrapping import wrap
 from saltext.reconcile.text import brief
 
 _SIGNALS = (
@@ -34,19 +32,8 @@ _LOCAL_JID = "req"
 _PLAIN_ID = re.compile(r"\w[\w.-]{0,200}").fullmatch
 
 
-def install(opts: Mapping[str, Any]) -> None:
-    wrap("salt.utils.job:store_job", "opts load event mminion", _store_job)
-    wrap("salt.master:MWorker.run", "self", _run_worker)
-
-
-def _run_worker(original: Callable[..., Any], self: Any) -> Any:
-    with guarded(self.opts, "workers", "starting a worker"):
-        HealthFile.of(MasterConfig.of(self.opts)).enrol_worker()
-    return original(self)
-
-
-def _store_job(original: Callable[..., Any], opts: Any, load: Any, event: Any = None, mminion: Any = None) -> Any:
-    # Without an event bus it is a runner's return, which has its own seam, or a cluster peer's copy.
+def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any = None, mminion: Any = None) -> Any:
+    # Without an event bus it is a runner's return, which `runners.py` judges, or a cluster peer's copy.
     if event is None:
         return original(opts, load, event, mminion)
     unnamed: list[Record] = []

@@ -1,4 +1,4 @@
-"""The seam at the end of a runner, a wheel call or a job of the master's own schedule."""
+"""Corrects the return of a runner, a wheel call or a job of the master's own schedule."""
 
 import contextvars
 import os
@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.patches.wrapping import wrap
 
 if TYPE_CHECKING:
     from saltext.reconcile.master.config import MasterConfig
@@ -25,16 +24,6 @@ class _Running:
 _CURRENT: contextvars.ContextVar[_Running | None] = contextvars.ContextVar("reconcile_runner", default=None)
 
 
-def install(opts: Mapping[str, Any]) -> None:
-    wrap("salt.client.mixins:SyncClientMixin.low", "self fun low", _low)
-    wrap("salt.utils.event:NamespacedEvent.fire_event", "self data tag", _fire_event)
-    wrap("salt.utils.job:store_job", "opts load", _store_job)
-
-
-def install_in_scheduler() -> None:
-    wrap("salt.utils.schedule:Schedule.handle_func", "self multiprocessing_enabled func data jid", _scheduled)
-
-
 def current_jid() -> str | None:
     running = _CURRENT.get()
     return running.data.get("jid") if running else None
@@ -49,7 +38,7 @@ def current_job(config: "MasterConfig") -> "Return":
     return Return(config.id, data.get("fun", "runner.state.orchestrate"), data.get("fun_args", ()))
 
 
-def _low(original: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> Any:
+def low(original: Callable[..., object], self: Any, *args: Any, **kwargs: Any) -> object:
     token = _CURRENT.set(_Running(self.opts, getattr(self, "context", {})))
     try:
         return original(self, *args, **kwargs)
@@ -57,7 +46,7 @@ def _low(original: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> 
         _CURRENT.reset(token)
 
 
-def _fire_event(original: Callable[..., Any], self: Any, data: Any, tag: Any) -> Any:
+def fire_event(original: Callable[..., object], self: Any, data: Any, tag: Any) -> object:
     running = _CURRENT.get()
     if running and isinstance(data, dict) and {"jid", "fun", "user"} <= data.keys():
         if tag == "new" and not running.data:
@@ -67,7 +56,7 @@ def _fire_event(original: Callable[..., Any], self: Any, data: Any, tag: Any) ->
     return original(self, data, tag)
 
 
-def _store_job(original: Callable[..., Any], opts: Any, load: Any, *args: Any, **kwargs: Any) -> Any:
+def store_job(original: Callable[..., object], opts: Any, load: Any, *args: Any, **kwargs: Any) -> object:
     running = _CURRENT.get()
     if running and load.get("return") is running.data:
         _finish(running, running.data)
@@ -97,13 +86,14 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
             data["success"] = value["retcode"] == 0
 
 
-def _scheduled(original: Callable[..., Any], self: Any, parallel: Any, func: Any, data: Any, jid: Any = None) -> Any:
+def scheduled(
+    original: Callable[..., object], self: Any, parallel: Any, func: Any, data: Any, jid: Any = None
+) -> object:
     """The master's scheduler calls a runner directly, and tells of it only in a `__schedule_return` event."""
     if self.opts.get("__role") != "master":
         return original(self, parallel, func, data, jid)
     import salt.utils.jid
 
-    wrap("salt.utils.event:SaltEvent.fire_event", "self data tag", _schedule_return)
     jid = jid or salt.utils.jid.gen_jid(self.opts)
     running = _Running(self.opts, {})
     args = [*data.get("args", ()), *([data["kwargs"]] if data.get("kwargs") else ())]
@@ -115,7 +105,9 @@ def _scheduled(original: Callable[..., Any], self: Any, parallel: Any, func: Any
         _CURRENT.reset(token)
 
 
-def _schedule_return(original: Callable[..., Any], self: Any, data: Any, tag: Any, *args: Any, **kwargs: Any) -> Any:
+def schedule_return(
+    original: Callable[..., object], self: Any, data: Any, tag: Any, *args: Any, **kwargs: Any
+) -> object:
     running = _CURRENT.get()
     if tag == "__schedule_return" and running and "schedule" in running.data:
         ours = {**running.data, **{key: data[key] for key in ("return", "retcode", "success") if key in data}}

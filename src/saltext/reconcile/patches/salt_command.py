@@ -1,30 +1,22 @@
 """`salt`, which exits 0 for a job that it could not publish, and with `--static` or `-b` for one that failed."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from saltext.reconcile.options import enforces
-from saltext.reconcile.patches.wrapping import wrap
+from saltext.reconcile.patches import batches
 
 
-def install(opts: Mapping[str, Any]) -> None:
-    wrap("salt.cli.salt:SaltCMD._run_batch", "self", _run_batch)
-    wrap("salt.cli.salt:SaltCMD._output_ret", "self ret out retcode", _output_ret)
-
-
-def _output_ret(original: Callable[..., Any], self: Any, ret: Any, out: Any, retcode: Any = 0) -> None:
+def output_ret(original: Callable[..., object], self: Any, ret: Any, out: Any, retcode: Any = 0) -> None:
     """Text in place of returns is the message of an exception, such as a refusal by the master."""
     original(self, ret, out, retcode)
-    if isinstance(ret, str) and retcode and enforces(self.config):
+    if isinstance(ret, str) and retcode:
         sys.exit(1)
 
 
-def _run_batch(original: Callable[..., Any], self: Any) -> None:
-    from saltext.reconcile.patches import batches
+def run_batch(original: Callable[..., object], self: Any) -> None:
     from saltext.reconcile.text import listing
 
-    batches.install(self.config)
     run = batches.BatchRun()
     batches.CURRENT.set(run)
     try:
@@ -32,7 +24,7 @@ def _run_batch(original: Callable[..., Any], self: Any) -> None:
     except SystemExit as stop:
         if stop.code:
             raise
-    if not run.started or not enforces(self.config):
+    if not run.started:
         return
     if silent := {*run.alive, *run.skipped, *run.no_key} - run.retcodes.keys():
         sys.exit(f"ERROR: Minions did not return: {listing(silent, 20)}")

@@ -2,20 +2,14 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from saltext.reconcile.options import enforces
-from saltext.reconcile.patches.wrapping import wrap
 
-
-def install(opts: Mapping[str, Any]) -> None:
-    # The command is under way before Salt first calls us, and printing is all that it does afterwards.
-    if enforces(opts):
-        wrap("salt.output:display_output", "data out opts", _display_output)
-
-
-def _display_output(original: Callable[..., Any], data: Any, out: Any = None, opts: Any = None, **kwargs: Any) -> None:
+def display_output(
+    original: Callable[..., object], data: Any, out: Any = None, opts: Any = None, **kwargs: Any
+) -> None:
+    """The command is under way before Salt first loads us, and printing is all that it does afterwards."""
     original(data, out, opts, **kwargs)
     if not (opts and "src" in opts and "dest" in opts and "chunked" in opts and isinstance(data, dict)):
         return

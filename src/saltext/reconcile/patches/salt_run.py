@@ -1,25 +1,16 @@
 """`salt-run`, which exits 0 for a runner that does not exist or take its arguments, and for a user it refuses."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from saltext.reconcile.options import enforces
-from saltext.reconcile.patches.wrapping import wrap
 
-
-def install(opts: Mapping[str, Any]) -> None:
-    if enforces(opts):
-        wrap("salt.runner:Runner.run", "self full_return", _run)
-        wrap("salt.cli.run:check_user", "user", _check_user)
-
-
-def _check_user(original: Callable[..., Any], user: Any) -> Any:
+def check_user(original: Callable[..., Any], user: Any) -> object:
     """Salt logs that it cannot become the master's user, and then runs nothing."""
     return original(user) or sys.exit(1)
 
 
-def _run(original: Callable[..., Any], self: Any, full_return: bool = False) -> Any:
+def run(original: Callable[..., Any], self: Any, full_return: bool = False) -> object:
     ret = original(self, full_return)
     # Only the command asks for the full return, and it has printed Salt's message by now.
     if not full_return or self.opts.get("doc"):

@@ -1,6 +1,6 @@
-"""The seam around each state function, so that requisites, `retry` and `failhard` act on the verdict.
+"""Wraps each state function, so that requisites, `retry` and `failhard` act on the verdict.
 
-It stands between Salt's state engine and its loader of states. Wrapping `State.call` would be too late:
+The wrapper stands between Salt's state engine and its loader of states. Wrapping `State.call` would be too late:
 `retry` and `parallel` happen inside it.
 """
 
@@ -12,15 +12,9 @@ import salt.utils.args
 
 from saltext.reconcile.master.faults import report
 from saltext.reconcile.options import engine_config
-from saltext.reconcile.patches.wrapping import wrap
 
 
-def install(opts: Mapping[str, Any]) -> None:
-    wrap("salt.state:State._load_states", "self", _load_states)
-    wrap("salt.state:State.compile_high_data", "self high", _compile)
-
-
-def _compile(original: Callable[..., Any], engine: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
+def compile_high_data(original: Callable[..., Any], engine: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
     """Salt overwrites a state's `fun` argument with the state's own function, so the gate's gets another name."""
     for declaration in high.values():
         arguments = declaration.get("reconcile") if isinstance(declaration, dict) else None
@@ -30,7 +24,7 @@ def _compile(original: Callable[..., Any], engine: Any, high: Any, *args: Any, *
     return original(engine, high, *args, **kwargs)
 
 
-def _load_states(original: Callable[..., Any], engine: Any) -> Any:
+def load_states(original: Callable[..., Any], engine: Any) -> Any:
     loaded = original(engine)
     if getattr(engine, "states_loader", None) == "states":
         engine.states = _Judged(engine, engine.states)

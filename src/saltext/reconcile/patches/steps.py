@@ -64,7 +64,7 @@ class _StepRun:
     def __init__(self, config: MasterConfig, engine: Any, low: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         self.config, self.low, self.given, self.functions = config, low, given, engine.functions
         self.dry_run = bool(engine.opts.get("test") or given.get("test"))
-        self.started = time.time()
+        self.started, self.probe_seconds = time.time(), float(config.opts["gather_job_timeout"])
         self.run_context = MasterJudge.of(config).run_context()
         self.step = step = read_step(low, given, config.opts)
         fun, args = read_job(step, given)
@@ -166,7 +166,9 @@ class _StepRun:
             hoped = Member(Verdict("running"))
             members = dict.fromkeys([*watch.batch.alive, *watch.batch.skipped], hoped)
             members |= {minion: self._member(minion, False) for minion in watch.returns}
-            members |= {m: Member(watch.silence(m)) for m in watch.batch.given_up if m not in watch.returns}
+            members |= {
+                m: Member(watch.silence(m, self.probe_seconds)) for m in watch.batch.given_up if m not in watch.returns
+            }
             return not self._ruling(members, False, hopeful=True).verdict.passed
         return any(self.watch.batch.retcodes.values())
 
@@ -187,7 +189,9 @@ class _StepRun:
         if self.step.state in ON_THE_MASTER:
             return self._runner_members(result, audit)
         watch = self.watch
-        silent = {minion: watch.silence(minion) for minion in watch.targeted() - watch.returns.keys()}
+        silent = {
+            minion: watch.silence(minion, self.probe_seconds) for minion in watch.targeted() - watch.returns.keys()
+        }
         members = {minion: Member(verdict, statuses=frozenset([verdict.status])) for minion, verdict in silent.items()}
         members |= {minion: self._member(minion, audit) for minion in watch.returns}
         # Salt may know of a failure that we do not: `fail_function` is the step's own test of each return.

@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from saltext.reconcile import files
 from saltext.reconcile.packing import pack, unpack
@@ -18,12 +18,28 @@ from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
 from saltext.reconcile.text import brief
 
-# An owner is a minion's id, or MASTER.
+# The owner of a pillar is a minion, given by its id, or the master.
 MASTER = None
 _NO_POLICIES = language.revision(EMPTY)
 _MAX_PROBLEMS = 50
-# From a minion's first pillar to its start event.
+# The longest time from a minion's first request for its pillar to its start event.
 _START_SECONDS = 60
+
+
+class Pointer(TypedDict, total=False):
+    """Which policy set an owner has, the pillarenv that it came from, and when compiling that pillar began."""
+
+    revision: str
+    pillarenv: str | None
+    read_at: float
+
+
+class Refusal(TypedDict, total=False):
+    """Why a pillar is refused, and since when. `minion` is None for the master's."""
+
+    minion: str | None
+    problems: list[str]
+    at: float
 
 
 class PolicyStore:
@@ -42,9 +58,9 @@ class PolicyStore:
         name = "master" if owner is None else files.name_for(owner)
         return f"{self._prefix}{kind}/{name}"
 
-    def pointer(self, owner: str | None) -> dict[str, Any]:
-        """The owner's `revision`, and the `pillarenv` that it came from if that is known. Empty if it has none."""
-        return _load(self._path(owner))
+    def pointer(self, owner: str | None) -> Pointer:
+        """It is empty for an owner whose pillar has never been accepted."""
+        return cast(Pointer, _load(self._path(owner)))
 
     def revision(self, owner: str | None) -> str:
         """The revision in force. It costs one `stat` while nothing changes."""
@@ -82,7 +98,9 @@ class PolicyStore:
         policies: PolicySet = json.loads((self.folder / "sets" / os.path.basename(revision)).read_bytes())
         return policies
 
-    def offer(self, owner: str | None, pillar: Mapping[str, Any], read_at: float | None = None, **source: Any) -> bool:
+    def offer(
+        self, owner: str | None, pillar: Mapping[str, Any], read_at: float | None = None, **source: str | None
+    ) -> bool:
         """Put the policies of a compiled pillar in force, or refuse them whole. Returns whether they were taken.
 
         `read_at` is when compiling it began. A slow compile must not undo one that began after it.
@@ -103,7 +121,7 @@ class PolicyStore:
         Path(self._path(owner, "refused")).unlink(missing_ok=True)
         return True
 
-    def overhear(
+    def offer_from_request(
         self, minion: str, pillar: Mapping[str, Any], pillarenv: str | None, read_at: float, *, refresh: bool
     ) -> None:
         """Take a pillar that a minion asked for, unless its `pillarenv` may have come from a command line.
@@ -126,9 +144,9 @@ class PolicyStore:
                 self.offer(minion, pillar, pillarenv=pillarenv)
             held.unlink()
 
-    def _store(self, raw: Any) -> str | InvalidError:
+    def _store(self, raw: object) -> str | InvalidError:
         """Validate and store a set. A fleet mostly shares one, so each process does that once."""
-        key = hashlib.sha256(json.dumps(_keyed(raw), default=repr).encode()).digest()
+        key = hashlib.sha256(json.dumps(_with_text_keys(raw), default=repr).encode()).digest()
         known = self._validated.get(key)
         if known is not None and (not isinstance(known, str) or (self.folder / "sets" / known).exists()):
             return known
@@ -153,12 +171,12 @@ class PolicyStore:
                 json.dumps({"minion": owner, "problems": problems, "at": time.time()}).encode(),
             )
 
-    def refusal(self, owner: str | None) -> dict[str, Any]:
-        return _load(self._path(owner, "refused"))
+    def refusal(self, owner: str | None) -> Refusal:
+        return cast(Refusal, _load(self._path(owner, "refused")))
 
-    def refusals(self) -> list[dict[str, Any]]:
-        """Each pillar that stands refused: its `minion` (None for the master's), its `problems`, and since when."""
-        found = (_load(path) for path in (self.folder / "refused").glob("[!.]*"))
+    def refusals(self) -> list[Refusal]:
+        """The pillars that are refused now."""
+        found = (cast(Refusal, _load(path)) for path in (self.folder / "refused").glob("[!.]*"))
         return sorted(filter(None, found), key=lambda refusal: refusal["minion"] or "")
 
     def tidy(self, minions: list[str], before: float) -> None:
@@ -175,11 +193,11 @@ class PolicyStore:
                 path.unlink(missing_ok=True)
 
 
-def _keyed(raw: Any) -> Any:
+def _with_text_keys(raw: object) -> object:
     """`raw` in a form that JSON takes, though YAML allows keys of any type."""
     if isinstance(raw, dict):
-        return {repr(key): _keyed(value) for key, value in raw.items()}
-    return [_keyed(each) for each in raw] if isinstance(raw, list) else raw
+        return {repr(key): _with_text_keys(value) for key, value in raw.items()}
+    return [_with_text_keys(each) for each in raw] if isinstance(raw, list) else raw
 
 
 def _load(path: str | Path) -> dict[str, Any]:

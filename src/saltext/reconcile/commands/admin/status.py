@@ -1,4 +1,4 @@
-"""`status` and `refresh`: the health of the engine, the seams, the policies and the ledger."""
+"""`status` and `refresh`: the health of the engine, the patches, the policies and the ledger."""
 
 from typing import Any
 
@@ -13,20 +13,24 @@ from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.recorder import Recorder, ledger_reader
 from saltext.reconcile.model.status import STATUSES
-from saltext.reconcile.patches import wrapping
-from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.options import Options
+from saltext.reconcile.patches import install
+from saltext.reconcile.patches.processes import is_turned_on, refused_features
+from saltext.reconcile.patches.table import FEATURES
+from saltext.reconcile.policy.store import MASTER, Refusal
 from saltext.reconcile.text import brief, listing
 
 _MAX_REFUSALS = 20
 
 
-def health(config: MasterConfig) -> dict[str, Any]:
+def status_document(config: MasterConfig) -> dict[str, Any]:
     """The document of `reconcile.status`. Anything in `problems` makes it exit 1."""
     posts = HealthFile.of(config).read()
-    seams = {**wrapping.STATE, **posts.get("seams", {})}
     running = HealthFile.of(config).engine_alive()
+    # The running master may have loaded another Salt than the one that is installed now.
+    refused = {**refused_features(config.options), **(posts.get("refused_patches", {}) if running else {})}
     problems = [*config.options.problems, *(fault["message"] for fault in HealthFile.of(config).faults().values())]
-    problems += [f"The seam {seam} is {state}" for seam, state in seams.items() if state != wrapping.INSTALLED]
+    problems += [install.problem(each, refused[each.name]) for each in FEATURES if each.name in refused]
     mode = posts.get("mode", config.options.mode) if running else config.options.mode
     if not config.configured:
         problems.append(
@@ -58,7 +62,7 @@ def health(config: MasterConfig) -> dict[str, Any]:
             "pid": posts.get("pid") if running else None,
             "started": _when(posts.get("started")),
         },
-        "seams": seams,
+        "seams": _patches(config.options, refused),
         "policies": policies,
         "ledger": ledger,
         "verdicts": {status: counts[status][0] for status in STATUSES if status in counts},
@@ -73,9 +77,7 @@ def refresh(config: MasterConfig, tgt: Any, tgt_type: str) -> dict[str, Any]:
     )
     done = pillar.refresh(config, policy_store(config), [MASTER, *minions])
     # Faults with no lasting cause are forgotten, so that `status` shows whether they come back.
-    HealthFile.of(config).update(
-        lambda posts: posts.update(faults={k: v for k, v in posts["faults"].items() if v["lasting"]}), 1
-    )
+    HealthFile.of(config).clear_passing_faults()
     refused = [each for each in policy_store(config).refusals() if each["minion"] in done.read]
     skipped = [minion for minion in done.skipped if minion]
     notes = [] if minions or tgt in (None, "*") else [f"No minion matched the {tgt_type} target {brief(tgt)!r}."]
@@ -93,6 +95,17 @@ def refresh(config: MasterConfig, tgt: Any, tgt_type: str) -> dict[str, Any]:
         "minions_read": len(done.read) - 1,
         "minions_skipped": skipped,
     }
+
+
+def _patches(options: Options, refused: dict[str, str]) -> dict[str, str]:
+    """The state of every patch. `installed` means in each process that needs it."""
+    states: dict[str, str] = {}
+    for feature in FEATURES:
+        state = install.INSTALLED if is_turned_on(feature, options) and install.is_for_this_salt(feature) else "off"
+        if feature.name in refused:
+            state = f"{install.REFUSED}, since {refused[feature.name]}"
+        states |= {f"{feature.name} at {patch.target}": state for patch in feature.patches}
+    return states
 
 
 def _when(at: float | None) -> str | None:
@@ -131,7 +144,7 @@ def _ledger(config: MasterConfig, reader: Reader, unrecorded: int) -> dict[str, 
     }
 
 
-def _refusal_lines(refusals: list[dict[str, Any]]) -> list[str]:
+def _refusal_lines(refusals: list[Refusal]) -> list[str]:
     """One line for each problem. A fleet mostly shares its policies, and so its problems."""
     owners: dict[str, list[str]] = {}
     for refusal in refusals:

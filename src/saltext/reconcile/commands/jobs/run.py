@@ -13,6 +13,7 @@ import salt.utils.jid
 
 from saltext.reconcile.commands.arguments import TARGET_TYPES, read_choice
 from saltext.reconcile.commands.jobs.waiting import Waiter, wait_for_job
+from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.document import Document
 from saltext.reconcile.ledger.records import RecordedJob
@@ -123,7 +124,9 @@ def _run_in_batches(
 
         def send_no_more() -> None:
             if unsent:
-                Recorder.of(config).record(*entries.silent_records(jid, job.fun, unsent, "busy", entries.NEVER_SENT))
+                Recorder.of(config).record(
+                    *entries.silent_records(jid, job.fun, unsent, Silence.BATCH_STOPPED.verdict())
+                )
                 order.notes.append(f"The job was never sent to {listing(unsent)}. reconcile.rerun sends it to them.")
                 unsent.clear()
 
@@ -149,7 +152,7 @@ def _run_in_batches(
                         1,
                     ) from None
                 if not sent or not sent["jid"]:  # Their keys have gone since the roll call.
-                    Recorder.of(config).record(*entries.silent_records(jid, job.fun, batch, "offline", entries.NO_KEY))
+                    Recorder.of(config).record(*entries.silent_records(jid, job.fun, batch, Silence.NO_KEY.verdict()))
                 del unsent[: len(batch)]
                 active.update(batch)
             if not waiter.goes_on(doc, HealthFile.of(config).engine_alive()):

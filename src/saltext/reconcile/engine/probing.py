@@ -1,29 +1,25 @@
-"""Works out, from probes and their answers, why a minion has not returned. Pure: the follower does the asking."""
+"""Decides when to probe a silent minion, and what its answers show. The job tracker sends the probes."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger.records import ProbeAnswer
 from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN
+from saltext.reconcile.model.status import Verdict
 
 _MAX_INTERVAL = 60
 # A job leaves the minion's list before its return is sent, so absence is confirmed after this long.
 _IN_FLIGHT = 2
 
 
-class Finding(NamedTuple):
-    status: str
-    reason: str
-
-
 @dataclass(slots=True)
-class Silence:
+class Probing:
     """One minion that has not returned for one job."""
 
     # When to ask next, and how long to wait after that if it is still working.
     due: float
     interval: float
-    # No earlier than this can it be called offline.
+    # It is not called offline before this time.
     patient_until: float = 0
     # The jid of the first probe that it has not answered, when that was sent, and when the last one was.
     probe: str | None = None
@@ -49,30 +45,23 @@ class Silence:
         if self.probe is None:
             self.probe, self.asked = probe, now
 
-    def learn(self, jid: str, answer: ProbeAnswer | None, now: float, window: float) -> Finding | None:
+    def learn(self, jid: str, answer: ProbeAnswer | None, now: float, window: float) -> Verdict | None:
         """Take the minion's latest answer, to a probe about this job if it `asks_by_jid`, else about all its jobs."""
         if self.probe is None:
             return None
         if answer is None or answer.probe < self.probe:
             if now < max(self.asked + window, self.patient_until):
                 return None
-            earlier = " It had been seen working on the job, which may have been done." if self.seen_working else ""
-            return Finding("offline", f"It sent no return, and answered no probe for {window:g} seconds.{earlier}")
+            return Silence.NO_ANSWER.verdict(f"{window:g}", seen_working=self.seen_working)
         self.probe = None
         listed = answer.jids.split()
         if jid in listed or (self.may_queue and STATE_RUN in listed):
             first, self.seen_working, self.absent = not self.seen_working, True, False
             self.due, self.interval = now + self.interval, min(self.interval * 2, _MAX_INTERVAL)
-            doing = "is still working on the job" if jid in listed else "the job may be queued behind another state run"
-            return Finding("running", f"It answers, and {doing}.") if first else None
+            return (Silence.WORKING if jid in listed else Silence.BEHIND_STATE_RUN).verdict() if first else None
         if not self.absent:
             self.absent, self.due = True, now + _IN_FLIGHT
             return None
-        if answer.jids == UNKNOWN:
-            return Finding("lost", "It answers, but will not say what it is running, and no return came.")
-        unseen = "" if self.seen_working else "the job never reached it, "
-        return Finding(
-            "lost",
-            f"It answers, does not have the job, and sent no return: {unseen}the job's process died, "
-            "or its return could not be serialised. The minion's log may say which.",
+        return (Silence.REFUSES_PROBE if answer.jids == UNKNOWN else Silence.JOB_GONE).verdict(
+            seen_working=self.seen_working
         )

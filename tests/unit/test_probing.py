@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from saltext.reconcile.engine.silence import Silence
+from saltext.reconcile.engine.probing import Probing
 from saltext.reconcile.ledger.records import ProbeAnswer
 from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN
 
@@ -11,7 +11,7 @@ JID, TIMEOUT, WINDOW = "42", 5, 10
 
 def follow(says, seconds=600, **state):
     """The findings by second, and when probes went out. `says(now, about_this_job)` is None for no answer."""
-    silence, answer, findings, probes = Silence(TIMEOUT, TIMEOUT, **state), None, {}, []
+    silence, answer, findings, probes = Probing(TIMEOUT, TIMEOUT, **state), None, {}, []
     for now in range(seconds):
         if finding := silence.learn(JID, answer, now, WINDOW):
             findings[now] = finding

@@ -1,0 +1,34 @@
+"""The verdict on a targeted minion that has not returned. The engine, steps, batch runs and salt-ssh all ask here."""
+
+import enum
+
+from saltext.reconcile.model.status import Verdict
+
+
+class Silence(enum.Enum):
+    """What was last seen of the minion, with the status and the reason that follow from it."""
+
+    NO_KEY = "offline", "The master has no accepted key for it, so the job was not sent."
+    NO_PING = "offline", "It did not answer batch mode's ping, so the job was not sent."
+    NO_SSH = "offline", "ssh could not reach it: {detail}"
+    NO_ANSWER = "offline", "It sent no return, and answered no probe for {detail} seconds."
+    BATCH_STOPPED = "busy", "The batch run stopped before its turn, so the job was not sent."
+    BATCH_ENDED_FIRST = "running", "The batch run ended while it was still working."
+    WORKING = "running", "It answers, and is still working on the job."
+    BEHIND_STATE_RUN = "running", "It answers, and the job may be queued behind another state run."
+    REFUSES_PROBE = "lost", "It answers, but will not say what it is running, and no return came."
+    JOB_GONE = (
+        "lost",
+        "It answers, does not have the job, and sent no return: {unseen}the job's process died, "
+        "or its return could not be serialised. The minion's log may say which.",
+    )
+    KILLED = "lost", "The job was killed: {detail}."
+    RUNNER_GONE = "lost", "The process that ran it on the master has ended without a result."
+
+    def verdict(self, detail: object = "", *, seen_working: bool = False) -> Verdict:
+        """`seen_working` says that the minion has answered a probe with this job among its own."""
+        status, reason = self.value
+        reason = reason.format(detail=detail, unseen="" if seen_working else "the job never reached it, ")
+        if seen_working and self is Silence.NO_ANSWER:
+            reason += " It had been seen working on the job, which may have been done."
+        return Verdict(status, reason=reason)

@@ -1,0 +1,257 @@
+"""Every function of Salt's that we patch, by the feature that needs it. The manual's table is made from this one."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+
+class Patch(NamedTuple):
+    # Salt's function, as `module:Class.function`.
+    target: str
+    # Our function that replaces it, as `module.function` within this package.
+    wrapper: str
+    # All of the target's parameters. The function is patched only if it has exactly these, or one of `older`.
+    signature: str
+    purpose: str
+    # Its parameters in earlier releases of Salt, under the releases that have them.
+    older: Mapping[str, str] = {}
+
+
+class Feature(NamedTuple):
+    """Patches that are installed together, or not at all."""
+
+    name: str
+    # `daemon` is the master daemon. `master` is any process with the master's config, and `command` is such a process
+    # other than the daemon, unless `cli` is off or the mode is audit. `minion` is a minion with the minion side on.
+    where: Literal["daemon", "master", "command", "minion"]
+    # A process other than the master daemon gets the feature only once it has imported this module of Salt's.
+    after: str
+    # What the user gets if the feature is not installed.
+    otherwise: str
+    patches: tuple[Patch, ...]
+    # The name of a feature that this one can't work without.
+    needs: str | None = None
+    # The feature is left off, which is no fault, before this release of Salt.
+    since: tuple[int, int] = (3006, 0)
+
+
+_STORE_JOB = "salt.utils.job:store_job", "opts load event mminion"
+_SCHEDULED = "salt.utils.schedule:Schedule.handle_func", "self multiprocessing_enabled func data jid"
+_BATCH = Patch("salt.cli.batch:Batch.run", "batches.run", "self", "learns whom batch mode skipped, and stops it")
+_LOAD_STATES = Patch(
+    "salt.state:State._load_states", "states.load_states", "self", "reaches each state's result before requisites do"
+)
+
+FEATURES = (
+    Feature(
+        "jobs",
+        "daemon",
+        "salt.master",
+        "Minions' returns are neither corrected nor recorded.",
+        (
+            Patch(_STORE_JOB[0], "returns.store_job", _STORE_JOB[1], "judges a return before anyone sees it"),
+            Patch(
+                "salt.master:ClearFuncs._prep_pub",
+                "publications.prep_pub",
+                "self minions jid clear_load extra missing",
+                "records a job and its targets",
+            ),
+            Patch(
+                "salt.master:AESFuncs.run_func",
+                "requests.run_func",
+                "self func load",
+                "reads minions' pillars and events, and serves policies to the minion side",
+            ),
+        ),
+    ),
+    Feature(
+        "workers",
+        "daemon",
+        "salt.master",
+        "Only `api_users` may start jobs through our runners, from a reactor too.",
+        (
+            Patch(
+                "salt.master:MWorker.run",
+                "workers.run",
+                "self",
+                "marks the processes that serve remote callers, and notices a worker that died",
+            ),
+        ),
+    ),
+    Feature(
+        "runners",
+        "master",
+        "salt.client.mixins",
+        "Runners, wheel calls and orchestrations keep Salt's result.",
+        (
+            Patch(
+                "salt.client.mixins:SyncClientMixin.low",
+                "runners.low",
+                "self fun low print_event full_return",
+                "marks where a runner starts and ends",
+            ),
+            Patch(
+                "salt.utils.event:NamespacedEvent.fire_event",
+                "runners.fire_event",
+                "self data tag",
+                "learns the runner's jid, and corrects its return before it is fired",
+            ),
+            Patch(_STORE_JOB[0], "runners.store_job", _STORE_JOB[1], "corrects a runner's return before it is cached"),
+        ),
+    ),
+    Feature(
+        "master schedule",
+        "daemon",
+        "salt.utils.schedule",
+        "Runners in the master's schedule keep Salt's result.",
+        (
+            Patch(_SCHEDULED[0], "runners.scheduled", _SCHEDULED[1], "marks where a scheduled runner starts and ends"),
+            Patch(
+                "salt.utils.event:SaltEvent.fire_event",
+                "runners.schedule_return",
+                "self data tag timeout",
+                "corrects a scheduled runner's return before it is fired",
+            ),
+        ),
+        needs="runners",
+    ),
+    Feature(
+        "steps",
+        "master",
+        "salt.state",
+        "An orchestration's requisites act on Salt's result of each step.",
+        (
+            _LOAD_STATES,
+            Patch(
+                "salt.client:LocalClient.run_job",
+                "clients.run_job",
+                "self tgt fun arg tgt_type ret timeout jid kwarg listen **kwargs",
+                "shows a step the jobs that it publishes",
+            ),
+            Patch(
+                "salt.client:LocalClient.get_returns_no_block",
+                "clients.get_returns",
+                "self tag match_type",
+                "shows a step its minions' returns",
+            ),
+            _BATCH,
+        ),
+        needs="runners",
+    ),
+    Feature(
+        "gate",
+        "master",
+        "salt.state",
+        "`reconcile.gate` takes `function`, but not `fun`.",
+        (
+            Patch(
+                "salt.state:State.compile_high_data",
+                "states.compile_high_data",
+                "self high orchestration_jid",
+                "keeps the gate's `fun` argument, which Salt would overwrite",
+            ),
+        ),
+    ),
+    Feature(
+        "salt-ssh",
+        "master",
+        "salt.client.ssh",
+        "salt-ssh keeps Salt's results.",
+        (
+            Patch("salt.client.ssh:SSH.handle_ssh", "ssh.handle_ssh", "self mine", "judges each host's answer"),
+            Patch("salt.client.ssh:SSH.cache_job", "ssh.cache_job", "self jid id_ ret fun", "records it under the jid"),
+            Patch("salt.client.ssh:Single.run_wfunc", "ssh.run_wfunc", "self", "marks which host a process serves"),
+            Patch("salt.pillar:Pillar.compile_pillar", "ssh.compile_pillar", "self ext", "reads that host's policies"),
+            Patch(
+                "salt.client.ssh.state:prep_trans_tar",
+                "ssh.pack_states",
+                "file_client chunks file_refs pillar id_ roster_grains",
+                "keeps `saltutil.refresh_pillar` from failing a run",
+            ),
+        ),
+        # Before this release `handle_ssh` gives no retcodes.
+        since=(3006, 3),
+    ),
+    Feature(
+        "salt",
+        "command",
+        "salt.cli.salt",
+        "`salt` keeps Salt's exit codes.",
+        (
+            Patch(
+                "salt.cli.salt:SaltCMD._output_ret",
+                "salt_command.output_ret",
+                "self ret out retcode",
+                "exits 1 if the master refused the job",
+            ),
+            Patch(
+                "salt.cli.salt:SaltCMD._run_batch",
+                "salt_command.run_batch",
+                "self",
+                "exits 1 if a minion failed or did not return under `-b` or `--static`",
+            ),
+            _BATCH,
+        ),
+    ),
+    Feature(
+        "salt-cp",
+        "command",
+        "salt.cli.cp",
+        "`salt-cp` keeps Salt's exit codes.",
+        (
+            Patch(
+                "salt.output:display_output",
+                "salt_cp.display_output",
+                "data out opts **kwargs",
+                "exits 1 if a file was not copied",
+            ),
+        ),
+    ),
+    Feature(
+        "salt-run",
+        "command",
+        "salt.cli.run",
+        "`salt-run` exits 0 for a runner that never started.",
+        (
+            Patch("salt.runner:Runner.run", "salt_run.run", "self full_return", "exits 1 if the runner never started"),
+            Patch("salt.cli.run:check_user", "salt_run.check_user", "user", "exits 1 for a user that Salt refuses"),
+        ),
+    ),
+    Feature(
+        "minion side",
+        "minion",
+        "salt.minion",
+        "The master alone judges this minion's returns.",
+        (
+            _LOAD_STATES,
+            Patch(
+                "salt.utils.functools:call_function",
+                "minion_states.call_function",
+                "salt_function *args **kwargs",
+                "sees each call of a `module.run` state, with its exit code",
+            ),
+            Patch(_SCHEDULED[0], "minion.scheduled", _SCHEDULED[1], "marks where a scheduled job starts"),
+            Patch(
+                "salt.minion:Minion._return_pub",
+                "minion.return_pub",
+                "self ret ret_cmd timeout",
+                "saves what it can of a return that Salt would lose",
+            ),
+        ),
+    ),
+    Feature(
+        "salt-call",
+        "minion",
+        "salt.cli.caller",
+        "`salt-call` keeps Salt's exit code.",
+        (
+            Patch("salt.cli.caller:BaseCaller.call", "minion.call", "self", "sets the exit code by the verdict"),
+            Patch(
+                "salt.cli.caller:ZeroMQCaller.return_pub",
+                "minion.return_pub",
+                "self ret",
+                "saves what it can of a return that Salt would lose",
+            ),
+        ),
+        needs="minion side",
+    ),
+)

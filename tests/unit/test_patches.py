@@ -1,0 +1,102 @@
+"""A feature's patches are installed together or not at all, and `reconcile.status` says which."""
+
+import functools
+import importlib
+import inspect
+import json
+import multiprocessing
+import subprocess
+import sys
+
+import pytest
+
+from saltext.reconcile.master import callers
+from saltext.reconcile.patches.table import FEATURES
+
+TARGETS = sorted({patch.target for feature in FEATURES for patch in feature.patches})
+
+
+def locate(target):
+    module, _, path = target.partition(":")
+    *classes, name = path.split(".")
+    return functools.reduce(getattr, classes, importlib.import_module(module)), name
+
+
+def install_with_one_changed(cachedir, changed, how):
+    """Runs in a process of its own. Gives the wrappers that are in place, and the document of `status`."""
+    from saltext.reconcile.commands.admin.status import status_document
+    from saltext.reconcile.master.config import MasterConfig
+    from saltext.reconcile.patches.install import install
+
+    if how == "removed":
+        delattr(*locate(changed))
+    elif changed:
+        # A check of the first parameters alone would pass this one.
+        function = getattr(*locate(changed))
+        names = inspect.getfullargspec(function).args
+        setattr(*locate(changed), eval(f"lambda {', '.join(names)}, added=None: None"))
+    for feature in FEATURES:
+        install(feature)
+    wrappers = []
+    for target in TARGETS:
+        function = getattr(*locate(target), None)
+        while function and function.__code__.co_name == "patched":
+            wrapper = inspect.getclosurevars(function).nonlocals["wrapper"]
+            wrappers.append([target, f"{wrapper.__module__.rpartition('.')[2]}.{wrapper.__name__}"])
+            function = function.__wrapped__
+    return wrappers, status_document(
+        MasterConfig.read({"__role": "master", "engines": ["reconcile"], "cachedir": cachedir})
+    )
+
+
+def try_every_target(cachedir):
+    for target in TARGETS:
+        locate(target)
+    importlib.import_module("saltext.reconcile.commands.admin.status")
+    cases = [("", ""), (TARGETS[0], "removed"), *((target, "changed") for target in TARGETS)]
+    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+        found = pool.starmap(functools.partial(install_with_one_changed, cachedir), cases, chunksize=1)
+    print(json.dumps({" ".join(case).strip(): each for case, each in zip(cases, found, strict=True)}))
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    script = f"from {__name__} import try_every_target; try_every_target({str(tmp_path_factory.mktemp('cache'))!r})"
+    return json.loads(subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE).stdout)
+
+
+def wrappers_of(features):
+    return sorted(map(list, {patch[:2] for feature in features for patch in feature.patches}))
+
+
+def test_every_patch_fits_this_salt_and_shows_in_status(outcomes):
+    wrappers, status = outcomes[""]
+    assert sorted(wrappers) == wrappers_of(FEATURES)
+    assert status["seams"] == {
+        f"{each.name} at {patch.target}": "installed" for each in FEATURES for patch in each.patches
+    }
+    assert not [problem for problem in status["problems"] if "patches" in problem]
+
+
+@pytest.mark.parametrize("case", [f"{TARGETS[0]} removed", *(f"{target} changed" for target in TARGETS)])
+def test_one_target_that_differs_leaves_its_features_to_salt_and_says_so(outcomes, case):
+    wrappers, status = outcomes[case]
+    target = case.split()[0]
+    broken = {each.name for each in FEATURES if target in [patch.target for patch in each.patches]}
+    lost = broken | {each.name for each in FEATURES if each.needs in broken}
+    assert sorted(wrappers) == wrappers_of(each for each in FEATURES if each.name not in lost)
+    assert {key.partition(" at ")[0] for key, state in status["seams"].items() if state != "installed"} == lost
+    for name in broken:
+        assert any(f"patches for {name} are not installed, since {target}" in line for line in status["problems"])
+
+
+def is_local_in_a_child(program):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply(callers.is_local, [{"__cli": program}])
+
+
+def test_a_caller_that_cannot_be_identified_is_not_local():
+    assert callers.is_local({"__cli": "deploy.py"})
+    assert is_local_in_a_child("salt-run")
+    assert not is_local_in_a_child("salt-master")
+    assert not is_local_in_a_child("anything-else")
