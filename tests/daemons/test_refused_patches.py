@@ -10,7 +10,7 @@ import salt.client, salt.master
 
 events, run = salt.client.LocalClient.get_returns_no_block, salt.master.MWorker.run
 if events.__name__ != "<lambda>":
-    salt.client.LocalClient.get_returns_no_block = lambda self, tag, match_type=None, new=None: events(self, tag, match_type)
+    salt.client.LocalClient.get_returns_no_block = lambda self, tag, match=None, new=None: events(self, tag, match)
     salt.master.MWorker.run = lambda self, new=None: run(self)
 """
 

@@ -46,8 +46,8 @@ def test_probes_of_a_working_minion_back_off_to_one_a_minute():
 
 def test_a_minion_is_lost_only_when_it_has_denied_the_job_twice():
     findings, probes = follow(lambda *_: f"{JID}0")
-    ((status, reason),) = findings.values()
-    assert (status, len(probes), "never reached it" in reason) == ("lost", 2, True)
+    (verdict,) = findings.values()
+    assert (verdict.status, len(probes), "never reached it" in verdict.reason) == ("lost", 2, True)
 
 
 def test_a_job_that_was_seen_did_reach_the_minion():
@@ -83,5 +83,5 @@ def test_after_a_restart_a_minion_has_time_to_reconnect():
 
 
 def test_a_minion_that_refuses_probes_is_not_called_offline():
-    ((status, reason),) = follow(lambda *_: UNKNOWN)[0].values()
-    assert (status, "will not say" in reason) == ("lost", True)
+    (verdict,) = follow(lambda *_: UNKNOWN)[0].values()
+    assert (verdict.status, "will not say" in verdict.reason) == ("lost", True)
