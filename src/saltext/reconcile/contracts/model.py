@@ -1,0 +1,191 @@
+"""A function's contract, and what it says of one return."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from saltext.reconcile.contracts.values import Call, Shape, any_fits
+from saltext.reconcile.text import brief
+
+SERIES = (3006, 3007, 3008)
+# The rule that a failure is reported under, unless its contract names another.
+RULE = "contract"
+
+_NO_KEYWORDS: Mapping[str, Any] = MappingProxyType({})
+_ENVELOPE = frozenset({"ret", "retcode", "out", "jid", "success", "failed"})
+# What Salt returns in place of a value when the function raised, or never ran.
+_SALT_ERROR = re.compile(
+    r"\s*(ERROR\b|Error running |The minion function caused an exception|Passed invalid arguments|Traceback \("
+    r"|Exception occurred in |A command in '|Command required for |'\S+' is not available|VALUE_TRIMMED)"
+)
+
+
+class Failure(NamedTuple):
+    reason: str
+    rule: str
+    crashed: bool
+
+
+class Relayed(NamedTuple):
+    """The return of a function that a relay ran. `minion` is None where it ran in the relay's own process."""
+
+    minion: str | None
+    fun: str
+    positional: tuple[Any, ...]
+    keywords: dict[str, Any]
+    value: Any
+    # None where the relay drops it.
+    retcode: int | None
+
+
+@dataclass(frozen=True)
+class Relay:
+    """`fun`, `arg` and `kwarg` name the relay's parameters that hold the inner call."""
+
+    fun: str
+    arg: str | None = None
+    kwarg: str | None = None
+    to: str = "module"
+    minions: bool = False
+
+    def unpack(self, value: Any, call: Call) -> list[Relayed]:
+        fun = call.argument(self.fun)
+        if not isinstance(fun, str):
+            return []
+        fun = fun if self.to == "module" else f"{self.to}.{fun}"
+        if self.arg is None:
+            own = {parameter.partition("=")[0] for parameter in call.parameters}
+            positional = tuple(call.positional[len(call.parameters) :])
+            keywords = {key: each for key, each in call.keywords.items() if key not in own}
+        else:
+            given = call.argument(self.arg)
+            positional = tuple(given) if isinstance(given, (list, tuple)) else () if given is None else (given,)
+            keywords = {}
+        if self.kwarg and isinstance(more := call.argument(self.kwarg), dict):
+            keywords.update(more)
+        if not self.minions:
+            if self.to != "module" and isinstance(value, dict) and value.keys() >= {"fun", "jid", "return"}:
+                value = value["return"]  # With `full_return`.
+            return [Relayed(None, fun, positional, keywords, value, None)]
+        returns = value.items() if isinstance(value, dict) else ()
+        return [Relayed(str(minion), fun, positional, keywords, *_unwrap(each)) for minion, each in returns]
+
+
+def _unwrap(entry: Any) -> tuple[Any, int | None]:
+    """Some relays keep each minion's value in Salt's envelope, beside its retcode."""
+    if isinstance(entry, dict) and "ret" in entry and entry.keys() <= _ENVELOPE:
+        code = entry.get("retcode")
+        return entry["ret"], code if isinstance(code, int) else None
+    return entry, None
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One line of a contract file: the function as one provider has it, in some series of Salt."""
+
+    provider: str
+    series: tuple[int, ...]
+    # raises, question, action, relay, rule or doubt.
+    kind: str
+    parameters: tuple[str, ...] = ()
+    fails: tuple[Shape, ...] = ()
+    # What it can return when it has not failed. None stands for anything.
+    ok: tuple[Shape, ...] | None = None
+    lookup: tuple[Shape, ...] = ()
+    codes: tuple[int, ...] = ()
+    relay: Relay | None = None
+    judged_by: tuple[str, ...] = ()
+    doubt: str | None = None
+    tried: bool = False
+
+    def failure(self, value: Any, call: Call) -> Failure | None:
+        for shape in self.fails:
+            if found := shape.find(value, call):
+                return Failure(shape.reason or _reason(shape, found[0]), shape.rule or RULE, shape.crashed)
+        return None
+
+    def __str__(self) -> str:
+        clauses = []
+        if self.kind == "raises":
+            clauses.append("raises an error or sets its retcode when it fails")
+        if self.kind == "question":
+            clauses.append("answers a question, so False or an empty answer is data")
+        if self.fails:
+            clauses.append("has failed when it returns " + ", or ".join(map(str, self.fails)))
+        if self.relay:
+            clauses.append("passes on " + ("minions' returns" if self.relay.minions else "another function's return"))
+        if self.judged_by:
+            clauses.append("is judged by " + " and ".join(f"builtin:{name}" for name in self.judged_by))
+        if self.lookup:
+            clauses.append("runs a command only as a lookup when it returns " + " or ".join(map(str, self.lookup)))
+        if self.doubt:
+            clauses.append(f"keeps Salt's verdict where there is doubt ({self.doubt.rstrip('.')})")
+        return ", and ".join(clauses)
+
+
+def _reason(shape: Shape, part: Any) -> str:
+    if shape.has:
+        part = next(part[key] for key in shape.has if part.get(key))
+    if shape.has or (isinstance(part, (str, bytes)) and part):
+        return f"The function returned an error: {brief(part)}"
+    if shape.at:
+        return f"The function's return has {shape}, which means that it failed."
+    return f"The function returned {brief(repr(part), 100)}, which it does only when it fails."
+
+
+@dataclass(frozen=True)
+class Contract:
+    """Every variant that could have made a return. A conclusion must be safe for all of them."""
+
+    name: str
+    variants: tuple[Variant, ...]
+
+    def failure(
+        self, value: Any, positional: Sequence[Any] = (), keywords: Mapping[str, Any] = _NO_KEYWORDS
+    ) -> Failure | None:
+        """Why `value` is a failure: some variant fails with it, and none can return it after a success."""
+        found = None
+        for variant in self.variants:
+            call = Call(variant.parameters, positional, keywords)
+            if failure := variant.failure(value, call):
+                found = found or failure
+            elif variant.ok is None or any_fits(variant.ok, value, call):
+                return None
+        return found
+
+    def leaked(
+        self, retcode: int, value: Any, positional: Sequence[Any] = (), keywords: Mapping[str, Any] = _NO_KEYWORDS
+    ) -> bool:
+        """Whether a job's retcode is only a lookup's. The value must show that, for every variant."""
+        if retcode <= 0 or (isinstance(value, str) and _SALT_ERROR.match(value)):
+            return False
+        if isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success")):
+            return False  # Salt sets the retcode for these itself.
+        for variant in self.variants:
+            call = Call(variant.parameters, positional, keywords)
+            expected = not variant.codes or retcode in variant.codes
+            if not expected or not any_fits(variant.lookup, value, call) or variant.failure(value, call):
+                return False
+        return True
+
+    def relayed(
+        self, value: Any, positional: Sequence[Any] = (), keywords: Mapping[str, Any] = _NO_KEYWORDS
+    ) -> list[Relayed]:
+        """The returns that a relay passes on, each to be judged as its own function's."""
+        first = self.variants[0]
+        if first.relay is None or any(variant.relay != first.relay for variant in self.variants):
+            return []
+        return first.relay.unpack(value, Call(first.parameters, positional, keywords))
+
+    def describe(self) -> str:
+        """One sentence, for `explain`."""
+        places: dict[str, list[str]] = {}
+        for variant in self.variants:
+            series = "" if variant.series == SERIES else " on Salt " + "/".join(map(str, variant.series))
+            places.setdefault(str(variant), []).append(variant.provider + series)
+        told = [f"{text} (in {', '.join(where)})" if len(places) > 1 else text for text, where in places.items()]
+        tried = sum(variant.tried for variant in self.variants)
+        basis = "tried on" if tried == len(self.variants) else "partly tried on" if tried else "read from the source of"
+        return f"{self.name} {'; or '.join(told)}; this was {basis} Salt."

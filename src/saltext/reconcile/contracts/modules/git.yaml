@@ -1,0 +1,2 @@
+git:
+  config_get: {kind: question, lookup: none, codes: 1, tried: true}

@@ -1,0 +1,2 @@
+grains:
+  has_value: {kind: question, tried: true}

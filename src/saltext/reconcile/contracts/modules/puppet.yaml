@@ -1,0 +1,3 @@
+puppet:
+  noop: {judged_by: puppet-run}
+  run: {judged_by: puppet-run}

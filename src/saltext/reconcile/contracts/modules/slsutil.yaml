@@ -1,0 +1,2 @@
+slsutil:
+  renderer: {kind: question, tried: true}

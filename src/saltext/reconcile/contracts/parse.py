@@ -1,0 +1,197 @@
+"""Validates the data of a contract file, and turns it into variants."""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+from saltext.reconcile.contracts.model import SERIES, Relay, Variant
+from saltext.reconcile.contracts.values import WORDS, Shape
+from saltext.reconcile.policy.patterns import query, regex
+from saltext.reconcile.text import nearest
+
+T = TypeVar("T")
+
+_KINDS = ("raises", "question")
+_KIND_KEYS = ("kind", "fails", "relay", "judged_by", "doubt")
+_LINE_KEYS = (*_KIND_KEYS, "ok", "lookup", "codes", "args", "salt", "reason", "rule", "tried")
+_VALUE_KEYS = ("is", "equals", "starts", "matches", "has", "query")
+_SHAPE_KEYS = (*_VALUE_KEYS, "at", "except", "if", "unless", "reason", "rule", "crashed")
+# The keys that make a line's kind, the first of them that it has.
+_KIND_BY_KEY = {"relay": "relay", "fails": "action", "judged_by": "rule", "doubt": "doubt"}
+
+
+class ContractError(ValueError):
+    """A contract file is wrong. The message names the file, the function and the fix."""
+
+
+def parse_module(data: Any, file: str) -> dict[str, tuple[Variant, ...]]:
+    """Each function's variants, from all the providers in the file."""
+    if not isinstance(data, dict) or not all(isinstance(lines, dict) for lines in data.values()):
+        raise ContractError(f"{file}: Start with the name of Salt's source file, and indent its functions under it.")
+    functions: dict[str, tuple[Variant, ...]] = {}
+    for provider, lines in data.items():
+        for name, entry in lines.items():
+            try:
+                if not isinstance(name, str):
+                    raise ValueError("YAML does not read this name as text. Put it in quotes.")
+                functions[name] = functions.get(name, ()) + _entry(provider, entry, data)
+            except ValueError as error:
+                raise ContractError(f"{file}: {provider}.{name}: {error}") from None
+    for name, variants in functions.items():
+        for variant in variants:
+            if variant.ok is None and variant.kind in ("raises", "action") and _would_veto(variant, variants):
+                raise ContractError(
+                    f"{file}: {variant.provider}.{name}: Another provider or series fails in a way that this one does "
+                    "not. Add `ok` with what this one returns when it works, such as `ok: true` or `ok: any`."
+                )
+    return functions
+
+
+def _would_veto(variant: Variant, variants: tuple[Variant, ...]) -> bool:
+    own = set(map(str, variant.fails))
+    return any(str(shape) not in own for other in variants for shape in other.fails)
+
+
+def _entry(provider: str, entry: Any, data: dict[str, Any]) -> tuple[Variant, ...]:
+    if isinstance(entry, dict) and "same_as" in entry:
+        _check_keys(entry, ("same_as", "tried"))
+        source, _, name = str(entry["same_as"]).rpartition(".")
+        target = data.get(source or provider, {}).get(name)
+        if target is None or (isinstance(target, dict) and "same_as" in target):
+            raise ValueError("`same_as` must name a FUNCTION or PROVIDER.FUNCTION of this file that is written out.")
+        tried = _one(entry, "tried", bool) or False
+        return tuple(dataclasses.replace(each, tried=tried) for each in _entry(provider, target, data))
+    variants = tuple(_variant(provider, line) for line in (entry if isinstance(entry, list) else [entry]))
+    series = [number for variant in variants for number in variant.series]
+    if not series or len(series) != len(set(series)):
+        raise ValueError("Give each line of the list its own series, such as `salt: [3006, 3007]` and `salt: 3008`.")
+    return variants
+
+
+def _variant(provider: str, line: Any) -> Variant:
+    line = line if isinstance(line, dict) else {"kind": line}
+    _check_keys(line, _LINE_KEYS)
+    if "kind" in line and line["kind"] not in _KINDS:
+        raise ValueError(f"'{line['kind']}' is no kind. {nearest(line['kind'], _KINDS)}")
+    kind = line.get("kind") or next((kind for key, kind in _KIND_BY_KEY.items() if key in line), None)
+    if kind is None:
+        raise ValueError(f"Say what the function is, with one of: {', '.join(_KIND_KEYS)}.")
+    if kind == "raises" and "fails" in line:
+        raise ValueError("A function that has `fails` does not always raise. Remove `kind`.")
+    for key, needed in (("codes", "lookup"), ("reason", "fails"), ("rule", "fails")):
+        if key in line and needed not in line:
+            raise ValueError(f"`{key}` does nothing without `{needed}`. Add that, or remove `{key}`.")
+    series = _many(line, "salt", int) or SERIES
+    if not set(series) <= set(SERIES):
+        raise ValueError(f"`salt` has an unknown series. Use some of {list(SERIES)}.")
+    reason, rule = _one(line, "reason", str), _one(line, "rule", str)
+    fails = [
+        dataclasses.replace(shape, reason=shape.reason or reason, rule=shape.rule or rule)
+        for shape in _shapes(line, "fails")
+    ]
+    return Variant(
+        provider=provider,
+        series=series,
+        kind=kind,
+        parameters=_many(line, "args", str),
+        fails=tuple(fails),
+        ok=_shapes(line, "ok") or None,
+        lookup=_shapes(line, "lookup"),
+        codes=_many(line, "codes", int),
+        relay=_relay(line["relay"]) if "relay" in line else None,
+        judged_by=_many(line, "judged_by", str),
+        doubt=_one(line, "doubt", str),
+        tried=_one(line, "tried", bool) or False,
+    )
+
+
+def _relay(data: Any) -> Relay:
+    if not isinstance(data, dict) or not (fun := _one(data, "fun", str)):
+        raise ValueError("`relay` must name the parameter that holds the inner function, as in `relay: {fun: name}`.")
+    _check_keys(data, ("fun", "arg", "kwarg", "to", "minions"))
+    to, sides = data.get("to", "module"), ("module", "runner", "wheel")
+    if to not in sides:
+        raise ValueError(f"A relay cannot go to '{to}'. {nearest(to, sides)}")
+    return Relay(fun, _one(data, "arg", str), _one(data, "kwarg", str), to, _one(data, "minions", bool) or False)
+
+
+def _shapes(data: dict[str, Any], key: str) -> tuple[Shape, ...]:
+    return tuple(map(_shape, _listed(data, key)))
+
+
+def _shape(data: Any) -> Shape:
+    if not isinstance(data, dict):
+        return Shape(words=(_word(data),))
+    _check_keys(data, _SHAPE_KEYS)
+    if not any(key in data for key in _VALUE_KEYS):
+        raise ValueError(f"Describe the value with one of: {', '.join(_VALUE_KEYS)}.")
+    at = _listed(data, "at")
+    if not all(type(step) is str or (type(step) is int and step >= 0) for step in at):
+        raise ValueError("`at` takes keys, positions from 0 up, and '*'.")
+    return Shape(
+        at=tuple(at),
+        words=tuple(map(_word, _listed(data, "is"))),
+        equals=([],) if data.get("equals") == [] else tuple(_listed(data, "equals")),
+        starts=_many(data, "starts", str),
+        matches=_many(data, "matches", str),
+        has=_many(data, "has", str),
+        query=_one(data, "query", str),
+        excepted=_shapes(data, "except"),
+        only_if=_many(data, "if", str),
+        unless=_many(data, "unless", str),
+        reason=_one(data, "reason", str),
+        rule=_one(data, "rule", str),
+        crashed=_one(data, "crashed", bool) or False,
+    )
+
+
+def check_patterns(variant: Variant) -> None:
+    """Compile the variant's expressions, which otherwise waits until a value needs them. Raises ValueError."""
+    for shape in every_shape(variant):
+        for compile_, expression in (*((regex, each) for each in shape.matches), (query, shape.query)):
+            try:
+                if expression is not None:
+                    compile_(expression)
+            except ValueError as error:
+                raise ValueError(f"Correct the expression '{expression}': {error}") from None
+
+
+def every_shape(variant: Variant) -> list[Shape]:
+    shapes = [*variant.fails, *(variant.ok or ()), *variant.lookup]
+    for shape in shapes:
+        shapes += shape.excepted
+    return shapes
+
+
+def _word(data: Any) -> str:
+    word = str(data).lower()  # YAML has already made values of false, true and null.
+    if word not in WORDS:
+        raise ValueError(f"'{data}' is no word for a value. For a message, use `starts`. {nearest(word, WORDS)}")
+    return word
+
+
+def _listed(data: dict[str, Any], key: str) -> list[Any]:
+    if key not in data:
+        return []
+    if data[key] == []:
+        raise ValueError(f"`{key}` is an empty list. Remove it, or write `empty` for an empty return.")
+    return data[key] if isinstance(data[key], list) else [data[key]]
+
+
+def _many(data: dict[str, Any], key: str, kind: type[T]) -> tuple[T, ...]:
+    values = tuple(_listed(data, key))
+    if not all(type(value) is kind and value != "" for value in values):
+        raise ValueError(f"`{key}` takes {kind.__name__} values, not {data[key]!r}. Text may need quotes.")
+    return values
+
+
+def _one(data: dict[str, Any], key: str, kind: type[T]) -> T | None:
+    if isinstance(data.get(key), list):
+        raise ValueError(f"`{key}` takes one value. Remove the list.")
+    return next(iter(_many(data, key, kind)), None)
+
+
+def _check_keys(data: dict[str, Any], valid: Collection[str]) -> None:
+    for key in data:
+        if key not in valid:
+            raise ValueError(f"'{key}' is no key here. Text with a comma needs quotes. {nearest(key, valid)}")

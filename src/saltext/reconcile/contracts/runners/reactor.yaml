@@ -1,0 +1,2 @@
+reactor:
+  is_leader: question

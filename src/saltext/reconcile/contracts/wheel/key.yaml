@@ -1,0 +1,2 @@
+key:
+  finger: {kind: question, tried: true}

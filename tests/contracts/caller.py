@@ -1,0 +1,80 @@
+"""Makes the calls in FOLDER/calls.json on real Salt, and writes what each gave. test_calls.py runs it, confined."""
+
+import copy
+import functools
+import http.server
+import json
+import sys
+import threading
+from pathlib import Path
+
+import salt.client
+import salt.config
+import salt.loader
+import salt.payload
+
+HTTP_PORT = 8000  # The namespace has no other listener.
+
+
+def options(folder, role, overrides):
+    config = {
+        "root_dir": str(folder / role),
+        "id": "tried",
+        "user": "root",
+        "master": "127.0.0.1",
+        "interface": "127.0.0.1",
+        "file_client": "local",
+        "enable_fqdns_grains": False,
+        "fileserver_list_cache_time": 0,
+        "file_roots": {"base": [str(folder / "files")]},
+        "pillar_roots": {"base": [str(folder / "pillar")]},
+        **overrides,
+    }
+    path = folder / "etc" / role
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(config))
+    opts = (salt.config.minion_config if role == "minion" else salt.config.master_config)(str(path))
+    for key in ("cachedir", "pki_dir", "sock_dir"):
+        Path(opts[key]).mkdir(parents=True, exist_ok=True)
+    return opts
+
+
+@functools.cache
+def loader(folder, side, overrides):
+    if side == "modules":
+        return salt.client.Caller(mopts=options(folder, "minion", json.loads(overrides))).sminion.functions
+    opts = options(folder, "master", json.loads(overrides))
+    if side == "wheel":
+        return salt.loader.wheels(opts, context={})
+    return salt.loader.runner(opts, utils=salt.loader.utils(opts), context={})
+
+
+def run(folder, call):
+    for fun, *args in call.get("before", ()):
+        loader(folder, "modules", "{}")[fun](*args)
+    functions = loader(folder, call["side"], json.dumps(call.get("config", {})))
+    if call["fun"] not in functions:
+        return {"unavailable": functions.missing_fun_string(call["fun"])}
+    function, context = functions[call["fun"]], functions.pack["__context__"]
+    provider = function.__module__.rpartition(".")[2]
+    context["retcode"] = 0
+    try:
+        value = function(*copy.deepcopy(call["args"]), **copy.deepcopy(call.get("with", {})))
+    except Exception as error:
+        return {"provider": provider, "value": f"ERROR: {error!r}", "retcode": 1}
+    denies = isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success"))
+    retcode = context.get("retcode") or int(denies and call["side"] == "modules")
+    return {"provider": provider, "value": value, "retcode": retcode}
+
+
+def main(folder):
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder / "files")
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", HTTP_PORT), handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    for number, call in json.loads((folder / "calls.json").read_text()).items():
+        print("Calling", call["fun"], file=sys.stderr, flush=True)
+        (folder / f"{number}.result").write_bytes(salt.payload.dumps(run(folder, call), use_bin_type=True))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,19 @@
+cp:
+  cache_dir:
+    - {passes: ['{url}/d'], files: {d/a: x}}
+    - {passes: ['{url}/d', base, false, '*.ini'], files: {d/a: x}}
+    - {fails: ['{url}/gone']}
+  cache_file: [{passes: ['{url}/a'], files: {a: x}}, {fails: ['{url}/gone']}]
+  cache_files: [{passes: [['{url}/a']], files: {a: x}}, {fails: [['{url}/a', '{url}/gone']], files: {a: x}}]
+  cache_local_file: [{passes: ['{dir}/a'], files: {a: x}}, {fails: ['{dir}/gone']}]
+  get_dir: [{passes: ['{url}/d', '{dir}/to'], files: {d/a: x}}, {fails: ['{url}/gone', '{dir}/to']}]
+  get_file: [{passes: ['{url}/a', '{dir}/b'], files: {a: x}}, {fails: ['{url}/gone', '{dir}/b']}]
+  get_file_str: [{passes: ['{url}/a'], files: {a: ''}}, {fails: ['{url}/gone']}]
+  get_template:
+    - {leaks: ['{url}/a', '{dir}/b'], files: {a: "{{ salt['cmd.retcode']('test -e {dir}/gone') }}"}}
+    - {raises: ['{url}/a', '{dir}/b'], files: {a: "{{ salt['cmd.retcode']('test -e {dir}/gone') }}{{ nosuch.x }}"}}
+    - {fails: ['{url}/gone', '{dir}/b']}
+  get_url: [{passes: ['{url}/a', '{dir}/b'], files: {a: x}}, {fails: ['{url}/gone', '{dir}/b']}]
+  is_cached: [{passes: ['{url}/gone']}]
+  recv: [{passes: [{a: x}, '{dir}']}, {fails: [{a: x}, '{dir}/gone/a']}]
+  recv_chunked: [{passes: ['{dir}/d', null]}, {fails: ['{dir}/a', null], files: {a: x}}]

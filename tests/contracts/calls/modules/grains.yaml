@@ -1,0 +1,2 @@
+grains:
+  has_value: [{passes: [nosuch]}]

@@ -1,0 +1,2 @@
+mine:
+  send: [{passes: [test.ping]}, {fails: [nosuch.fun]}]

@@ -1,0 +1,2 @@
+salt:
+  cmd: [{passes: [file.file_exists, '{dir}/gone']}, {fails: [nosuch.fun]}]

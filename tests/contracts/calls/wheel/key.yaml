@@ -1,0 +1,2 @@
+key:
+  finger: [{passes: [nosuch]}]
