@@ -61,6 +61,8 @@ def problems(pillar):
         ("[/opt/report]", "/opt/report"),
         ("output: no rows", "output: |\n          no rows"),
         ("reboot: true", "reboot: 'Yes'"),
+        ("reboot: true", "reboot: 'ON'"),
+        ("reboot: true", "reboot: 1"),
         ("[{expect: ok}]", "[{expect: ok}, {expect: ok}]"),
     ],
 )
@@ -125,7 +127,7 @@ def test_validator_and_schema_accept(pillar):
         (with_policy(when={"output": "x" * (fields.MAX_PATTERN + 1)}), "output", "Shorten it to 4096"),
         (with_policy(expires="30/06/2027"), "p:expires", "YYYY-MM-DD"),
         (with_policy(priority="high"), "p:priority", "whole number"),
-        (with_policy(reboot=1), "p:reboot", "true or false"),
+        (with_policy(reboot=2), "p:reboot", "true or false"),
         (with_policy(examples=[{"retcode": 3}]), "examples:1:expect", "missing"),
         (with_policy(examples=[None]), "examples:1:expect", "missing"),
         (with_budget(failed=...), "budgets:b", "allows nothing"),

@@ -1,11 +1,19 @@
-"""Wording that reasons and error messages share."""
+"""Turns any value into text or a flag, and holds the wording that reasons and error messages share."""
 
 import difflib
 from collections.abc import Iterable
-from typing import Any
+
+FLAG_WORDS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
-def as_text(value: Any) -> str:
+def as_flag(value: object) -> bool | None:
+    """Read true/false, yes/no, on/off or 1/0 from a bool, an int or text in any case. Anything else gives None."""
+    if isinstance(value, str):
+        return FLAG_WORDS.get(value.lower())
+    return bool(value) if isinstance(value, int) and value in (0, 1) else None
+
+
+def as_text(value: object) -> str:
     """`value` as text that can always be encoded, whatever a minion sent."""
     if isinstance(value, bytes):
         return value.decode("utf-8", "replace")
@@ -17,7 +25,7 @@ def as_text(value: Any) -> str:
         return f"<{type(value).__name__}>"
 
 
-def brief(value: Any, limit: int = 300) -> str:
+def brief(value: object, limit: int = 300) -> str:
     """`value` on one line of at most `limit` characters, with a mark where it was cut."""
     head = value[: limit * 8] if isinstance(value, (str, bytes)) else value
     line = " ".join(as_text(head)[: limit * 8].split())
@@ -36,7 +44,7 @@ def listing(names: Iterable[str], limit: int = 5) -> str:
     return ", ".join(ordered[:limit]) + more
 
 
-def nearest(word: Any, valid: Iterable[str]) -> str:
+def nearest(word: object, valid: Iterable[str]) -> str:
     """A sentence that offers the valid word closest to `word`, or else all of them."""
     choices = list(valid)
     close = difflib.get_close_matches(brief(word, 100).lower(), choices, n=1, cutoff=0.5)

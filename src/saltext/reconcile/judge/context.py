@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from saltext.reconcile.text import as_flag
+
 # Not an option of Salt's, but looked for like one: an SLS names a renderer that a minion may lack.
 ODD_RENDERER = "#!"
 _RENDERERS = frozenset({"jinja", "yaml", "yamlex", "json", "py", "pydsl", "pyobjects", "stateconf", "yaml_jinja"})
@@ -37,4 +39,6 @@ def turns_on(text: str, option: str) -> bool:
     if option == ODD_RENDERER:
         pipe = text.partition("\n")[0][2:].split("|") if text.startswith("#!") and text[2:3] != "/" else ()
         return any(part.strip().partition(" ")[0] not in _RENDERERS for part in pipe)
-    return re.search(rf"""\b{option}\b(?!['"]?\s{{0,9}}[:=]\s{{0,9}}(?:[Ff]alse|[Nn]o|FALSE)\b)""", text) is not None
+    # YAML takes a word in mixed case, such as `oFF`, for text, and text counts as true.
+    values = re.findall(rf"""\b{option}\b(?=['"]?\s{{0,9}}[:=]\s{{0,9}}([A-Z]?[a-z]+|[A-Z]+)\b|)""", text)
+    return any(as_flag(value) is not False for value in values)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from saltext.reconcile.model.status import Verdict
-from saltext.reconcile.text import as_text
+from saltext.reconcile.text import as_flag, as_text
 
 REDACTED = "<redacted>"
 MAX_CODE = 2**64
@@ -78,9 +78,11 @@ class Arguments(NamedTuple):
         )
 
     def flag(self, name: str, default: bool = False) -> bool:
-        """A keyword as a truth value. salt-call sends keywords as text."""
+        """Say whether a keyword is set. salt-call sends keywords as text, so None arrives as a word too."""
         value = self.keywords.get(name, default)
-        return value.lower() not in ("", "false", "no", "off", "none", "0") if isinstance(value, str) else bool(value)
+        if isinstance(value, str):
+            return as_flag(value) is not False and value.lower() not in ("", "none")
+        return bool(value)
 
 
 def _spelled(value: Any) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from saltext.reconcile.policy import patterns
-from saltext.reconcile.text import as_text, brief, nearest
+from saltext.reconcile.text import FLAG_WORDS, as_flag, as_text, brief, nearest
 
 MAX_PATTERN = 4096
 MAX_LIST = 10_000
@@ -112,7 +112,7 @@ def choice(*words: str) -> Field:
             raise invalid(f"{shown(value)} is not valid here. {nearest(value, words)}")
         return str(word)
 
-    return Field(read, {"enum": [spelling for word in words for spelling in (word, word.title(), word.upper())]})
+    return Field(read, {"enum": [*dict.fromkeys(s for word in words for s in (word, word.title(), word.upper()))]})
 
 
 def _text(value: Any) -> str:
@@ -139,11 +139,10 @@ def _compiles(compiler: Callable[[str], Any], kind: str, fix: str) -> Callable[[
     return read
 
 
-def _flag(value: Any) -> bool:
-    word = str(value).strip().lower() if isinstance(value, (bool, str)) else None
-    if word not in ("true", "false", "yes", "no"):
+def _flag(value: object) -> bool:
+    if (flag := as_flag(value.strip() if isinstance(value, str) else value)) is None:
         raise invalid(f"expected true or false, got {shown(value)}.")
-    return word in ("true", "yes")
+    return flag
 
 
 def _integer(value: Any) -> int:
@@ -199,7 +198,7 @@ REGEX = Field(
     _TEXT_SCHEMA,
 )
 QUERY = Field(_compiles(patterns.query, "JMESPath query", "Literals go in backticks: result == `false`."), _TEXT_SCHEMA)
-FLAG = Field(_flag, {"anyOf": [{"type": "boolean"}, choice("true", "false", "yes", "no").schema]})
+FLAG = Field(_flag, {"anyOf": [{"type": "boolean"}, {"enum": [0, 1]}, choice(*FLAG_WORDS).schema]})
 INTEGER = Field(_integer, {"type": ["integer", "string"], "pattern": r"^\s*-?\d{1,10}\s*$"})
 RETCODES = Field(_retcodes, {"anyOf": [_CODE_SCHEMA, {"type": "array", "items": _CODE_SCHEMA, "minItems": 1}]})
 DATE = Field(_date, {"type": "string", "pattern": rf"^\s*{_DATE}"})
