@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 
 if TYPE_CHECKING:
-    from saltext.reconcile.master.config import MasterConfig
     from saltext.reconcile.model.returns import Return
 
 
@@ -29,7 +29,7 @@ def current_jid() -> str | None:
     return running.data.get("jid") if running else None
 
 
-def current_job(config: "MasterConfig") -> "Return":
+def current_job(config: MasterConfig) -> "Return":
     """The runner that this code runs under, without its return."""
     from saltext.reconcile.model.returns import Return
 
