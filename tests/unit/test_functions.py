@@ -62,7 +62,7 @@ def test_a_command_that_ran_has_an_exit_code(ret):
         command("t >/no/log", 2, stderr="sh: 1: cannot create /no/log: Directory nonexistent"),
     ],
 )
-def test_one_that_never_ran_or_was_cut_short_has_none(ret):
+def test_a_command_that_never_ran_or_was_cut_short_has_no_exit_code(ret):
     assert not verdict(ret, ANY_CODE).passed
 
 
@@ -95,7 +95,7 @@ def test_status_and_reason(ret, status, words):
     assert words in (found.reason or "")
 
 
-def test_only_status_crashed_matches_a_crash():
+def test_a_policy_fits_a_crash_only_if_it_names_that_status():
     ret = job("site.go", CRASH, 1)
     assert verdict(ret, only(when={"output": "KeyError"})).status == "crashed"
     assert verdict(ret, only(when={"output": "KeyError", "status": "crashed"})).status == "warning"

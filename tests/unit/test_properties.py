@@ -154,7 +154,7 @@ def test_with_no_rules_salts_word_stands(ret):
 @seeded
 @given(RETURNS, POLICIES)
 def test_the_order_of_policies_never_matters(ret, policies):
-    """Validation sorts them, so they are also turned round after it."""
+    """Validation sorts the policies, so the test also reverses them afterwards."""
     spec = language.validate({"policies": policies})
     turned = {**spec, "policies": dict(reversed(spec["policies"].items()))}
     assert language.validate(turned) == spec

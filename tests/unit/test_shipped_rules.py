@@ -19,7 +19,7 @@ EXAMPLES = [
 
 @pytest.mark.parametrize(("name", "example"), EXAMPLES)
 def test_example(name, example):
-    """It holds with that preset alone, and with all of them on."""
+    """The example gets its status with its own preset alone, and with every preset on."""
     language.POLICY["examples"].read([example])
     own = [name.removeprefix("preset:")] if name.startswith("preset:") else []
     for presets in (own, shipped.preset_names()):
@@ -28,7 +28,7 @@ def test_example(name, example):
 
 
 @pytest.mark.parametrize("name", [name for name, file in FILES.items() if name not in SHOWN_ON_DAEMONS])
-def test_an_example_is_decided_by_it_unless_it_is_off(name):
+def test_a_shipped_rule_decides_its_examples_unless_it_is_off(name):
     kind, _, short = name.partition(":")
     on, off = (book(**{f"{kind}s": {short: switch}}) for switch in (True, False))
     assert name in {try_example(example, on, TODAY).policy for example in FILES[name]["examples"]}

@@ -151,7 +151,7 @@ def test_a_failed_state_in_a_job_that_salt_passed_needs_onfail_stop():
     assert verdict(ret, run_context=mentioning("onfail_stop")).status == "warning"
 
 
-def test_a_rewritten_state_says_why_and_can_be_had_back():
+def test_a_rewritten_state_says_why_and_can_be_restored():
     ret = run(state("a"), REPORT)
     new = rewrite(ret, judge(ret, only(), RUN_CONTEXT))
     body = new.value[REPORT[0]]
@@ -191,5 +191,5 @@ def test_no_files_under_module_run_are_a_failure_unless_they_were_filtered(run_c
 
 @pytest.mark.parametrize("fun", ["state.apply", "state.highstate", "state.sls"])
 def test_no_shipped_rule_needs_a_look_at_a_state_that_quietly_passed(fun):
-    """One that did would make each highstate cost the master several times what it does."""
+    """Such a rule would multiply what each highstate costs the master."""
     assert judge(run(state("a"), FALLBACK, fun=fun), book(presets=list(preset_names())), RUN_CONTEXT).parts == []

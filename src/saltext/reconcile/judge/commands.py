@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from saltext.reconcile.model.returns import MAX_CODE
 from saltext.reconcile.policy.shell import Command, read_command
@@ -11,9 +12,9 @@ from saltext.reconcile.text import as_text
 _TIMED_OUT = re.compile(r" : Timed out after [\d.]{1,20} seconds\Z")
 _NOT_STARTED = re.compile(r"not found|No such file or directory|Permission denied|cannot execute|not recognized")
 _NOT_ON_WINDOWS_PATH = re.compile(r"is not recognized as (?:an internal or external command|(?:a|the) name of)")
-# They exit 1 when they refuse, which is also the code that many tools use for a harmless outcome.
-_GUARDS = frozenset({"sudo", "doas", "su", "runuser"})
-_GUARD_REFUSES = re.compile(r"^(?:Sorry, user |usage: |\S{1,200} is not (?:in the sudoers file|allowed to run))", re.M)
+# These wrappers exit 1 when they refuse to run a command. Many tools also use 1 for a harmless outcome.
+_SWITCH_USER = frozenset({"sudo", "doas", "su", "runuser"})
+_SWITCH_REFUSED = re.compile(r"^(?:Sorry, user |usage: |\S{1,200} is not (?:in the sudoers file|allowed to run))", re.M)
 _SHELL_COMPLAINS = re.compile(r"^[\w/]{0,40}sh:(?: -c:| line|\d+:)* \S", re.M)
 
 
@@ -24,11 +25,11 @@ class Streams(NamedTuple):
     code: int | None
 
 
-def whole_number(value: Any) -> int | None:
+def whole_number(value: object) -> int | None:
     return value if isinstance(value, int) and not isinstance(value, bool) and abs(value) <= MAX_CODE else None
 
 
-def read_streams(value: Any) -> Streams:
+def read_streams(value: object) -> Streams:
     if isinstance(value, (str, bytes)):
         return Streams((value if isinstance(value, str) else as_text(value),), None)
     if isinstance(value, dict):
@@ -40,7 +41,7 @@ def read_streams(value: Any) -> Streams:
     return Streams((), None)
 
 
-def command_line(line: Any, script_args: Any = None) -> Command | None:
+def command_line(line: object, script_args: object = None) -> Command | None:
     """A command given as text or as a list of words, with a script's arguments after it."""
     words = [
         shlex.join(map(as_text, part)) if isinstance(part, list) else as_text(part)
@@ -55,6 +56,11 @@ def says_timed_out(text: str) -> bool:
     return _TIMED_OUT.search(text[-60:]) is not None
 
 
+def never_ended(value: Mapping[str, object], texts: tuple[str, ...]) -> bool:
+    """Whether Salt made up the exit code in `value`, for a script that it could not fetch or a command it killed."""
+    return bool(value.get("cache_error")) or (value.get("retcode") in (0, 1) and any(map(says_timed_out, texts)))
+
+
 def ran_to_its_end(command: Command | None, code: int, texts: tuple[str, ...], hidden: bool = False) -> bool:
     """False if `code` may come from a shell or a wrapper that could not start the program, or killed it."""
     if command is None or code == 0:
@@ -66,8 +72,8 @@ def ran_to_its_end(command: Command | None, code: int, texts: tuple[str, ...], h
         return bool(tails) and not any(_NOT_STARTED.search(tail) for tail in tails)
     if code == 1 and any(_NOT_ON_WINDOWS_PATH.search(tail) for tail in tails):
         return False
-    guarded = code == 1 and not _GUARDS.isdisjoint(command.wrappers)
-    if guarded and (hidden or any(_GUARD_REFUSES.search(tail) for tail in tails)):
+    switches_user = code == 1 and not _SWITCH_USER.isdisjoint(command.wrappers)
+    if switches_user and (hidden or any(_SWITCH_REFUSED.search(tail) for tail in tails)):
         return False
     if command.wrappers and (code == 125 or any(_wrapper_complains(command, tail) for tail in tails)):
         return False
@@ -75,17 +81,17 @@ def ran_to_its_end(command: Command | None, code: int, texts: tuple[str, ...], h
 
 
 def _shell_may_have_quit(command: Command, tails: list[str], hidden: bool) -> bool:
-    """A redirection that fails, a syntax error or an unset variable ends the shell with 1 or 2."""
+    """Whether the shell itself may have exited, as it does with 1 or 2 after a bad redirection or a syntax error."""
     if command.redirected or "unreadable" in command.operators:
-        return hidden or command.unheard or any(_SHELL_COMPLAINS.search(tail) for tail in tails)
+        return hidden or command.shell_errors_hidden or any(_SHELL_COMPLAINS.search(tail) for tail in tails)
     if not tails or not _SHELL_COMPLAINS.match(tails[0]):
         return False
-    # A program's own helpers may complain too, but mostly of a missing program, and beside other output.
+    # A script that the program runs can print such errors too. They mostly name a missing program, among other output.
     lines = [line for tail in tails for line in tail.splitlines()]
     return all(_SHELL_COMPLAINS.match(line) and not _NOT_STARTED.search(line) for line in lines)
 
 
 def _wrapper_complains(command: Command, text: str) -> bool:
-    speaker, colon, message = text.rstrip().rpartition("\n")[2].partition(": ")
-    # sudo carries on after that warning.
-    return bool(colon) and speaker.rpartition("/")[2] in command.wrappers and "unable to resolve host" not in message
+    program, colon, message = text.rstrip().rpartition("\n")[2].partition(": ")
+    # sudo still runs the command after it warns that it cannot resolve the host.
+    return bool(colon) and program.rpartition("/")[2] in command.wrappers and "unable to resolve host" not in message

@@ -1,7 +1,7 @@
 """The mark that a rewritten state carries: its verdict, and how to get back what Salt first said.
 
 The mark travels with the state, so the job cache, a master above and the ledger all hold the raw values,
-and whoever meets a marked state knows that it has been judged.
+and a state that has been judged is not judged again.
 """
 
 from typing import Any
@@ -10,13 +10,14 @@ from saltext.reconcile.model.status import RANK, Verdict
 from saltext.reconcile.text import brief
 
 MARK = "__reconcile__"
+HIDDEN_BY_NO_LOG = "The details are hidden by no_log."
 
 
 def _note(mark: dict[str, Any]) -> str:
     return f"Reconciled as {mark['status']}{' by ' + mark['policy'] if mark.get('policy') else ''}: {mark['reason']}"
 
 
-def marked(state: dict[str, Any], verdict: Verdict, **replaced: Any) -> dict[str, Any]:
+def marked(state: dict[str, Any], verdict: Verdict, **replaced: object) -> dict[str, Any]:
     """A copy of the raw `state` that says `verdict`, with any other keys `replaced`."""
     result = (None if state.get("result") is None else True) if verdict.passed else False
     mark: dict[str, Any] = verdict._asdict()
@@ -31,7 +32,7 @@ def marked(state: dict[str, Any], verdict: Verdict, **replaced: Any) -> dict[str
     return new
 
 
-def read_verdict(mark: Any) -> Verdict | None:
+def read_verdict(mark: object) -> Verdict | None:
     """The verdict in a mapping that came from another host, if it is well formed."""
     if not isinstance(mark, dict) or not isinstance(mark.get("status"), str) or mark["status"] not in RANK:
         return None
@@ -48,7 +49,7 @@ def read_verdict(mark: Any) -> Verdict | None:
 
 
 def read_mark(state: dict[str, Any]) -> Verdict | None:
-    """The verdict that `state` already has. A mark that contradicts the state's result counts for nothing."""
+    """The verdict that `state` already has. A mark that contradicts the state's result is ignored."""
     verdict = read_verdict(state.get(MARK))
     if verdict is None or not isinstance(state[MARK].get("raw"), dict):
         return None

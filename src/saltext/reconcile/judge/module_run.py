@@ -1,6 +1,7 @@
 """Judges a `module.run` state as it finishes, by the verdict that each of its calls would get as a job."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from saltext.reconcile.judge.context import RunContext
@@ -18,7 +19,7 @@ class ModuleCall(NamedTuple):
     # As the state declares them, with a mapping for each keyword.
     args: Sequence[Any]
     value: Any
-    # What it left in Salt's context. A job would have it for its retcode, and `module.run` ignores it.
+    # The exit code that it left in Salt's context. A job would take it as its retcode, but `module.run` ignores it.
     code: int
 
 
@@ -41,8 +42,8 @@ def judge_module_run(
     book: Rulebook,
     run_context: RunContext,
     daemonless: bool,
-) -> tuple[Verdict, dict[str, Any] | None]:
-    """The state's verdict, and its changes if they are to be replaced. `result` gains what the calls show."""
+) -> tuple[Verdict, dict[str, Any] | None] | None:
+    """The state's verdict, and its changes if they are to be replaced. None if some of its calls were not seen."""
     changes = result.value.get("changes")
     changes = changes if isinstance(changes, dict) else {}
     declared = sum("." in str(key) for key in low)
@@ -53,24 +54,21 @@ def judge_module_run(
         ret = _as_job(call, result.minion, daemonless)
         kept = not old_syntax and any(call.value is each for each in changes.values())
         judged.append(_Judged(ret, judge(ret, book, run_context), not result.salt_verdict.passed and not kept))
-    # A function that did not take its arguments has no call.
+    # A function that refused its arguments was never called.
     if not judged or len(judged) < declared:
-        return book.decide(result, run_context.today).verdict, None
+        return None
 
     against = [each for each in judged if each.counts_against]
     ruled = [each for each in judged if each.judgement.ruled]
-    _show(result, against or ruled or judged[-1:])
-    result.known_fault = None
+    result = _with_evidence_of(result, against or ruled or judged[-1:])
     if against and result.salt_verdict.passed:
-        result.known_fault, result.detail = (
-            "inner-failure",
-            f"{against[0].ret.fun}: {against[0].judgement.verdict.reason}",
-        )
+        detail = f"{against[0].ret.fun}: {against[0].judgement.verdict.reason}"
+        result = replace(result, known_fault="inner-failure", detail=detail)
 
     decision = book.decide(result, run_context.today)
     verdict = decision.verdict
-    if barred := [each for each in against if _by_policy(each.judgement.verdict)]:
-        verdict = barred[0].judgement.verdict
+    if failed_by_policy := [each for each in against if _by_policy(each.judgement.verdict)]:
+        verdict = failed_by_policy[0].judgement.verdict
     elif ruled and not against and not _by_policy(verdict):
         verdict = together(each.judgement.verdict for each in ruled)
     verdict = verdict._replace(changed=verdict.changed or (decision.rule is None and result.salt_verdict.changed))
@@ -88,17 +86,21 @@ def _as_job(call: ModuleCall, minion: str, daemonless: bool) -> Return:
     if said.get("result") is False or said.get("success") is False:
         code = code or 1
     elif call.fun not in COMMANDS and (call.value is True or said.get("retcode") == 0 or said.get("result") is True):
-        code = 0  # A function that says in so many words that it worked is believed.
+        code = 0  # The function says explicitly that it worked.
     return Return(minion, call.fun, args, call.value, code, daemonless=daemonless)
 
 
-def _show(result: Result, telling: list[_Judged]) -> None:
-    """Give the state's policies the evidence of these calls. Several have no one command or exit code."""
-    seen = [part.result for each in telling for part in each.judgement.parts]
-    result.texts = (*(text for each in seen for text in each.texts), *result.texts)
-    result.hidden = any(each.hidden or each.state for each in seen) or not seen
-    alone = len(telling) == len(seen) == 1
-    result.command, result.retcode = (seen[0].command, seen[0].retcode) if alone else (None, None)
+def _with_evidence_of(result: Result, calls: list[_Judged]) -> Result:
+    """`result` with the output of these calls, and with the command and exit code if there is only one."""
+    inner = [part.result for each in calls for part in each.judgement.parts]
+    alone = len(calls) == len(inner) == 1
+    return replace(
+        result,
+        texts=(*(text for each in inner for text in each.texts), *result.texts),
+        hidden=any(each.hidden or each.state for each in inner) or not inner,
+        command=inner[0].command if alone else None,
+        retcode=inner[0].retcode if alone else None,
+    )
 
 
 def _by_policy(verdict: Verdict) -> bool:

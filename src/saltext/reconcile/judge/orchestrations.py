@@ -79,22 +79,24 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
     judgement = judge(plain, _AfterSteps(book, judged), run_context, thorough=True)
     new = rewrite(plain, judgement)
 
-    steps = []
+    steps, parts = [], []
     for part in judgement.parts:
         tag = part.tag or ""
         state = states[tag]
         if tag in details and part.verdict == (part.earlier or part.result.salt_verdict):
             own = Verdict(*details[tag]["verdict"])
             # `check_cmd` may have overruled it since.
-            part.verdict = own if audit or own.passed == part.verdict.passed else part.verdict
+            part = part._replace(verdict=own) if audit or own.passed == part.verdict.passed else part
         elif tag in details:  # A rescue. Salt lists the minions that failed among the step's changes.
             changed = part.verdict.status == "changed" or Verdict(*details[tag]["verdict"]).changed
-            part.verdict = part.verdict._replace(changed=changed)
+            part = part._replace(verdict=part.verdict._replace(changed=changed))
         known = {"tag": tag, **identify(tag, state), "skipped": part.result.skipped, "ran": executed(state)}
         if state["result"] is None and comment_of(state) == _STARTED:
-            part.verdict = Verdict("warning", reason="The run ended without waiting for this parallel step.")
+            reason = "The run ended without waiting for this parallel step."
+            part = part._replace(verdict=Verdict("warning", reason=reason))
             known |= {"ran": True, "unawaited": True}
         steps.append({**known, **part.verdict._asdict()})
+        parts.append(part)
 
     def named(part: Any) -> Verdict:
         verdict: Verdict = part.verdict
@@ -102,11 +104,11 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
             return verdict
         return verdict._replace(reason=f"Step {brief(part.result.id, 100)}: {verdict.reason}")
 
-    causes = [part for part in judgement.parts if not part.result.skipped]
+    causes = [part for part in parts if not part.result.skipped]
     verdict = together(map(named, causes))
     if verdict.passed and (len(causes) < len(judgement.parts) or not (audit or judgement.verdict.passed)):
         verdict = judgement.verdict
-    return Ending(new, replace(judgement, verdict=verdict), steps)
+    return Ending(new, replace(judgement, verdict=verdict, parts=parts), steps)
 
 
 def _id(tag: str, states: States) -> str | None:

@@ -1,18 +1,18 @@
 """Judges a whole return: a function's, a state run's or a compound command's."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from saltext.reconcile.judge import salt_errors
-from saltext.reconcile.judge.context import ODD_RENDERER, RunContext, turns_on
-from saltext.reconcile.judge.functions import OK, read_function, unreported
+from saltext.reconcile.judge.context import RunContext, turns_on
+from saltext.reconcile.judge.empty_runs import read_empty_run
+from saltext.reconcile.judge.functions import OK, read_function, with_missed_failure
 from saltext.reconcile.judge.marks import MARK, read_mark, read_verdict, unmarked
 from saltext.reconcile.judge.skipped_work import Part, hold_skipped_work, rescue
 from saltext.reconcile.judge.states import (
     STATE_RUNS,
-    MayHave,
     States,
     find_states,
     identify,
@@ -34,34 +34,36 @@ _DISABLED = ("False", "Disabled")
 _RUNS = frozenset(f"{prefix}{fun}" for prefix in ("", "runner.") for fun in STATE_RUNS)
 # Runners that return what another function did.
 _RELAYS = ("runner.salt.cmd", "runner.salt.execute")
-_MAX_NAMED = 100
 
 
 class Call(NamedTuple):
     """One function of a compound command."""
 
-    key: Any
+    # Where its value is in the return: the function's name, or its position.
+    key: str | int
     ret: Return
     judgement: "Judgement"
 
 
 @dataclass(slots=True)
 class Judgement:
+    """The verdict on a whole return, and how it was reached."""
+
     verdict: Verdict
-    # Each result that was looked at closely, in run order. States that quietly passed are left out.
-    parts: list[Part] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    # The results that were evaluated, in run order. A state that passed and that no rule could fit is left out.
+    parts: Sequence[Part] = ()
+    calls: Sequence[Call] = ()
     # Whether a rule applied, here or before the return reached us.
     ruled: bool = False
     dry_run: bool = False
-    # Statuses of quiet states, which have no part.
+    # The statuses of the states that were left out.
     quiet: tuple[str, ...] = ()
 
     def all_parts(self) -> list[Part]:
-        return self.parts + [part for call in self.calls for part in call.judgement.parts]
+        return [*self.parts, *(part for call in self.calls for part in call.judgement.parts)]
 
     def statuses(self) -> set[str]:
-        """The status of every result, also those under a worse one."""
+        """The status of every result, including those that a worse one outranks."""
         found = {self.verdict.status, *self.quiet, *(part.verdict.status for part in self.parts)}
         return found.union(*(call.judgement.statuses() for call in self.calls))
 
@@ -74,8 +76,8 @@ def judge(ret: Return, book: Rulebook, run_context: RunContext, *, thorough: boo
         ret = replace(ret, fun=brief(ret.fun))
     arguments = read_arguments(ret.args)
     states = find_states(ret.value)
-    # Any function may pass on a state run. One that passes with failed states in it returned them as data.
-    if states and (ret.fun.startswith(("state.", "runner.state.")) or not ret.salt_passed or _none_failed(states)):
+    # Any function may return a state run. If Salt passed it with failed states in it, they are only data.
+    if states and (_runs_states(ret.fun, arguments) or not ret.salt_passed or _none_failed(states)):
         return _judge_run(ret, arguments, states, book, run_context, thorough)
 
     result = _read_return(ret, arguments, run_context)
@@ -96,21 +98,10 @@ def decide(result: Result, book: Rulebook, run_context: RunContext, earlier: Ver
     return Decision(earlier, rescues=() if earlier.passed else decision.rescues)
 
 
-def read_any_state(
-    ret: Return,
-    job: Result,
-    tag: str,
-    state: dict[str, Any],
-    book: Rulebook,
-    run_context: RunContext,
-    may_have: MayHave,
-    dry_run: bool,
-) -> Result:
-    """Read one state, whether or not it has been judged before."""
-    result = read_state(job, tag, unmarked(state), may_have, dry_run)
-    if result.state in ("module.run", "module.wait", "module.mod_watch"):
-        read_module_run(result, ret, book, run_context, may_have)
-    return result
+def _runs_states(fun: str, arguments: Arguments) -> bool:
+    if fun in _RELAYS:
+        return not _RUNS.isdisjoint(arguments.texts()[:2])
+    return fun.startswith(("state.", "runner.state."))
 
 
 def _none_failed(states: States) -> bool:
@@ -124,33 +115,22 @@ def _read_return(ret: Return, arguments: Arguments, run_context: RunContext) -> 
         return Result(ret.minion, ret.fun, arguments.texts(), value, mark._replace(policy=None))
     result = read_function(ret, arguments)
     if ret.fun in _RUNS and isinstance(value, dict) and (value.get("result"), value.get("comment")) == _DISABLED:
-        result.known_fault = "disabled"
-    elif ret.fun in _RUNS:
+        return replace(result, known_fault="disabled")
+    if ret.fun in _RUNS:
         data = orchestration_data(value)
         if data == {} and ret.code in (1, 2):
-            _read_empty_run(result, arguments, run_context)
-        elif data is not value and isinstance(data, list):
-            result.retcode, result.texts = None, ("\n".join(map(as_text, data)),)
-            if ret.salt_passed:  # On a minion, an orchestration sets no retcode but the one in its return.
-                unreported(result, salt_errors.read_state_errors(data))
-            else:
-                result.salt_verdict = salt_errors.read_state_errors(data)
-    elif ret.fun in _RELAYS and ret.salt_passed and not _RUNS.isdisjoint(result.args[:2]):
+            return read_empty_run(result, arguments, run_context)
+        if data is not value and isinstance(data, list):
+            result = replace(result, retcode=None, texts=("\n".join(map(as_text, data)),))
+            failure = salt_errors.read_state_errors(data)
+            # On a minion, an orchestration's only retcode is the one inside its return.
+            return with_missed_failure(result, failure) if ret.salt_passed else replace(result, salt_verdict=failure)
+    elif ret.fun in _RELAYS and ret.salt_passed and _runs_states(ret.fun, arguments):
+        # The return is not one run that can be judged: it is a compile error, or a run for each minion.
         runs = value.values() if ret.fun == "runner.salt.execute" and isinstance(value, dict) else [value]
         if any(isinstance(run, list) or not _none_failed(find_states(run) or {}) for run in runs):
-            unreported(result, Verdict("failed", reason="The state run that it passed on failed."))
+            return with_missed_failure(result, Verdict("failed", reason="The state run that it passed on failed."))
     return result
-
-
-def _read_empty_run(result: Result, arguments: Arguments, run_context: RunContext) -> None:
-    """Salt takes an SLS whose renderer is not available for an empty one."""
-    mods = arguments.positional[0] if arguments.positional else arguments.keywords.get("mods", "")
-    names = [as_text(name).strip() for name in (mods if isinstance(mods, list) else as_text(mods).split(","))]
-    if odd := [name for name in names[:_MAX_NAMED] if run_context.mentions(name, ODD_RENDERER)]:
-        reason = f"{brief(odd[0], 100)} rendered to no states, and its first line names a renderer that may be missing."
-        result.salt_verdict = result.salt_verdict._replace(reason=reason)
-    else:
-        result.known_fault = "empty-sls"
 
 
 def _judge_run(
@@ -166,40 +146,42 @@ def _judge_run(
     quiet_changes = False
     excused: bool | None = None
     watched = states.keys() if everything else _watched(states, indexes)
-    # Most states of a run are passed over by this one test, which is kept free of calls for speed.
-    stirring = [
+    # This test rules out most states of a run, so it is kept cheap.
+    notable = [
         (tag, state)
         for tag, state in states.items()
         if state["result"] is not True or state.get("changes") or MARK in state or tag in watched
     ]
-    for tag, state in stirring:
+    for tag, state in notable:
         if tag not in watched and is_quiet(tag, state) and MARK not in state:
             quiet_changes = quiet_changes or bool(state.get("changes"))
             continue
         sls = state["__sls__"] if isinstance(state.get("__sls__"), str) else None
-        result = read_any_state(ret, job, tag, state, book, run_context, partial(may_have, sls), dry_run)
+        has_option = partial(may_have, sls)
+        result = read_state(job, tag, unmarked(state), has_option, dry_run)
+        result = read_module_run(result, ret, book, run_context, has_option)
         earlier = read_mark(state) if MARK in state else None
         if earlier and earlier.status in SILENT and not tag.startswith("salt_|-"):
             earlier = earlier._replace(status="failed")  # Only a step can lack a return.
         if ret.salt_passed and not result.salt_verdict.passed and earlier is None:
             excused = _may_not_stop(job.args, states, run_context) if excused is None else excused
-            _excuse_or_sign(result, excused)
+            result = _passed_by_salt(result, excused)
         decision = decide(result, book, run_context, earlier)
         parts.append(Part(tag, result, decision, decision.verdict, earlier if book.active else None))
 
     parts.sort(key=lambda part: run_order(part.result.value))
     if any(part.decision.rescues for part in parts):
-        rescue(parts, states)
+        parts = rescue(parts, states)
     if any(part.forgiven_here for part in parts):
-        _hold(parts, states, may_have, run_context, dry_run)
+        parts = _hold(parts, states, may_have, run_context, dry_run)
 
-    # Among equals the first decides, so a cause comes before what was skipped because of it.
+    # The first of the worst states gives the reason, so it names the cause and not a state that was skipped.
     verdict = together([*(part.verdict for part in parts), _CHANGED if quiet_changes else OK])
     ruled = any(part.verdict.policy is not None or part.verdict != part.result.salt_verdict for part in parts)
     if verdict.passed and not ret.salt_passed and all(_arrived_passing(part) for part in parts):
         reason = f"No state failed, and yet the job's retcode is {ret.code}."
         verdict = verdict._replace(status="failed", policy=None, reason=reason)
-    elif not verdict.passed and not ruled and _looks_green(ret):
+    elif not verdict.passed and not ruled and _salt_reports_success(ret):
         decision = book.shipped_decision(
             replace(job, salt_verdict=verdict, known_fault="reported-failure"), run_context.today
         )
@@ -208,7 +190,7 @@ def _judge_run(
     return Judgement(verdict, parts, ruled=ruled, dry_run=dry_run, quiet=("changed",) if quiet_changes else ())
 
 
-def _looks_green(ret: Return) -> bool:
+def _salt_reports_success(ret: Return) -> bool:
     """A scheduled job always says that it succeeded, and a runner that passes on a state run has no retcode."""
     return ret.success is True or (ret.code == 0 and ret.fun.startswith("runner."))
 
@@ -231,8 +213,8 @@ def _hold(
     may_have: Callable[[str | None, str], bool],
     run_context: RunContext,
     dry_run: bool,
-) -> None:
-    hold_skipped_work(
+) -> list[Part]:
+    return hold_skipped_work(
         parts,
         states,
         lambda sls: run_context.failhard or may_have(sls, "failhard"),
@@ -244,23 +226,24 @@ def _hold(
 def was_cut_short(ret: Return, judgement: Judgement, run_context: RunContext) -> bool:
     """Whether a state run would stay red for skipped work, even with each of its failed states forgiven."""
     states = find_states(ret.value) or {}
-    forgiven = [replace(part, verdict=OK) for part in judgement.parts if part.tag and not part.verdict.passed]
+    forgiven = [part._replace(verdict=OK) for part in judgement.parts if part.tag and not part.verdict.passed]
     arguments = read_arguments(ret.args)
-    _hold(forgiven, states, _option_finder(arguments.texts(), run_context), run_context, is_dry_run(ret.fun, arguments))
-    return not all(part.verdict.passed for part in forgiven)
+    may_have = _option_finder(arguments.texts(), run_context)
+    held = _hold(forgiven, states, may_have, run_context, is_dry_run(ret.fun, arguments))
+    return not all(part.verdict.passed for part in held)
 
 
 def _watched(states: States, indexes: list[Index]) -> set[str]:
-    """The tags of the states under whose keys a rule is filed. A fleet sends the same states, so answers are kept."""
+    """The tags of the states that a rule names. Many minions send the same states, so the others are remembered."""
     tags = set()
     for index in indexes:
-        calm = index.calm
-        for tag, state in [each for each in states.items() if calm.get(each[0], ...) != each[1].get("__sls__")]:
+        unnamed = index.unnamed_states
+        for tag, state in [each for each in states.items() if unnamed.get(each[0], ...) != each[1].get("__sls__")]:
             keys = identify(tag, state)
             if any(index.under(name, keys[name] or "") for name in index.step_keys):
                 tags.add(tag)
             else:
-                index.remember(tag, keys["sls"])
+                index.remember_unnamed(tag, keys["sls"])
     return tags
 
 
@@ -275,19 +258,19 @@ def _may_not_stop(args: tuple[str, ...], states: States, run_context: RunContext
     )
 
 
-def _excuse_or_sign(result: Result, excused: bool) -> None:
+def _passed_by_salt(result: Result, excused: bool) -> Result:
     """A state failed in a job that Salt passed. That is right only after `onfail_stop: False`."""
-    if not excused:
-        unreported(result, result.salt_verdict)
-    result.salt_verdict = result.salt_verdict._replace(
-        status="warning", reason=f"{result.salt_verdict.reason} Salt passed the job."
+    failure = result.salt_verdict
+    result = replace(
+        result, salt_verdict=failure._replace(status="warning", reason=f"{failure.reason} Salt passed the job.")
     )
+    return result if excused else with_missed_failure(result, failure)
 
 
 def _judge_compound(ret: Return, book: Rulebook, run_context: RunContext, thorough: bool) -> Judgement:
     """Salt keys the values of a compound command by function, or with `multifunc_ordered` by position."""
 
-    def pick(values: Any, key: Any) -> Any:
+    def pick(values: object, key: str | int) -> Any:
         if isinstance(values, dict):
             return values.get(key)
         return values[key] if isinstance(values, list) and isinstance(key, int) and key < len(values) else None
@@ -295,8 +278,10 @@ def _judge_compound(ret: Return, book: Rulebook, run_context: RunContext, thorou
     names = [brief(name) for name in ret.fun]
     # By name, a function that is given twice keeps only its last return.
     positions = range(len(names)) if isinstance(ret.value, list) else {n: i for i, n in enumerate(names)}.values()
-    keys = {position if isinstance(ret.value, list) else names[position]: position for position in positions}
-    if not keys or not _each_has_its_own(ret, keys):
+    keys: dict[str | int, int] = {
+        position if isinstance(ret.value, list) else names[position]: position for position in positions
+    }
+    if not keys or not _failures_are_per_function(ret, keys):
         flags = ret.success.values() if isinstance(ret.success, dict) else ret.success
         success = all(flag is not False for flag in flags) if isinstance(ret.success, (dict, list)) else ret.success
         return judge(replace(ret, fun=",".join(names), success=success), book, run_context, thorough=thorough)
@@ -304,12 +289,12 @@ def _judge_compound(ret: Return, book: Rulebook, run_context: RunContext, thorou
     calls = []
     for key, position in keys.items():
         value, retcode = pick(ret.value, key), pick(ret.retcode, key)
-        # A function that raised has a traceback for a value, and no retcode but that of a namesake before it.
+        # A function that raised returns a traceback. It has no retcode, unless an earlier call of it left one.
         stale = repeats and pick(ret.success, key) is False
         raised = (retcode is None or stale) and isinstance(value, str) and value.startswith(salt_errors.TRACEBACK)
         success = False if raised else pick(ret.success, key)
-        single = Return(ret.minion, names[position], pick(ret.args, position), value, retcode, success)
-        single.out, single.daemonless = "traceback" if raised else None, ret.daemonless
+        args, out = pick(ret.args, position), "traceback" if raised else None
+        single = Return(ret.minion, names[position], args, value, retcode, success, out, daemonless=ret.daemonless)
         calls.append(Call(key, single, judge(single, book, run_context, thorough=thorough)))
     verdict = together(call.judgement.verdict for call in calls)
     if ret.relayed and book.active and verdict.policy is None:
@@ -318,10 +303,10 @@ def _judge_compound(ret: Return, book: Rulebook, run_context: RunContext, thorou
     return Judgement(verdict, calls=calls, ruled=ruled, dry_run=dry_run)
 
 
-def _each_has_its_own(ret: Return, keys: dict[Any, int]) -> bool:
+def _failures_are_per_function(ret: Return, keys: dict[str | int, int]) -> bool:
     """Whether every failure that a compound return reports belongs to one of its functions."""
 
-    def fits(values: Any, passes: bool) -> bool:
+    def fits(values: object, passes: bool) -> bool:
         if isinstance(values, dict):
             return isinstance(ret.value, dict) and values.keys() <= keys.keys()
         if isinstance(values, list):

@@ -40,18 +40,18 @@ def rewrite(ret: Return, judgement: Judgement) -> Return:
 
 
 def _rewrite_compound(ret: Return, judgement: Judgement) -> Return:
-    def copied(values: Any) -> Any:
+    def copied(values: object) -> Any:
         if isinstance(ret.value, dict):
             return dict(values) if isinstance(values, dict) else {}
         given = values if isinstance(values, list) else []
         return given + [None] * (len(ret.fun) - len(given))
 
-    new = replace(ret, value=copied(ret.value), retcode=copied(ret.retcode), success=copied(ret.success))
+    values, retcodes, successes = copied(ret.value), copied(ret.retcode), copied(ret.success)
     for key, single, verdict in judgement.calls:
         if verdict.ruled:
             single = rewrite(single, verdict)
-            new.value[key], new.retcode[key], new.success[key] = single.value, single.retcode, single.success
-    return new
+            values[key], retcodes[key], successes[key] = single.value, single.retcode, single.success
+    return replace(ret, value=values, retcode=retcodes, success=successes)
 
 
 def restore(value: Any, compound: bool = False) -> Any:

@@ -10,7 +10,7 @@ from saltext.reconcile.model.status import EXIT_CODES
 
 
 def as_runner_return(ret: Return) -> Return:
-    """`ret` with the retcode that `salt-run` would exit with, and a `success` that can be believed."""
+    """`ret` with the retcode that `salt-run` would exit with, and a `success` that agrees with it."""
     value = ret.value
     if isinstance(value, str) and value.startswith("Exception occurred in "):
         return replace(ret, retcode=1, success=False)
@@ -28,7 +28,7 @@ def as_runner_return(ret: Return) -> Return:
     if ret.fun.startswith("runner.reconcile.") and (
         verdict := read_verdict({**value, "reason": value.get("reason") or ""})
     ):
-        # One of our documents. `fail_on` may have failed a status that passes.
+        # The return of one of this extension's runners. `fail_on` may have failed a status that passes.
         ret = replace(ret, relayed=verdict if bool(code) == bool(EXIT_CODES[verdict.status]) else None)
     # Salt takes whatever stands under `data` for state runs, and unsets `success` if it is anything else.
     # For a lookup that holds failed ones, it is the job that failed and not the runner.

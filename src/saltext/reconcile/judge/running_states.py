@@ -1,15 +1,15 @@
 """Judges one state as it finishes, while the run can still act on the verdict."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from saltext.reconcile.judge.commands import ran_to_its_end
 from saltext.reconcile.judge.context import RunContext, turns_on
 from saltext.reconcile.judge.functions import OK
-from saltext.reconcile.judge.marks import marked
+from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, marked, unmarked
 from saltext.reconcile.judge.module_run import ModuleCall, judge_module_run
-from saltext.reconcile.judge.returns import read_any_state
-from saltext.reconcile.judge.states import SEPARATOR
+from saltext.reconcile.judge.states import SEPARATOR, read_module_run, read_state
 from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
@@ -36,7 +36,7 @@ def tag_of(low: Mapping[str, Any]) -> str:
 def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: RunContext) -> dict[str, Any]:
     """The state's result, rewritten if a rule applies. `job` says which minion and job it belongs to."""
     low = state.low
-    if "check_cmd" in low:  # It has the last word, and speaks after us.
+    if "check_cmd" in low:  # Salt runs check_cmd after this, and takes its answer.
         return state.result
     context = Result(job.minion, as_text(job.fun), read_arguments(job.args).texts(), None, OK)
     declared = repr({key: value for key, value in low.items() if not key.startswith("__") and value is not None})
@@ -45,25 +45,26 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: Ru
         return turns_on(declared, option)
 
     value = {**state.result, "__sls__": low.get("__sls__"), "__id__": low.get("__id__")}
-    result = read_any_state(job, context, tag_of(low), value, book, run_context, may_have, state.dry_run)
+    result = read_state(context, tag_of(low), unmarked(value), may_have, state.dry_run)
     if low.get("stateful") and not state.result.get("changes"):
-        _see_code_of_stateful(state, result)
+        result = _with_code_of_stateful(result, state.last_code)
+    by_calls = None
     if low.get("state") == "module":
-        verdict, changes = judge_module_run(
-            result, low, state.calls, state.last_code, book, run_context, job.daemonless
-        )
-    else:
-        verdict, changes = book.decide(result, run_context.today).verdict, None
+        by_calls = judge_module_run(result, low, state.calls, state.last_code, book, run_context, job.daemonless)
+    verdict, changes = by_calls or (
+        book.decide(read_module_run(result, job, book, run_context, may_have), run_context.today).verdict,
+        None,
+    )
     if verdict.policy is None or (low.get("no_log") and verdict.policy.startswith("builtin:") and verdict.passed):
         return state.result
     if low.get("no_log") and verdict.policy.startswith("builtin:"):
-        verdict = verdict._replace(reason="The details are hidden by no_log.")
+        verdict = verdict._replace(reason=HIDDEN_BY_NO_LOG)
     # The mark keeps the changes that it replaces, where `no_log` would not mask them.
     return marked(state.result, verdict, **({"changes": changes} if changes and not low.get("no_log") else {}))
 
 
-def _see_code_of_stateful(state: Finished, result: Result) -> None:
+def _with_code_of_stateful(result: Result, code: int) -> Result:
     """`stateful` drops the exit code from the changes of a command that printed nothing."""
-    code = state.last_code
     if result.command and result.retcode is None and code and ran_to_its_end(result.command, code, (), hidden=True):
-        result.retcode = code
+        return replace(result, retcode=code)
+    return result

@@ -1,7 +1,7 @@
 """Salt's own messages about errors, which arrive in place of a return. They hold for 3006 to 3008."""
 
 import re
-from typing import Any
+from collections.abc import Sequence
 
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.text import as_text, brief, last_line, listing
@@ -48,12 +48,12 @@ def crash(text: str, fun: str) -> Verdict:
     return Verdict("crashed", reason=f"{fun} raised {describe_traceback(text)}. {consequence}")
 
 
-def refuses_command(value: Any) -> bool:
+def refuses_command(value: object) -> bool:
     """Whether `value` is one of the messages with which `cmd` declines to start a command."""
     return isinstance(value, str) and _NOT_STARTED.match(value) is not None
 
 
-def echoes_arguments(value: Any, compound: bool = False) -> bool:
+def echoes_arguments(value: object, compound: bool = False) -> bool:
     """Whether `value` is a message in which Salt repeats keywords with their values, secret ones too."""
     if compound and isinstance(value, (dict, list)):
         return any(map(echoes_arguments, value.values() if isinstance(value, dict) else value))
@@ -71,10 +71,10 @@ def _without_values(message: str) -> str:
     return f"{lead}': {cause if ended else 'it did not start'}" if found else message
 
 
-def read_error(value: Any, fun: str) -> Verdict | None:
+def read_error(value: object, fun: str) -> Verdict | None:
     """The verdict on `value` if it is Salt's message that `fun` raised or could not be called."""
     if isinstance(value, dict):
-        value = value.get(fun)  # An unknown function comes back with the docs of its namesakes.
+        value = value.get(fun)  # An unknown function comes back with the docs of functions whose names start alike.
     if not isinstance(value, str):
         return None
     head = value[:2000].lstrip()
@@ -94,7 +94,7 @@ def read_error(value: Any, fun: str) -> Verdict | None:
     return None
 
 
-def read_state_errors(messages: list[Any]) -> Verdict:
+def read_state_errors(messages: Sequence[object]) -> Verdict:
     """The verdict on the list of messages that a state function returns when it runs no state."""
     lines = [brief(message) for message in messages[:20]]
     running = [found for line in lines if (found := _RUNNING.match(line))]

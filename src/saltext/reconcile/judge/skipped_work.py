@@ -1,9 +1,8 @@
-"""What can be told only once a run has ended: who was rescued, and what work a failure cut off."""
+"""Applies what is known only once a run has ended: which states were rescued, and what work a failure cut off."""
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from saltext.reconcile.judge.states import (
     ONCHANGES_SKIPPED,
@@ -26,8 +25,7 @@ _WATCHERS = (*_WAITS, "_|-watch", "_|-running", "_|-dead", "_|-mounted")
 _SKIPS = (REQUISITE_FAILED, ONCHANGES_SKIPPED)
 
 
-@dataclass(slots=True)
-class Part:
+class Part(NamedTuple):
     """One result within a return."""
 
     # The state's key in the run; None for a function.
@@ -52,8 +50,8 @@ def _did_work(tag: str, state: dict[str, Any]) -> bool:
     return executed(state) and (bool(state.get("changes")) or not tag.endswith(_WAITS))
 
 
-def rescue(parts: list[Part], states: States) -> None:
-    """Apply each `rescued_by` policy whose rescue took place. The last comes first, for chains of fallbacks."""
+def rescue(parts: list[Part], states: States) -> list[Part]:
+    """Apply each `rescued_by` policy whose rescue took place. The last part comes first, for chains of fallbacks."""
     judged = {part.tag: part for part in parts}
     tags: dict[str | None, list[str]] = {}
     for tag, state in states.items():
@@ -61,7 +59,7 @@ def rescue(parts: list[Part], states: States) -> None:
     starts = {state_id: min(run_order(states[tag]) for tag in group) for state_id, group in tags.items()}
 
     @functools.cache
-    def served(state_id: str) -> bool:
+    def did_rescue(state_id: str) -> bool:
         group = tags[state_id]
         passed = all(
             states[tag]["result"] is not None and (tag not in judged or judged[tag].verdict.passed) for tag in group
@@ -71,10 +69,11 @@ def rescue(parts: list[Part], states: States) -> None:
     for part in reversed(parts):
         for rule in part.decision.rescues:
             rescuer = rule.when["rescued_by"]
-            if rescuer in starts and starts[rescuer] > run_order(part.result.value) and served(rescuer):
-                part.verdict = rule.verdict(part.result)
-                part.decision = Decision(part.verdict, rule)
+            if rescuer in starts and starts[rescuer] > run_order(part.result.value) and did_rescue(rescuer):
+                verdict = rule.verdict(part.result)
+                judged[part.tag] = part._replace(decision=Decision(verdict, rule), verdict=verdict)
                 break
+    return list(judged.values())
 
 
 def hold_skipped_work(
@@ -83,8 +82,8 @@ def hold_skipped_work(
     failhard: Callable[[str | None], bool],
     watches_any: Callable[[str], bool | None],
     dry_run: bool,
-) -> None:
-    """Keep red each forgiven state whose failure may have kept other work from running."""
+) -> list[Part]:
+    """`parts`, with each forgiven state failed again if its failure may have kept other work from running."""
     blocked: dict[str, list[str]] = {}
     last_handler: tuple[int, str] | None = None
     last_untried: tuple[int, str] | None = None
@@ -107,7 +106,7 @@ def hold_skipped_work(
         # `listen` handlers run even after failhard.
         return (run_order(state) for tag, state in reversed(states.items()) if "_|-listener_" not in tag)
 
-    # States mostly come in run order, so the final one mostly spares a look at all.
+    # States mostly arrive in run order, so a comparison with the final one mostly saves a pass over all of them.
     final, last = next(orders(), -1), functools.cache(lambda: max(orders(), default=-1))
 
     @functools.cache
@@ -118,9 +117,7 @@ def hold_skipped_work(
         watching = [sls for sls in files if watches_any(sls)]
         return max((run_order(state) for state in idle if state.get("__sls__") in watching), default=-1)
 
-    for part in parts:
-        if not part.forgiven_here:
-            continue
+    def held(part: Part) -> Part:
         result = part.result
         order = run_order(result.value)
         # Salt joins the culprits with commas, so an id that holds one is known by its first piece.
@@ -135,8 +132,10 @@ def hold_skipped_work(
         elif not dry_run and order >= final and order >= last() and failhard(result.sls):
             why = "it was the last state to run, and failhard may have ended the run there"
         else:
-            continue
+            return part
         rescued = part.decision.rule is not None and "rescued_by" in part.decision.rule.when
         remedy = "A rescue never affects requisites." if rescued else "The minion side would have carried on."
         reason = f"{label(result)} would be {part.verdict.status} by {part.verdict.policy}, but {why}. {remedy}"
-        part.verdict = part.verdict._replace(status="failed", reason=reason)
+        return part._replace(verdict=part.verdict._replace(status="failed", reason=reason))
+
+    return [held(part) if part.forgiven_here else part for part in parts]

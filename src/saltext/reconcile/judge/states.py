@@ -6,12 +6,19 @@ from itertools import repeat
 from typing import Any
 
 from saltext.reconcile.judge import salt_errors
-from saltext.reconcile.judge.commands import command_line, ran_to_its_end, read_streams, says_timed_out, whole_number
+from saltext.reconcile.judge.commands import (
+    command_line,
+    never_ended,
+    ran_to_its_end,
+    read_streams,
+    says_timed_out,
+    whole_number,
+)
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.functions import COMMANDS, read_function
 from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.model.status import Verdict
-from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.rulebook import Rulebook
 from saltext.reconcile.text import as_text, brief, last_line
 
@@ -34,20 +41,21 @@ _CHECKED = "check_cmd determined the state"
 _NOT_RUN = ("State was not run because", REQUISITE_FAILED, "No changes detected", "The following requisites were not")
 _CONDITION_MET = ("unless condition is true", "onlyif condition is false", "All files in creates exist")
 _COMMAND_STATES = ("run", "wait", "watch", "script", "wait_script", "mod_watch")
+_MODULE_STATES = ("module.run", "module.wait", "module.mod_watch")
 _REFRESH = "saltutil.refresh_pillar"
 # `module.run` calls the function before a colon, and keys its changes by the whole.
 _REFRESH_STAND_IN = f"test.true:{_REFRESH}"
 _MASKED = "**********"
 
 
-def find_states(value: Any) -> States | None:
+def find_states(value: object) -> States | None:
     """The states in a state run's or an orchestration's return, or None if it is anything else."""
     if isinstance(value, dict) and (owner := _orchestrator(value)) is not None:
         value = value["data"][owner]
     if not isinstance(value, dict) or not value:
         return None
     try:
-        # These methods raise for other types. Mapped, they go through a highstate without a step of Python.
+        # These methods raise TypeError for other types. With `map`, the loop over a highstate runs in C.
         found = all(map(dict.__contains__, value.values(), repeat("result")))
         return value if found and all(map(str.__contains__, value, repeat(SEPARATOR))) else None
     except TypeError:
@@ -111,91 +119,105 @@ def is_quiet(tag: str, state: dict[str, Any]) -> bool:
 
 def read_state(job: Result, tag: str, state: dict[str, Any], may_have: MayHave, dry_run: bool) -> Result:
     """One raw state's result. `job` supplies the minion, the function and the arguments."""
-    result = Result(job.minion, job.fun, job.args, state, job.salt_verdict)
-    result.state, result.id, result.name, result.sls = identify(tag, state).values()
+    state_function, state_id, name, sls = identify(tag, state).values()
     comment = comment_of(state)
     changes = state.get("changes")
     outputs, code = read_streams(changes if isinstance(changes, dict) else None)
-    result.texts = (*outputs, comment)
     outcome = state["result"]
-    changed = bool(changes) and outcome is not None and not dry_run
 
-    module, _, function = (result.state or "").partition(".")
+    module, _, function = (state_function or "").partition(".")
+    command = None
+    hidden = comment == _MASKED
     if module == "cmd" and function in _COMMAND_STATES and (changes or outcome is not True):
-        result.command = command_line(result.name)
+        command = command_line(name)
         # `stateful` keeps little of the output, and `hide_output` none.
-        result.hidden = not outputs or (not any(outputs) and may_have("hide_output"))
-    result.hidden |= comment == _MASKED
-    if code is not None and not is_quiet(tag, state) and _is_exit_code(result, code, outputs, may_have):
-        result.retcode = code
-    if result.command is not None:
-        result.hidden |= result.command.diverted
+        hidden = hidden or not outputs or (not any(outputs) and may_have("hide_output"))
+    is_exit_code = (
+        code is not None
+        and not is_quiet(tag, state)
+        and _CHECKED not in comment
+        and not never_ended(state["changes"], outputs[:1])
+        and not (code == 1 and not any(outputs) and may_have("timeout"))
+        and ran_to_its_end(command, code, outputs, hidden)
+    )
+    known_fault: KnownFault | None = None
+    if command is not None:
+        hidden |= command.diverted
         if outcome is True and code is None and any("SALT: Timeout after " in text[-200:] for text in outputs):
-            result.known_fault = "timed-out"  # with use_vt
+            known_fault = "timed-out"  # with use_vt
         # A script's name may be a mere label. PowerShell exits 1 for any code but 0.
-        if ("script" in function and "://" not in result.command.text) or (
-            code == 1 and result.command.for_windows and (may_have("powershell") or may_have("pwsh"))
+        if ("script" in function and "://" not in command.text) or (
+            code == 1 and command.for_windows and (may_have("powershell") or may_have("pwsh"))
         ):
-            result.command = result.command.of_unknown_tool()
+            command = command.of_unknown_tool()
 
+    subject = "" if outcome and not dry_run else _label(state_id, state_function)
+    return Result(
+        job.minion,
+        job.fun,
+        job.args,
+        state,
+        _salt_verdict(subject, state, comment, code if command else None, outputs, dry_run),
+        state_function,
+        state_id,
+        name,
+        sls,
+        command,
+        code if is_exit_code else None,
+        (*outputs, comment),
+        hidden,
+        known_fault,
+        skipped=not outcome and outcome is not None and comment.startswith(REQUISITE_FAILED),
+    )
+
+
+def _salt_verdict(
+    subject: str, state: dict[str, Any], comment: str, code: int | None, outputs: tuple[str, ...], dry_run: bool
+) -> Verdict:
+    outcome, changes = state["result"], state.get("changes")
     if outcome is None or (dry_run and outcome and changes):
-        result.salt_verdict = Verdict("drift", reason=f"{label(result)} would change: {brief(comment, 200)}")
-    elif outcome:
-        result.salt_verdict = Verdict("changed" if changed else "ok", changed=changed)
-    elif comment.startswith(REQUISITE_FAILED):
-        result.skipped = True
-        result.salt_verdict = Verdict("failed", reason=f"{label(result)} was skipped. {brief(comment)}")
-    elif "An exception occurred in this state: " in comment[:2000] or " threw an exception. " in comment[:300]:
+        return Verdict("drift", reason=f"{subject} would change: {brief(comment, 200)}")
+    changed = bool(changes) and not dry_run
+    if outcome:
+        return Verdict("changed" if changed else "ok", changed=changed)
+    if comment.startswith(REQUISITE_FAILED):
+        return Verdict("failed", reason=f"{subject} was skipped. {brief(comment)}")
+    if "An exception occurred in this state: " in comment[:2000] or " threw an exception. " in comment[:300]:
         cause = salt_errors.describe_traceback(comment)
-        result.salt_verdict = Verdict(
-            "crashed", None, f"{label(result)} raised {cause}. It may have been applied.", changed
-        )
-    else:
-        cause = brief(comment)
-        if result.command is not None and code is not None:
-            said = next((line for text in reversed(outputs) if (line := last_line(text))), "")
-            cause = f"{cause.rstrip('.')}, exit code {code}" + (f": {said}" if said else ".")
-        result.salt_verdict = Verdict("failed", None, f"{label(result)} failed: {cause}", changed)
-    return result
+        return Verdict("crashed", None, f"{subject} raised {cause}. It may have been applied.", changed)
+    cause = brief(comment)
+    if code is not None:
+        said = next((line for text in reversed(outputs) if (line := last_line(text))), "")
+        cause = f"{cause.rstrip('.')}, exit code {code}" + (f": {said}" if said else ".")
+    return Verdict("failed", None, f"{subject} failed: {cause}", changed)
 
 
 def label(result: Result) -> str:
-    return f"State {brief(result.id, 100)} ({brief(result.state, 100)})"
+    return _label(result.id, result.state)
 
 
-def _is_exit_code(result: Result, code: int, outputs: tuple[str, ...], may_have: MayHave) -> bool:
+def _label(state_id: str | None, function: str | None) -> str:
+    return f"State {brief(state_id, 100)} ({brief(function, 100)})"
+
+
+def read_module_run(result: Result, ret: Return, book: Rulebook, run_context: RunContext, may_have: MayHave) -> Result:
+    """`result` with any failure that the changes of a `module.run` state show. Other states come back as they are."""
     state = result.value
-    if _CHECKED in result.texts[-1] or state["changes"].get("cache_error"):
-        return False
-    if code in (0, 1) and outputs and says_timed_out(outputs[0]):
-        return False
-    if code == 1 and not any(outputs) and may_have("timeout"):
-        return False
-    return ran_to_its_end(result.command, code, outputs, result.hidden)
-
-
-def read_module_run(result: Result, ret: Return, book: Rulebook, run_context: RunContext, may_have: MayHave) -> None:
-    """Look inside a `module.run` state for a function whose own return would be judged otherwise."""
-    state = result.value
-    if _CHECKED in comment_of(state):
-        return
+    if result.state not in _MODULE_STATES or _CHECKED in comment_of(state):
+        return result
     changes = state.get("changes") if isinstance(state.get("changes"), dict) else {}
     calls = {result.name: changes["ret"]} if "ret" in changes else changes
     if state["result"] is False:
-        if ret.daemonless and (calls == {_REFRESH: False} or comment_of(state) == f"'{_REFRESH}': False"):
-            result.known_fault = "no-daemon"
-        return
+        refresh = calls == {_REFRESH: False} or comment_of(state) == f"'{_REFRESH}': False"
+        return replace(result, known_fault="no-daemon") if ret.daemonless and refresh else result
     for name, value in calls.items():
         fun = as_text(name).partition(":")[0]
-        if cause := _inner_failure(
-            replace(ret, fun=fun, value=value, retcode=0, success=True), book, run_context, may_have
-        ):
-            result.known_fault, result.detail = "inner-failure", f"{fun}: {cause}"
-            if fun in ("cmd.retcode", "cmd.script_retcode") and (value != 1 or not may_have("timeout")):
-                result.retcode = whole_number(value)
-            return
-    if ret.daemonless and list(calls) == [_REFRESH_STAND_IN]:
-        result.known_fault = "no-daemon"
+        inner = replace(ret, fun=fun, value=value, retcode=0, success=True)
+        if cause := _inner_failure(inner, book, run_context, may_have):
+            is_exit_code = fun in ("cmd.retcode", "cmd.script_retcode") and (value != 1 or not may_have("timeout"))
+            retcode = whole_number(value) if is_exit_code else result.retcode
+            return replace(result, known_fault="inner-failure", detail=f"{fun}: {cause}", retcode=retcode)
+    return replace(result, known_fault="no-daemon") if ret.daemonless and list(calls) == [_REFRESH_STAND_IN] else result
 
 
 def with_refresh_stand_in(low: dict[str, Any]) -> dict[str, Any]:

@@ -47,6 +47,7 @@ class MasterJudge:
     def __init__(self, config: MasterConfig, policies: PolicyStore) -> None:
         self.config, self.policies = config, policies
         self._mentions = functools.partial(sls_files.mentions, config.opts)
+        self._sources = functools.partial(sls_files.sources, config.opts)
 
     @staticmethod
     @functools.cache
@@ -54,7 +55,7 @@ class MasterJudge:
         return MasterJudge(config, policy_store(config))
 
     def run_context(self, at: float | None = None) -> RunContext:
-        return RunContext(utc_date(at), self._mentions, bool(self.config.opts.get("failhard")))
+        return RunContext(utc_date(at), self._mentions, bool(self.config.opts.get("failhard")), self._sources)
 
     def rulebooks(self, minion: str | None) -> tuple[Rulebook, Rulebook | None]:
         """The rules that take effect for this minion, and the rules to audit if there are any."""

@@ -31,7 +31,10 @@ class MinionJob:
         self.masterless = bool(opts.get("local") or own_files or opts.get("master_type") == "disable")
         self._job = Return(opts["id"], fun, args, daemonless=self.masterless and not _daemon_runs(opts))
         self._run_context = RunContext(
-            utc_date(), functools.partial(sls_files.mentions, opts), bool(opts.get("failhard"))
+            utc_date(),
+            functools.partial(sls_files.mentions, opts),
+            bool(opts.get("failhard")),
+            functools.partial(sls_files.sources, opts),
         )
         # The states that have run so far, in case the job ends in an exception.
         self.applied: States = {}

@@ -71,10 +71,13 @@ class Arguments(NamedTuple):
     def texts(self) -> tuple[str, ...]:
         """Each argument as `match.args` sees it."""
         if not self.keywords:
-            return tuple(map(_spelled, self.positional))
+            return tuple(map(_argument_text, self.positional))
         return (
-            *map(_spelled, self.positional),
-            *(f"{key}={REDACTED if _SECRET.search(key) else _spelled(value)}" for key, value in self.keywords.items()),
+            *map(_argument_text, self.positional),
+            *(
+                f"{key}={REDACTED if _SECRET.search(key) else _argument_text(value)}"
+                for key, value in self.keywords.items()
+            ),
         )
 
     def flag(self, name: str, default: bool = False) -> bool:
@@ -85,12 +88,12 @@ class Arguments(NamedTuple):
         return bool(value)
 
 
-def _spelled(value: Any) -> str:
-    """An argument reads the same before and after its way over the wire, which drops Salt's ordered mappings."""
+def _argument_text(value: object) -> str:
+    """The text is the same on the minion and the master, though Salt's ordered mappings arrive as plain ones."""
     return as_text(value if isinstance(value, str) else _plain(value, 0))
 
 
-def _plain(value: Any, depth: int) -> Any:
+def _plain(value: object, depth: int) -> object:
     if depth < _MAX_DEPTH and isinstance(value, dict):
         return {key: _plain(each, depth + 1) for key, each in value.items()}
     if depth < _MAX_DEPTH and isinstance(value, (list, tuple)):
@@ -98,15 +101,15 @@ def _plain(value: Any, depth: int) -> Any:
     return value
 
 
-def is_dry_run(fun: Any, arguments: Arguments) -> bool:
+def is_dry_run(fun: object, arguments: Arguments) -> bool:
     """Whether a job was asked to change nothing."""
     if fun in ("state.test", "puppet.noop"):
         return True
     return bool(arguments.keywords) and (arguments.flag("test") or ("state." in str(fun) and arguments.flag("mock")))
 
 
-def read_arguments(args: Any) -> Arguments:
-    """Keywords arrive as a mapping, marked or last, or from salt-call as `key=value`."""
+def read_arguments(args: object) -> Arguments:
+    """Keywords arrive in a mapping that is last or has `__kwarg__`, or from salt-call as `key=value`."""
     positional: list[Any] = []
     keywords: dict[str, Any] = {}
     args = args if isinstance(args, (list, tuple)) else ()
@@ -120,7 +123,7 @@ def read_arguments(args: Any) -> Arguments:
     return Arguments(tuple(positional), keywords)
 
 
-def redact(args: Any, depth: int = 0) -> Any:
+def redact(args: object, depth: int = 0) -> Any:
     """`args` without the values of `pillar=` and of other keywords that carry secrets."""
     if depth > _MAX_DEPTH:
         return REDACTED

@@ -133,9 +133,8 @@ def _read_relayed(load: dict[str, Any]) -> tuple[int | None, Return]:
     if verdict and args and mark:
         load["fun_args"] = args[:-1]
     ret = Return.from_load(load)
-    ret.relayed = verdict
-    if ret.code == 1:
-        ret.out = "nested"  # It may be Salt's message about an exception.
+    # With a retcode of 1, the value may be Salt's message about an exception.
+    ret = replace(ret, relayed=verdict, out="nested" if ret.code == 1 else ret.out)
     raw_retcode = mark.get("raw_retcode") if verdict and mark else None
     return (raw_retcode if type(raw_retcode) is int and abs(raw_retcode) < 2**63 else None), ret
 

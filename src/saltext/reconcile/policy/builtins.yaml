@@ -1,5 +1,5 @@
 # On by default. Each corrects Salt only where it contradicts itself or hides an error.
-# A `sign` is a fault that the code under verdicts/ recognises in a return.
+# A `known_fault` is a fault of Salt's that the code in judge/ recognises in a return.
 
 missing-script:
   about: "`cmd.script` could not fetch or start its script, and the job passed."
@@ -259,7 +259,7 @@ step-result:
   about: >-
     An orchestration step passed though a minion failed or gave no return, or failed
     though its `fail_minions` allowed that.
-  rules: []  # A step has many results, which verdicts/steps.py weighs.
+  rules: []  # A step has many results, which judge/steps.py judges together.
   examples: []
 
 puppet-run:

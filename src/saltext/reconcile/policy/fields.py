@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from saltext.reconcile.policy import patterns
 from saltext.reconcile.text import FLAG_WORDS, as_flag, as_text, brief, nearest
@@ -32,7 +32,7 @@ def invalid(cause: str, *path: str) -> InvalidError:
 
 
 class Field(NamedTuple):
-    """`read` gives a value in its one plain spelling, which it also accepts, or raises InvalidError."""
+    """`read` gives a value in its normal form, which it also accepts, or raises InvalidError."""
 
     read: Callable[[Any], Any]
     schema: dict[str, Any]
@@ -41,7 +41,7 @@ class Field(NamedTuple):
         return Field(self.read, {"description": description, **self.schema})
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     return "nothing" if value is None else brief(repr(value[:500]) if isinstance(value, str) else value, 60)
 
 
@@ -62,12 +62,12 @@ def read_each(items: list[tuple[str, Callable[[Any], Any], Any]]) -> dict[str, A
 def table(fields: Mapping[str, Field], check: Callable[[dict[str, Any]], None] | None = None, **schema: Any) -> Field:
     """A mapping with known keys, which come back in the order of `fields`."""
 
-    def unknown(key: Any) -> Any:
+    def unknown(key: object) -> NoReturn:
         if type(key) is int:
             raise invalid("unknown key. Between braces a comma ends a value, so write a list of numbers as [2, 3].")
         raise invalid(f"unknown key. {nearest(key, fields)}")
 
-    def read(value: Any) -> dict[str, Any]:
+    def read(value: object) -> dict[str, Any]:
         value = {} if value is None else value
         if not isinstance(value, Mapping):
             raise invalid(f"expected a mapping with keys such as {next(iter(fields))}, got {shown(value)}.")
@@ -86,7 +86,7 @@ def table(fields: Mapping[str, Field], check: Callable[[dict[str, Any]], None] |
 def one_or_many(item: Field) -> Field:
     """A value or a list of them, as a list without repeats."""
 
-    def read(value: Any) -> list[Any]:
+    def read(value: object) -> list[Any]:
         items = value if isinstance(value, (list, tuple)) else [value]
         if not 0 < len(items) <= MAX_LIST:
             raise invalid(f"expected from 1 to {MAX_LIST} values, got {len(items)}.")
@@ -96,7 +96,7 @@ def one_or_many(item: Field) -> Field:
 
 
 def many(item: Field) -> Field:
-    def read(value: Any) -> list[Any]:
+    def read(value: object) -> list[Any]:
         value = [] if value is None else value
         if not isinstance(value, (list, tuple)):
             raise invalid(f"expected a list, got {shown(value)}. Start each entry with a dash.")
@@ -106,7 +106,7 @@ def many(item: Field) -> Field:
 
 
 def choice(*words: str) -> Field:
-    def read(value: Any) -> str:
+    def read(value: object) -> str:
         word = value.strip().lower() if isinstance(value, str) else value
         if word not in words:
             raise invalid(f"{shown(value)} is not valid here. {nearest(value, words)}")
@@ -115,7 +115,7 @@ def choice(*words: str) -> Field:
     return Field(read, {"enum": [*dict.fromkeys(s for word in words for s in (word, word.title(), word.upper()))]})
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int)):
         raise invalid(f"expected text, got {shown(value)}. Put it in quotes.")
     text = as_text(value)
@@ -127,7 +127,7 @@ def _text(value: Any) -> str:
 
 
 def _compiles(compiler: Callable[[str], Any], kind: str, fix: str) -> Callable[[Any], str]:
-    def read(value: Any) -> str:
+    def read(value: object) -> str:
         # A YAML block ends in a line end that its author did not mean to match.
         text = _text(value).rstrip("\r\n")
         try:
@@ -145,13 +145,13 @@ def _flag(value: object) -> bool:
     return flag
 
 
-def _integer(value: Any) -> int:
+def _integer(value: object) -> int:
     if not isinstance(value, (int, str)) or not re.fullmatch(r"-?\d{1,10}", as_text(value).strip()):
         raise invalid(f"expected a whole number, got {shown(value)}.")
     return int(as_text(value).strip())
 
 
-def _retcodes(value: Any) -> list[int | str]:
+def _retcodes(value: object) -> list[int | str]:
     codes: list[int | str] = []
     for item in value if isinstance(value, (list, tuple)) and value else [value]:
         for piece in as_text(item).split(",") if isinstance(item, (int, str)) else [""]:
@@ -170,7 +170,7 @@ def retcode_ranges(codes: list[int | str]) -> list[tuple[int, int]]:
     return [(int(span[1]), int(span[2] or span[1])) for span in spans]
 
 
-def _date(value: Any) -> str:
+def _date(value: object) -> str:
     text = value.isoformat() if isinstance(value, datetime.date) else value
     try:
         if isinstance(text, str) and (found := re.fullmatch(rf"\s*({_DATE})(?:[T ][\d:.+Z-]*)?\s*", text)):
@@ -180,7 +180,7 @@ def _date(value: Any) -> str:
     raise invalid(f"{shown(value)} is not a date. Write it as YYYY-MM-DD.")
 
 
-def _share(value: Any) -> int | str:
+def _share(value: object) -> int | str:
     found = re.fullmatch(_SHARE, as_text(value).strip()) if isinstance(value, (int, str)) else None
     if not found or (found[2] and float(found[2]) > 100):
         raise invalid(f"expected a count such as 3 or a share from 0% to 100%, got {shown(value)}.")

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
 
 from saltext.reconcile.policy.patterns import WILDCARD
 from saltext.reconcile.policy.result import Result
@@ -12,17 +11,16 @@ from saltext.reconcile.policy.shell import Command
 
 # (key, kind, text): every value of `key` that the rule fits equals, starts with, ends with or has the word `text`.
 _Anchor = tuple[str, str, str]
-_Answer = TypeVar("_Answer")
-# On a tie, the key that sets fewest results apart comes last.
+# The most selective key comes first, and wins a tie.
 _KEYS = ("known_fault", "tool", "command", "id", "name", "sls", "state", "args", "fun", "minion")
 _SEPARATOR = re.compile(r"[\s/\\]+")
-# Answers are kept for this many texts, of at most this length: about 3 MB in all.
-_MAX_KEPT = 4096
-_MAX_KEPT_TEXT = 500
+# Lookups are cached for this many texts, of at most this length: about 3 MB in all.
+_MAX_CACHED = 4096
+_MAX_CACHED_TEXT = 500
 
 
 class Index:
-    """Files each rule under the rarest text that it insists on. It may offer too many rules, never too few."""
+    """Files each rule under the rarest text that it requires. A lookup may give extra rules, but misses none."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         options = [(rule, _anchors(rule)) for rule in rules]
@@ -39,15 +37,15 @@ class Index:
         shapes = {(key, kind, len(text) if kind in ("start", "end") else 0) for key, kind, text in self._filed}
         self._shapes = {key: [shape[1:] for shape in shapes if shape[0] == key] for key, _, _ in shapes}
         self.step_keys = tuple(key for key in STEP_KEYS if key in self._shapes)
-        # The tag and the SLS of states under whose keys no rule is filed.
-        self.calm: dict[str, str | None] = {}
+        # The SLS, by tag, of states that were looked up and that no rule names.
+        self.unnamed_states: dict[str, str | None] = {}
         self._found: dict[tuple[str, str], tuple[Rule, ...]] = {}
 
-    def remember(self, tag: str, sls: str | None) -> None:
-        if len(self.calm) >= _MAX_KEPT:
-            self.calm.clear()
-        if len(tag) + len(sls or "") <= _MAX_KEPT_TEXT:
-            self.calm[tag] = sls
+    def remember_unnamed(self, tag: str, sls: str | None) -> None:
+        if len(self.unnamed_states) >= _MAX_CACHED:
+            self.unnamed_states.clear()
+        if len(tag) + len(sls or "") <= _MAX_CACHED_TEXT:
+            self.unnamed_states[tag] = sls
 
     def candidates(self, result: Result) -> list[Rule]:
         found = self._everywhere.copy()
@@ -64,22 +62,22 @@ class Index:
 
     def _for_command(self, key: str, command: Command) -> tuple[Rule, ...]:
         if key == "tool" and not command.argv:
-            return ()  # Not kept, as the same line may have a tool under another shell.
+            return ()  # Not cached, as the same line may have a tool under another shell.
         found = self._found.get((key, command.text))
         if found is None:
             values = command.spellings() if key == "command" else (command.tool,)
             found = tuple(rule for value in values for rule in self._look_up(key, value))
-            _keep(self._found, (key, command.text), found)
+            self._cache(key, command.text, found)
         return found
 
     def under(self, key: str, value: str) -> Sequence[Rule]:
         """The rules filed under this value of `key`."""
-        if key == "minion":  # Too many to keep, and each returns once for a job.
+        if key == "minion":  # Not cached: there are too many, and each returns only once for a job.
             return self._look_up(key, value)
         found = self._found.get((key, value))
         if found is None:
             found = tuple(self._look_up(key, value))
-            _keep(self._found, (key, value), found)
+            self._cache(key, value, found)
         return found
 
     def _look_up(self, key: str, value: str) -> list[Rule]:
@@ -93,12 +91,11 @@ class Index:
                 found += self._filed.get((key, kind, text), ())
         return found
 
-
-def _keep(answers: dict[tuple[str, str], _Answer], question: tuple[str, str], answer: _Answer) -> None:
-    if len(question[0]) + len(question[1]) <= _MAX_KEPT_TEXT:
-        if len(answers) >= _MAX_KEPT:
-            answers.clear()
-        answers[question] = answer
+    def _cache(self, key: str, value: str, rules: tuple[Rule, ...]) -> None:
+        if len(key) + len(value) <= _MAX_CACHED_TEXT:
+            if len(self._found) >= _MAX_CACHED:
+                self._found.clear()
+            self._found[key, value] = rules
 
 
 def _anchors(rule: Rule) -> list[list[list[_Anchor]]]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from saltext.reconcile.model.status import PASSING, SILENT, STATUSES
 from saltext.reconcile.policy import fields as f
@@ -67,7 +67,7 @@ def _check_example(example: dict[str, Any]) -> None:
 _EXAMPLES = f.many(f.table(EXAMPLE, _check_example, type="object", required=["expect"]))
 
 
-def _read_examples(value: Any) -> list[Any]:
+def _read_examples(value: object) -> list[Any]:
     # Salt appends lists when it merges a pillar file twice.
     return list({json.dumps(example): example for example in _EXAMPLES.read(value)}.values())
 
@@ -117,10 +117,10 @@ def _check_budget(budget: dict[str, Any]) -> None:
 
 
 def _named(item: Field) -> Field:
-    def reserved(_: Any) -> Any:
+    def reserved(_: object) -> NoReturn:
         raise invalid("this name is not allowed. Use up to 200 characters, with no colon.")
 
-    def read(value: Any) -> dict[str, Any]:
+    def read(value: object) -> dict[str, Any]:
         value = {} if value is None or value == [] else value
         if not isinstance(value, Mapping):
             raise invalid(f"expected a mapping from names to definitions, got {shown(value)}. Remove any dashes.")
@@ -144,10 +144,10 @@ def _named(item: Field) -> Field:
 def _switches(kind: str, known: Callable[[], tuple[str, ...]], listed: bool) -> Field:
     """Names turned on or off. Where they may be `listed`, a list or one name turns them on."""
 
-    def unknown(name: Any) -> Any:
+    def unknown(name: object) -> NoReturn:
         raise invalid(f"there is no such {kind}. {nearest(name, known())}")
 
-    def read(value: Any) -> dict[str, bool]:
+    def read(value: object) -> dict[str, bool]:
         if listed and isinstance(value, str):
             value = value.replace(",", " ").split()
         if value is None or (listed and isinstance(value, (list, tuple))):
@@ -194,8 +194,8 @@ PILLAR = {
 _PILLAR = f.table(PILLAR)
 
 
-def validate(pillar: Any) -> PolicySet:
-    """The value of the `reconcile` pillar key in its plain spelling. Raises InvalidError with every problem."""
+def validate(pillar: object) -> PolicySet:
+    """The value of the `reconcile` pillar key in its normal form. Raises InvalidError with every problem."""
     values = f.read_each([("reconcile", _PILLAR.read, pillar)])["reconcile"]
     return {key: values.get(key, {}) for key in PILLAR}
 

@@ -29,7 +29,7 @@ def any_glob(patterns: tuple[str, ...], text: str | None) -> bool:
 def regex(pattern: str) -> Any:
     """`pattern` for RE2, which takes linear time on any text. `^` and `$` match at each line.
 
-    Raises ValueError with RE2's own complaint.
+    Raises ValueError with RE2's own message.
     """
     import re2
 
@@ -75,7 +75,7 @@ def _check_call(name: str, given: int) -> None:
         raise ValueError(f"{name}() takes {wanted} argument(s), not {given}")
 
 
-def query_holds(expression: str, value: Any) -> bool:
+def query_holds(expression: str, value: object) -> bool:
     """Whether the query finds something true by JMESPath's rules, in which 0 is true."""
     compiled = query(expression)
     try:

@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.shell import Command
@@ -12,7 +13,23 @@ MAX_SCANNED = 4 * 1024 * 1024
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,32}m")
 
 
-@dataclass(slots=True)
+# The faults of Salt's that the readers in `judge` recognise. builtins.yaml says what each one gets.
+KnownFault = Literal[
+    "disabled",
+    "empty-sls",
+    "inner-failure",
+    "leaked-retcode",
+    "missing-script",
+    "negative-retcode",
+    "no-daemon",
+    "not-signalled",
+    "reported-crash",
+    "reported-failure",
+    "timed-out",
+]
+
+
+@dataclass(frozen=True)
 class Result:
     """One function's return from one minion, one state, or one minion's part in a step."""
 
@@ -20,7 +37,7 @@ class Result:
     fun: str
     args: tuple[str, ...]
     value: Any
-    # What Salt made of it, before any rule.
+    # The verdict that Salt gave, before any rule applied.
     salt_verdict: Verdict
     state: str | None = None
     id: str | None = None
@@ -32,24 +49,21 @@ class Result:
     texts: tuple[str, ...] = ()
     # Whether `texts` may lack some of what was printed.
     hidden: bool = False
-    # A name for a known fault of Salt's that this result shows, for built-in rules to match.
-    known_fault: str | None = None
-    # What the sign was, in words that end the rule's reason.
+    known_fault: KnownFault | None = None
+    # A sentence about the known fault, which is added to the built-in rule's reason.
     detail: str | None = None
-    # Skipped work: no rule may pass it.
+    # Salt did not run this state, because a requisite failed. No rule may pass it.
     skipped: bool = False
-    _scanned: tuple[bytes, ...] | None = None
 
     @property
     def whole(self) -> bool:
         """Whether patterns see all that was printed."""
         return not self.hidden and all(len(text) <= MAX_SCANNED for text in self.texts)
 
-    def scanned(self) -> tuple[bytes, ...]:
+    @cached_property
+    def searched(self) -> tuple[bytes, ...]:
         """The texts as patterns see them: UTF-8, with plain line ends and no colour codes."""
-        if self._scanned is None:
-            self._scanned = tuple(_plain(piece) for text in self.texts for piece in _within_limit(text))
-        return self._scanned
+        return tuple(_plain(piece) for text in self.texts for piece in _within_limit(text))
 
 
 def _within_limit(text: str) -> tuple[str, ...]:

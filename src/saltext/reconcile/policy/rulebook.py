@@ -10,7 +10,7 @@ from saltext.reconcile.policy import language, shipped
 from saltext.reconcile.policy.index import Index
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.result import Result
-from saltext.reconcile.policy.rules import Rule, match_misses
+from saltext.reconcile.policy.rules import Origin, Rule, match_misses
 
 EMPTY: PolicySet = {key: {} for key in language.PILLAR}
 
@@ -75,13 +75,13 @@ class Layer:
 class Policies:
     """One validated policy set, compiled."""
 
-    def __init__(self, spec: PolicySet, origin: str = "master") -> None:
+    def __init__(self, spec: PolicySet, origin: Origin = "master") -> None:
         self.spec = spec
         self.layer = Layer(Rule.of(name, origin, policy) for name, policy in spec["policies"].items())
 
 
 @functools.lru_cache(maxsize=32)
-def _shipped_layer(origin: str, names: tuple[str, ...]) -> Layer:
+def _shipped_layer(origin: Origin, names: tuple[str, ...]) -> Layer:
     files = {name: shipped.preset(name) if origin == "preset" else shipped.builtins()[name] for name in names}
     return Layer(
         Rule.of(f"{origin}:{name}", origin, _SHIPPED_RULE.read(rule))
@@ -112,7 +112,11 @@ class Rulebook:
         # A fleet may have thousands of books, so none keeps a copy of what the master has too.
         differing = {name: policy for name, policy in own["policies"].items() if policy != theirs.get(name)}
         self._own = {**own, "policies": differing, "budgets": {}}
-        mine = {name: each for name, each in differing.items() if not (name in theirs and self._binding(theirs[name]))}
+        mine = {
+            name: each
+            for name, each in differing.items()
+            if not (name in theirs and self._forces_failure(theirs[name]))
+        }
         self._replaced = frozenset(name for name, policy in mine.items() if self._counts(policy.get("mode")))
         self.budgets = {name: spec for name, spec in master.spec["budgets"].items() if self._counts(spec.get("mode"))}
         layers = [master.layer, Policies({**EMPTY, "policies": mine}, "minion").layer]
@@ -120,16 +124,17 @@ class Rulebook:
         presets = {**master.spec["presets"], **own["presets"]}
         builtins = {**dict.fromkeys(shipped.builtin_names(), True), **master.spec["builtins"], **own["builtins"]}
         self._builtins = builtins
+        shipped_switches: dict[Origin, Mapping[str, bool]] = {"preset": presets, "builtin": builtins}
         self.shipped_layers = [
             _shipped_layer(origin, names)
-            for origin, switches in (("preset", presets), ("builtin", builtins))
+            for origin, switches in shipped_switches.items()
             if (names := tuple(sorted(name for name, on in switches.items() if on)))
         ]
 
     def _counts(self, mode: str | None) -> bool:
         return self._with_audit or mode != "audit"
 
-    def _binding(self, policy: Mapping[str, Any]) -> bool:
+    def _forces_failure(self, policy: Mapping[str, Any]) -> bool:
         return policy["outcome"] == "failed" and self._counts(policy.get("mode"))
 
     @functools.cached_property
@@ -181,7 +186,7 @@ class Rulebook:
         return choose(policies, result, fallback) if policies else fallback
 
     def watchers(self, job: Result) -> Iterator[Index | None]:
-        """What could take an interest in a quiet state of this job.
+        """The rules that could fit a state of this job that passed and ran no command.
 
         Gives each index that files rules by a state's keys, and None if a rule could fit any state at all.
         """

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from saltext.reconcile.model.status import PASSING, RANK, Verdict
 from saltext.reconcile.policy.fields import retcode_ranges
@@ -12,6 +12,7 @@ from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.shell import Command, read_command
 
 Match = Mapping[str, Any]
+Origin = Literal["master", "minion", "preset", "builtin"]
 STEP_KEYS = ("state", "id", "name", "sls")
 
 
@@ -20,8 +21,7 @@ class Rule:
     """A policy, or one rule of a preset or a built-in. Its fields come validated from `language`."""
 
     name: str
-    # master, minion, preset or builtin
-    origin: str
+    origin: Origin
     outcome: str
     match: Match
     when: Mapping[str, Any]
@@ -31,10 +31,10 @@ class Rule:
     mode: str = "enforce"
     expires: str | None = None
     # The value that replaces a function's return. Built-in rules only.
-    returns: Any = None
+    returns: object = None
 
     @classmethod
-    def of(cls, name: str, origin: str, spec: Mapping[str, Any]) -> "Rule":
+    def of(cls, name: str, origin: Origin, spec: Mapping[str, Any]) -> "Rule":
         known = {"match": {}, "when": {}, **{key: value for key, value in spec.items() if key != "examples"}}
         if "retcode" in known["when"]:
             known["when"] = {**known["when"], "retcode": retcode_ranges(known["when"]["retcode"])}
@@ -156,13 +156,13 @@ def _retcode_in(ranges: list[tuple[int, int]], result: Result, _: str) -> bool:
 
 
 def _prints(pattern: str, result: Result) -> bool:
-    return any(regex(pattern).search(text) for text in result.scanned())
+    return any(regex(pattern).search(text) for text in result.searched)
 
 
 _WHEN: dict[str, Callable[[Any, Result, str], bool]] = {
     "retcode": _retcode_in,
     "status": lambda statuses, _, status: status in statuses,
-    "known_fault": lambda signs, result, _: result.known_fault in signs,
+    "known_fault": lambda faults, result, _: result.known_fault in faults,
     "rescued_by": lambda _, __, status: status not in PASSING,
     "query": lambda expression, result, _: query_holds(expression, result.value),
     "output": lambda pattern, result, _: _prints(pattern, result),

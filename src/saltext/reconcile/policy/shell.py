@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from saltext.reconcile.text import as_text
 
-# Longer commands are taken for scripts, which no rule about a single tool can speak for.
+# A longer command is treated as a script, so no rule about a single tool applies to it.
 MAX_COMMAND = 65_536
 _MAX_SHELLS = 4
 
@@ -43,7 +43,7 @@ _WRAPPERS: dict[str, tuple[str, int]] = {
 
 
 class Command(NamedTuple):
-    """A command line, read.
+    """A parsed command line.
 
     `argv` is the program that runs in the end, with its arguments. It is empty for a pipeline or
     a list, whose `operators` and `parts` are given instead.
@@ -58,8 +58,8 @@ class Command(NamedTuple):
     redirected: bool = False
     # Whether some of its output goes to a file, where Salt does not see it.
     diverted: bool = False
-    # Whether stderr has been sent away by the time a file is opened, so that the shell's complaint is not seen.
-    unheard: bool = False
+    # Whether stderr is redirected before a file is opened, so that the shell's error about that file is not seen.
+    shell_errors_hidden: bool = False
 
     @property
     def tool(self) -> str:
@@ -87,7 +87,7 @@ class _Words(NamedTuple):
     operators: list[str]
     redirected: bool
     diverted: bool
-    unheard: bool
+    shell_errors_hidden: bool
     # Whether stderr goes where Salt does not see it.
     muted: bool
 
@@ -108,7 +108,7 @@ def _read(text: str, depth: int = 0) -> Command:
     words = _split(line, windows)
     if words is None or depth > _MAX_SHELLS:
         return Command(text.strip(), operators=("unreadable",))
-    operators, redirected, diverted, unheard = words.operators, words.redirected, words.diverted, words.unheard
+    _, operators, redirected, diverted, shell_errors_hidden, _ = words
     if windows and not operators and (posix := _split(line, False)):
         operators = posix.operators  # It only looks like Windows, so either reading may be the true one.
 
@@ -123,13 +123,15 @@ def _read(text: str, depth: int = 0) -> Command:
             wrappers += inner.wrappers
             redirected |= inner.redirected
             diverted |= inner.diverted
-            unheard |= inner.unheard or (words.muted and inner.redirected)
+            shell_errors_hidden |= inner.shell_errors_hidden or (words.muted and inner.redirected)
         elif argv:
             parts.append(tuple(argv))
             if argv[0] == "!":
                 operators.append("!")
     alone = parts[0] if len(parts) == 1 and not operators else ()
-    return Command(text.strip(), alone, tuple(wrappers), tuple(operators), tuple(parts), redirected, diverted, unheard)
+    return Command(
+        text.strip(), alone, tuple(wrappers), tuple(operators), tuple(parts), redirected, diverted, shell_errors_hidden
+    )
 
 
 _read_cached = functools.lru_cache(maxsize=1024)(_read)
@@ -186,7 +188,7 @@ def _split(line: str, windows: bool) -> _Words | None:
     """Words between operators, with quotes removed and redirections left out."""
     parts: list[list[str]] = [[]]
     operators: list[str] = []
-    redirected = diverted = unheard = muted = mutes = is_target = False
+    redirected = diverted = shell_errors_hidden = muted = mutes = is_target = False
     at = 0
     while at < len(line):
         if line[at] in " \t\r":
@@ -213,12 +215,12 @@ def _split(line: str, windows: bool) -> _Words | None:
             if not is_target:
                 parts[-1].append(word)
             if is_target and word.lower() not in _ALWAYS_OPEN:
-                redirected, unheard = True, unheard or muted
+                redirected, shell_errors_hidden = True, shell_errors_hidden or muted
             muted |= mutes
             is_target = False
     if not parts[-1] and operators and operators[-1] in (";", "\n"):
         operators.pop()
-    return _Words([part for part in parts if part], operators, redirected, diverted, unheard, muted)
+    return _Words([part for part in parts if part], operators, redirected, diverted, shell_errors_hidden, muted)
 
 
 def _word(line: str, at: int, windows: bool) -> tuple[str | None, int]:

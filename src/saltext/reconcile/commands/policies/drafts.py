@@ -87,7 +87,7 @@ def _identity(result: Result, as_step: bool) -> dict[str, str]:
 
 def _telling_line(result: Result) -> str:
     """The last line of stderr, or else of stdout, or else of the comment."""
-    texts = [text.decode(errors="replace") for text in result.scanned()]
+    texts = [text.decode(errors="replace") for text in result.searched]
     if result.id is not None and isinstance(result.value, dict) and "changes" in result.value and texts:
         # A command's state has the same comment however it failed.
         *texts, comment = texts

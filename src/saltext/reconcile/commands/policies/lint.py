@@ -10,7 +10,7 @@ from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.patterns import WILDCARD, glob_matches, regex
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Layer
-from saltext.reconcile.policy.rules import Rule, match_misses
+from saltext.reconcile.policy.rules import STEP_KEYS, Rule, match_misses
 from saltext.reconcile.policy.shell import read_command
 
 EXPIRY_NOTICE_DAYS = 14
@@ -131,9 +131,9 @@ def _shadow(rule: Rule, layer: Layer, today: str) -> Rule | None:
     """A policy that beats `rule` wherever that fits. It looks for plain cases only, so it never accuses wrongly."""
     sample = {key: globs[0] for key, globs in rule.match.items()}
     command = read_command(sample["command"]) if "command" in sample else None
-    probe = Result(sample.get("minion", ""), sample.get("fun", ""), (sample.get("args", ""),), None, _FAILED)
-    probe.state, probe.id, probe.name, probe.sls = map(sample.get, ("state", "id", "name", "sls"))
-    probe.command = command
+    job = sample.get("minion", ""), sample.get("fun", ""), (sample.get("args", ""),)
+    state, state_id, name, sls = map(sample.get, STEP_KEYS)
+    probe = Result(*job, None, _FAILED, state, state_id, name, sls, command)
     last_day = rule.expires or "9999"
     rivals = (
         other

@@ -235,7 +235,7 @@ def _when_miss(name: str, wanted: Any, result: Result, status: str) -> Miss:
 
 
 def _line_with(pattern: str, result: Result) -> str | None:
-    for text in result.scanned():
+    for text in result.searched:
         if found := regex(pattern).search(text):
             start = max(text.rfind(b"\n", 0, found.start()) + 1, found.start() - 100)
             return brief(text[start : start + 1000].partition(b"\n")[0])
