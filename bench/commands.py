@@ -83,12 +83,12 @@ def ledger(rounds: int = 41, large: int = 10_000_000) -> Iterator[Measure]:
 
         def look_up(config: MasterConfig, jids: Iterator[str]) -> None:
             with Lookup(config) as lookup:
-                assert len(lookup.document(lookup.require(next(jids)))["minions"]) == len(bulk.MINIONS)
+                assert len(lookup.build_job(lookup.require(next(jids))).minions) == len(bulk.MINIONS)
 
         def list_each_way(config: MasterConfig) -> None:
             filters = [{}, {"fun": "cmd.run_all"}, {"fun": "state.*"}, {"statuses": ("failed",)}, {"policy": "seventh"}]
             for wanted in [*filters, {"minion": bulk.MINIONS[500]}, {"until": time.time() - 10 * 86_400}]:
-                assert len(list_jobs(config, Filter(limit=10, **wanted))["jobs"]) == 10, wanted
+                assert len(list_jobs(config, Filter(limit=10, **wanted)).jobs) == 10, wanted
 
         # Another job each time, from all over the ledger.
         lookups = [partial(look_up, config, iter(jids[:: len(jids) // 100])) for config, jids in sites.values()]

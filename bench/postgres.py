@@ -26,7 +26,7 @@ from lab.postgres import Postgres
 from lab.processes import family
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.document import document
+from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.records import RETURNED, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
@@ -163,10 +163,10 @@ def _round(server: Postgres, kind: samples.Kind, count: int, masters: int) -> tu
             began, ended = zip(*pool.map(_ship, folders, [url] * masters), strict=True)
         reading, job = time.monotonic(), RecordedJob(jid)
         shared.read_job(job)
-        doc = document(job, time.time(), lambda _: None)
+        built = build_job(job, time.time())
         reading = time.monotonic() - reading
-        if not doc["settled"] or len(doc["minions"]) != count:
-            raise RuntimeError(f"Verdicts went missing: {doc['summary']}")
+        if not built.settled or len(built.minions) != count:
+            raise RuntimeError(f"Verdicts went missing: {built.summary}")
         return count / (max(ended) - min(began)), (shared.run(size)[0][0] - empty) / count, reading
 
 

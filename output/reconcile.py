@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def output(data: Any, **_kwargs: Any) -> str:
+def output(data: object, **_kwargs: object) -> str:
     """Show a document of ours. Anything else is shown as ``nested`` shows it."""
     import salt.loader
     import salt.utils.color

@@ -7,19 +7,21 @@ Each function returns a document whose ``retcode`` is the exit code of ``salt-ru
 """
 
 # Every salt-run loads this file, so the functions import what they need when they are called.
-import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from saltext.reconcile.ledger.records import RecordedJob
+    from msgspec import Struct
+
+    from saltext.reconcile.commands.jobs.run import Order
     from saltext.reconcile.master.config import MasterConfig
     from saltext.reconcile.master.lookup import Lookup
+    from saltext.reconcile.model.job import Job
 
     __opts__: dict[str, Any]
     __context__: dict[str, Any]
 
-Document = dict[str, Any]
+Document = dict[str, object]
 
 
 def _config() -> "MasterConfig":
@@ -28,21 +30,20 @@ def _config() -> "MasterConfig":
     return MasterConfig.of(__opts__)
 
 
-@contextlib.contextmanager
-def _answer() -> Iterator[Document]:
-    """A document to fill in. A command's error ends up in it, where Salt would print a traceback and exit 1."""
+def _answer(command: Callable[[], "Struct"], raw: object = False) -> Document:
+    """Run a command and write its document. Its error is put there too, where Salt would print a traceback."""
+    from saltext.reconcile.commands.output import as_document
     from saltext.reconcile.model.errors import CommandError
 
-    doc: Document = {}
     try:
-        yield doc
+        doc = as_document(command(), __opts__.get("output"), raw)
     except CommandError as error:
-        doc.clear()
-        doc.update(error=str(error), retcode=error.retcode)
+        doc = {"error": str(error), "retcode": error.retcode}
     doc.setdefault("outputter", "reconcile")
-    # With the engine on, a seam sets `success`. All of a reactor's runners share the context, where it would stay set.
+    # With the engine on, a patch sets `success`. A reactor's runners all share the context, where it would stay set.
     if not _config().configured:
         __context__["retcode"] = doc["retcode"]
+    return doc
 
 
 def _require_trust(what: str) -> None:
@@ -51,25 +52,14 @@ def _require_trust(what: str) -> None:
     require_trust(_config(), globals().get("__user__"), what)
 
 
-def _present(lookup: "Lookup", job: "RecordedJob", doc: Document, returns: str, raw: bool, report: Any) -> Document:
-    if report is not None:
-        from saltext.reconcile.commands.jobs.report import write_reports
-
-        write_reports(lookup, job, doc, report)
-    lookup.add_returns(job, doc, returns, raw)
-    if returns == "notable":  # At 10,000 minions, printing the rest takes most of the time. The summary counts them.
-        doc["minions"] = {minion: entry for minion, entry in doc["minions"].items() if "return" in entry}
-    if __opts__.get("output") == "highstate":
-        from saltext.reconcile.views.highstate import as_highstate
-
-        return as_highstate(doc)
-    from saltext.reconcile.commands.jobs.json_safe import fit_for_json
-
-    shown: Document = doc if raw and __opts__.get("output") != "json" else fit_for_json(doc)
-    return shown
+def _trusted_path(file: object) -> object:
+    """Pass `file=` on, unless the caller may not name files on the master."""
+    if file is not None:
+        _require_trust("file=")
+    return file
 
 
-def _check_report(report: Any) -> None:
+def _check_report(report: object) -> None:
     if report is not None:
         from saltext.reconcile.commands.jobs.report import clear_paths
 
@@ -78,16 +68,16 @@ def _check_report(report: Any) -> None:
 
 
 def lookup_jid(
-    jid: Any,
+    jid: object,
     ext_source: str | None = None,
     returned: bool = True,
     missing: bool = False,
     display_progress: bool = False,
-    wait: Any = 0,
-    fail_on: Any = None,
+    wait: object = 0,
+    fail_on: object = None,
     raw: bool = False,
     returns: str = "all",
-    report: Any = None,
+    report: object = None,
 ) -> Document:
     """
     Show a job's reconciled result and why, and exit with its code.
@@ -114,35 +104,35 @@ def lookup_jid(
         salt-run reconcile.lookup_jid 20270101120000000000 wait=300 --out=json
     """
     from saltext.reconcile.commands import arguments
+    from saltext.reconcile.commands.jobs.show import Shown, show
     from saltext.reconcile.commands.jobs.waiting import wait_for_job
     from saltext.reconcile.master.lookup import Lookup
 
-    with _answer() as answer, Lookup(_config(), ext_source) as lookup:
+    def command() -> "Job":
         which = arguments.read_choice("returns", returns, "all", "notable", "none")
         _check_report(report)
         seconds, statuses = arguments.read_seconds("wait", wait), arguments.read_statuses("fail_on", fail_on)
-        raw, returned = arguments.read_flag("raw", raw), arguments.read_flag("returned", returned)
-        job, doc = wait_for_job(lookup, arguments.read_jid(jid), seconds, statuses)
-        if not returned:
-            doc["minions"] = {minion: entry for minion, entry in doc["minions"].items() if entry["returned"] is None}
-        answer.update(_present(lookup, job, doc, which, raw, report))
-    return answer
+        shown = Shown(which, report, arguments.read_flag("raw", raw), arguments.read_flag("returned", returned))
+        with Lookup(_config(), ext_source) as lookup:
+            return show(lookup, *wait_for_job(lookup, arguments.read_jid(jid), seconds, statuses), shown)
+
+    return _answer(command, raw)
 
 
 def run(
-    tgt: Any,
-    fun: Any,
-    *arg: Any,
+    tgt: object,
+    fun: object,
+    *arg: object,
     tgt_type: str = "glob",
-    batch: Any = None,
-    batch_wait: Any = 0,
+    batch: object = None,
+    batch_wait: object = 0,
     batch_failhard: bool = False,
-    timeout: Any = None,
-    fail_on: Any = None,
+    timeout: object = None,
+    fail_on: object = None,
     returns: str = "all",
-    report: Any = None,
-    kwarg: dict[str, Any] | None = None,
-    **kwargs: Any,
+    report: object = None,
+    kwarg: dict[str, object] | None = None,
+    **kwargs: object,
 ) -> Document:
     """
     Publish a job, wait until it has settled, show it as ``lookup_jid`` does, and exit with its code.
@@ -174,26 +164,27 @@ def run(
     from saltext.reconcile.commands.jobs.run import Order
     from saltext.reconcile.model.errors import CommandError
 
-    with _answer() as answer:
+    def command() -> "Job":
         if not isinstance(kwarg, dict | None):
             raise CommandError("kwarg: expected a mapping. Write it as kwarg='{timeout: 60}'.")
         more = kwargs.pop("arg", [])
-        arg = (*arg, *(more if isinstance(more, list) else [more]))
-        args = salt.utils.args.condition_input(arg, {**salt.utils.args.clean_kwargs(**kwargs), **(kwarg or {})})
+        positional = (*arg, *(more if isinstance(more, list) else [more]))
+        args = salt.utils.args.condition_input(positional, {**salt.utils.args.clean_kwargs(**kwargs), **(kwarg or {})})
         pause, failhard = read_seconds("batch_wait", batch_wait), read_flag("batch_failhard", batch_failhard)
         order = Order(tgt, fun, args, tgt_type, batch, pause, failhard)
-        answer.update(_publish("reconcile.run", lambda _: order, timeout, fail_on, returns, report))
-    return answer
+        return _publish("reconcile.run", lambda _: order, timeout, fail_on, returns, report)
+
+    return _answer(command)
 
 
 def rerun(
-    jid: Any,
-    only: Any = None,
-    batch: Any = None,
-    timeout: Any = None,
-    fail_on: Any = None,
+    jid: object,
+    only: object = None,
+    batch: object = None,
+    timeout: object = None,
+    fail_on: object = None,
     returns: str = "all",
-    report: Any = None,
+    report: object = None,
 ) -> Document:
     """
     Run a job again on some of its minions, as ``run`` does.
@@ -213,19 +204,19 @@ def rerun(
 
     from saltext.reconcile.commands.arguments import read_jid, read_statuses
     from saltext.reconcile.commands.jobs.rerun import order_again
-    from saltext.reconcile.commands.jobs.run import Order
 
-    def order(lookup: "Lookup") -> Order:
+    def order(lookup: "Lookup") -> "Order":
         return replace(order_again(lookup, read_jid(jid), read_statuses("only", only)), batch=batch)
 
-    with _answer() as answer:
-        answer.update(_publish("reconcile.rerun", order, timeout, fail_on, returns, report))
-    return answer
+    return _answer(lambda: _publish("reconcile.rerun", order, timeout, fail_on, returns, report))
 
 
-def _publish(what: str, order: Any, timeout: Any, fail_on: Any, returns: str, report: Any) -> Document:
+def _publish(
+    what: str, order: Callable[["Lookup"], "Order"], timeout: object, fail_on: object, returns: str, report: object
+) -> "Job":
     from saltext.reconcile.commands import access, arguments
     from saltext.reconcile.commands.jobs import run as running
+    from saltext.reconcile.commands.jobs.show import Shown, show
     from saltext.reconcile.master.lookup import Lookup
 
     access.require_engine(_config(), what)
@@ -236,19 +227,18 @@ def _publish(what: str, order: Any, timeout: Any, fail_on: Any, returns: str, re
     statuses = arguments.read_statuses("fail_on", fail_on)
     with Lookup(_config()) as lookup:
         ordered = order(lookup)
-        job, doc = running.run(lookup, ordered, seconds, statuses)
-        doc["notes"] += ordered.notes
-        return _present(lookup, job, doc, which, False, report)
+        recorded, job = running.run(lookup, ordered, seconds, statuses)
+        return show(lookup, recorded, job.with_notes(*ordered.notes), Shown(which, report))
 
 
 def list_jobs(
-    since: Any = None,
-    until: Any = None,
+    since: object = None,
+    until: object = None,
     fun: str | None = None,
-    minion: Any = None,
-    status: Any = None,
-    policy: Any = None,
-    limit: Any = 50,
+    minion: object = None,
+    status: object = None,
+    policy: object = None,
+    limit: object = 50,
 ) -> Document:
     """
     List the newest jobs in the ledger.
@@ -272,16 +262,17 @@ def list_jobs(
     from saltext.reconcile.commands.jobs import list_jobs as listing
     from saltext.reconcile.ledger.database import Filter
 
-    with _answer() as answer:
-        fun, minion, policy = (None if each is None else str(each) for each in (fun, minion, policy))
+    def command() -> "Struct":
+        function, name, rule = (None if each is None else str(each) for each in (fun, minion, policy))
         times = arguments.read_time("since", since), arguments.read_time("until", until)
         statuses = arguments.read_statuses("status", status)
-        wanted = Filter(*times, fun, minion, statuses, policy, arguments.read_count("limit", limit))
-        answer.update(listing.list_jobs(_config(), wanted))
-    return answer
+        wanted = Filter(*times, function, name, statuses, rule, arguments.read_count("limit", limit))
+        return listing.list_jobs(_config(), wanted)
+
+    return _answer(command)
 
 
-def explain(jid: Any, minion: Any = None) -> Document:
+def explain(jid: object, minion: object = None) -> Document:
     """
     Say which rule decided each result of a job, and why each near miss did not.
 
@@ -293,12 +284,10 @@ def explain(jid: Any, minion: Any = None) -> Document:
     """
     from saltext.reconcile.commands.policies import explain as command
 
-    with _answer() as answer:
-        answer.update(command.explain(_config(), jid, minion))
-    return answer
+    return _answer(lambda: command.explain(_config(), jid, minion))
 
 
-def check(file: Any = None, strict: bool = False) -> Document:
+def check(file: object = None, strict: bool = False) -> Document:
     """
     Validate policies, run their examples, and warn of those that are too broad, shadowed or expiring.
 
@@ -315,14 +304,10 @@ def check(file: Any = None, strict: bool = False) -> Document:
     """
     from saltext.reconcile.commands.policies import check as command
 
-    with _answer() as answer:
-        if file is not None:
-            _require_trust("file=")
-        answer.update(command.check(_config(), file, strict))
-    return answer
+    return _answer(lambda: command.check(_config(), _trusted_path(file), strict))
 
 
-def replay(file: Any = None, since: Any = "7d", limit: Any = 10_000) -> Document:
+def replay(file: object = None, since: object = "7d", limit: object = 10_000) -> Document:
     """
     Show which past verdicts other policies would change, red to green first.
 
@@ -339,14 +324,10 @@ def replay(file: Any = None, since: Any = "7d", limit: Any = 10_000) -> Document
     """
     from saltext.reconcile.commands.policies import replay as command
 
-    with _answer() as answer:
-        if file is not None:
-            _require_trust("file=")
-        answer.update(command.replay(_config(), file, since, limit))
-    return answer
+    return _answer(lambda: command.replay(_config(), _trusted_path(file), since, limit))
 
 
-def suggest(jid: Any, minion: Any = None) -> Document:
+def suggest(jid: object, minion: object = None) -> Document:
     """
     Print the narrowest policies that would forgive a job's failures, as YAML to review.
 
@@ -358,12 +339,10 @@ def suggest(jid: Any, minion: Any = None) -> Document:
     """
     from saltext.reconcile.commands.policies import suggest as command
 
-    with _answer() as answer:
-        answer.update(command.suggest(_config(), jid, minion))
-    return answer
+    return _answer(lambda: command.suggest(_config(), jid, minion))
 
 
-def report(jid: Any, format: str | None = None, file: Any = None, fail_on: Any = None) -> Document:
+def report(jid: object, format: str | None = None, file: object = None, fail_on: object = None) -> Document:
     """
     Write a job's report, and exit with the job's code.
 
@@ -380,14 +359,10 @@ def report(jid: Any, format: str | None = None, file: Any = None, fail_on: Any =
     """
     from saltext.reconcile.commands.jobs import report as command
 
-    with _answer() as answer:
-        if file is not None:
-            _require_trust("file=")
-        answer.update(command.report(_config(), jid, format, file, fail_on))
-    return answer
+    return _answer(lambda: command.report(_config(), jid, format, _trusted_path(file), fail_on))
 
 
-def refresh(tgt: Any = "*", tgt_type: str = "glob", minions: bool = True) -> Document:
+def refresh(tgt: object = "*", tgt_type: str = "glob", minions: bool = True) -> Document:
     """
     Read the policies in the master's pillar and in its minions' again. Returns once they are in force.
 
@@ -403,18 +378,19 @@ def refresh(tgt: Any = "*", tgt_type: str = "glob", minions: bool = True) -> Doc
         salt-run reconcile.refresh
     """
     from saltext.reconcile.commands import access, arguments
-    from saltext.reconcile.commands.admin import status
+    from saltext.reconcile.commands.admin import refresh as refreshing
 
-    with _answer() as answer:
+    def command() -> "Struct":
         access.require_engine(_config(), "reconcile.refresh")
         kind = arguments.read_choice("tgt_type", tgt_type, *arguments.TARGET_TYPES)
-        answer.update(status.refresh(_config(), tgt if arguments.read_flag("minions", minions) else None, kind))
-    return answer
+        return refreshing.refresh(_config(), tgt if arguments.read_flag("minions", minions) else None, kind)
+
+    return _answer(command)
 
 
 def status() -> Document:
     """
-    Show the health of the engine, the seams, the policies and the ledger. Exits 1 if anything is wrong.
+    Show the health of the engine, the patches, the policies and the ledger. Exits 1 if anything is wrong.
 
     CLI Example:
 
@@ -422,11 +398,9 @@ def status() -> Document:
 
         salt-run reconcile.status
     """
-    from saltext.reconcile.commands.admin import status
+    from saltext.reconcile.commands.admin import status as command
 
-    with _answer() as answer:
-        answer.update(status.status_document(_config()))
-    return answer
+    return _answer(lambda: command.status(_config()))
 
 
 def migrate(source: str | None = None) -> Document:
@@ -442,9 +416,10 @@ def migrate(source: str | None = None) -> Document:
 
         salt-run reconcile.migrate
     """
-    from saltext.reconcile.commands.admin import migrate as command
+    from saltext.reconcile.commands.admin import migrate as migration
 
-    with _answer() as answer:
+    def command() -> "Struct":
         _require_trust("reconcile.migrate")
-        answer.update(command.migrate(_config(), source))
-    return answer
+        return migration.migrate(_config(), source)
+
+    return _answer(command)

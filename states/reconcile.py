@@ -10,17 +10,17 @@ if TYPE_CHECKING:
 
 def gate(
     name: str,
-    jid: Any = None,
-    tgt: Any = None,
+    jid: object = None,
+    tgt: object = None,
     tgt_type: str = "glob",
     function: str | None = None,
-    args: Any = None,
-    max_age: Any = None,
-    fail_on: Any = None,
-    failed: Any = None,
-    missing: Any = None,
-    wait: Any = 0,
-) -> dict[str, Any]:
+    args: object = None,
+    max_age: object = None,
+    fail_on: object = None,
+    failed: object = None,
+    missing: object = None,
+    wait: object = 0,
+) -> dict[str, object]:
     """
     Pass only if a job passed, or if each minion's latest run of a function did.
 
@@ -57,7 +57,7 @@ def gate(
     from saltext.reconcile.master.pillar import matching_minions
     from saltext.reconcile.model.errors import CommandError
 
-    ret: dict[str, Any] = {"name": name, "result": False, "changes": {}}
+    ret: dict[str, object] = {"name": name, "result": False, "changes": {}}
     if __opts__.get("__role") != "master":
         return {**ret, "comment": "reconcile.gate reads the master's ledger. Use it in salt-run state.orchestrate."}
     if (jid is None) == (tgt is None) or (tgt is None) != (function is None):

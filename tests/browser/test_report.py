@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from lab import find_program
 from saltext.reconcile.model.status import STATUSES
-from saltext.reconcile.views.page import SIGNS
+from saltext.reconcile.views.html import SYMBOLS
 from tests.unit.recorded_jobs import FORBIDDEN, REASON, Records, applied, hostile_job, ran
 
 pytestmark = [pytest.mark.once, pytest.mark.needs("chromium")]
@@ -161,7 +161,7 @@ def test_it_reads_in_light_and_dark_and_on_a_phone(show, deploy, scheme):
     assert (background > 0.5) == (scheme == "light")
     assert contrast >= 4.5
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert len({SIGNS[status] for status in STATUSES}) == len(STATUSES)
+    assert len({SYMBOLS[status] for status in STATUSES}) == len(STATUSES)
 
 
 def test_hostile_text_stays_text(show, records):

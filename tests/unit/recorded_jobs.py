@@ -6,7 +6,9 @@ import time
 import salt.utils.color
 
 from saltext.reconcile.commands.jobs.report import report
-from saltext.reconcile.judge.steps import DeclaredStep, judge_step
+from saltext.reconcile.commands.jobs.show import Shown, show
+from saltext.reconcile.judge.rollup import judge_step
+from saltext.reconcile.judge.steps import DeclaredStep
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.config import MasterConfig
@@ -14,6 +16,7 @@ from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.views.terminal import render
@@ -102,9 +105,9 @@ class Records:
             with Lookup(self.config) as lookup:
                 verdicts = {minion: row.verdict for minion, row in lookup.require(inner).current().items()}
             step = DeclaredStep("salt.state" if fun == "state.sls" else "salt.function", name, fun, "deploy")
-            ruling = judge_step(step, verdicts, {})
-            verdict = ruling.verdict
-            minions = {minion: each._asdict() | ruling.excuses(minion) for minion, each in verdicts.items()}
+            rollup = judge_step(step, verdicts, {})
+            verdict = rollup.verdict
+            minions = {minion: each._asdict() | rollup.excuses(minion) for minion, each in verdicts.items()}
             about = {"tag": name, "id": name, "state": step.state, "name": fun, "jids": [inner], "minions": minions}
             ended.append({**about, **verdict._asdict(), "started": started, "duration": time.time() - started})
         code = int(not all(Verdict(step["status"]).passed for step in ended))
@@ -114,18 +117,16 @@ class Records:
         Recorder.of(self.config).record(entries.note(jid, "steps", "", ended), last.record)
         return jid
 
-    def document(self, jid, returns="all", raw=False, fail_on=()):
+    def shown(self, jid, returns="all", raw=False, fail_on=()):
         with Lookup(self.config) as lookup:
-            job = lookup.require(jid)
-            doc = lookup.document(job, fail_on)
-            lookup.add_returns(job, doc, returns, raw)
-        return doc
+            recorded = lookup.require(jid)
+            return show(lookup, recorded, lookup.build_job(recorded, fail_on), Shown(returns, raw=raw))
 
     def terminal(self, jid, **how):
-        return render(self.document(jid, **how), salt.utils.color.get_colors(False))
+        return render(write_document(self.shown(jid, **how)), salt.utils.color.get_colors(False))
 
     def report(self, jid, format, fail_on=None):
-        return report(self.config, jid, format, None, fail_on)["text"]
+        return report(self.config, jid, format, None, fail_on).text
 
 
 def hostile_job(records):

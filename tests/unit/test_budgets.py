@@ -3,7 +3,8 @@
 import pytest
 
 from saltext.reconcile.judge.budgets import allow, relevant
-from saltext.reconcile.judge.steps import DeclaredStep, judge_step
+from saltext.reconcile.judge.rollup import judge_step
+from saltext.reconcile.judge.steps import DeclaredStep
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import Result
 from tests.unit.verdict_builders import TODAY, book
@@ -51,7 +52,8 @@ def test_who_is_excused(spec, statuses, excused):
 
 def test_every_budget_that_counts_a_minion_must_hold():
     found = allowance(fleet(ok=2, failed=2), loose=budget(failed=9), tight=budget(failed=1))
-    assert found == (frozenset(), None, "2 of 4 minions failed, and the budget tight allows 1.")
+    overspent = "2 of 4 minions failed, and the budget tight allows 1."
+    assert found == (frozenset(), None, overspent, (overspent,))
 
 
 @pytest.mark.parametrize("hopeful", [True, False])

@@ -14,7 +14,7 @@ from saltext.reconcile.commands.policies.check import check
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.policy import language
-from saltext.reconcile.views.policy_tools import lines
+from saltext.reconcile.views.terminal_policies import policy_lines
 
 CLEAN = """\
 reconcile:
@@ -78,8 +78,8 @@ SAME = {
 
 @pytest.mark.parametrize("name", SAME)
 def test_a_file_that_passes_gives_the_master_the_same_policies(config, write, name):
-    doc = check(config, write(SAME[name]), True)
-    assert (doc["retcode"], doc["errors"], doc["warnings"], doc["revision"]) == (0, [], [], REVISION)
+    answer = check(config, write(SAME[name]), True)
+    assert (answer.retcode, answer.errors, answer.warnings, answer.revision) == (0, [], [], REVISION)
     assert language.revision(language.validate(compiled_by_salt(config, write)["reconcile"])) == REVISION
 
 
@@ -102,10 +102,10 @@ BROKEN = {
 def test_a_file_that_salt_cannot_read_gets_its_line_cause_and_fix(config, write, name):
     content, line, words = BROKEN[name]
     path = write(content)
-    doc = check(config, path, False)
-    (error,) = doc["errors"]
-    assert (doc["retcode"], error["file"], error["line"]) == (1, path, line)
-    assert words in error["message"]
+    answer = check(config, path, False)
+    (error,) = answer.errors
+    assert (answer.retcode, error.file, error.line) == (1, path, line)
+    assert words in error.message
     assert "_errors" in compiled_by_salt(config, write)
 
 
@@ -113,12 +113,12 @@ def test_a_file_that_salt_cannot_read_gets_its_line_cause_and_fix(config, write,
 def test_every_invalid_key_is_placed_even_below_jinja_and_in_an_included_file(config, write):
     broken = CLEAN.replace("retcode: [2, 3]", "retcod: 2").replace("outcome: warning", "outcome: fine")
     inner = write("{% set a = 1 -%}\n{# two\nlines #}\n" + broken, "app/rules.sls")
-    doc = check(config, write("include: [.rules]\n", "app/init.sls"), False)
-    assert [(e["file"], e["line"], e["policy"], e["key"]) for e in doc["errors"]] == [
+    answer = check(config, write("include: [.rules]\n", "app/init.sls"), False)
+    assert [(e.file, e.line, e.policy, e.key) for e in answer.errors] == [
         (inner, 10, "empty-report", "when:retcod"),
         (inner, 12, "empty-report", "outcome"),
     ]
-    assert lines(doc)[0] == (
+    assert policy_lines(answer)[0] == (
         "failed",
         f"{inner}:10: error: empty-report: when:retcod: unknown key. Did you mean 'retcode'?",
     )
@@ -128,11 +128,12 @@ def test_every_invalid_key_is_placed_even_below_jinja_and_in_an_included_file(co
 def test_several_files_are_merged_as_pillar_merges_them(config, write):
     first = write(CLEAN, "a.sls")
     second = write({"reconcile": {"presets": ["rsync"], "policies": {"empty-report": {"priority": 1}}}}, "b.v2.yaml")
-    doc = check(config, f"{first},{second}", False)
-    assert (doc["retcode"], doc["counts"]["policies"], doc["counts"]["presets"]) == (0, 1, 1)
-    assert "puppet would be dropped" in doc["warnings"][0]["message"]
-    assert "merges the two" in doc["warnings"][1]["message"]
-    assert check(config, [first, second], True)["retcode"] == 1
+    answer = check(config, f"{first},{second}", False)
+    assert (answer.retcode, answer.counts["policies"], answer.counts["presets"]) == (0, 1, 1)
+    assert "puppet would be dropped" in answer.warnings[0].message
+    assert "merges the two" in answer.warnings[1].message
+    strict = [check(config, [first, second], flag).retcode for flag in (True, 1, "1", "yes", 0, "False")]
+    assert strict == [1, 1, 1, 1, 0, 0]
 
 
 @pytest.mark.once
@@ -146,8 +147,8 @@ def test_several_files_are_merged_as_pillar_merges_them(config, write):
     ],
 )
 def test_a_file_that_holds_no_policies_is_pointed_out(config, write, content, words):
-    (warning,) = check(config, write(content), False)["warnings"]
-    assert words in warning["message"]
+    (warning,) = check(config, write(content), False).warnings
+    assert words in warning.message
 
 
 @pytest.mark.once
@@ -163,11 +164,11 @@ def test_a_path_that_is_no_file_is_a_usage_error(config, tmp_path):
 
 @pytest.mark.once
 def test_a_failed_example_says_which_key_missed(config, write):
-    doc = check(config, write(CLEAN.replace("retcode: 3,", "retcode: 4,")), False)
-    (error,) = doc["errors"]
-    assert (doc["retcode"], error["line"], error["key"]) == (1, 13, "examples:1")
-    assert "Expected warning, got failed" in error["message"]
-    assert "when.retcode: Wanted 2 or 3, got 4." in error["message"]
+    answer = check(config, write(CLEAN.replace("retcode: 3,", "retcode: 4,")), False)
+    (error,) = answer.errors
+    assert (answer.retcode, error.line, error.key) == (1, 13, "examples:1")
+    assert "Expected warning, got failed" in error.message
+    assert "when.retcode: Wanted 2 or 3, got 4." in error.message
 
 
 def policy(match=None, when=None, **more):
@@ -209,8 +210,8 @@ DOUBTS = {
 def test_warnings_name_the_doubtful_policies_and_no_others(config, write):
     budgets = {"most": {"match": {"fun": "*"}, "failed": "90%", "reason": "Spare."}}
     policies = {name: spec for name, (spec, _) in DOUBTS.items()}
-    doc = check(config, write({"reconcile": {"policies": policies, "budgets": budgets}}), False)
-    assert (doc["retcode"], doc["errors"]) == (0, [])
+    answer = check(config, write({"reconcile": {"policies": policies, "budgets": budgets}}), False)
+    assert (answer.retcode, answer.errors) == (0, [])
     expected = {name: kind for name, (_, kind) in DOUBTS.items() if kind} | {"most": "too-broad"}
-    assert {each["policy"]: each["kind"] for each in doc["warnings"]} == expected
-    assert all(each["line"] for each in doc["warnings"])
+    assert {each.policy: each.kind for each in answer.warnings} == expected
+    assert all(each.line for each in answer.warnings)

@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from saltext.reconcile.engine.done_events import _version as version
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.document import document, version
-from saltext.reconcile.ledger.records import PHASES, RETURNED, RecordedJob, Row, flags
+from saltext.reconcile.ledger.jobs import build_job
+from saltext.reconcile.ledger.records import PHASES, RETURNED, JobInfo, RecordedJob, Row, flags
+from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.status import PASSING, STATUSES, Verdict
 
 CODES = {"running": 5, "busy": 4, "offline": 3, "lost": 3, "failed": 1, "crashed": 1}
@@ -14,7 +16,7 @@ CODES = {"running": 5, "busy": 4, "offline": 3, "lost": 3, "failed": 1, "crashed
 
 def job_of(*statuses, **info):
     """Minions m0, m1 and so on. None is one with no verdict yet."""
-    job = RecordedJob("1", "state.apply", 0, {"args": [], **info})
+    job = RecordedJob("1", "state.apply", 0, JobInfo(True, **info))
     note(job, "targets", "", {"minions": [f"m{number}" for number in range(len(statuses))]})
     for number, status in enumerate(statuses):
         if status:
@@ -34,7 +36,7 @@ def note(job, kind, key, body):
 
 
 def read(job, *fail_on, now=100):
-    return document(job, now, lambda _: None, fail_on)
+    return write_document(build_job(job, now, fail_on=fail_on))
 
 
 def outcome(job, *fail_on):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from saltext.reconcile.ledger.database import FORMAT, Filter, LedgerError
-from saltext.reconcile.ledger.document import document
+from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.records import (
     DRY_RUN,
@@ -99,10 +99,10 @@ def one_job(jid="1", started=100.0):
 def test_a_job_reads_back_as_it_was_written(ledger):
     apply(ledger, *one_job())
     job = read(ledger, "1")
-    assert (job.fun, job.started, job.version, job.info["args"]) == ("cmd.run", 100.0, 5, ["x"])
+    assert (job.fun, job.started, job.version, job.info.args) == ("cmd.run", 100.0, 5, ["x"])
     assert job.current() == {"a": one_job()[2].row, "b": one_job()[5].row}
     assert ledger.bodies("1") == {"a": pack(("out", None))}
-    assert document(job, 200, lambda _: None)["summary"] == {"warning": 1, "failed": 1}
+    assert build_job(job, 200).summary == {"warning": 1, "failed": 1}
     assert read(ledger, "2") is None
 
 
@@ -324,14 +324,14 @@ def test_a_ledger_of_format_1_still_opens(tmp_path):
         old.executescript(Path(__file__).with_name("ledger-format-1.sql").read_text())
     with contextlib.closing(SqliteLedger(tmp_path / "old.db", write=True)) as ledger:
         (listed,) = ledger.list_jobs(Filter(policy="lenient"))
-        doc = document(read(ledger, listed.jid), 2e9, lambda _: None)
-        assert (listed.status, doc["status"], doc["args"], doc["settled"]) == ("failed", "failed", ["x"], True)
-        assert {minion: (each["status"], each["raw_retcode"]) for minion, each in doc["minions"].items()} == {
+        job = build_job(read(ledger, listed.jid), 2e9)
+        assert (listed.status, job.status, job.args, job.settled) == ("failed", "failed", ["x"], True)
+        assert {minion: (each.status, each.raw_retcode) for minion, each in job.minions.items()} == {
             "a": ("warning", 3),
             "b": ("failed", 3),
         }
-        assert [each["status"] for each in doc["minions"]["b"]["history"]] == ["offline", "failed"]
-        assert unpack_body(ledger.bodies(listed.jid)["a"]) == ["out", None]
+        assert [each.status for each in job.minions["b"].history] == ["offline", "failed"]
+        assert unpack_body(ledger.bodies(listed.jid)["a"]) == ("out", None)
         assert ledger.tallies("rule")["lenient"][0] == 1
         assert ledger.outbox()[1] == one_job(listed.jid)
         with ledger.transaction():
@@ -341,10 +341,10 @@ def test_a_ledger_of_format_1_still_opens(tmp_path):
 
 def test_a_compressed_body_of_format_1_still_opens():
     body = bytes.fromhex("78019b748bf54e4e665e2ad728311a06a3e960341b8c1605c3aa245c5c52510200ce4f0107")
-    assert unpack_body(body) == ["line\n" * 300, "txt"]
+    assert unpack_body(body) == ("line\n" * 300, "txt")
 
 
 @pytest.mark.parametrize(("length", "compressed"), [(0, False), (1000, False), (2000, True), (2 << 20, False)])
 def test_a_body_of_any_size_comes_back(length, compressed):
     body = pack_body("x" * length, None)
-    assert (unpack_body(body), len(body) < length) == (["x" * length, None], compressed)
+    assert (unpack_body(body), len(body) < length) == (("x" * length, None), compressed)

@@ -24,8 +24,9 @@ def locate(target):
 
 def install_with_one_changed(cachedir, changed, how):
     """Runs in a process of its own. Gives the wrappers that are in place, and the document of `status`."""
-    from saltext.reconcile.commands.admin.status import status_document
+    from saltext.reconcile.commands.admin.status import status
     from saltext.reconcile.master.config import MasterConfig
+    from saltext.reconcile.model.document import write_document
     from saltext.reconcile.patches.install import install
 
     if how == "removed":
@@ -44,8 +45,8 @@ def install_with_one_changed(cachedir, changed, how):
             wrapper = inspect.getclosurevars(function).nonlocals["wrapper"]
             wrappers.append([target, f"{wrapper.__module__.rpartition('.')[2]}.{wrapper.__name__}"])
             function = function.__wrapped__
-    return wrappers, status_document(
-        MasterConfig.read({"__role": "master", "engines": ["reconcile"], "cachedir": cachedir})
+    return wrappers, write_document(
+        status(MasterConfig.read({"__role": "master", "engines": ["reconcile"], "cachedir": cachedir}))
     )
 
 

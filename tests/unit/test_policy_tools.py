@@ -21,13 +21,14 @@ from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.model.answers import ExplainedBudget
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
 from saltext.reconcile.policy.shell import read_command
-from saltext.reconcile.views.policy_tools import lines
+from saltext.reconcile.views.terminal_policies import policy_lines
 
 pytestmark = pytest.mark.once
 _NUMBERS = itertools.count(20270101120000000000)
@@ -64,14 +65,14 @@ class Master:
         return jid
 
     def explain(self, *returns):
-        doc = explain(self.config, self.job(*returns))
-        assert lines(doc)
-        return doc["minions"][returns[0].minion]
+        answer = explain(self.config, self.job(*returns))
+        assert policy_lines(answer)
+        return answer.minions[returns[0].minion]
 
     def replay(self):
-        doc = replay(self.config, None, "1d", 100)
-        assert lines(doc)
-        return doc
+        answer = replay(self.config, None, "1d", 100)
+        assert policy_lines(answer)
+        return answer
 
 
 @pytest.fixture
@@ -103,7 +104,7 @@ def policy(match=None, when=None, outcome="warning", **more):
 
 
 def near(result):
-    return {each["rule"]: {miss["key"]: miss["text"] for miss in each["misses"]} for each in result["near_misses"]}
+    return {each.rule: {miss.key: miss.text for miss in each.misses} for each in result.near_misses}
 
 
 def test_explain_gives_the_wanted_and_the_actual_value_of_each_near_miss(master):
@@ -123,8 +124,8 @@ def test_explain_gives_the_wanted_and_the_actual_value_of_each_near_miss(master)
         }
     )
     minion = master.explain(command("report daily", 3, "start\nno rows"))
-    (result,) = minion["results"]
-    assert (result["policy"], result["salt_said"], result["exit_code"]) == ("winner", "failed", 3)
+    (result,) = minion.results
+    assert (result.policy, result.salt_said, result.exit_code) == ("winner", "failed", 3)
     found = near(result)
     assert found.pop("old")["expires"].startswith("Its last day was 2001-01-01")
     assert list(found.pop("audited")) == ["mode"]
@@ -137,7 +138,7 @@ def test_explain_gives_the_wanted_and_the_actual_value_of_each_near_miss(master)
         "hosts": {"match.minion": "Wanted 'bi*', got 'web1'."},
         "typo": {"match.command": "Wanted 'reprot daily', got 'report daily'."},
     }
-    assert minion["notes"] == ["With audited rules in force it would have been ok by audited."]
+    assert minion.notes == ["With audited rules in force it would have been ok by audited."]
 
 
 @pytest.mark.parametrize(
@@ -161,15 +162,15 @@ def test_explain_gives_the_wanted_and_the_actual_value_of_each_near_miss(master)
 def test_explain_names_what_kept_a_rule_away(master, ret, rule, key, words):
     policies = {"report": policy(), "quiet": policy({"command": "quiet"}, {"not_output": "error"})}
     master.put(presets=["rsync"], builtins={"file-transfer": False}, policies=policies)
-    assert words in near(master.explain(ret)["results"][0])[rule][key]
+    assert words in near(master.explain(ret).results[0])[rule][key]
 
 
 def test_the_manuals_explanation_is_what_its_policy_gives(master):
     blocks = (Path(__file__).parents[2] / "docs" / "policies.md").read_text().split("```")
     master.put(**salt.utils.yaml.safe_load(blocks[1].removeprefix("yaml"))["reconcile"])
-    doc = explain(master.config, master.job(command("/opt/report daily", 3, "disk full", "bi1")))
+    answer = explain(master.config, master.job(command("/opt/report daily", 3, "disk full", "bi1")))
     shown = next(block for block in blocks if block.startswith("text\nbi1")).splitlines()[1:]
-    assert [text for _, text in lines(doc)[1 : len(shown) + 1]] == shown
+    assert [text for _, text in policy_lines(answer)[1 : len(shown) + 1]] == shown
 
 
 def test_explain_tells_the_masters_policies_from_the_minions(master):
@@ -182,32 +183,32 @@ def test_explain_tells_the_masters_policies_from_the_minions(master):
     master.put("web1", policies=own)
     minion = master.explain(command("report x", 3))
     assert ("report", "master", "replaced") in [
-        (each["rule"], each["origin"], each["misses"][0]["key"]) for each in minion["results"][0]["near_misses"]
+        (each.rule, each.origin, each.misses[0].key) for each in minion.results[0].near_misses
     ]
-    assert "Its own policy strict is ignored" in minion["notes"][0]
-    assert "cannot outrank" in near(master.explain(command("report x", 9))["results"][0])["lenient"]["outranked"]
+    assert "Its own policy strict is ignored" in minion.notes[0]
+    assert "cannot outrank" in near(master.explain(command("report x", 9)).results[0])["lenient"]["outranked"]
 
 
 def test_explain_uses_the_policies_of_the_time_and_says_when_it_cannot(master):
     master.put(policies={"then": policy()})
     jid = master.job(command("report x", 3))
     master.put(policies={"now": policy()})
-    minion = explain(master.config, jid)["minions"]["web1"]
-    assert minion["results"][0]["policy"] == "then"
-    assert "have changed since" in minion["notes"][0]
+    minion = explain(master.config, jid).minions["web1"]
+    assert minion.results[0].policy == "then"
+    assert "have changed since" in minion.notes[0]
     policy_store(master.config).tidy([], float("inf"))
-    minion = explain(MasterConfig.read(master.config.opts), jid)["minions"]["web1"]
-    assert (minion["policy"], minion["results"][0]["policy"]) == ("then", "now")
-    assert "Today's are used" in minion["notes"][0]
+    minion = explain(MasterConfig.read(master.config.opts), jid).minions["web1"]
+    assert (minion.policy, minion.results[0].policy) == ("then", "now")
+    assert "Today's are used" in minion.notes[0]
 
 
 def test_in_audit_mode_both_show_what_enforcing_would_do(tmp_path):
     master = Master(tmp_path, mode="audit")
     master.put(policies={"report": policy()})
     minion = master.explain(command("report x", 3))
-    assert (minion["status"], minion["results"][0]["status"]) == ("failed", "warning")
-    assert "The engine was in audit mode" in minion["notes"][1]
-    assert master.replay()["totals"] == {"red_to_green": 1, "green_to_red": 0, "other": 0}
+    assert (minion.status, minion.results[0].status) == ("failed", "warning")
+    assert "The engine was in audit mode" in minion.notes[1]
+    assert master.replay().totals == {"red_to_green": 1, "green_to_red": 0, "other": 0}
 
 
 def test_budgets_are_explained_and_replayed(master):
@@ -216,16 +217,14 @@ def test_budgets_are_explained_and_replayed(master):
 
     master.put(**budget(missing=1))
     jid = master.job(command("true", 0), silent=["web2", "web3"])
-    doc = explain(master.config, jid)
-    assert doc["budgets"] == [
-        {"budget": "pool", "holds": False, "reason": "2 of 3 minions missing, and the budget pool allows 1."}
-    ]
-    assert doc["minions"]["web2"]["alike"] == ["web3"]
+    answer = explain(master.config, jid)
+    assert answer.budgets == [ExplainedBudget("pool", False, "2 of 3 minions missing, and the budget pool allows 1.")]
+    assert answer.minions["web2"].alike == ["web3"]
     with pytest.raises(CommandError, match="It has web1, web2, web3"):
         explain(master.config, jid, "db1")
     master.put(**budget(missing=2))
-    (change,) = master.replay()["red_to_green"]
-    assert (change["scope"], change["was"], change["policy"]) == ("job", "offline", "budget:pool")
+    (change,) = master.replay().red_to_green
+    assert (change.scope, change.was, change.policy) == ("job", "offline", "budget:pool")
 
 
 def test_replay_groups_changes_and_counts_what_it_cannot_replay(master):
@@ -236,15 +235,15 @@ def test_replay_groups_changes_and_counts_what_it_cannot_replay(master):
     master.job(command("same", 3))
     master.job(run(("report", 3, ""), ("other", 1, "")))
     master.put(policies={"report": policy(), "new-name": policy({"command": "same"})})
-    doc = master.replay()
-    assert [[(g["scope"], g["count"], g["policy"]) for g in doc[way]] for way in DIRECTIONS] == [
+    answer = master.replay()
+    assert [[(g.scope, g.count, g.policy) for g in getattr(answer, way)] for way in DIRECTIONS] == [
         [("return", 7, "report"), ("state", 1, "report")],
         [("return", 1, None)],
         [("return", 1, "new-name")],
     ]
-    assert (doc["replayed"], [(e["cause"], e["count"]) for e in doc["not_replayed"]]) == (11, [("passed-not-kept", 1)])
-    assert lines(doc)[0] == ("warning", "Red to green: 8")
-    assert "Only the newest 2 jobs" in replay(master.config, None, "1d", 2)["notes"][0]
+    assert (answer.replayed, [(e.cause, e.count) for e in answer.not_replayed]) == (11, [("passed-not-kept", 1)])
+    assert policy_lines(answer)[0] == ("warning", "Red to green: 8")
+    assert "Only the newest 2 jobs" in replay(master.config, None, "1d", 2).notes[0]
 
 
 def test_a_run_that_the_minion_side_judged_is_replayed_from_what_salt_first_said(master):
@@ -254,13 +253,13 @@ def test_a_run_that_the_minion_side_judged_is_replayed_from_what_salt_first_said
     verdicts = [Verdict("warning", "report", "Harmless."), Verdict("failed", "builtin:module-run", "It exited 4.")]
     ret.value = {tag: marked(state, each) for (tag, state), each in zip(ret.value.items(), verdicts, strict=True)}
     jid = master.job(ret)
-    minion = explain(master.config, jid)["minions"]["web1"]
-    assert ([each["policy"] for each in minion["results"]], minion["notes"]) == (["builtin:module-run", "report"], [])
-    (refusal,) = suggest(master.config, jid)["refused"]
-    assert "The minion side failed it" in refusal["reason"]
+    minion = explain(master.config, jid).minions["web1"]
+    assert ([each.policy for each in minion.results], minion.notes) == (["builtin:module-run", "report"], [])
+    (refusal,) = suggest(master.config, jid).refused
+    assert "The minion side failed it" in refusal.reason
     master.put()
-    doc = master.replay()
-    assert ([each["what"] for each in doc["green_to_red"]], doc["red_to_green"]) == (["report (cmd.run)"], [])
+    answer = master.replay()
+    assert ([each.what for each in answer.green_to_red], answer.red_to_green) == (["report (cmd.run)"], [])
 
 
 def rendered(text):
@@ -284,12 +283,12 @@ def test_a_suggestion_survives_any_text_and_forgives_that_failure_alone(word, sa
 
     with tempfile.TemporaryDirectory() as folder:
         master = Master(folder)
-        doc = suggest(master.config, master.job(failure()))
-        if "unreadable" in read_command(f"report{word}x").operators and not doc["policies"]:
+        answer = suggest(master.config, master.job(failure()))
+        if "unreadable" in read_command(f"report{word}x").operators and not answer.policies:
             return  # Nothing says whose exit code it was.
-        assert doc["text"].isascii()
-        pillar = rendered(doc["text"])
-        assert pillar == {"policies": doc["policies"]}
+        assert answer.text.isascii()
+        pillar = rendered(answer.text)
+        assert pillar == {"policies": answer.policies}
         master.put(**pillar)
         others = [failure(word=f"{word}y"), failure(code=4), failure(said=f"{said}y"), failure(minion="web2")]
         master.job(failure(), *others)
@@ -305,11 +304,11 @@ def test_one_suggestion_covers_minions_that_failed_alike_at_other_times(master):
         command("sync", 3, "2027-01-01 10:00:02 HTTP 404", "web2"),
         command("sync", 3, "2027-01-01 10:00:02 HTTP 500", "web3"),
     )
-    assert [each["match"]["minion"] for each in suggest(master.config, jid)["policies"].values()] == [
+    assert [each["match"]["minion"] for each in suggest(master.config, jid).policies.values()] == [
         ["web1", "web2"],
         ["web3"],
     ]
-    assert len(suggest(master.config, jid, "web3")["policies"]) == 1
+    assert len(suggest(master.config, jid, "web3").policies) == 1
 
 
 @pytest.mark.parametrize(
@@ -322,10 +321,10 @@ def test_one_suggestion_covers_minions_that_failed_alike_at_other_times(master):
     ],
 )
 def test_a_failure_without_a_command_gets_a_suggestion_too(master, ret):
-    pillar = rendered(suggest(master.config, master.job(ret))["text"])
+    pillar = rendered(suggest(master.config, master.job(ret)).text)
     assert next(iter(pillar["policies"].values()))["examples"]
     master.put(**pillar)
-    assert master.explain(ret)["status"] == "warning"
+    assert master.explain(ret).status == "warning"
 
 
 TRACEBACK = "The minion function caused an exception: Traceback (most recent call last):\nKeyError: 'a'"
@@ -346,16 +345,16 @@ TRACEBACK = "The minion function caused an exception: Traceback (most recent cal
 )
 def test_suggest_refuses_what_no_policy_should_forgive(master, ret, words):
     master.put(policies={"strict": policy({"command": "forbidden"}, outcome="failed")})
-    doc = suggest(master.config, master.job(ret, silent=["web2"]))
-    assert (doc["retcode"], doc["policies"], salt.utils.yaml.safe_load(doc["text"])) == (1, {}, None)
-    assert words in doc["text"]
-    assert "on web2. No policy matches a silent minion" in doc["text"]
+    answer = suggest(master.config, master.job(ret, silent=["web2"]))
+    assert (answer.retcode, answer.policies, salt.utils.yaml.safe_load(answer.text)) == (1, {}, None)
+    assert words in answer.text
+    assert "on web2. No policy matches a silent minion" in answer.text
 
 
 def test_suggest_prefers_a_preset(master):
     master.put(presets=["tar"])
-    doc = suggest(master.config, master.job(command("puppet agent --test", 2)))
-    assert (doc["retcode"], rendered(doc["text"])) == (0, {"presets": {"puppet": True, "tar": True}})
+    answer = suggest(master.config, master.job(command("puppet agent --test", 2)))
+    assert (answer.retcode, rendered(answer.text)) == (0, {"presets": {"puppet": True, "tar": True}})
 
 
 CODES = st.sampled_from([0, 1, 2, 3, 3, 24, 127])
@@ -418,22 +417,22 @@ def test_explain_and_replay_agree_with_the_intake(ret, old, new, own):
             master.put(ret.minion, policies={"own": own})
         jid = master.job(ret)
         was = master.outcomes[0].judgement
-        assert not any(master.replay()["totals"].values())
+        assert not any(master.replay().totals.values())
 
         master.put(**new)
-        explained = explain(master.config, jid)["minions"][ret.minion]
-        assert not [note for note in explained["notes"] if "Judged again" in note]
+        explained = explain(master.config, jid).minions[ret.minion]
+        assert not [note for note in explained.notes if "Judged again" in note]
         notable = {part.verdict[:3] for part in was.parts if part.verdict.policy or not part.verdict.passed}
-        told = {(each["status"], each["policy"], each["reason"]) for each in explained["results"]}
+        told = {(each.status, each.policy, each.reason) for each in explained.results}
         assert notable == {each for each in told if each[1] or each[0] not in PASSING}
 
-        doc = master.replay()
+        answer = master.replay()
         becomes = MasterJudge.of(master.config).judge_return("", ret).judgement.verdict
-        foretold = [(g["becomes"], g["policy"]) for way in DIRECTIONS for g in doc[way] if g["scope"] == "return"]
-        assert (doc["replayed"], doc["not_replayed"]) == (1, [])
+        foretold = [(g.becomes, g.policy) for way in DIRECTIONS for g in getattr(answer, way) if g.scope == "return"]
+        assert (answer.replayed, answer.not_replayed) == (1, [])
         assert foretold == ([] if becomes[:2] == was.verdict[:2] else [becomes[:2]])
         if becomes.passed and not was.verdict.passed:
-            assert doc["red_to_green"]
+            assert answer.red_to_green
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))

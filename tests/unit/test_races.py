@@ -10,7 +10,7 @@ from saltext.reconcile.commands import gate
 from saltext.reconcile.commands.jobs.rerun import order_again
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.document import document
+from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.config import MasterConfig
@@ -73,7 +73,7 @@ def test_no_first_part_of_a_publication_looks_settled(config):
         for record in records:
             ledger.apply([record])
             ledger.read_job(job := RecordedJob(NEW))
-            assert not document(job, time.time(), lambda _: None)["settled"]
+            assert not build_job(job, time.time()).settled
 
 
 @pytest.mark.parametrize(("enforced_since", "status"), [(0, "failed"), (2**40, "warning")])
@@ -84,7 +84,7 @@ def test_only_a_job_from_before_the_engine_is_judged_from_the_job_cache(config, 
     with Lookup(config) as lookup:
         monkeypatch.setattr(lookup.cache, "load", lambda _: {"fun": "cmd.run", "arg": ["deploy"], "tgt": "*"})
         monkeypatch.setattr(lookup.cache, "returns", lambda _: {"web1": {"return": "said", "retcode": 1}})
-        assert lookup.document(lookup.require(NEW))["status"] == status
+        assert lookup.build_job(lookup.require(NEW)).status == status
 
 
 def test_a_slow_pillar_does_not_undo_one_that_was_read_after_it(config):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.ledger.records import JobInfo, RecordedJob
 from saltext.reconcile.master import recovery
 from saltext.reconcile.master.config import MasterConfig
 
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.once
 )
 def test_what_the_job_cache_holds(tmp_path, ssh, fun, cached, status):
     config = MasterConfig.read({"cachedir": str(tmp_path)})
-    row = recovery.unrecorded(RecordedJob("1", fun, info={"args": [], **ssh}), "box", cached, config).row
+    row = recovery.unrecorded(RecordedJob("1", fun, info=JobInfo(True, **ssh)), "box", cached, config).row
     assert row.status == status
     assert row.reason.startswith(recovery.UNRECORDED)
     assert (recovery.NO_RETCODE in row.reason) == (status == "warning")

@@ -6,7 +6,8 @@ import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
-from saltext.reconcile.commands.jobs.report import check_paths, clear_paths, report, write_reports
+from saltext.reconcile.commands.jobs.report import check_paths, clear_paths, report
+from saltext.reconcile.commands.jobs.show import Shown, show
 from saltext.reconcile.master.job_cache import JobCache
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
@@ -64,8 +65,8 @@ def test_junit_is_red_exactly_when_the_exit_code_is(tmp_path, returns, fail_on, 
     records = Records(tmp_path, POLICIES | SPARES)
     jid = records.job("cmd.run_all", "report", returns)
     answer = report(records.config, jid, "junit", None, fail_on)
-    assert answer["retcode"] == code
-    assert any({"Failure", "Error"} & set(each) for each in kinds(answer["text"]).values()) == bool(code)
+    assert answer.retcode == code
+    assert any({"Failure", "Error"} & set(each) for each in kinds(answer.text).values()) == bool(code)
     for other in ("html", "markdown"):
         assert f"Exit code {code}." in records.report(jid, other, fail_on)
 
@@ -134,7 +135,7 @@ def test_the_name_of_a_file_gives_its_format(records, tmp_path):
     jid = records.job("cmd.run_all", "x", {"a": BROKEN})
     for name, start in (("r.xml", "<?xml"), ("r.HTML", "<!doctype html>"), ("r.md", "## ")):
         answer = report(records.config, jid, None, str(tmp_path / name), None)
-        assert (answer["retcode"], answer["written"]) == (1, str(tmp_path / name))
+        assert (answer.retcode, answer.written) == (1, str(tmp_path / name))
         assert (tmp_path / name).read_text("utf-8").startswith(start)
     report(records.config, jid, "junit", str(tmp_path / "summary"), None)
     assert (tmp_path / "summary").read_text().startswith("<?xml")
@@ -166,13 +167,13 @@ def test_a_bad_path_is_refused_before_anything_runs(tmp_path, monkeypatch, name,
 def test_a_report_that_cannot_be_written_is_a_note(records, tmp_path, sent, code):
     jid = records.job("cmd.run_all", "x", {"a": sent})
     with Lookup(records.config) as lookup:
-        job = lookup.require(jid)
-        doc = lookup.document(job)
-        doc["minions"] = {}  # as returned=False leaves it
-        write_reports(lookup, job, doc, [str(tmp_path / "gone/r.html"), str(tmp_path / "r.xml")])
-    assert doc["retcode"] == code
-    assert ["gone/r.html was not written" in note for note in doc["notes"]] == [True]
-    assert doc["reports"] == [str(tmp_path / "r.xml")]
+        recorded = lookup.require(jid)
+        shown = Shown(report=[str(tmp_path / "gone/r.html"), str(tmp_path / "r.xml")], returned=False)
+        job = show(lookup, recorded, lookup.build_job(recorded), shown)
+    assert job.minions == {}
+    assert job.retcode == code
+    assert ["gone/r.html was not written" in note for note in job.notes] == [True]
+    assert job.reports == [str(tmp_path / "r.xml")]
     assert set(kinds((tmp_path / "r.xml").read_text())) == {"verdict", "a"}
 
 

@@ -9,11 +9,13 @@ import salt.utils.color
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from saltext.reconcile.commands.admin.status import status_document
+from saltext.reconcile.commands.admin.status import status
 from saltext.reconcile.commands.jobs.list_jobs import list_jobs
 from saltext.reconcile.commands.policies.explain import explain
 from saltext.reconcile.ledger.database import Filter
 from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.model.answers import Migration
+from saltext.reconcile.model.document import write_document
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.highstate import as_highstate
 from saltext.reconcile.views.terminal import render
@@ -162,7 +164,7 @@ def test_it_ends_with_the_command_to_run_next(records, returns, command):
 def test_hostile_and_huge_text_stays_harmless(records, outputters):
     jid = hostile_job(records)
     text = records.terminal(jid)
-    highstate = outputters["highstate"](as_highstate(records.document(jid)))
+    highstate = outputters["highstate"](as_highstate(records.shown(jid)))
     for each in (text, highstate):
         assert not FORBIDDEN & set(each)
         assert r"\x1b]0;title\x07" in each
@@ -193,24 +195,25 @@ def test_a_cut_keeps_both_ends_and_counts_the_rest():
 
 def test_the_other_documents(records):
     jid = records.job("cmd.run_all", "report", {"a": ran(3), "b": BROKEN})
-    listed = render(list_jobs(records.config, Filter(None, None, None, None, (), None, 5)), NO_COLOUR).splitlines()
+    listed = render(write_document(list_jobs(records.config, Filter(limit=5))), NO_COLOUR).splitlines()
     assert listed[1].split()[::4] == [jid, "failed"]
     assert listed[-1] == f"Next: salt-run reconcile.lookup_jid {jid}"
 
     HealthFile.of(records.config).fault("disk", f"The disk is full. {HOSTILE}")
-    status = render(status_document(records.config), NO_COLOUR)
-    assert status.startswith("UNHEALTHY  mode enforce\nProblem: The disk is full.")
-    assert "Verdicts  1 warning, 1 failed" in status
-    assert not FORBIDDEN & set(status)
+    text = render(write_document(status(records.config)), NO_COLOUR)
+    assert text.startswith("UNHEALTHY  mode enforce\nProblem: The disk is full.")
+    assert "Verdicts  1 warning, 1 failed" in text
+    assert "\nPatches   " in text
+    assert not FORBIDDEN & set(text)
 
-    migrated = {"migrated": {"jobs": 1, "verdicts": 2000}, "retcode": 0}
+    migrated = write_document(Migration({"jobs": 1, "verdicts": 2000}, []))
     assert render(migrated, NO_COLOUR) == "MIGRATED  1 job and 2,000 verdicts were copied."
     assert render({"error": "No \x1b[2Jjob.", "retcode": 2}, NO_COLOUR) == r"Error: No \x1b[2Jjob."
     assert render({"text": "a: 1\n", "notes": ["x"]}, salt.utils.color.get_colors(True)) == "a: 1\n"
 
 
 def test_the_policy_tools_lines_are_escaped_and_coloured(records):
-    text = render(explain(records.config, hostile_job(records), None), salt.utils.color.get_colors(True))
+    text = render(write_document(explain(records.config, hostile_job(records))), salt.utils.color.get_colors(True))
     assert "\x1b[0;1;31m" in text
     assert "</script><img" in text
     assert not FORBIDDEN & set(re.sub(r"\x1b\[[\d;]+m", "", text))
@@ -223,7 +226,7 @@ def test_what_is_not_ours_is_shown_as_nested(outputters, data):
 
 def test_highstate_shows_functions_and_silent_minions(records, outputters):
     returns = {"a": ran(3, "no rows"), "b": BROKEN, "c": "offline", "retcode": (["x"], 0), "x_master": ran()}
-    shaped = as_highstate(records.document(records.job("cmd.run_all", "report", returns)))
+    shaped = as_highstate(records.shown(records.job("cmd.run_all", "report", returns)))
     assert shaped["retcode"] == 1
     results = {minion: [state["result"] for state in states.values()] for minion, states in shaped["data"].items()}
     assert results == {"a": [True], "b": [False], "c": [False], "retcode'": [True], "x_master": [True]}
@@ -235,7 +238,7 @@ def test_highstate_shows_functions_and_silent_minions(records, outputters):
 
 def test_highstate_says_why_a_job_of_green_states_is_red(records, outputters):
     jid = records.job("state.sls", "app", {"a": applied(report=ran(3))})
-    shaped = as_highstate(records.document(jid, fail_on=["warning"]))
+    shaped = as_highstate(records.shown(jid, fail_on=["warning"]))
     assert shaped["retcode"] == 1
     text = outputters["highstate"](shaped)
     assert "Function: cmd.run" in text
@@ -253,6 +256,6 @@ def test_highstate_says_why_a_job_of_green_states_is_red(records, outputters):
 )
 def test_malformed_states_break_no_view(records, outputters, state):
     jid = records.job("state.sls", "app", {"web1": ({"odd_|-tag": state, "a_|-b_|-c_|-d_|-e": state}, 2)})
-    assert "Summary for web1" in outputters["highstate"](as_highstate(records.document(jid)))
+    assert "Summary for web1" in outputters["highstate"](as_highstate(records.shown(jid)))
     for text in (records.terminal(jid), *(records.report(jid, each) for each in ("junit", "html", "markdown"))):
         assert "state.sls app" in text

@@ -3,11 +3,10 @@
 import datetime
 import re
 import time
-from typing import Any
 
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.status import STATUSES
-from saltext.reconcile.text import brief, nearest
+from saltext.reconcile.text import as_flag, brief, nearest
 
 TARGET_TYPES = (
     *("glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact"),
@@ -16,7 +15,7 @@ TARGET_TYPES = (
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
-def read_jid(value: Any) -> str:
+def read_jid(value: object) -> str:
     """Salt's command line turns a jid into a number."""
     jid = str(value).strip()
     if not re.fullmatch(r"[\w.-]{1,100}", jid, re.ASCII):
@@ -24,32 +23,35 @@ def read_jid(value: Any) -> str:
     return jid
 
 
-def read_choice(name: str, value: Any, *choices: str) -> str:
+def read_choice(name: str, value: object, *choices: str) -> str:
     if str(value).lower() not in choices:
         raise CommandError(f"{name}: {brief(value, 60)!r} is not valid. {nearest(value, choices)}")
     return str(value).lower()
 
 
-def read_flag(name: str, value: Any) -> bool:
+def read_flag(name: str, value: object) -> bool:
     """A form posted to salt-api sends truth values as text."""
-    return read_choice(name, {"0": False, "1": True}.get(str(value), value or False), "true", "false") == "true"
+    flag = as_flag(value or False)
+    if flag is None:
+        raise CommandError(f"{name}: {brief(value, 60)!r} is not valid. {nearest(value, ('true', 'false'))}")
+    return flag
 
 
-def read_statuses(name: str, value: Any) -> tuple[str, ...]:
-    """A list of statuses, or several with commas between them."""
+def read_statuses(name: str, value: object) -> tuple[str, ...]:
+    """Read a list of statuses, or several with commas between them."""
     words = value if isinstance(value, (list, tuple)) else [] if value is None else str(value).replace(",", " ").split()
     return tuple(dict.fromkeys(read_choice(name, word, *STATUSES) for word in words))
 
 
-def read_seconds(name: str, value: Any) -> float:
+def read_seconds(name: str, value: object) -> float:
     found = None if isinstance(value, bool) else re.fullmatch(r"\s*(\d{1,10}(?:\.\d+)?)\s*([smhdw]?)\s*", str(value))
     if not found:
         raise CommandError(f"{name}: {brief(value, 60)!r} is not a length of time. Write seconds, or 30m, 12h or 7d.")
     return float(found[1]) * _UNITS[found[2]]
 
 
-def read_time(name: str, value: Any) -> float | None:
-    """A moment, given as an age such as `12h`, or as an ISO date or time, which is in UTC unless it says otherwise."""
+def read_time(name: str, value: object) -> float | None:
+    """Read an age such as `12h`, or an ISO date or time, which is in UTC unless it says otherwise."""
     if value is None:
         return None
     try:
@@ -64,7 +66,7 @@ def read_time(name: str, value: Any) -> float | None:
     return (moment if moment.tzinfo else moment.replace(tzinfo=datetime.timezone.utc)).timestamp()
 
 
-def read_count(name: str, value: Any) -> int:
+def read_count(name: str, value: object) -> int:
     if not re.fullmatch(r"[1-9]\d{0,8}", str(value)):
         raise CommandError(f"{name}: {brief(value, 60)!r} is not valid. Give a whole number above 0.")
-    return int(value)
+    return int(str(value))

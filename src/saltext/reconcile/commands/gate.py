@@ -1,14 +1,12 @@
 """The state `reconcile.gate`: passes or fails on jobs that have already been judged."""
 
 import time
-from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
 
-from saltext.reconcile.judge.budgets import allow
-from saltext.reconcile.judge.steps import name_causes
+from saltext.reconcile.judge.rollup import roll_up
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.database import Filter
-from saltext.reconcile.ledger.document import targets
 from saltext.reconcile.ledger.records import DRY_RUN, RecordedJob, statuses_under
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
@@ -24,28 +22,28 @@ class Terms(NamedTuple):
     """What the gate asks of its minions."""
 
     fail_on: Collection[str]
-    # `failed` and `missing`, where they are given.
-    budget: Mapping[str, Any]
+    # This holds `failed` and `missing`, where they are given.
+    budget: Mapping[str, object]
     since: float
 
 
 class Answer(NamedTuple):
     passed: bool
     comment: str
-    # Whether a minion is still working, so that waiting may change the answer.
+    # A minion is still working, so waiting may change the answer.
     pending: bool = False
 
 
-def read_budget(**shares: Any) -> dict[str, Any]:
+def read_budget(**shares: object) -> dict[str, object]:
     try:
         return fields.read_each([(key, fields.SHARE.read, value) for key, value in shares.items() if value is not None])
     except fields.InvalidError as error:
         raise CommandError(str(error)) from None
 
 
-def await_answer(ask: Any, seconds: float) -> Answer:
+def await_answer(ask: Callable[[], Answer], seconds: float) -> Answer:
     deadline = time.monotonic() + seconds
-    answer: Answer = ask()
+    answer = ask()
     while answer.pending and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
         answer = ask()
@@ -53,25 +51,24 @@ def await_answer(ask: Any, seconds: float) -> Answer:
 
 
 def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
-    job = lookup.require(jid)
-    if job.started < terms.since:
+    recorded = lookup.require(jid)
+    if recorded.started < terms.since:
         return Answer(False, f"Job {jid} is older than max_age.")
-    doc = lookup.document(job, terms.fail_on)
+    job = lookup.build_job(recorded, terms.fail_on)
     # An orchestration may have a step that only previews, beside those that do the work.
-    worked = any(step.get("ran") for step in doc["steps"]) and not lookup.config.opts.get("test")
-    if _is_dry_run(job) or (any(row.flags & DRY_RUN for row in job.rows.values()) and not worked):
+    worked = any(step.ran for step in job.steps) and not lookup.config.opts.get("test")
+    if _is_dry_run(recorded) or (any(row.flags & DRY_RUN for row in recorded.rows.values()) and not worked):
         return Answer(False, f"Job {jid} was a dry run, which does not count.")
-    if terms.budget and doc["minions"]:
-        verdicts = {minion: _verdict(job, minion, terms) for minion in doc["minions"]}
-        answer = _weigh(verdicts, terms)
-        complete = doc["settled"] or doc["outstanding"]
-        return answer if complete else Answer(False, f"Job {jid} is not settled. {doc['reason']}", True)
-    comment = " ".join(filter(None, [f"Job {jid} is {doc['status']}.", doc["reason"], *doc["notes"]]))
-    return Answer(doc["retcode"] == 0, comment, not doc["settled"])
+    if terms.budget and job.minions:
+        answer = _apply_budget({minion: _verdict(recorded, minion, terms) for minion in job.minions}, terms)
+        complete = job.settled or job.outstanding
+        return answer if complete else Answer(False, f"Job {jid} is not settled. {job.reason}", True)
+    comment = " ".join(filter(None, [f"Job {jid} is {job.status}.", job.reason, *job.notes]))
+    return Answer(job.retcode == 0, comment, not job.settled)
 
 
-def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: Any, terms: Terms) -> Answer:
-    """Each minion's latest `fun` with these arguments."""
+def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], terms: Terms) -> Answer:
+    """Judge each minion by its latest `fun` with these arguments."""
     if not minions:
         return Answer(False, "No minion matched the target.")
     reader, key = lookup.reader, entries.args_key(args)
@@ -82,15 +79,15 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: Any, terms: Ter
     kept = entries.args_key(redact(args))
     for listed in unsettled:
         job = reader.job(listed.jid)
-        if job and job.info and entries.args_key(job.info["args"]) == kept and not _is_dry_run(job):
+        if job and job.info and entries.args_key(job.info.args) == kept and not _is_dry_run(job):
             dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}
-            sent = (targets(job).keys() | job.current().keys()) & set(minions) - dry
+            sent = (job.targets().keys() | job.current().keys()) & set(minions) - dry
             latest.update((minion, job.jid) for minion in sent if job.jid > latest.get(minion, ""))
     jobs = {jid: reader.job(jid) or RecordedJob(jid) for jid in set(latest.values())}
     none = Verdict(
         "offline", reason=f"It has run no {fun} with these arguments{' within max_age' * bool(terms.since)}."
     )
-    answer = _weigh({m: _verdict(jobs[latest[m]], m, terms) if m in latest else none for m in minions}, terms)
+    answer = _apply_budget({m: _verdict(jobs[latest[m]], m, terms) if m in latest else none for m in minions}, terms)
     if reader.gaps:
         # The part that is away may hold a newer job that failed.
         return Answer(False, f"The ledger can be read only in part. {' '.join(reader.gaps.values())}", True)
@@ -98,7 +95,7 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: Any, terms: Ter
 
 
 def _is_dry_run(job: RecordedJob) -> bool:
-    return is_dry_run(job.fun, read_arguments(job.info.get("args")))
+    return is_dry_run(job.fun, read_arguments(job.info.args))
 
 
 def _verdict(job: RecordedJob, minion: str, terms: Terms) -> Verdict:
@@ -112,13 +109,10 @@ def _verdict(job: RecordedJob, minion: str, terms: Terms) -> Verdict:
     return row.verdict._replace(reason=f"Job {job.jid} is {row.status}. {row.reason or ''}".strip())
 
 
-def _weigh(verdicts: Mapping[str, Verdict], terms: Terms) -> Answer:
+def _apply_budget(verdicts: Mapping[str, Verdict], terms: Terms) -> Answer:
     budgets = {"of the gate": {"match": {}, "reason": "", **terms.budget}}
-    allowance = allow(budgets, {minion: verdict.status for minion, verdict in verdicts.items()})
-    # No budget excuses what `fail_on` names.
-    red = {m: v for m, v in verdicts.items() if not v.passed and (m not in allowance.excused or v.policy == "fail_on")}
+    unwanted = [minion for minion, verdict in verdicts.items() if verdict.policy == "fail_on"]
+    whole = roll_up(verdicts, budgets, never_excused=unwanted).verdict
     passed = sum(verdict.passed for verdict in verdicts.values())
-    lines = [f"{passed} of {len(verdicts)} minions passed.", name_causes(red) if red else "", allowance.reason or ""]
-    return Answer(
-        not red, " ".join(line.strip() for line in lines if line), any(v.status == "running" for v in red.values())
-    )
+    comment = f"{passed} of {len(verdicts)} minions passed. {whole.reason if passed < len(verdicts) else ''}"
+    return Answer(whole.passed, comment.strip(), any(verdict.status == "running" for verdict in verdicts.values()))

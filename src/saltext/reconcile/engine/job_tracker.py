@@ -9,7 +9,6 @@ from saltext.reconcile.engine.probing import Probing
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.database import LedgerError
-from saltext.reconcile.ledger.document import seen_working, targets
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import Record, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
@@ -129,10 +128,10 @@ class JobTracker:
         waiting, state.quiet_until, state.size = _waiting(job), 0, (len(job.rows), len(job.notes))
         if not waiting:
             state.silent = {}
-            return now >= job.info.get("open_until", 0) and self._done_events.announce(job, ledger)
+            return now >= job.info.open_until and self._done_events.announce(job, ledger)
 
-        publications = [(note, body) for note, body in job.noted("targets") if body.get("master") in self._names]
-        sent = {minion: note.at for note, body in publications for minion in body["minions"] if minion in waiting}
+        publications = [each for each in job.publications() if each.master in self._names]
+        sent = {minion: each.at for each in publications for minion in each.minions if minion in waiting}
         state.silent = {
             minion: state.silent.get(minion) or self._start_probing(job, minion, at) for minion, at in sent.items()
         }
@@ -140,15 +139,15 @@ class JobTracker:
             state.killed.add(minion)
             state.silent[minion] = Probing(now, self._timeout, seen_working=True)
 
-        if "pid" in job.info and job.info["master"] in self._names:
-            if not is_alive(job.info["pid"]):
+        if job.info.pid and job.info.master in self._names:
+            if not is_alive(job.info.pid):
                 self._record(job.jid, dict.fromkeys(waiting, Silence.RUNNER_GONE.verdict()))
         elif publications and not sent:
             last = max([row.at for row in job.rows.values()] + [note.at for note in job.notes.values()])
-            if now > last + _BATCH_IDLE + max(body.get("wait", 0) for _, body in publications):
+            if now > last + _BATCH_IDLE + max(each.wait for each in publications):
                 unsent = [minion for minion, at in waiting.items() if at is None]
                 self._record(job.jid, dict.fromkeys(unsent, Silence.BATCH_STOPPED.verdict()))
-        return not sent and not publications and "pid" not in job.info and age > _FOREIGN_SECONDS
+        return not sent and not publications and not job.info.pid and age > _FOREIGN_SECONDS
 
     def _start_probing(self, job: RecordedJob, minion: str, sent: float) -> Probing:
         patient_until = self._started + _RECONNECT_SECONDS * (sent < self._started)
@@ -156,7 +155,7 @@ class JobTracker:
             sent + self._timeout,
             self._timeout,
             patient_until,
-            seen_working=seen_working(job, minion),
+            seen_working=job.seen_working(minion),
             may_queue=job.fun.startswith("state."),
         )
 
@@ -226,4 +225,6 @@ class JobTracker:
 
 def _waiting(job: RecordedJob) -> dict[str, float | None]:
     rows = job.current()
-    return {minion: at for minion, at in targets(job).items() if minion not in rows or rows[minion].status == "running"}
+    return {
+        minion: at for minion, at in job.targets().items() if minion not in rows or rows[minion].status == "running"
+    }

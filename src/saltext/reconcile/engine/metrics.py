@@ -5,16 +5,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from saltext.reconcile.commands.admin.status import status_document
+from saltext.reconcile.commands.admin.status import status
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.recorder import ledger_reader
+from saltext.reconcile.model.answers import Status
 from saltext.reconcile.model.status import STATUSES
 from saltext.reconcile.views import sanitize
 
@@ -27,7 +27,7 @@ def write_metrics(config: MasterConfig) -> None:
     """Replace the file in one step. One that cannot be written is a problem in `reconcile.status`."""
     path = Path(str(config.options.metrics_file))
     registry = CollectorRegistry(auto_describe=False)
-    registry.register(_SiteMetrics(config))
+    registry.register(_MasterMetrics(config))
     text = generate_latest(registry)
     try:
         _replace(path, text)
@@ -56,29 +56,29 @@ def _replace(path: Path, text: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-class _SiteMetrics(Collector):
+class _MasterMetrics(Collector):
     def __init__(self, config: MasterConfig) -> None:
         self._config = config
 
     def collect(self) -> Iterator[Metric]:
-        doc = status_document(self._config)
-        yield from self._from_tallies(doc)
-        ledger = doc["ledger"]
+        current = status(self._config)
+        yield from self._from_tallies(current)
+        ledger = current.ledger
         for name, about, value in (
-            ("problems", "Problems that reconcile.status lists.", len(doc["problems"])),
-            ("enforcing", "1 in enforce mode, 0 in audit mode.", doc["mode"] == "enforce"),
-            ("policy_errors", "Pillars whose policies are refused.", len(doc["policies"]["refused"])),
-            ("ledger_size_bytes", "Size of the local ledger.", ledger["bytes"]),
-            ("ledger_backlog_bytes", "Journal that the engine has yet to move to the ledger.", ledger["journal_bytes"]),
-            ("ledger_unshipped_records", "Records that wait to be sent to PostgreSQL.", ledger["unshipped"]),
+            ("problems", "Problems that reconcile.status lists.", len(current.problems)),
+            ("enforcing", "1 in enforce mode, 0 in audit mode.", current.mode == "enforce"),
+            ("policy_errors", "Pillars whose policies are refused.", len(current.policies.refused)),
+            ("ledger_size_bytes", "Size of the local ledger.", ledger.bytes),
+            ("ledger_backlog_bytes", "Journal that the engine has yet to move to the ledger.", ledger.journal_bytes),
+            ("ledger_unshipped_records", "Records that wait to be sent to PostgreSQL.", ledger.unshipped),
             ("written_timestamp_seconds", "When the engine wrote this file.", time.time()),
         ):
             yield GaugeMetricFamily(_PREFIX + name, about, value)
         yield CounterMetricFamily(
-            f"{_PREFIX}unrecorded_verdicts", "Verdicts that could not be written down.", ledger["unrecorded"]
+            f"{_PREFIX}unrecorded_verdicts", "Verdicts that could not be written down.", ledger.unrecorded
         )
 
-    def _from_tallies(self, doc: dict[str, Any]) -> Iterator[Metric]:
+    def _from_tallies(self, current: Status) -> Iterator[Metric]:
         with ledger_reader(self._config) as reader:
             found = reader.local(lambda local: [local.tallies(kind) for kind in ("status", "rule", "return")])
             if reader.gaps:
@@ -86,12 +86,12 @@ class _SiteMetrics(Collector):
         statuses, rules, returns = found or ({}, {}, {})
 
         verdicts = CounterMetricFamily(f"{_PREFIX}verdicts", "Verdicts on minions and runners.", labels=["status"])
-        for status in STATUSES:
-            verdicts.add_metric([status], statuses.get(status, (0, 0))[0])
+        for name in STATUSES:
+            verdicts.add_metric([name], statuses.get(name, (0, 0))[0])
         yield verdicts
 
         hits: Counter[str] = Counter()
-        for policy in doc["policies"]["hits"]:
+        for policy in current.policies.hits:
             hits[sanitize.name(policy)] += rules.get(policy, (0, 0))[0]
         rewrites = CounterMetricFamily(f"{_PREFIX}rewrites", "Returns that a rule decided.", labels=["policy"])
         # The master's own policies come first.

@@ -1,4 +1,4 @@
-"""Budgets: how many minions of a job or step may fail, or be missing."""
+"""Applies budgets, which say how many minions of a job or step may fail, or be missing."""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -9,6 +9,8 @@ from saltext.reconcile.policy.patterns import any_glob
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rules import match_misses
 
+# Budgets are validated pillar data, by name.
+Budgets = Mapping[str, Mapping[str, Any]]
 _KINDS = {"failed": frozenset({"failed", "crashed", "busy"}), "missing": MISSING}
 
 
@@ -18,10 +20,12 @@ class Allowance(NamedTuple):
     excused: frozenset[str] = frozenset()
     policy: str | None = None
     reason: str | None = None
+    # This holds a sentence for each budget that does not hold.
+    overspent: tuple[str, ...] = ()
 
 
-def relevant(budgets: Mapping[str, Any], job: Result, today: str) -> dict[str, Any]:
-    """The budgets that hold for this job or step, whichever its minions are."""
+def relevant(budgets: Budgets, job: Result, today: str) -> Budgets:
+    """Select the budgets that apply to this job or step, whichever its minions are."""
     return {
         name: budget
         for name, budget in budgets.items()
@@ -29,7 +33,7 @@ def relevant(budgets: Mapping[str, Any], job: Result, today: str) -> dict[str, A
     }
 
 
-def allow(budgets: Mapping[str, Any], statuses: Mapping[str, str], hopeful: bool = False) -> Allowance:
+def allow(budgets: Budgets, statuses: Mapping[str, str], hopeful: bool = False) -> Allowance:
     """Apply `relevant` budgets to each minion's status. Every budget that counts a minion must hold.
 
     If `hopeful`, a minion that is still running is expected to pass.
@@ -57,7 +61,7 @@ def allow(budgets: Mapping[str, Any], statuses: Mapping[str, str], hopeful: bool
                 reasons[False].append(f"{count}, and the budget {name} {short}.")
     excused = frozenset(within.keys() - over)
     policy = f"budget:{min(within[minion] for minion in excused)}" if excused and not over else None
-    return Allowance(excused, policy, " ".join(reasons[not over]) or None)
+    return Allowance(excused, policy, " ".join(reasons[not over]) or None, tuple(reasons[False]))
 
 
 def _limit(share: int | str, minions: int) -> int:

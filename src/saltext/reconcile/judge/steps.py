@@ -1,18 +1,15 @@
 """Judges a step of an orchestration from what each of its minions returned."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
-from saltext.reconcile.judge.budgets import allow
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import Judgement, judge, was_cut_short
 from saltext.reconcile.model.returns import Return, read_arguments
-from saltext.reconcile.model.status import MISSING, PASSING, RANK, Verdict, together
+from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision, Rulebook, choose
 from saltext.reconcile.policy.rules import STEP_KEYS, Rule
-from saltext.reconcile.text import listing
 
 
 @dataclass(slots=True, frozen=True)
@@ -31,12 +28,6 @@ class DeclaredStep:
         """As the step's entry in a job's document has it."""
         return {**asdict(self), "fail_minions": sorted(self.fail_minions)}
 
-    @classmethod
-    def of(cls, entry: Mapping[str, Any]) -> "DeclaredStep":
-        """From that entry. A step that started no job has only the first four fields."""
-        step = cls(**{field.name: entry[field.name] for field in fields(cls) if field.name in entry})
-        return replace(step, fail_minions=frozenset(step.fail_minions))
-
     def around(self, result: Result) -> Result:
         """`result` as a part of this step, which the step's policies and budgets match."""
         return replace(result, state=self.state, id=self.id, name=self.name, sls=self.sls)
@@ -50,19 +41,6 @@ class Member(NamedTuple):
     rescues: tuple[tuple[str, Verdict], ...] = ()
     statuses: frozenset[str] = frozenset()
     dry_run: bool = False
-
-
-class Ruling(NamedTuple):
-    """A step's verdict, and the minions that did not pass and do not count against it."""
-
-    verdict: Verdict
-    # By what the step's author wrote.
-    allowed: frozenset[str] = frozenset()
-    within_budget: frozenset[str] = frozenset()
-
-    def excuses(self, minion: str) -> dict[str, bool]:
-        """The fields that tell of them in the minion's entry."""
-        return {key: True for key in ("allowed", "within_budget") if minion in getattr(self, key)}
 
 
 def judge_member(step: DeclaredStep, ret: Return, book: Rulebook, run_context: RunContext) -> Member:
@@ -128,46 +106,3 @@ def _as_one(ret: Return, judgement: Judgement) -> Result:
         texts=tuple(text for result in telling or [part.result for part in parts] for text in result.texts),
         hidden=not telling or any(result.hidden for result in telling),
     )
-
-
-def judge_step(
-    step: DeclaredStep, members: Mapping[str, Verdict], budgets: Mapping[str, Any], hopeful: bool = False
-) -> Ruling:
-    """If `hopeful`, minions that are still running are expected to pass."""
-    red = {m: v for m, v in members.items() if not v.passed and not (hopeful and v.status == "running")}
-    not_passing = frozenset(red)
-    whole = together(members.values())
-    excuses = []
-    if named := red.keys() & step.fail_minions:
-        excuses.append(f"fail_minions allows {listing(named)} to fail.")
-    if silent := {m for m, v in red.items() if v.status in MISSING and not step.expect_minions} - named:
-        excuses.append(f"expect_minions is off, and {listing(silent)} did not return.")
-    red = {minion: verdict for minion, verdict in red.items() if minion not in named | silent}
-    if red and len(red) <= step.allow_fail:
-        excuses.append(f"allow_fail is {step.allow_fail}, and {listing(red)} failed.")
-        red = {}
-    allowance = allow(budgets if red else {}, {m: v.status for m, v in members.items()}, hopeful)
-    allowed, within_budget = not_passing.difference(red), allowance.excused.intersection(red)
-    red = {minion: verdict for minion, verdict in red.items() if minion not in within_budget}
-
-    if red:
-        cause = together(red.values())
-        reason = name_causes(red) + (f" {allowance.reason}" if allowance.reason else "")
-        # The step is over, whatever its minions go on to do.
-        status = "failed" if cause.status == "running" else cause.status
-        verdict = whole._replace(status=status, policy=cause.policy, reason=reason)
-    elif excuses or allowance.excused:
-        reason = " ".join([*excuses, allowance.reason or ""]).strip()
-        verdict = whole._replace(status="warning", policy=allowance.policy, reason=reason)
-    else:
-        verdict = together(each for each in members.values() if each.passed)._replace(changed=whole.changed)
-    return Ruling(verdict, allowed, within_budget)
-
-
-def name_causes(red: Mapping[str, Verdict], limit: int = 3) -> str:
-    """Which minions went wrong and why, with those that went wrong alike together, the worst first."""
-    groups: dict[tuple[int, str], list[str]] = {}
-    for minion, verdict in red.items():
-        groups.setdefault((-RANK[verdict.status], verdict.reason or verdict.status), []).append(minion)
-    lines = [f"{listing(minions)}: {reason.rstrip('.')}." for (_, reason), minions in sorted(groups.items())[:limit]]
-    return " ".join(lines) + (f" There are {len(groups) - limit} more causes." if len(groups) > limit else "")

@@ -9,6 +9,7 @@ from saltext.reconcile.ledger.records import (
     DRY_RUN,
     STAND_IN,
     Done,
+    JobInfo,
     JobRecord,
     Note,
     ProbeAnswer,
@@ -17,7 +18,6 @@ from saltext.reconcile.ledger.records import (
     Row,
     VerdictRecord,
 )
-from saltext.reconcile.packing import unpack
 
 FORMAT = 1
 
@@ -161,7 +161,7 @@ class Database(ABC):
         fun, started, info, version = found[0]
         job.version = max(job.version, version)
         if not job.info and (info or not job.fun):
-            job.fun, job.started, job.info = fun, started, unpack(info) if info else {}
+            job.fun, job.started, job.info = fun, started, JobInfo.unpack(info)
         for values in self.run("SELECT * FROM reconcile_verdicts WHERE jid = ?", [job.jid]):
             job.add(Row._make(values))
         for values in self.run("SELECT * FROM reconcile_notes WHERE jid = ?", [job.jid]):

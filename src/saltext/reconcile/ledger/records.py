@@ -1,11 +1,13 @@
-"""What the ledger holds. Records only ever add facts, so they can be applied twice and in any order."""
+"""Defines the ledger's records. They only ever add facts, so they can be applied twice and in any order."""
 
 import zlib
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import msgpack
 
+from saltext.reconcile.judge.budgets import Budgets
 from saltext.reconcile.model.status import RANK, STATUSES, Verdict
 from saltext.reconcile.packing import pack, unpack
 
@@ -16,7 +18,7 @@ RELAYED = 9
 
 CHANGED, REBOOT, DRY_RUN = 1, 2, 4
 _STATUS_BITS = 3
-# Made from Salt's job cache. The verdict that it stands in for replaces it, should that turn up.
+# This flag marks a verdict that was made from Salt's job cache. The real verdict replaces it if that turns up.
 STAND_IN = 1 << 16
 # Bodies of these sizes are compressed. A smaller one gains little, and a larger one would delay its return.
 _COMPRESSED = range(1 << 10, 1 << 20)
@@ -26,10 +28,69 @@ class JobRecord(NamedTuple):
     jid: str
     fun: str
     started: float
-    # What the gate compares. Empty for a dry run.
+    # The gate compares jobs by this hash of their arguments. It is empty for a dry run.
     args_key: str
-    # Packed: args, target, user, budgets and the like.
+    # `JobInfo.unpack` reads this.
     info: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class JobInfo:
+    """The unpacked `info` of a job's record. It is false while the ledger lacks that record."""
+
+    recorded: bool = False
+    args: Any = field(default_factory=list)
+    # The arguments held secrets or were too large, so `args` is not exactly what was sent.
+    redacted: bool = False
+    # Only a compound command has these.
+    functions: list[str] | None = None
+    tgt: object = None
+    tgt_type: object = None
+    user: object = None
+    schedule: object = None
+    ssh: bool = False
+    # This master follows the job. A runner or salt-ssh works on it there, in the process `pid`.
+    master: str | None = None
+    pid: int | None = None
+    # Syndics may name more minions until this time.
+    open_until: float = 0
+    budgets: Budgets = field(default_factory=dict)
+    audit_budgets: Budgets = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return self.recorded
+
+    @classmethod
+    def unpack(cls, packed: bytes | None) -> "JobInfo":
+        return cls(True, **known_fields(unpack(packed), cls.__dataclass_fields__)) if packed else cls()
+
+
+class Publication(NamedTuple):
+    """The unpacked body of a `targets` note, which says that the job was sent to some minions."""
+
+    at: float
+    minions: Sequence[str]
+    master: str | None = None
+    # The job came from the master of masters.
+    relayed: bool = False
+    # A batch run means to reach these minions, and pauses for `wait` seconds between batches.
+    planned: Sequence[str] = ()
+    wait: float = 0
+    # This syndic passed the job on, and owes no return of its own.
+    passed_on: str | None = None
+
+
+class RowDetails(NamedTuple):
+    """A row's retcodes, with the rest of its unpacked `extra`."""
+
+    retcode: object
+    raw_retcode: object
+    # Each result is its id, status, policy and reason, whether it was skipped, and whether it was judged earlier.
+    results: list[tuple[str, str, str | None, str | None, bool, bool]] | None = None
+    audit: tuple[str, str | None, str | None, bool, bool] | None = None
+    # This is `...` unless the whole return was replaced.
+    raw_return: object = ...
+    raw_success: bool | None = None
 
 
 class Row(NamedTuple):
@@ -46,20 +107,24 @@ class Row(NamedTuple):
     policy: str | None = None
     reason: str | None = None
     revision: str | None = None
-    # Packed, and rare: notable results, what audit would change, retcodes that are not numbers.
+    # Few rows have this. `details` reads it.
     extra: bytes | None = None
 
     @property
     def verdict(self) -> Verdict:
         return Verdict(self.status, self.policy, self.reason, bool(self.flags & CHANGED), bool(self.flags & REBOOT))
 
+    def details(self) -> RowDetails:
+        extra = known_fields(unpack(self.extra), RowDetails._fields) if self.extra else {}
+        return RowDetails(**{"retcode": self.retcode, "raw_retcode": self.raw_retcode, **extra})
+
 
 class VerdictRecord(NamedTuple):
     row: Row
     fun: str
-    # The rules that applied.
+    # These rules applied to the return or to a part of it.
     rules: tuple[str, ...] = ()
-    # From `pack_body`: the return as rewritten, and its outputter.
+    # `pack_body` makes this from the rewritten return and its outputter.
     body: bytes | None = None
 
 
@@ -88,10 +153,10 @@ class ProbeAnswer(NamedTuple):
 
     minion: str
     subject: str
-    # The probe's jid.
+    # This is the probe's own jid.
     probe: str
     at: float
-    # The jids that it is working on, separated by spaces.
+    # The minion is working on these jids, which spaces separate.
     jids: str
 
 
@@ -106,13 +171,13 @@ class RecordedJob:
     jid: str
     fun: str = ""
     started: float = 0
-    info: dict[str, Any] = field(default_factory=dict)
+    info: JobInfo = field(default_factory=JobInfo)
     version: int = 0
     rows: dict[tuple[str, int], Row] = field(default_factory=dict)
     notes: dict[tuple[str, str], Note] = field(default_factory=dict)
 
     def noted(self, kind: str) -> list[tuple[Note, Any]]:
-        """The notes of one kind with their contents, oldest first."""
+        """List the notes of one kind with their contents, oldest first."""
         notes = sorted((note for note in self.notes.values() if note.kind == kind), key=lambda note: note.at)
         return [(note, unpack(note.body)) for note in notes]
 
@@ -125,6 +190,47 @@ class RecordedJob:
     def current(self) -> dict[str, Row]:
         return {minion: self.rows[minion, phase] for minion, phase in sorted(self.rows)}
 
+    def verdicts(self) -> dict[str, Row]:
+        """Give each minion's current row, leaving out the silence of a syndic that passed the job on."""
+        rows = self.current()
+        for syndic in {each.passed_on for each in self.publications()}:
+            if syndic in rows and rows[syndic].phase < RETURNED:
+                del rows[syndic]
+        return rows
+
+    def publications(self) -> list[Publication]:
+        return [Publication(note.at, **known_fields(body, Publication._fields)) for note, body in self.noted("targets")]
+
+    def targets(self) -> dict[str, float | None]:
+        """Give the time when the job was sent to each minion that owes a return, or None if it awaits its batch."""
+        sent: dict[str, float | None] = {}
+        publications = self.publications()
+        for each in publications:
+            sent.update((minion, None) for minion in each.planned if minion not in sent)
+            sent.update((minion, each.at) for minion in each.minions if sent.get(minion) is None)
+        syndics = {each.passed_on for each in publications}
+        return {minion: at for minion, at in sent.items() if minion not in syndics}
+
+    def applied_states(self) -> dict[str, list[str]]:
+        """Give the ids of the states that each minion has reported in state events."""
+        applied: dict[str, list[str]] = {}
+        for _, (minion, state) in self.noted("progress"):
+            applied.setdefault(minion, []).append(state)
+        return applied
+
+    def seen_working(self, minion: str) -> bool:
+        """Tell whether the minion has ever answered a probe with this job among its own."""
+        return (minion, PHASES["running"]) in self.rows
+
+    @property
+    def ran_on_master(self) -> bool:
+        return self.fun.startswith(("runner.", "wheel."))
+
+
+def known_fields(stored: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """Drop the keys that this version has no field for, since a newer master may share the ledger."""
+    return {key: value for key, value in stored.items() if key in names}
+
 
 def flags(verdict: Verdict, statuses: set[str], dry_run: bool) -> int:
     bits = sum(1 << RANK[status] for status in statuses if status != verdict.status)
@@ -132,19 +238,20 @@ def flags(verdict: Verdict, statuses: set[str], dry_run: bool) -> int:
 
 
 def statuses_under(row: Row) -> list[str]:
-    """The statuses of the row's results, other than its own."""
+    """List the statuses of the row's results, other than its own."""
     return [status for status in STATUSES if row.flags >> _STATUS_BITS >> RANK[status] & 1]
 
 
-def pack_body(value: Any, out: str | None) -> bytes:
+def pack_body(value: object, out: str | None) -> bytes:
     """Raises ValueError if `value` is nested too deeply."""
     packed = pack((value, out))
     return zlib.compress(packed, 1) if len(packed) in _COMPRESSED else packed
 
 
-def unpack_body(body: bytes) -> Any:
-    """The return and its outputter. A zlib stream starts with `x`, and a packed pair never does."""
-    return unpack(zlib.decompress(body) if body.startswith(b"x") else body)
+def unpack_body(body: bytes) -> tuple[object, str | None]:
+    """Give the return and its outputter. A zlib stream starts with `x`, and a packed pair never does."""
+    value, out = unpack(zlib.decompress(body) if body.startswith(b"x") else body)
+    return value, out
 
 
 def encode(record: Record) -> bytes:
@@ -160,7 +267,7 @@ def decode(data: bytes) -> Record:
 
 
 def is_first_verdict(record: Record) -> bool:
-    """Whether it is the verdict on a return as it arrived, which unlike the engine's findings cannot be made again."""
+    """Tell whether it is the verdict on a return as it arrived. Only the engine's verdicts can be made again."""
     if not isinstance(record, VerdictRecord):
         return False
     return record.row.phase >= RETURNED and not record.row.flags & STAND_IN

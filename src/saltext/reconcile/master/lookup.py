@@ -1,13 +1,15 @@
-"""`lookup_jid`: a job's document, from the ledger and from Salt's job cache."""
+"""Looks a job up in the ledger, and in Salt's job cache where the ledger lacks something."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
+from msgspec.structs import replace
+
 from saltext.reconcile.judge.rewrite import restore
-from saltext.reconcile.ledger.document import Document, document, targets
+from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.reader import Reader
-from saltext.reconcile.ledger.records import RETURNED, RecordedJob, Row, unpack_body
+from saltext.reconcile.ledger.records import RELAYED, RETURNED, STAND_IN, RecordedJob, Row, unpack_body
 from saltext.reconcile.master import recovery
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
@@ -15,9 +17,9 @@ from saltext.reconcile.master.job_cache import JobCache
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.recorder import ledger_reader
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.returns import Return
-from saltext.reconcile.model.status import EXIT_NOT_FOUND, PASSING
-from saltext.reconcile.packing import unpack
+from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.text import brief, listing
 
 _CACHING_SECONDS = 5
@@ -31,6 +33,7 @@ class Lookup:
         self.config = config
         self.reader: Reader = ledger_reader(config)
         self.cache = JobCache(config, ext_source)
+        self.health = HealthFile.of(config)
         self._notes: list[str] = []
 
     def __enter__(self) -> "Lookup":
@@ -40,26 +43,26 @@ class Lookup:
         self.reader.close()
 
     def job(self, jid: str) -> RecordedJob | None:
-        """What the ledger has of the job, and where it lacks something, what the job cache has."""
+        """Read the job's records, and fill in from the job cache what they lack."""
         self._notes = []
         job = self.reader.job(jid)
         if job is None or not job.info:
             job = self._from_cache(job or RecordedJob(jid))
         # salt-ssh caches an answer for a host that it could not reach, too.
-        elif not job.info.get("ssh") and self._may_lack_verdicts(job):
+        elif not job.info.ssh and self._may_lack_verdicts(job):
             self._add_unrecorded(job)
         return job
 
     def _may_lack_verdicts(self, job: RecordedJob) -> bool:
-        posts = HealthFile.of(self.config).read()
-        lost_since = posts.get("ledger_lost", {}).get("at", 0) > job.started
-        return bool(posts["unrecorded"] or lost_since or not HealthFile.of(self.config).engine_alive())
+        health = self.health.read()
+        lost_since = health.get("ledger_lost", {}).get("at", 0) > job.started
+        return bool(health["unrecorded"] or lost_since or not self.health.engine_alive())
 
     def load(self, jid: str) -> dict[str, Any]:
-        """The publication as Salt's job cache has it. Empty if that has forgotten it, or cannot be read."""
+        """Read the publication from Salt's job cache. It is empty if the cache has forgotten it or cannot be read."""
         return self._cached(self.cache.load, jid)
 
-    def _cached(self, read: Any, *args: Any) -> dict[str, Any]:
+    def _cached(self, read: Callable[..., dict[str, Any]], *args: object) -> dict[str, Any]:
         try:
             return dict(read(*args))
         except Exception as error:  # Any returner may raise anything.
@@ -74,32 +77,34 @@ class Lookup:
         if load and ("tgt" in load or not job.rows):
             recovery.describe(job, load, self.config)
         recorded = {row.minion for row in job.rows.values() if row.phase >= RETURNED}
-        posts = HealthFile.of(self.config).read()
+        health = self.health.read()
         # Since then the cache holds rewritten results, and a policy could forgive the retcode that another gave.
-        rewritten = "enforced_since" in posts and not 0 < job.started < posts["enforced_since"]
+        rewritten = "enforced_since" in health and not 0 < job.started < health["enforced_since"]
         for minion in returns.keys() - recorded:
             if rewritten:
                 row = recovery.unrecorded(job, minion, returns[minion], self.config).row
             else:
                 ret = recovery.cached_return(job, minion, returns[minion])
-                row = recovery.doubted(MasterJudge.of(self.config).judge_return(job.jid, ret).record.row, ret)
+                row = recovery.warn_without_retcode(
+                    MasterJudge.of(self.config).judge_return(job.jid, ret).record.row, ret
+                )
             job.rows[minion, row.phase] = row._replace(at=job.started)
         if returns.keys() - recorded or not job.rows:
             how = "shown as Salt's job cache has it" if rewritten else _JUDGED_NOW
             self._notes.append(
                 f"The ledger has no record of this job. It is {how}, and nobody probes its silent minions."
             )
-            if posts.get("ledger_lost", {}).get("at", 0) > job.started:
-                self._notes.append(posts["ledger_lost"]["message"])
-            if posts["unrecorded"]:
+            if health.get("ledger_lost", {}).get("at", 0) > job.started:
+                self._notes.append(health["ledger_lost"]["message"])
+            if health["unrecorded"]:
                 self._notes.append(
-                    f"{posts['unrecorded']} verdicts could not be recorded, and this job's may be among them."
+                    f"{health['unrecorded']} verdicts could not be recorded, and this job's may be among them."
                 )
         return job
 
     def _add_unrecorded(self, job: RecordedJob) -> None:
         rows = job.current()
-        silent = [minion for minion in targets(job) if minion not in rows or rows[minion].phase < RETURNED]
+        silent = [minion for minion in job.targets() if minion not in rows or rows[minion].phase < RETURNED]
         cached = self._cached(self.cache.returns, job.jid, silent) if silent else {}
         # A verdict is recorded before its return is cached, so one that came just now is there on a second look.
         if cached and (again := self.reader.job(job.jid)):
@@ -107,21 +112,19 @@ class Lookup:
         for minion in cached.keys() - {row.minion for row in job.rows.values() if row.phase >= RETURNED}:
             job.rows[minion, RETURNED] = recovery.unrecorded(job, minion, cached[minion], self.config).row
 
-    def document(self, job: RecordedJob, fail_on: Collection[str] = ()) -> Document:
-        """The document of the job that `job` last gave, without returns."""
-        doc = document(job, time.time(), self.reader.job, fail_on)
-        doc["notes"] += self._notes
-        doc["partial"] = bool(self.reader.gaps)
-        doc["notes"] += [f"This view is partial. {gap}" for gap in self.reader.gaps.values()]
-        if lost := [
-            m for m, entry in doc["minions"].items() if (entry["reason"] or "").startswith(recovery.UNRECORDED)
-        ]:
-            doc["notes"].append(
-                f"No verdict was recorded for {listing(lost)}. Their results are those in Salt's job cache."
-            )
-        if doc["outstanding"] and not HealthFile.of(self.config).engine_alive():
-            doc["notes"].append("The engine is not running, so silent minions are not being probed.")
-        return doc
+    def build_job(self, recorded: RecordedJob, fail_on: Collection[str] = ()) -> Job:
+        """Build the job that was last read, without returns, and note whatever limits this view of it."""
+        job = build_job(recorded, time.time(), self.reader.job, fail_on)
+        notes = [*self._notes, *self.gap_notes()]
+        recovered = [row for row in recorded.rows.values() if row.flags & STAND_IN]
+        if lost := [row.minion for row in recovered if (row.minion, RELAYED) not in recorded.rows]:
+            notes.append(f"No verdict was recorded for {listing(lost)}. Their results are those in Salt's job cache.")
+        if job.outstanding and not self.health.engine_alive():
+            notes.append("The engine is not running, so silent minions are not being probed.")
+        return replace(job.with_notes(*notes), partial=bool(self.reader.gaps))
+
+    def gap_notes(self) -> list[str]:
+        return [f"This view is partial. {gap}" for gap in self.reader.gaps.values()]
 
     def require(self, jid: str) -> RecordedJob:
         job = self.job(jid)
@@ -137,7 +140,7 @@ class Lookup:
     def returns(
         self, job: RecordedJob, minions: Iterable[str] | None = None, *, raw: bool = False
     ) -> dict[str, Return]:
-        """The returns that are still to be had, as Salt's consumers got them or, if `raw`, as Salt first gave them."""
+        """Load the returns that are still kept, as Salt's consumers got them or, if `raw`, as Salt first gave them."""
         rows = {minion: row for minion, row in job.current().items() if row.phase >= RETURNED}
         wanted = list(rows) if minions is None else [minion for minion in minions if minion in rows]
         bodies = self.reader.bodies(job.jid) if wanted else {}
@@ -151,13 +154,11 @@ class Lookup:
                 ret = recovery.cached_return(job, minion, cached[minion])
             else:
                 continue
-            row = rows[minion]
-            extra = unpack(row.extra) if row.extra else {}
-            ret.retcode, ret.success = extra.get("retcode", row.retcode), None
+            details = rows[minion].details()
+            ret.retcode, ret.success = details.retcode, None
             if raw:
-                ret.retcode = extra.get("raw_retcode", row.raw_retcode)
-                ret.value = extra.get("raw_return", restore(ret.value, isinstance(ret.fun, list)))
-                ret.success = extra.get("raw_success")
+                ret.retcode, ret.success, first = details.raw_retcode, details.raw_success, details.raw_return
+                ret.value = restore(ret.value, isinstance(ret.fun, list)) if first is ... else first
             found[minion] = ret
         return found
 
@@ -173,26 +174,25 @@ class Lookup:
             time.sleep(0.05)
         return cached
 
-    def add_returns(self, job: RecordedJob, doc: Document, which: str = "all", raw: bool = False) -> None:
-        """Put `all` returns into the document, the `notable` ones (rewritten or not passing), or `none`."""
-        entries = doc["minions"]
-        notable = (minion for minion, entry in entries.items() if entry["policy"] or entry["status"] not in PASSING)
-        wanted = list(entries if which == "all" else notable if which == "notable" else ())
+    def with_returns(self, recorded: RecordedJob, job: Job, raw: bool = False) -> Job:
+        """Add the return of each minion that `job` lists."""
         known = len(self._notes)
-        returns = self.returns(job, wanted, raw=raw)
-        for minion in wanted:
-            entries[minion]["return"] = returns[minion].value if minion in returns else None
-        if gone := [minion for minion in wanted if minion not in returns and entries[minion]["returned"] is not None]:
-            doc["notes"] += self._notes[known:]
-            doc["notes"].append(
+        returns = self.returns(recorded, job.minions, raw=raw)
+        if gone := [
+            minion for minion, each in job.minions.items() if minion not in returns and each.returned is not None
+        ]:
+            job = job.with_notes(
+                *self._notes[known:],
                 f"The returns of {listing(gone)} are in neither the ledger nor this master's job cache. "
-                "Their verdicts are kept. With keep_returns: all, the ledger keeps every return."
+                "Their verdicts are kept. With keep_returns: all, the ledger keeps every return.",
             )
-        for entry in entries.values() if raw else ():
-            entry["retcode"] = entry["raw_retcode"]
+        minions = {
+            m: replace(each, value=returns[m].value if m in returns else None) for m, each in job.minions.items()
+        }
+        return replace(job, minions=minions)
 
 
-def find_document(config: MasterConfig, jid: str) -> Document | None:
+def find_job(config: MasterConfig, jid: str) -> Job | None:
     with Lookup(config) as lookup:
-        job = lookup.job(jid)
-        return lookup.document(job) if job else None
+        recorded = lookup.job(jid)
+        return lookup.build_job(recorded) if recorded else None

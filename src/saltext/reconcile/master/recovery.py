@@ -11,44 +11,42 @@ from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.states import find_states
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.records import STAND_IN, RecordedJob, Row, VerdictRecord
+from saltext.reconcile.ledger.records import STAND_IN, JobInfo, RecordedJob, Row, VerdictRecord
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import PASSING
-from saltext.reconcile.packing import unpack
 from saltext.reconcile.policy.rulebook import NO_RULES
 
-# How the reason starts of a verdict that stands in for one that was lost.
 UNRECORDED = "Its verdict was not recorded. This is the result in Salt's job cache."
 NO_RETCODE = "The job cache has no retcode for it, so it may have failed."
 
 
 def cached_return(job: RecordedJob, minion: str, cached: Mapping[str, Any]) -> Return:
-    """One entry of the job cache as a return."""
-    fun, args = job.info.get("functions", job.fun), job.info.get("args", ())
+    """Read one entry of the job cache as a return."""
+    fun, args = job.info.functions or job.fun, job.info.args
     value = cached.get("return")
-    if job.fun.startswith(("runner.", "wheel.")) and isinstance(value, dict) and "return" in value:
+    if job.ran_on_master and isinstance(value, dict) and "return" in value:
         return as_runner_return(Return(minion, fun, args, value["return"], value.get("retcode"), value.get("success")))
-    if "retcode" not in cached or job.info.get("ssh"):
+    if "retcode" not in cached or job.info.ssh:
         cached = {**cached, **_from_salt_ssh(value, job)}
     ret = Return.from_load({**cached, "id": minion, "fun": fun, "fun_args": args})
-    ret.scheduled, ret.daemonless = "schedule" in job.info, "ssh" in job.info
+    ret.scheduled, ret.daemonless = bool(job.info.schedule), job.info.ssh
     return ret
 
 
-def _from_salt_ssh(answer: Any, job: RecordedJob) -> dict[str, Any]:
+def _from_salt_ssh(answer: object, job: RecordedJob) -> dict[str, Any]:
     """salt-ssh caches a host's whole answer as the return, with no retcode beside it."""
     if isinstance(answer, dict) and type(answer.get("retcode")) is int:
         return answer if "return" in answer else {"retcode": answer["retcode"]}
-    if isinstance(answer, dict) and "return" in answer and job.info.get("ssh"):
+    if isinstance(answer, dict) and "return" in answer and job.info.ssh:
         return answer
     failed = isinstance(answer, list) and answer and job.fun.startswith("state.") and ".show_" not in job.fun
     return {"retcode": 1} if failed else {}
 
 
-def doubted(row: Row, ret: Return) -> Row:
-    """A verdict on a return from the job cache. Without a retcode there, it is no better than `warning`."""
+def warn_without_retcode(row: Row, ret: Return) -> Row:
+    """A cached return that has no retcode may have failed, so its verdict is no better than `warning`."""
     known = ret.retcode is not None or ret.success is not None or str(ret.fun).startswith(("runner.", "wheel."))
     if known or row.status not in PASSING or find_states(ret.value):
         return row
@@ -56,7 +54,7 @@ def doubted(row: Row, ret: Return) -> Row:
 
 
 def unrecorded(job: RecordedJob, minion: str, cached: Mapping[str, Any], config: MasterConfig) -> VerdictRecord:
-    """The verdict that Salt's consumers were given. The cache holds the rewritten result, so no rule is tried again."""
+    """Recover the verdict that Salt's consumers got. The cached result is rewritten, so no rule is tried again."""
     ret = cached_return(job, minion, cached)
     judgement = judge(ret, NO_RULES, MasterJudge.of(config).run_context())
     if judgement.verdict.passed != ret.salt_passed and not isinstance(ret.fun, list):
@@ -64,7 +62,9 @@ def unrecorded(job: RecordedJob, minion: str, cached: Mapping[str, Any], config:
     reason = f"{UNRECORDED} {judgement.verdict.reason or ''}".strip()
     judgement = replace(judgement, verdict=judgement.verdict._replace(reason=reason), parts=[], calls=[])
     record = entries.verdict_record(job.jid, ret, ret, judgement, keep="none")
-    return record._replace(row=doubted(record.row, ret)._replace(raw_retcode=None, flags=record.row.flags | STAND_IN))
+    return record._replace(
+        row=warn_without_retcode(record.row, ret)._replace(raw_retcode=None, flags=record.row.flags | STAND_IN)
+    )
 
 
 def describe(job: RecordedJob, load: Mapping[str, Any], config: MasterConfig) -> None:
@@ -74,7 +74,7 @@ def describe(job: RecordedJob, load: Mapping[str, Any], config: MasterConfig) ->
     args = source.get("arg", source.get("fun_args", ()))
     about = {key: load.get(key) for key in ("tgt", "tgt_type", "user", "schedule")}
     record = MasterJudge.of(config).job_record(job.jid, source.get("fun", job.fun), args, **about)
-    job.fun, job.info = record.fun, {key: value for key, value in unpack(record.info).items() if key != "open_until"}
+    job.fun, job.info = record.fun, replace(JobInfo.unpack(record.info), open_until=0)
     job.started = job.started or _started(job.jid, bool(config.opts.get("utc_jid")))
     # For a job that a minion started, the cache takes its id for a target.
     if "return" not in load:

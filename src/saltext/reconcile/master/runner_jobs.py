@@ -15,7 +15,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.returns import Return, read_arguments
-from saltext.reconcile.model.status import EXIT_NOT_FOUND, PASSING, Verdict
+from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.packing import pack
 from saltext.reconcile.text import brief
 
@@ -102,19 +102,19 @@ def _mend_exit_success(config: MasterConfig, data: dict[str, Any], ret: Return) 
 
     Returns whether there was anything to mend.
     """
-    from saltext.reconcile.master.lookup import find_document
+    from saltext.reconcile.master.lookup import find_job
 
     positional, keywords = read_arguments(ret.args)
     jid = str(keywords.get("jid", positional[0] if positional else ""))
-    doc = find_document(config, jid)
-    if not isinstance(ret.value, dict) or (doc is None and ret.value):
+    job = find_job(config, jid)
+    if not isinstance(ret.value, dict) or (job is None and ret.value):
         return False
-    doc = doc or {"jid": brief(jid, 60), "minions": {}, "retcode": EXIT_NOT_FOUND, "status": "unknown", "reason": None}
-    value = {minion: entry["status"] in PASSING for minion, entry in doc["minions"].items()}
-    new = replace(ret, value=value, retcode=int(doc["retcode"] != 0), success=doc["retcode"] == 0)
-    if value == ret.value and new.success:
+    value = {minion: result.passed for minion, result in job.minions.items()} if job else {}
+    passed = job is not None and job.retcode == 0
+    new = replace(ret, value=value, retcode=int(not passed), success=passed)
+    if value == ret.value and passed:
         return False
-    reason = f"Job {doc['jid']} is {doc['status']}. {doc['reason'] or ''}".strip()
+    reason = f"Job {jid} is {job.status}. {job.reason or ''}".strip() if job else f"Job {brief(jid, 60)} is unknown."
     judgement = Judgement(Verdict("ok" if new.success else "failed", "cli:exit_success", reason), ruled=True)
     record = entries.verdict_record(data["jid"], ret, new, judgement, keep=config.options.keep_returns)
     Recorder.of(config).record(

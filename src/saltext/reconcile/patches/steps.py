@@ -9,10 +9,11 @@ from typing import Any
 from saltext.reconcile.judge.budgets import relevant
 from saltext.reconcile.judge.marks import marked, read_verdict
 from saltext.reconcile.judge.orchestrations import DETAIL
+from saltext.reconcile.judge.rollup import Rollup, judge_step
 from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.running_states import Finished, judge_finished, tag_of
 from saltext.reconcile.judge.states import comment_of, find_states
-from saltext.reconcile.judge.steps import Member, Ruling, judge_member, judge_step
+from saltext.reconcile.judge.steps import Member, judge_member
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
@@ -111,7 +112,7 @@ class _StepRun:
             if not by_rule and not (book.has_builtin(BUILTIN) and (salt_passed or by_author)):
                 # Nothing accounts for the difference, so Salt's word stands.
                 reason = f"Salt passed it. {verdict.reason}" if salt_passed else brief(comment_of(result))
-                ruling = Ruling(verdict)
+                ruling = Rollup(verdict)
                 verdict = Verdict("warning" if salt_passed else "failed", None, reason, verdict.changed)
             elif verdict.policy is None:
                 verdict = verdict._replace(policy=f"builtin:{BUILTIN}")
@@ -120,6 +121,7 @@ class _StepRun:
         return {
             "verdict": verdict,
             "minions": {minion: self._entry(minion, each) | ruling.excuses(minion) for minion, each in minions.items()},
+            "overspent": ruling.allowance.overspent,
             "rescues": {minion: members[minion].rescues for minion in red},
             "dry_run": self.dry_run or any(member.dry_run for member in members.values()),
             "statuses": sorted({status for member in members.values() for status in member.statuses}),
@@ -141,6 +143,7 @@ class _StepRun:
             "jids": self.watch.jids or ([str(result["__jid__"])] if "__jid__" in result else []),
             "minions": detail["minions"],
             "statuses": detail["statuses"],
+            "overspent": detail["overspent"],
             "started": round(self.started, 3),
             "duration": round(time.time() - self.started, 3),
         }
@@ -152,12 +155,12 @@ class _StepRun:
         book, trial = MasterJudge.of(self.config).rulebooks(minion)
         return trial if audit and trial else book
 
-    def _ruling(self, members: Mapping[str, Member], audit: bool, hopeful: bool = False) -> Ruling:
+    def _ruling(self, members: Mapping[str, Member], audit: bool, hopeful: bool = False) -> Rollup:
         budgets = relevant(self._book(None, audit).budgets, self.job, self.run_context.today)
         verdicts = {minion: member.verdict for minion, member in members.items()}
         if self.step.state in ON_MINIONS:
             return judge_step(self.step, verdicts, budgets, hopeful)
-        return Ruling(together(verdicts.values()))
+        return Rollup(together(verdicts.values()))
 
     def _really_failed(self) -> bool:
         """Whether the batches so far have failed the step, however the rest turn out."""

@@ -1,13 +1,12 @@
 """The HTML report's grid of minions by steps, as compact data for its script."""
 
 from collections.abc import Hashable
-from typing import Any
 
 from saltext.reconcile.judge.states import identify, run_order
 from saltext.reconcile.model.status import RANK
 from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import Group
-from saltext.reconcile.views.outcomes import PASSED, Cell, Column, Outcome
+from saltext.reconcile.views.table import PASSED, Cell, Column, Outcome
 
 MAX_STATES = 40
 # Output beyond this many characters in all is left out, so that the page opens quickly however much was printed.
@@ -44,17 +43,17 @@ class _Results:
             output = output if self._room > 0 else _LEFT_OUT
         audit = cell and cell.audit
         would = ": ".join(filter(None, (audit.status, audit.policy, audit.reason))) if audit else ""
-        words = (outcome.said, outcome.policy or "", outcome.reason or "")
+        words = (outcome.raw_in_words, outcome.policy or "", outcome.reason or "")
         texts = (*map(sanitize.line, words), output, sanitize.line(would))
         return self.results.add((wording.status_word(outcome), outcome.raw, *map(self.texts.add, texts)))
 
 
-def grid(table: list[Column], groups: list[Group]) -> dict[str, Any]:
+def grid(table: list[Column], groups: list[Group]) -> dict[str, object]:
     """`rows` holds each minion's name and then its result in each column. `groups` holds each group's rows."""
     results = _Results()
     minions = sorted({minion for column in table for minion in column.cells})
     heads = [{"title": column.title, "note": _note(column)} for column in table]
-    rows: list[list[Any]] = [
+    rows: list[list[str | int]] = [
         [sanitize.name(minion), *(_result(results, column.cells.get(minion)) for column in table)] for minion in minions
     ]
     states_cut = 0

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile.model.status import RANK
 from saltext.reconcile.views import sanitize
-from saltext.reconcile.views.outcomes import Cell, Column, Outcome
+from saltext.reconcile.views.table import Cell, Column, Outcome
 
 _FEW, _NAMED = 5, 3
 # What differs from host to host when the trouble is the same. Exit codes and versions are not among them.
@@ -33,14 +33,16 @@ class Group:
     # Whether the reasons differ, in host names, times and the like.
     varies: bool = False
     # Whether it is one minion that failed otherwise than many.
-    odd: bool = False
+    outlier: bool = False
 
     @property
     def place(self) -> str:
         """The step and the state, as far as there are any and the reason does not name them."""
         places = [f"step {self.column.title}"] if self.column.path else []
         state = self.outcome.id
-        if state is not None and not (self.outcome.reason or "").startswith(f"State {state} "):
+        # Where no rule decided a state, its reason is made from its id and its comment.
+        named = self.column.part_noun == "state" and self.outcome.reason and not self.outcome.policy
+        if state is not None and not named:
             places.append(f"{self.column.part_noun} {sanitize.name(state)}")
         return ", ".join(places)
 
@@ -75,45 +77,46 @@ class Groups(NamedTuple):
         return "Waiting for" if self.failures and self.failures[0].outcome.status == "running" else "Root cause"
 
 
-Finding = tuple[str | None, Cell, Outcome]
+# This is a minion (None for a step itself), its cell, and one outcome in that cell.
+Located = tuple[str | None, Cell, Outcome]
 
 
-def gather(columns: Iterable[Column]) -> Groups:
+def group_results(columns: Iterable[Column]) -> Groups:
     groups = Groups([], [], [], [], [])
     for column in columns:
-        findings: list[Finding] = [(None, column.own, outcome) for outcome in column.own_findings()]
-        findings += [(minion, cell, each) for minion, cell in column.cells.items() for each in cell.findings()]
-        alike = _alike(column, findings)
+        causes: list[Located] = [(None, column.own, outcome) for outcome in column.own_causes()]
+        causes += [(minion, cell, each) for minion, cell in column.cells.items() for each in cell.causes()]
+        alike = _alike(column, causes)
         red = [group for group in alike if not group.outcome.passed]
-        _mark_odd([group for group in red if group.outcome.status != "running"])
+        _mark_outliers([group for group in red if group.outcome.status != "running"])
         for group in red:
             (groups.failures if column.excuse_for(group.outcome) is None else groups.allowed).append(group)
         for group in alike:
             if group.outcome.passed:
                 (groups.rewrites if group.outcome.policy else groups.remarks).append(group)
 
-        audited: list[Finding] = [(minion, cell, cell.audit) for minion, cell in column.cells.items() if cell.audit]
+        audited: list[Located] = [(minion, cell, cell.audit) for minion, cell in column.cells.items() if cell.audit]
         if column.own.audit and not audited:
             audited = [(None, column.own, column.own.audit)]
         groups.audited.extend(_alike(column, audited))
     return groups
 
 
-def _mark_odd(groups: list[Group]) -> None:
+def _mark_outliers(groups: list[Group]) -> None:
     lone = [group for group in groups if len(group.minions) == 1]
     if any(len(group.minions) > 2 * len(lone) for group in groups):
         for group in lone:
-            group.odd = True
+            group.outlier = True
 
 
-def most_telling(groups: list[Group], limit: int) -> list[Group]:
+def groups_to_show(groups: list[Group], limit: int) -> list[Group]:
     """At most `limit` groups, in their order. Up to a third of the places go to minions that differ from the rest."""
-    odd = [position for position, group in enumerate(groups) if group.odd][: limit // 3]
-    kept = list(dict.fromkeys([*odd, *range(len(groups))]))[:limit]
+    outlier = [position for position, group in enumerate(groups) if group.outlier][: limit // 3]
+    kept = list(dict.fromkeys([*outlier, *range(len(groups))]))[:limit]
     return [groups[position] for position in sorted(kept)]
 
 
-def telling_steps(steps: list[Column], limit: int) -> list[Column]:
+def steps_to_show(steps: list[Column], limit: int) -> list[Column]:
     """All of the steps if they fit, and else the first of those that did more than work."""
     if len(steps) <= limit:
         return steps
@@ -124,16 +127,16 @@ def telling_steps(steps: list[Column], limit: int) -> list[Column]:
     return [step for step in steps if id(step) in kept]
 
 
-def _alike(column: Column, findings: list[Finding]) -> list[Group]:
+def _alike(column: Column, causes: list[Located]) -> list[Group]:
     """The worst first, and among those the largest."""
-    shared = Counter(outcome.reason for _, _, outcome in findings)
+    shared = Counter(outcome.reason for _, _, outcome in causes)
     gists = {reason: _INCIDENTAL.sub("#", reason or "") for reason in shared}
-    groups: dict[tuple[Any, ...], Group] = {}
-    for minion, cell, outcome in findings:
+    groups: dict[tuple[object, ...], Group] = {}
+    for minion, cell, outcome in causes:
         gist = gists[outcome.reason]
         if minion and shared[outcome.reason] == 1:
             gist = _without_name(gist, minion)
-        key = (outcome.id, outcome.status, outcome.policy, outcome.said, outcome.excuse, gist, minion is None)
+        key = (outcome.id, outcome.status, outcome.policy, outcome.raw_in_words, outcome.excuse, gist, minion is None)
         group = groups.get(key) or groups.setdefault(key, Group(column, outcome))
         group.varies |= outcome.reason != group.outcome.reason
         if minion is not None and group.minions[-1:] != [minion]:

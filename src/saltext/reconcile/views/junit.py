@@ -1,25 +1,24 @@
 """A job as JUnit XML: a suite for each step, a case for each minion, and one case for the verdict as a whole."""
 
-import datetime
 from collections import Counter
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import sanitize, wording
-from saltext.reconcile.views.groups import gather
-from saltext.reconcile.views.outcomes import Cell, Column, Outcome, columns, function_of
+from saltext.reconcile.views.groups import group_results
+from saltext.reconcile.views.table import Cell, Column, Outcome, columns
 
-# GitLab refuses a file of 30 MB. Once this much has been told, a case keeps only its message.
+# GitLab refuses a file of 30 MB. Once this much has been written, a case keeps only its message.
 _MAX_DETAIL = 8 << 20
 _MAX_PARTS = 20
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def render(doc: Document) -> str:
+def render(job: Job) -> str:
     """Some case fails or errs exactly when the job's exit code is not 0. The text is ASCII."""
-    table = columns(doc)
-    writer = _Writer(doc)
+    table = columns(job)
+    writer = _Writer(job)
     writer.add_verdict(table)
     for column in table:
         writer.add_column(column)
@@ -49,38 +48,38 @@ class _Names:
 
 
 class _Writer:
-    def __init__(self, doc: Document) -> None:
-        self._doc = doc
-        self._started = datetime.datetime.fromisoformat(doc["started"]).timestamp()
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._started = job.start_time
         self._suites = _Names()
         self._room = _MAX_DETAIL
-        self.root = Element("testsuites", name=wording.title(doc))
+        self.root = Element("testsuites", name=wording.title(job))
 
     def _suite(self, name: str, seconds: float) -> Element:
-        about = {"name": self._suites.unique(name), "time": f"{seconds:.3f}", "timestamp": self._doc["started"][:19]}
+        about = {"name": self._suites.unique(name), "time": f"{seconds:.3f}", "timestamp": self._job.started[:19]}
         return SubElement(self.root, "testsuite", about)
 
     def add_verdict(self, table: list[Column]) -> None:
-        doc = self._doc
-        suite = self._suite(f"{wording.what(doc)}: verdict", 0)
+        job = self._job
+        suite = self._suite(f"{wording.what(job)}: verdict", 0)
         properties = SubElement(suite, "properties")
-        for key, value in {**{key: doc[key] for key in ("jid", "status", "retcode")}, "fun": function_of(doc)}.items():
+        for key, value in {"jid": job.jid, "status": job.status, "retcode": job.retcode, "fun": job.function}.items():
             SubElement(properties, "property", name=key, value=sanitize.name(value))
         case = SubElement(suite, "testcase", classname=suite.attrib["name"], name="verdict", time="0")
-        notes = wording.notes(doc, table)
-        lines = [wording.counts(doc, table), *wording.flags(doc), wording.origin(doc), *notes]
-        text = "\n".join([*lines, f"Next: {wording.next_command(doc, gather(table))}"])
-        if doc["retcode"]:
-            verdict = Outcome(doc["status"], doc["policy"], doc["reason"])
+        notes = wording.notes(job, table)
+        lines = [wording.counts(job, table), *wording.flags(job), wording.origin(job), *notes]
+        text = "\n".join([*lines, f"Next: {wording.next_command(job, group_results(table))}"])
+        if job.retcode:
+            verdict = Outcome(job.status, job.policy, job.reason)
             message = " ".join(notes) if verdict.passed else _message(verdict)
-            SubElement(case, "failure", message=message, type=doc["status"]).text = text
+            SubElement(case, "failure", message=message, type=job.status).text = text
         else:
             SubElement(case, "system-out").text = text
 
     def add_column(self, column: Column) -> None:
         start = column.started or self._started
         times = {minion: max(cell.returned - start, 0) for minion, cell in column.cells.items() if cell.returned}
-        what = wording.what(self._doc)
+        what = wording.what(self._job)
         seconds = column.duration or max(times.values(), default=0)
         suite = self._suite(f"{what}: {column.title}" if column.path else what, seconds)
         names = _Names()
@@ -110,15 +109,15 @@ class _Writer:
     def _detail(self, cell: Cell) -> str:
         if self._room <= 0:
             return "[... cut, to keep the file small ...]"
-        told = [*(cell.findings() or [cell.whole]), *(part for part in cell.parts if part.skipped)]
+        written = [*(cell.causes() or [cell.whole]), *(part for part in cell.parts if part.skipped)]
         lines = []
-        for outcome in told[:_MAX_PARTS]:
+        for outcome in written[:_MAX_PARTS]:
             lines.append(_message(outcome))
             if outcome.policy:
                 lines.append(f"Decided by {sanitize.name(outcome.policy)}: {wording.rewrite(outcome)}.")
             lines += [f"| {line}" for line in outcome.excerpt(40).splitlines() if not outcome.skipped]
-        if len(told) > _MAX_PARTS:
-            lines.append(f"[... and {len(told) - _MAX_PARTS:,} more ...]")
+        if len(written) > _MAX_PARTS:
+            lines.append(f"[... and {len(written) - _MAX_PARTS:,} more ...]")
         if cell.audit:
             lines.append(f"With the audited rules in force: {_message(cell.audit)}")
         text = "\n".join(lines)

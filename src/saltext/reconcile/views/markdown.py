@@ -6,29 +6,29 @@ Every text from outside stands in a code span or a fence, where it cannot be mar
 import re
 from collections.abc import Iterator
 
-from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import sanitize, wording
-from saltext.reconcile.views.groups import Group, gather, most_telling, telling_steps
-from saltext.reconcile.views.outcomes import Column, columns
+from saltext.reconcile.views.groups import Group, group_results, groups_to_show, steps_to_show
+from saltext.reconcile.views.table import Column, columns
 
 _MAX_GROUPS = 10
 _MAX_STEPS = 60
 
 
-def render(doc: Document) -> str:
-    return "\n\n".join(_paragraphs(doc)) + "\n"
+def render(job: Job) -> str:
+    return "\n\n".join(_paragraphs(job)) + "\n"
 
 
-def _paragraphs(doc: Document) -> Iterator[str]:
-    table = columns(doc)
-    groups = gather(table)
-    mark = "\u2705" if doc["retcode"] == 0 else "\u23f3" if doc["status"] == "running" else "\u274c"
-    yield f"## {mark} {doc['status'].upper()}: {_code(wording.title(doc))}"
+def _paragraphs(job: Job) -> Iterator[str]:
+    table = columns(job)
+    groups = group_results(table)
+    mark = "\u2705" if job.retcode == 0 else "\u23f3" if job.status == "running" else "\u274c"
+    yield f"## {mark} {job.status.upper()}: {_code(wording.title(job))}"
     yield from _failures(groups.lead, groups.failures[:1])
-    if doc["reason"] and not any(groups):
-        yield _code(sanitize.line(doc["reason"]))
-    yield " ".join([f"**{wording.counts(doc, table)}**", *wording.flags(doc), f"Exit code {doc['retcode']}."])
-    yield from (f"> **Note:** {_code(note)}" for note in wording.notes(doc, table))
+    if job.reason and not any(groups):
+        yield _code(sanitize.line(job.reason))
+    yield " ".join([f"**{wording.counts(job, table)}**", *wording.flags(job), f"Exit code {job.retcode}."])
+    yield from (f"> **Note:** {_code(note)}" for note in wording.notes(job, table))
     yield from _failures("Also not passing", groups.failures[1:])
     if steps := [column for column in table if column.path]:
         yield from _steps(steps)
@@ -36,8 +36,8 @@ def _paragraphs(doc: Document) -> Iterator[str]:
     yield from _rewrites("Rewritten", groups.rewrites)
     yield from _failures("Worth a look", groups.remarks)
     yield from _rewrites("Audited rules would change", groups.audited)
-    yield _code(wording.origin(doc))
-    yield f"Next: {_code(wording.next_command(doc, groups))}"
+    yield _code(wording.origin(job))
+    yield f"Next: {_code(wording.next_command(job, groups))}"
 
 
 def _ticks(text: str, least: int) -> str:
@@ -45,7 +45,7 @@ def _ticks(text: str, least: int) -> str:
 
 
 def _code(text: str) -> str:
-    """`text` is one harmless line."""
+    """`text` is one sanitized line."""
     ticks, space = _ticks(text, 1), " " if "`" in text else ""
     return f"{ticks}{space}{text}{space}{ticks}" if text.strip() else ""
 
@@ -63,15 +63,15 @@ def _rest(shown: int, total: int) -> Iterator[str]:
 
 
 def _failures(title: str, groups: list[Group]) -> Iterator[str]:
-    shown = most_telling(groups, _MAX_GROUPS)
+    shown = groups_to_show(groups, _MAX_GROUPS)
     if shown:
         yield f"### {title}"
     for group in shown:
         outcome = group.outcome
         where = "".join(f" {word} {_code(what)}" for word, what in group.where)
-        yield f"**{outcome.status}**{where}" + (", **unlike the rest**" if group.odd else "")
+        yield f"**{outcome.status}**{where}" + (", **unlike the rest**" if group.outlier else "")
         output = [f"| {line}" for line in outcome.excerpt(10).splitlines()]
-        text = "\n".join([sanitize.line(outcome.reason or outcome.status), *output, *wording.asides(group)])
+        text = "\n".join([sanitize.line(outcome.reason or outcome.status), *output, *wording.extra_lines(group)])
         yield f"{_ticks(text, 3)}text\n{text}\n{_ticks(text, 3)}"
     yield from _rest(len(shown), len(groups))
 
@@ -80,7 +80,7 @@ def _rewrites(title: str, groups: list[Group]) -> Iterator[str]:
     rows = [
         [
             _code(", ".join(filter(None, (group.who(), group.place)))),
-            _code(group.outcome.said),
+            _code(group.outcome.raw_in_words),
             f"**{group.outcome.status}**",
             _code(sanitize.name(group.outcome.policy or "")),
             _code(sanitize.line(group.outcome.reason or "", 300)),
@@ -94,7 +94,7 @@ def _rewrites(title: str, groups: list[Group]) -> Iterator[str]:
 
 
 def _steps(steps: list[Column]) -> Iterator[str]:
-    shown = telling_steps(steps, _MAX_STEPS)
+    shown = steps_to_show(steps, _MAX_STEPS)
     rows = []
     for step in shown:
         own = step.own.whole

@@ -5,7 +5,7 @@ const PAGE = 50;
 const MAX_WIDE_COLUMNS = 9;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const worstFirst = Object.keys(data.signs);
+const worstFirst = Object.keys(data.symbols);
 const number = (value) => value.toLocaleString("en");
 
 const results = data.results.map((result) => {
@@ -32,7 +32,7 @@ function element(tag, text, className) {
 
 function badge(tag, word, text = word) {
   const made = element(tag, "", `badge is-${word.replace(" ", "-")}`);
-  const sign = element("i", data.signs[word]);
+  const sign = element("i", data.symbols[word]);
   sign.setAttribute("aria-hidden", "true");
   made.append(sign, element("span", text));
   return made;

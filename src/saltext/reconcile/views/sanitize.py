@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 
 from saltext.reconcile.text import as_text
 
@@ -19,19 +18,19 @@ def visible(text: str) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def name(value: Any, limit: int = 120) -> str:
+def name(value: object, limit: int = 120) -> str:
     """An id on one line. Nothing but its excess length is dropped, so that it cannot pass for another."""
     text = value if isinstance(value, str) else as_text(value)
     shown = visible(text[: limit + 1]).replace("\n", r"\n").replace("\t", r"\t")
     return shown if len(shown) <= limit else shown[: limit - len(CUT)] + CUT
 
 
-def line(value: Any, limit: int = 1000) -> str:
+def line(value: object, limit: int = 1000) -> str:
     """Prose on one line, without the colours that tools put in their output."""
     return name(_COLOUR.sub("", as_text(value)[: limit * 8]), limit)
 
 
-def block(value: Any, lines: int = 12, width: int = 240) -> str:
+def block(value: object, lines: int = 12, width: int = 240) -> str:
     """Output of at most so many lines. Its start and its end, where errors mostly are, are kept."""
     text = _as_prose(value).strip("\r\n").rstrip()
     room = lines * width * 4
@@ -53,7 +52,7 @@ def _narrow(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width // 2]} {CUT} {text[-(width // 2 - 7) :]}"
 
 
-def _as_prose(value: Any) -> str:
+def _as_prose(value: object) -> str:
     if isinstance(value, (dict, list)):
         try:
             return as_text(json.dumps(value, indent=2, ensure_ascii=False, default=as_text))

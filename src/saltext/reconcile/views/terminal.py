@@ -1,10 +1,13 @@
 """Any runner's document as text for a terminal."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
-from saltext.reconcile.views import sanitize, terminal_site
+from saltext.reconcile.model.answers import Check, Explanation, JobList, Migration, Refresh, Replay, Status
+from saltext.reconcile.model.document import read_document
+from saltext.reconcile.model.job import Job
+from saltext.reconcile.views import sanitize, terminal_master
 from saltext.reconcile.views.terminal_job import Line, job_lines
+from saltext.reconcile.views.terminal_policies import policy_lines
 
 # Salt's names for colours, which a `color_theme` redefines.
 _COLOURS = {
@@ -20,16 +23,14 @@ _COLOURS = {
     "crashed": "LIGHT_RED",
     "title": "LIGHT_CYAN",
 }
-# Each view, under a key that only its documents have.
-_VIEWS = {
-    "root_cause": job_lines,
-    "healthy": terminal_site.status_lines,
-    "refreshed": terminal_site.refresh_lines,
-    "migrated": terminal_site.migrate_lines,
+_POLICY_ANSWERS: dict[object, type[Explanation | Check | Replay]] = {
+    "explain": Explanation,
+    "check": Check,
+    "replay": Replay,
 }
 
 
-def render(doc: Any, colours: Mapping[str, Any]) -> str | None:
+def render(doc: object, colours: Mapping[str, object]) -> str | None:
     """`colours` is what `salt.utils.color.get_colors` gives. None if the document is not one of ours."""
     if not isinstance(doc, dict):
         return None
@@ -41,20 +42,24 @@ def render(doc: Any, colours: Mapping[str, Any]) -> str | None:
     return "\n".join("".join(_paint(tone, text, colours) for tone, text in line) for line in lines)
 
 
-def _lines(doc: dict[str, Any]) -> Iterable[Line] | None:
+def _lines(doc: Mapping[str, object]) -> Iterable[Line] | None:
+    """Each kind of document is known by a key that no other kind has."""
     if "error" in doc:
         return [[("failed", "Error: "), ("plain", sanitize.block(doc["error"], 40, 2000))]]
     if "written" in doc:
         return [[("plain", f"Wrote {sanitize.name(doc['written'], 500)}")]]
-    for key, view in _VIEWS.items():
-        if key in doc:
-            return view(doc)
-    from saltext.reconcile.views import policy_tools
+    if "root_cause" in doc:
+        return job_lines(read_document(doc, Job))
+    if "healthy" in doc:
+        return terminal_master.status_lines(read_document(doc, Status))
+    if "refreshed" in doc:
+        return terminal_master.refresh_lines(read_document(doc, Refresh))
+    if "migrated" in doc:
+        return terminal_master.migrate_lines(read_document(doc, Migration))
+    if kind := _POLICY_ANSWERS.get(str(doc.get("kind"))):
+        return [[(tone, sanitize.name(text, 2000))] for tone, text in policy_lines(read_document(doc, kind))]
+    return terminal_master.jobs_lines(read_document(doc, JobList)) if "jobs" in doc else None
 
-    if (theirs := policy_tools.lines(doc)) is not None:
-        return [[(tone, sanitize.name(text, 2000))] for tone, text in theirs]
-    return terminal_site.jobs_lines(doc) if "jobs" in doc else None
 
-
-def _paint(tone: str, text: str, colours: Mapping[str, Any]) -> str:
+def _paint(tone: str, text: str, colours: Mapping[str, object]) -> str:
     return f"{colours[_COLOURS[tone]]}{text}{colours['ENDC']}" if tone in _COLOURS else text

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import sanitize, wording
-from saltext.reconcile.views.groups import Group, gather, most_telling, telling_steps
-from saltext.reconcile.views.outcomes import Column, columns
+from saltext.reconcile.views.groups import Group, group_results, groups_to_show, steps_to_show
+from saltext.reconcile.views.table import Column, columns
 
-# Pieces of harmless text, each with its tone: a status, `title` or `plain`.
+# Pieces of sanitized text, each with its tone: a status, `title` or `plain`.
 Line = list[tuple[str, str]]
 _MAX_GROUPS = 10
 _MAX_STEPS = 40
@@ -22,44 +22,44 @@ def heading(text: str) -> list[Line]:
     return [plain(), [("title", text)]]
 
 
-def job_lines(doc: Document) -> Iterator[Line]:
-    table = columns(doc)
-    groups = gather(table)
+def job_lines(job: Job) -> Iterator[Line]:
+    table = columns(job)
+    groups = group_results(table)
     # fail_on turns a passing job red.
-    tone = "failed" if doc["retcode"] == 1 else doc["status"]
-    yield [(tone, doc["status"].upper()), ("title", f"  {wording.title(doc)}"), ("plain", f"  (exit {doc['retcode']})")]
+    tone = "failed" if job.retcode == 1 else job.status
+    yield [(tone, job.status.upper()), ("title", f"  {wording.title(job)}"), ("plain", f"  (exit {job.retcode})")]
     if groups.failures:
         yield from heading(groups.lead)
         yield from _failure(groups.failures[0])
         yield plain()
-    elif doc["reason"] and not (groups.rewrites or groups.remarks or groups.allowed):
-        yield plain(sanitize.line(doc["reason"]))
-    yield plain(" ".join([wording.counts(doc, table), *wording.flags(doc)]))
-    yield plain(wording.origin(doc))
-    for note in wording.notes(doc, table):
+    elif job.reason and not (groups.rewrites or groups.remarks or groups.allowed):
+        yield plain(sanitize.line(job.reason))
+    yield plain(" ".join([wording.counts(job, table), *wording.flags(job)]))
+    yield plain(wording.origin(job))
+    for note in wording.notes(job, table):
         yield [("warning", "Note: "), ("plain", note)]
 
     yield from _section("Also not passing", groups.failures[1:], _failure)
-    if doc["steps"]:
+    if job.steps:
         yield from _steps([column for column in table if column.path])
     yield from _section("Allowed to fail", groups.allowed, _failure)
     yield from _section("Rewritten", groups.rewrites, _rewrite)
     yield from _section("Worth a look", groups.remarks, _failure)
     yield from _section("Audited rules would change", groups.audited, _rewrite)
-    if not doc["steps"]:
+    if not job.steps:
         yield from _returns(table[0])
     yield plain()
-    for path in doc.get("reports", ()):
+    for path in job.reports or ():
         yield plain(f"Wrote {sanitize.name(path, 500)}")
-    yield [("title", "Next: "), ("plain", wording.next_command(doc, groups))]
+    yield [("title", "Next: "), ("plain", wording.next_command(job, groups))]
 
 
-def _section(title: str, groups: list[Group], tell: Callable[[Group], Iterator[Line]]) -> Iterator[Line]:
-    shown = most_telling(groups, _MAX_GROUPS)
+def _section(title: str, groups: list[Group], lines_of: Callable[[Group], Iterator[Line]]) -> Iterator[Line]:
+    shown = groups_to_show(groups, _MAX_GROUPS)
     if shown:
         yield from heading(title)
     for group in shown:
-        yield from tell(group)
+        yield from lines_of(group)
     if len(groups) > len(shown):
         yield plain(f"  [... and {len(groups) - len(shown):,} more. --out=json has them all.]")
 
@@ -70,12 +70,12 @@ def _where(group: Group) -> str:
 
 def _failure(group: Group) -> Iterator[Line]:
     outcome = group.outcome
-    odd = [("warning", "  <- unlike the rest")] if group.odd else []
-    yield [(outcome.status, f"  {outcome.status}"), ("plain", _where(group)), *odd]
+    outlier = [("warning", "  <- unlike the rest")] if group.outlier else []
+    yield [(outcome.status, f"  {outcome.status}"), ("plain", _where(group)), *outlier]
     if outcome.reason:
         yield plain(f"    {sanitize.line(outcome.reason)}")
     yield from _quoted(outcome.excerpt(10))
-    for aside in wording.asides(group):
+    for aside in wording.extra_lines(group):
         yield plain(f"    {aside}")
 
 
@@ -94,7 +94,7 @@ def _quoted(text: str) -> Iterator[Line]:
 
 def _steps(steps: list[Column]) -> Iterator[Line]:
     yield from heading("Steps")
-    shown = telling_steps(steps, _MAX_STEPS)
+    shown = steps_to_show(steps, _MAX_STEPS)
     names = ["  " * (len(step.path) - 1) + sanitize.name(step.path[-1], 50) for step in shown]
     functions = [sanitize.name(step.function, 30) for step in shown]
     widths = [max(map(len, texts), default=0) for texts in (names, functions)]

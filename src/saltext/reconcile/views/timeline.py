@@ -1,13 +1,12 @@
 """The HTML report's timeline: when each step ran, and when the returns came."""
 
-import datetime
 from typing import NamedTuple
 
-from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.status import RANK
 from saltext.reconcile.views import sanitize, wording
-from saltext.reconcile.views.groups import telling_steps
-from saltext.reconcile.views.outcomes import Cell, Column, Outcome
+from saltext.reconcile.views.groups import steps_to_show
+from saltext.reconcile.views.table import Cell, Column, Outcome
 
 # A job on more minions has a lane for each status instead.
 _MAX_MINIONS = 16
@@ -33,8 +32,8 @@ class Timeline(NamedTuple):
     axis: list[str]
 
 
-def timeline(doc: Document, table: list[Column]) -> Timeline:
-    started = datetime.datetime.fromisoformat(doc["started"]).timestamp()
+def timeline(job: Job, table: list[Column]) -> Timeline:
+    started = job.start_time
     steps = [column for column in table if column.path]
     lanes = _step_lanes(steps, started) if steps else _minion_lanes(table[0].cells, started)
     start = min([started, *(lane.span[0] for lane in lanes if lane.span)])
@@ -71,7 +70,7 @@ def _step_lanes(steps: list[Column], started: float) -> list[Lane]:
             wording.took(step) or ("did not run" if step.own.whole.skipped else ""),
             len(step.path) > 1,
         )
-        for step in telling_steps(steps, _MAX_STEPS)
+        for step in steps_to_show(steps, _MAX_STEPS)
     ]
 
 

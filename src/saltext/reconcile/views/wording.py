@@ -1,20 +1,18 @@
-"""The sentences that the terminal and the reports share. All that they return is harmless text."""
+"""The sentences that the terminal and the reports share. All that they return is sanitized text."""
 
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
-from saltext.reconcile.ledger.document import Document
 from saltext.reconcile.ledger.entries import SECRETIVE
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.returns import read_arguments
 from saltext.reconcile.model.status import PASSING, STATUSES
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import Group, Groups
-from saltext.reconcile.views.outcomes import UNKNOWN, Column, Outcome, function_of
+from saltext.reconcile.views.table import UNKNOWN, Column, Outcome
 
-_OVER_BUDGET = re.compile(r"(\d+) of \d+ minions \w+, and the budget \S+ (?:allows (\d+)|needs at least one to pass)\.")
 # An id that Salt's command line passes on as it is.
 _PLAIN_ID = re.compile(r"[A-Za-z][\w.@-]{0,200}", re.ASCII)
 
@@ -30,27 +28,27 @@ def seconds(length: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
-def moment(timestamp: Any) -> str:
+def moment(timestamp: str | None) -> str:
     return f"{sanitize.name(timestamp)[:19].replace('T', ' ')} UTC" if timestamp else "never"
 
 
-def what(doc: Document) -> str:
+def what(job: Job) -> str:
     """The function and its arguments, the same from run to run."""
-    texts = () if function_of(doc).startswith(SECRETIVE) else read_arguments(doc["args"]).texts()
+    texts = () if job.function.startswith(SECRETIVE) else read_arguments(job.args).texts()
     args = [each for each in texts if not each.startswith("orchestration_jid=")]
-    return sanitize.name(" ".join([function_of(doc).removeprefix("runner."), *args]), 100)
+    return sanitize.name(" ".join([job.function.removeprefix("runner."), *args]), 100)
 
 
-def title(doc: Document) -> str:
-    target = ",".join(map(str, doc["tgt"])) if isinstance(doc["tgt"], list) else doc["tgt"]
-    on_minions = target and not function_of(doc).startswith(("runner.", "wheel."))
-    return f"{what(doc)} on {sanitize.name(target, 60)}" if on_minions else what(doc)
+def title(job: Job) -> str:
+    target = ",".join(map(str, job.tgt)) if isinstance(job.tgt, list) else job.tgt
+    on_minions = target and not job.function.startswith(("runner.", "wheel."))
+    return f"{what(job)} on {sanitize.name(target, 60)}" if on_minions else what(job)
 
 
-def origin(doc: Document) -> str:
-    by = f" by {sanitize.name(doc['user'])}" if doc["user"] else ""
-    schedule = f", from the schedule {sanitize.name(doc['schedule'])}" if doc["schedule"] else ""
-    return f"Job {sanitize.name(doc['jid'])}, started {moment(doc['started'])}{by}{schedule}."
+def origin(job: Job) -> str:
+    by = f" by {sanitize.name(job.user)}" if job.user else ""
+    schedule = f", from the schedule {sanitize.name(job.schedule)}" if job.schedule else ""
+    return f"Job {sanitize.name(job.jid)}, started {moment(job.started)}{by}{schedule}."
 
 
 def status_word(outcome: Outcome) -> str:
@@ -75,36 +73,36 @@ def took(step: Column) -> str:
     return "" if step.own.whole.skipped or step.duration is None else seconds(step.duration)
 
 
-def tally(doc: Document, table: list[Column]) -> tuple[str, dict[str, int]]:
+def tally(job: Job, table: list[Column]) -> tuple[str, dict[str, int]]:
     """What the job is made of, `minion` or `step`, and how many of them have each status."""
-    if not doc["steps"]:
-        return "minion", dict(doc["summary"])
+    if not job.steps:
+        return "minion", dict(job.summary)
     return "step", by_status(status_word(column.own.whole) for column in table if column.path)
 
 
-def counts(doc: Document, table: list[Column]) -> str:
-    noun, each = tally(doc, table)
+def counts(job: Job, table: list[Column]) -> str:
+    noun, each = tally(job, table)
     return f"{count(sum(each.values()), noun)}: {_spelled(each)}." if each else "No minions."
 
 
-def flags(doc: Document) -> list[str]:
+def flags(job: Job) -> list[str]:
     raised = (
-        (doc["changed"], "Changes were made."),
-        (doc["reboot"], "A reboot is needed."),
-        (not doc["settled"], "The job has not settled."),
+        (job.changed, "Changes were made."),
+        (job.reboot, "A reboot is needed."),
+        (not job.settled, "The job has not settled."),
     )
     found = [sentence for flag, sentence in raised if flag]
-    if doc.get("audit"):
-        found.append(f"With the audited rules in force, the job would be {doc['audit']['status']}.")
+    if job.audit:
+        found.append(f"With the audited rules in force, the job would be {job.audit.status}.")
     return found
 
 
 def rewrite(outcome: Outcome) -> str:
     """Raw and effective."""
-    return f"now {outcome.status}" if outcome.raw == UNKNOWN else f"{outcome.said} -> {outcome.status}"
+    return f"now {outcome.status}" if outcome.raw == UNKNOWN else f"{outcome.raw_in_words} -> {outcome.status}"
 
 
-def asides(group: Group) -> list[str]:
+def extra_lines(group: Group) -> list[str]:
     """What there is to add to a failure's reason."""
     outcome, found = group.outcome, []
     if group.varies:
@@ -120,30 +118,28 @@ def asides(group: Group) -> list[str]:
     return found
 
 
-def notes(doc: Document, table: list[Column]) -> list[str]:
+def notes(job: Job, table: list[Column]) -> list[str]:
     """The document's notes, after any budget that was overspent."""
-    red = [column.own.whole for column in table if column.excuse is None]
-    budgets = [found for each in red for found in _OVER_BUDGET.finditer((each.reason or "")[-1000:])]
-    overspent = [found[0] for found in budgets if int(found[1]) > int(found[2] or 0)]
-    return [sanitize.line(note) for note in dict.fromkeys([*overspent, *doc["notes"]])]
+    overspent = [each for column in table if column.excuse is None for each in column.overspent]
+    return [sanitize.line(note) for note in dict.fromkeys([*overspent, *job.notes])]
 
 
-def next_command(doc: Document, groups: Groups) -> str:
-    jid = shlex.quote(sanitize.name(doc["jid"]))
-    if not doc["summary"] and doc["settled"]:
+def next_command(job: Job, groups: Groups) -> str:
+    jid = shlex.quote(sanitize.name(job.jid))
+    if not job.summary and job.settled:
         return "salt-key -L"
-    if doc["status"] == "running":
+    if job.status == "running":
         return f"salt-run reconcile.lookup_jid {jid} wait=300"
-    if doc["status"] in ("busy", "offline") and not doc["steps"] and doc["tgt"] and "failed" not in doc["summary"]:
+    if job.status in ("busy", "offline") and not job.steps and job.tgt and "failed" not in job.summary:
         # Not `only=offline`, which would also take the minions that had begun the job.
         return f"salt-run reconcile.rerun {jid}"
     telling = groups.failures or groups.rewrites or groups.audited
-    if not telling and doc["status"] in PASSING:
+    if not telling and job.status in PASSING:
         return f"salt-run reconcile.report {jid} file=report.html"
     for group in telling[:1]:
         minion = group.minions[0] if group.minions else ""
         if _PLAIN_ID.fullmatch(minion):
             if group.outcome.status == "offline":
-                return f"{'salt-ssh' if doc['ssh'] else 'salt'} {minion} test.ping"
+                return f"{'salt-ssh' if job.ssh else 'salt'} {minion} test.ping"
             return f"salt-run reconcile.explain {jid} {minion}"
     return f"salt-run reconcile.explain {jid}"

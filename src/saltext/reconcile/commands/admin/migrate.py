@@ -5,13 +5,13 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.postgres import PostgresLedger, without_password
 from saltext.reconcile.ledger.records import Record, VerdictRecord
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.answers import Migration
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.text import brief
 
@@ -21,7 +21,7 @@ _LINE_SECONDS = 5
 _AGAIN = "Run it again to go on from there."
 
 
-def migrate(config: MasterConfig, source: Any) -> dict[str, Any]:
+def migrate(config: MasterConfig, source: object) -> Migration:
     """Copy the jobs of `source`, or of this master's own file, that PostgreSQL lacks in whole or in part."""
     url = config.options.postgres
     if url is None:
@@ -48,10 +48,10 @@ def migrate(config: MasterConfig, source: Any) -> dict[str, Any]:
         notes.append(f"{progress.present} jobs were in {without_password(url)} already.")
     if expired:
         notes.append(f"{expired} jobs are older than keep_days, and were left out.")
-    return {"migrated": {"jobs": progress.jobs, "verdicts": progress.verdicts}, "notes": notes, "retcode": 0}
+    return Migration({"jobs": progress.jobs, "verdicts": progress.verdicts}, notes)
 
 
-def _read_source(config: MasterConfig, source: Any) -> Path:
+def _read_source(config: MasterConfig, source: object) -> Path:
     if source is not None and (not isinstance(source, str) or "://" in source):
         raise CommandError("source: expected the path of an SQLite ledger. The config names the PostgreSQL ledger.")
     path = config.ledger_path if source is None else Path(source).absolute()
@@ -83,7 +83,7 @@ class _Progress:
 
 
 def _copy(old: Database, new: Database, jids: list[str], progress: _Progress) -> None:
-    lacking = {jid for jid, *_ in _keys(old, jids) - _keys(new, jids)}
+    lacking = {key[0] for key in _keys(old, jids) - _keys(new, jids)}
     progress.present += len(jids) - len(lacking)
     for jobs, records in _batches(old, [jid for jid in jids if jid in lacking]):
         with new.transaction():
@@ -93,7 +93,7 @@ def _copy(old: Database, new: Database, jids: list[str], progress: _Progress) ->
         progress.show()
 
 
-def _keys(database: Database, jids: list[str]) -> set[tuple[Any, ...]]:
+def _keys(database: Database, jids: list[str]) -> set[tuple[object, ...]]:
     """A key for each record of these jobs, with the jid first. Counts would not do: other masters add their own."""
     among = f"jid IN ({', '.join('?' * len(jids))})"
     queries = (

@@ -1,4 +1,4 @@
-"""`run`: publish a job and wait for its verdict."""
+"""`run`: publishes a job and waits for its verdict."""
 
 import math
 import re
@@ -15,15 +15,14 @@ from saltext.reconcile.commands.arguments import TARGET_TYPES, read_choice
 from saltext.reconcile.commands.jobs.waiting import Waiter, wait_for_job
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.document import Document
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master import probes
-from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.master.publications import PLAN, given_up_on, published
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.status import EXIT_NOT_FOUND, PASSING
+from saltext.reconcile.model.job import Job
+from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.text import brief, listing
 
 
@@ -31,20 +30,20 @@ from saltext.reconcile.text import brief, listing
 class Order:
     """What to publish, and how."""
 
-    tgt: Any
-    fun: Any
-    args: list[Any]
-    tgt_type: str = "glob"
-    batch: Any = None
+    tgt: object
+    fun: object
+    args: list[object]
+    tgt_type: object = "glob"
+    batch: object = None
     batch_wait: float = 0
     failhard: bool = False
-    # Further keywords of the publication, such as `ret` and `metadata`.
-    extra: dict[str, Any] = field(default_factory=dict)
-    # For the job's document.
+    # These are further keywords of the publication, such as `ret` and `metadata`.
+    extra: dict[str, object] = field(default_factory=dict)
+    # These are added to the job's notes.
     notes: list[str] = field(default_factory=list)
 
 
-def run(lookup: Lookup, order: Order, timeout: float | None, fail_on: Collection[str]) -> tuple[RecordedJob, Document]:
+def run(lookup: Lookup, order: Order, timeout: float | None, fail_on: Collection[str]) -> tuple[RecordedJob, Job]:
     order.tgt_type = read_choice("tgt_type", order.tgt_type, *TARGET_TYPES)
     if order.tgt_type == "list" and not isinstance(order.tgt, list):
         order.tgt = [name.strip() for name in str(order.tgt).split(",") if name.strip()]
@@ -80,7 +79,7 @@ def _no_match(order: Order) -> CommandError:
     )
 
 
-def _batch_size(batch: Any, minions: int) -> int:
+def _batch_size(batch: object, minions: int) -> int:
     found = re.fullmatch(r"([1-9]\d*)|(\d+(?:\.\d+)?)%", str(batch))
     if not found or not float(found[1] or found[2]):
         raise CommandError(
@@ -89,7 +88,7 @@ def _batch_size(batch: Any, minions: int) -> int:
     return int(found[1]) if found[1] else max(1, math.floor(float(found[2]) * minions / 100))
 
 
-def _roll_call(client: Any, order: Order) -> dict[str, Any]:
+def _ping_first(client: salt.client.LocalClient, order: Order) -> dict[str, Any]:
     """Ping first, as Salt's batch mode does, so that dead minions take no place in a batch."""
     sent = client.pub(order.tgt, "test.ping", [], order.tgt_type, listen=True)
     if not sent or not sent["jid"]:
@@ -98,7 +97,7 @@ def _roll_call(client: Any, order: Order) -> dict[str, Any]:
     answers = [*client.get_iter_returns(sent["jid"], list(sent["minions"]), tgt=order.tgt, tgt_type=order.tgt_type)]
     alive = {minion for answer in answers for minion, data in answer.items() if "ret" in data}
     client.event.close_pub()
-    named = set(order.tgt) if order.tgt_type == "list" else set()
+    named = set(order.tgt) if order.tgt_type == "list" and isinstance(order.tgt, list) else set()
     named.update(name for answer in answers for name in given_up_on(answer))
     return {
         "planned": sorted(alive),
@@ -109,12 +108,12 @@ def _roll_call(client: Any, order: Order) -> dict[str, Any]:
 
 
 def _run_in_batches(
-    lookup: Lookup, client: Any, order: Order, timeout: float | None, fail_on: Collection[str]
-) -> tuple[RecordedJob, Document]:
+    lookup: Lookup, client: salt.client.LocalClient, order: Order, timeout: float | None, fail_on: Collection[str]
+) -> tuple[RecordedJob, Job]:
     """Every batch has the same jid. Salt's own batch mode gives each its own before 3008, and waits on no verdict."""
     config = lookup.config
     with Waiter(timeout) as waiter:
-        plan = _roll_call(client, order)
+        plan = _ping_first(client, order)
         jid = salt.utils.jid.gen_jid(dict(config.opts))
         whole = {"jid": jid, "fun": order.fun, "arg": order.args, "tgt": order.tgt, "tgt_type": order.tgt_type}
         Recorder.of(config).record(*published(config, {**whole, "user": client.salt_user, "minions": []}, plan))
@@ -125,21 +124,21 @@ def _run_in_batches(
         def send_no_more() -> None:
             if unsent:
                 Recorder.of(config).record(
-                    *entries.silent_records(jid, job.fun, unsent, Silence.BATCH_STOPPED.verdict())
+                    *entries.silent_records(jid, recorded.fun, unsent, Silence.BATCH_STOPPED.verdict())
                 )
                 order.notes.append(f"The job was never sent to {listing(unsent)}. reconcile.rerun sends it to them.")
                 unsent.clear()
 
         while True:
-            job = lookup.require(jid)
-            doc = lookup.document(job, fail_on)
-            finished = active - set(doc["outstanding"])
+            recorded = lookup.require(jid)
+            job = lookup.build_job(recorded, fail_on)
+            finished = active - set(job.outstanding)
             active -= finished
             resting += [time.time() + order.batch_wait] * len(finished)
             resting = [until for until in resting if until > time.time()]
             # While this process was suspended, the engine may have declared the rest unsent and safe to rerun.
-            given_up = not set(unsent) <= set(doc["outstanding"])
-            if given_up or (order.failhard and _really_failed(doc, finished)):
+            given_up = not set(unsent) <= set(job.outstanding)
+            if given_up or (order.failhard and _really_failed(job, finished)):
                 send_no_more()
             batch = [] if waiter.over else unsent[: max(size - len(active) - len(resting), 0)]
             if batch:
@@ -151,17 +150,17 @@ def _run_in_batches(
                         f"See how far the job got with: salt-run reconcile.lookup_jid {jid} wait=600",
                         1,
                     ) from None
-                if not sent or not sent["jid"]:  # Their keys have gone since the roll call.
-                    Recorder.of(config).record(*entries.silent_records(jid, job.fun, batch, Silence.NO_KEY.verdict()))
+                if not sent or not sent["jid"]:  # Their keys have gone since the ping.
+                    Recorder.of(config).record(
+                        *entries.silent_records(jid, recorded.fun, batch, Silence.NO_KEY.verdict())
+                    )
                 del unsent[: len(batch)]
                 active.update(batch)
-            if not waiter.goes_on(doc, HealthFile.of(config).engine_alive()):
+            if not waiter.goes_on(job, lookup.health.engine_alive()):
                 send_no_more()
-                return job, doc
+                return recorded, job.with_notes(*waiter.notes)
 
 
-def _really_failed(doc: Document, finished: set[str]) -> bool:
-    """Whether one of these minions has taken the job past its budgets."""
-    return doc["status"] not in (*PASSING, "running") and any(
-        doc["minions"][m]["status"] not in PASSING for m in finished
-    )
+def _really_failed(job: Job, finished: set[str]) -> bool:
+    """Tell whether one of these minions has taken the job past its budgets."""
+    return not job.passed and job.status != "running" and any(not job.minions[minion].passed for minion in finished)

@@ -4,14 +4,12 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from types import FrameType
-from typing import Any
 
-from saltext.reconcile.ledger.document import Document
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.text import listing
 
 # Long enough for a master to be restarted.
@@ -23,8 +21,10 @@ class Waiter:
         self._seconds = seconds
         self._started = self._woke = time.monotonic()
         self.interrupted = False
+        # This says why the wait ended early, if it did.
+        self.notes: list[str] = []
         self._followed = 0.0
-        self._previous: Any = None
+        self._previous: Callable[[int, FrameType | None], object] | int | None = None
         self._terminal = sys.stderr is not None and sys.stderr.isatty()
         self._shown = False
 
@@ -44,16 +44,16 @@ class Waiter:
 
     @property
     def over(self) -> bool:
-        """Whether Ctrl-C was pressed, or the time has run out. A wait of no time gets one look."""
+        """Tell whether Ctrl-C was pressed or the time has run out. A wait of 0 seconds reads the job once."""
         return self.interrupted or bool(self._seconds and time.monotonic() - self._started >= self._seconds)
 
-    def goes_on(self, doc: Document, followed: bool = True) -> bool:
-        """Pause and return True, or return False if the wait is over. Then `doc` says why it ended early.
+    def goes_on(self, job: Job, followed: bool = True) -> bool:
+        """Pause and return True, or return False if the wait is over.
 
         `followed` says whether an engine is running. Without one, a dead minion would be waited for for ever.
         """
         elapsed = time.monotonic() - self._started
-        if doc["settled"] or self._seconds == 0:
+        if job.settled or self._seconds == 0:
             return False
         if followed:
             self._followed = elapsed
@@ -61,15 +61,15 @@ class Waiter:
         if self.over or abandoned:
             limit = self._seconds or _UNFOLLOWED_SECONDS
             why = "Interrupted" if self.interrupted else f"The wait of {limit:g} seconds ran out"
-            who = f" with {listing(doc['outstanding'], 20)} outstanding" if doc["outstanding"] else ""
-            hint = f"{why}{who}. The job goes on. Look it up with: salt-run reconcile.lookup_jid {doc['jid']} wait=600"
-            doc["notes"].append(hint)
+            who = f" with {listing(job.outstanding, 20)} outstanding" if job.outstanding else ""
+            hint = f"{why}{who}. The job goes on. Look it up with: salt-run reconcile.lookup_jid {job.jid} wait=600"
+            self.notes.append(hint)
             if self.interrupted:
                 sys.stderr.write(f"\n{hint}\n")
             return False
         if self._terminal:
-            counts = ", ".join(f"{count} {status}" for status, count in doc["summary"].items())
-            sys.stderr.write(f"\r\x1b[K{doc['jid']}  {elapsed:.0f}s  {counts}")
+            counts = ", ".join(f"{count} {status}" for status, count in job.summary.items())
+            sys.stderr.write(f"\r\x1b[K{job.jid}  {elapsed:.0f}s  {counts}")
             sys.stderr.flush()
             self._shown = True
         # A large job takes longer to read, and is read less often.
@@ -80,11 +80,11 @@ class Waiter:
 
 def wait_for_job(
     lookup: Lookup, jid: str, seconds: float | None, fail_on: Collection[str] = ()
-) -> tuple[RecordedJob, Document]:
-    """The job once it has settled, or as it stands when the wait ends. None waits for as long as it takes."""
+) -> tuple[RecordedJob, Job]:
+    """Give the job once it has settled, or as it stands when the wait ends. None sets no time limit."""
     with Waiter(seconds) as waiter:
         while True:
-            job = lookup.require(jid)
-            doc = lookup.document(job, fail_on)
-            if not waiter.goes_on(doc, doc["settled"] or HealthFile.of(lookup.config).engine_alive()):
-                return job, doc
+            recorded = lookup.require(jid)
+            job = lookup.build_job(recorded, fail_on)
+            if not waiter.goes_on(job, job.settled or lookup.health.engine_alive()):
+                return recorded, job.with_notes(*waiter.notes)

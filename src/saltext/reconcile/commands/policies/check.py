@@ -3,25 +3,25 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from saltext.reconcile.commands.arguments import read_choice
+from saltext.reconcile.commands.arguments import read_flag
 from saltext.reconcile.commands.policies import lint
 from saltext.reconcile.commands.policies.near_misses import misses_of
 from saltext.reconcile.commands.policies.pillar_files import read_files, read_master_pillar
 from saltext.reconcile.commands.policies.reevaluate import RecordingRulebook
-from saltext.reconcile.commands.policies.source_lines import Problem
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.model.answers import Check, Problem
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
 from saltext.reconcile.policy.rules import Rule
 from saltext.reconcile.policy.store import MASTER
 
 
-def check(config: MasterConfig, file: Any, strict: Any) -> dict[str, Any]:
+def check(config: MasterConfig, file: object, strict: object) -> Check:
     """Exits 1 on any error or failed example, and if `strict` on any warning."""
-    strict = read_choice("strict", strict, "true", "false") == "true"
+    strict = read_flag("strict", strict)
     reading = read_master_pillar(config) if file is None else read_files(config, file)
     errors, warnings, notes = reading.errors, reading.warnings, []
     policies = reading.policies or EMPTY
@@ -33,24 +33,17 @@ def check(config: MasterConfig, file: Any, strict: Any) -> dict[str, Any]:
     warnings += map(placed, lint.doubts(policies, compiled.layer, today))
     for doubt in _run_examples(compiled, today):
         (errors if doubt.kind == "example" else warnings).append(placed(doubt))
-    revision = reading.policies and language.revision(policies)
+    revision = language.revision(policies) if reading.policies else None
     if file is None and revision and config.configured and revision != policy_store(config).revision(MASTER):
         notes.append("These are not the policies in force. salt-run reconcile.refresh puts them in force.")
-    return {
-        "kind": "check",
-        "retcode": int(bool(errors or (strict and warnings))),
-        "files": [] if file is None else list(dict.fromkeys(map(str, reading.sources.paths))),
-        "revision": revision,
-        "counts": {
-            "policies": len(policies["policies"]),
-            "budgets": len(policies["budgets"]),
-            "presets": sum(policies["presets"].values()),
-            "examples": sum(len(policy.get("examples", ())) for policy in policies["policies"].values()),
-        },
-        "errors": [problem._asdict() for problem in errors],
-        "warnings": [problem._asdict() for problem in warnings],
-        "notes": notes,
+    files = [] if file is None else list(dict.fromkeys(map(str, reading.sources.paths)))
+    counts = {
+        "policies": len(policies["policies"]),
+        "budgets": len(policies["budgets"]),
+        "presets": sum(policies["presets"].values()),
+        "examples": sum(len(policy.get("examples", ())) for policy in policies["policies"].values()),
     }
+    return Check(int(bool(errors or (strict and warnings))), files, revision, counts, errors, warnings, notes)
 
 
 def _run_examples(compiled: Policies, today: str) -> Iterator[lint.Doubt]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile.commands.policies.lint import why_first
 from saltext.reconcile.commands.policies.reevaluate import Finding, policies_of
+from saltext.reconcile.model.answers import Miss
 from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.policy.patterns import regex
 from saltext.reconcile.policy.result import MAX_SCANNED, Result
@@ -20,14 +21,7 @@ _ALIKE = 0.6
 _SIGNS = {"timed-out": "it was killed at its timeout", "missing-script": "its script was not fetched or started"}
 
 
-class Miss(NamedTuple):
-    key: str
-    text: str
-    wanted: Any = None
-    actual: Any = None
-
-
-class NearMiss(NamedTuple):
+class CloseRule(NamedTuple):
     rule: Rule
     misses: list[Miss]
 
@@ -38,7 +32,7 @@ def all_shipped() -> Rulebook:
     return Rulebook(Policies({**EMPTY, "presets": dict.fromkeys(preset_names(), True)}))
 
 
-def near_misses(finding: Finding, book: Rulebook, today: str) -> list[NearMiss]:
+def near_misses(finding: Finding, book: Rulebook, today: str) -> list[CloseRule]:
     """The rules that came close to deciding this result, the closest first."""
     found = [*_policies(finding, book, today), *(() if finding.whole_run else _shipped(finding, book, today))]
     return sorted(found, key=lambda near: (sum(m.key.startswith("match.") for m in near.misses), len(near.misses)))
@@ -48,7 +42,7 @@ def misses_of(rule: Rule, result: Result, status: str, today: str) -> list[Miss]
     return [_describe(key, rule, result, status, today) for key in rule.misses(result, status, today)]
 
 
-def _policies(finding: Finding, book: Rulebook, today: str) -> Iterator[NearMiss]:
+def _policies(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRule]:
     result, verdict = finding.result, finding.verdict
     plain = verdict.passed and verdict.policy is None
     # A run has thousands of states that simply passed, so for those only the index is asked.
@@ -65,7 +59,7 @@ def _policies(finding: Finding, book: Rulebook, today: str) -> Iterator[NearMiss
         misses = misses_of(rule, result, finding.status, today)
         if not book.in_force(rule):
             misses.append(_not_in_force(rule))
-        yield NearMiss(rule, misses or [_beaten(rule, finding)])
+        yield CloseRule(rule, misses or [_beaten(rule, finding)])
 
 
 def _is_near(rule: Rule, keys: list[str], result: Result) -> bool:
@@ -125,7 +119,7 @@ def _beaten(rule: Rule, finding: Finding) -> Miss:
     return Miss("outranked", f"It fits, but {winner.name} {why}.", actual=winner.name)
 
 
-def _shipped(finding: Finding, book: Rulebook, today: str) -> Iterator[NearMiss]:
+def _shipped(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRule]:
     """For each preset and built-in, its rule that came closest."""
     result, verdict = finding.result, finding.verdict
     status = result.salt_verdict.status
@@ -144,15 +138,15 @@ def _shipped(finding: Finding, book: Rulebook, today: str) -> Iterator[NearMiss]
     for name, (rule, keys) in best.items():
         kind, _, short = name.partition(":")
         if keys:
-            yield NearMiss(rule, [_describe(key, rule, result, status, today) for key in keys])
+            yield CloseRule(rule, [_describe(key, rule, result, status, today) for key in keys])
         elif name not in on:
             fix = f"Add {short} to presets." if kind == "preset" else f"Remove {short} from builtins."
-            yield NearMiss(rule, [Miss("off", f"It would fit, and is not turned on. {fix}")])
+            yield CloseRule(rule, [Miss("off", f"It would fit, and is not turned on. {fix}")])
         elif name != finding.decision.verdict.policy and (winner := finding.decision.verdict.policy):
             text = f"It fits, but {winner} outranks it: policies come first, then presets, then built-in rules."
-            yield NearMiss(rule, [Miss("outranked", text, actual=winner)])
+            yield CloseRule(rule, [Miss("outranked", text, actual=winner)])
         elif verdict != finding.decision.verdict:
-            yield NearMiss(rule, [_beaten(finding.decision.rule or rule, finding)])
+            yield CloseRule(rule, [_beaten(finding.decision.rule or rule, finding)])
 
 
 def _same_tool(rule: Rule, keys: list[str], result: Result) -> bool:

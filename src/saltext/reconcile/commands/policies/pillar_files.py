@@ -13,8 +13,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from saltext.reconcile.commands.policies.source_lines import Problem, Sources
+from saltext.reconcile.commands.policies.source_lines import Sources
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.answers import Problem
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.policy import language
@@ -46,7 +47,7 @@ class Reading:
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
-    def validate(self, value: Any) -> "Reading":
+    def validate(self, value: object) -> "Reading":
         try:
             policies = language.validate(value)
             self.policies = None if self.errors else policies
@@ -55,7 +56,7 @@ class Reading:
         return self
 
 
-def read_files(config: MasterConfig, file: Any) -> Reading:
+def read_files(config: MasterConfig, file: object) -> Reading:
     """Render `file`, or a list of them, and merge them in that order."""
     paths = _paths(file)
     reading = Reading(Sources(paths))
@@ -86,7 +87,9 @@ class _Inbox(PolicyStore):
         super().__init__(folder)
         self.file = folder / "compiled"
 
-    def offer(self, owner: str | None, pillar: Mapping[str, Any], read_at: float | None = None, **source: Any) -> bool:
+    def offer(
+        self, owner: str | None, pillar: Mapping[str, Any], read_at: float | None = None, **source: object
+    ) -> bool:
         self.file.write_bytes(pack({key: pillar[key] for key in ("reconcile", "_errors") if key in pillar}))
         return True
 
@@ -114,7 +117,7 @@ def read_master_pillar(config: MasterConfig) -> Reading:
     return reading if problems else reading.validate(pillar.get("reconcile"))
 
 
-def _paths(file: Any) -> list[Path]:
+def _paths(file: object) -> list[Path]:
     names = file if isinstance(file, (list, tuple)) else [file]
     if isinstance(file, str) and not os.path.exists(file):
         names = [name.strip() for name in file.split(",")]
@@ -171,7 +174,7 @@ class _Compiler:
         compiler = salt.pillar.Pillar(opts, grains, self._config.id, "base")
         find = compiler.client.get_state
 
-        def get_state(sls: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        def get_state(sls: str, *args: object, **kwargs: object) -> dict[str, Any]:
             # A file that is given may have any name, which Salt could not always find by.
             if path := self._files.get(sls):
                 return {"source": f"salt://{sls.replace('.', '/')}/{path.name}", "dest": os.path.abspath(path)}
@@ -249,7 +252,7 @@ def _quiet(*loggers: str) -> Iterator[None]:
             logging.getLogger(name).removeFilter(drop)
 
 
-def _misplaced(path: Path, pillar: dict[Any, Any], sources: Sources) -> Iterator[Problem]:
+def _misplaced(path: Path, pillar: Mapping[str, object], sources: Sources) -> Iterator[Problem]:
     """What is valid YAML, and yet holds no policies where its author meant some."""
     keys = [str(key) for key in pillar]
     if odd := [key for key in keys if key != key.strip("\xa0\ufeff\u200b\u3000")]:
@@ -264,7 +267,7 @@ def _misplaced(path: Path, pillar: dict[Any, Any], sources: Sources) -> Iterator
         yield Problem("no-policies", message, str(path))
 
 
-def _overwritten(path: Path, before: Any, own: Any, after: Any) -> Iterator[Problem]:
+def _overwritten(path: Path, before: object, own: object, after: object) -> Iterator[Problem]:
     """What merging this file did to the files before it."""
     if not isinstance(before, dict):
         return

@@ -4,7 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+
+from msgspec import structs
 
 from saltext.reconcile.commands.arguments import read_count, read_time
 from saltext.reconcile.commands.policies.pillar_files import read_files
@@ -12,22 +13,24 @@ from saltext.reconcile.commands.policies.reevaluate import Reevaluation, reevalu
 from saltext.reconcile.commands.policies.stored_returns import (
     Case,
     Proposal,
+    as_declared,
     job_cases,
     reevaluate_own_state,
     step_cases,
-    verdict_in,
     with_what_the_minion_saw,
 )
 from saltext.reconcile.judge.budgets import relevant
 from saltext.reconcile.judge.returns import judge
-from saltext.reconcile.judge.steps import DeclaredStep, judge_step
+from saltext.reconcile.judge.rollup import judge_step
 from saltext.reconcile.ledger.database import Filter
-from saltext.reconcile.ledger.document import Document, document, timestamp
+from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.records import STAND_IN, RecordedJob
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, job_result, policy_store
 from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.model.answers import Change, NotReplayed, Replay, Sample
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.job import Job, Step, timestamp
 from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.model.status import PASSING, SILENT, Verdict, together
 from saltext.reconcile.policy import language
@@ -47,7 +50,7 @@ WHY_NOT = {
 }
 
 
-def replay(config: MasterConfig, file: Any, since: Any, limit: Any) -> dict[str, Any]:
+def replay(config: MasterConfig, file: object, since: object, limit: object) -> Replay:
     """Exits 0 whatever would change."""
     wanted = Filter(since=read_time("since", since), limit=read_count("limit", limit))
     policies, notes = _policies(config, file)
@@ -57,28 +60,29 @@ def replay(config: MasterConfig, file: Any, since: Any, limit: Any) -> dict[str,
         for each in listed[: wanted.limit]:
             if job := lookup.reader.job(each.jid):
                 run.job(job)
-        notes += [f"This view is partial. {gap}" for gap in lookup.reader.gaps.values()]
+        notes += lookup.gap_notes()
     if len(listed) > wanted.limit:
         notes.append(f"Only the newest {wanted.limit} jobs were replayed. Raise limit= to go further back.")
     if any(spec.get("mode") == "audit" for kind in ("policies", "budgets") for spec in policies[kind].values()):
         notes.append("Policies and budgets in audit mode are replayed as if they were enforced.")
-    changes: dict[str, list[dict[str, Any]]] = {way: [] for way in DIRECTIONS}
-    for group in sorted(run.groups.values(), key=lambda group: -group["count"]):
-        changes[_direction(group["was"], group["becomes"])].append(group)
+    changes: dict[str, list[Change]] = {way: [] for way in DIRECTIONS}
+    for group in sorted(run.groups.values(), key=lambda group: -group.count):
+        changes[_direction(group.was, group.becomes)].append(group)
     if any(len(each) > MAX_GROUPS for each in changes.values()):
         notes.append(f"Only the {MAX_GROUPS} largest groups of each kind are listed. The totals count them all.")
-    return {
-        "kind": "replay",
-        "retcode": 0,
-        "revision": language.revision(policies),
-        "since": wanted.since and timestamp(wanted.since),
-        "jobs": len(listed[: wanted.limit]),
-        "replayed": run.replayed,
-        "totals": {way: sum(group["count"] for group in changes[way]) for way in DIRECTIONS},
-        **{way: changes[way][:MAX_GROUPS] for way in DIRECTIONS},
-        "not_replayed": [{"cause": key, "count": n, "reason": WHY_NOT[key]} for key, n in run.left_out.most_common()],
-        "notes": notes,
-    }
+    red_to_green, green_to_red, other = (changes[way][:MAX_GROUPS] for way in DIRECTIONS)
+    return Replay(
+        revision=language.revision(policies),
+        since=timestamp(wanted.since) if wanted.since else None,
+        jobs=len(listed[: wanted.limit]),
+        replayed=run.replayed,
+        totals={way: sum(group.count for group in changes[way]) for way in DIRECTIONS},
+        red_to_green=red_to_green,
+        green_to_red=green_to_red,
+        other=other,
+        not_replayed=[NotReplayed(cause, count, WHY_NOT[cause]) for cause, count in run.left_out.most_common()],
+        notes=notes,
+    )
 
 
 def _direction(old: str, new: str) -> str:
@@ -89,14 +93,14 @@ def _differs(old: Verdict, new: Verdict) -> bool:
     return (old.status, old.policy, bool(old.reboot)) != (new.status, new.policy, bool(new.reboot))
 
 
-def _policies(config: MasterConfig, file: Any) -> tuple[language.PolicySet, list[str]]:
+def _policies(config: MasterConfig, file: object) -> tuple[language.PolicySet, list[str]]:
     if file is None:
         return policy_store(config).policy_set(policy_store(config).revision(MASTER)), []
     reading = read_files(config, file)
     if reading.policies is None:
         more = " reconcile.check lists the rest." if len(reading.errors) > 1 else ""
-        raise CommandError(f"Nothing was replayed. {reading.errors[0]}{more}", 1)
-    return reading.policies, list(map(str, reading.warnings))
+        raise CommandError(f"Nothing was replayed. {reading.errors[0].describe()}{more}", 1)
+    return reading.policies, [warning.describe() for warning in reading.warnings]
 
 
 class _Replay:
@@ -106,41 +110,23 @@ class _Replay:
         self._run_context = MasterJudge.of(lookup.config).run_context()
         self.replayed = 0
         self.left_out: Counter[str] = Counter()
-        self.groups: dict[tuple[Any, ...], dict[str, Any]] = {}
+        self.groups: dict[tuple[object, ...], Change] = {}
 
-    def job(self, job: RecordedJob) -> None:
-        doc = document(job, time.time(), lambda _: None)
-        cases = [case for case in job_cases(self._lookup, job, doc) if not case.silent]
-        what = brief(" ".join([job.fun, *read_arguments(job.info.get("args")).texts()]), 160)
-        if doc["steps"]:
-            for step in doc["steps"]:
-                self._step(job, step, cases[0] if cases else None)
-            return
-        verdicts = {case.minion: self._return(case, what) for case in cases}
-        self._budgets(job, doc, verdicts, what)
+    def job(self, recorded: RecordedJob) -> None:
+        job = build_job(recorded, time.time())
+        cases = [case for case in job_cases(self._lookup, recorded, job) if not case.silent]
+        what = brief(" ".join([recorded.fun, *read_arguments(job.args).texts()]), 160)
+        for step in job.steps:
+            self._step(job.jid, step, cases[0] if cases else None)
+        if not job.steps:
+            self._budgets(recorded, job, {case.minion: self._return(case, what) for case in cases}, what)
 
     def _change(self, scope: str, what: str, old: Verdict, new: Verdict, jid: str, minion: str | None = None) -> None:
-        if not _differs(old, new):
-            return
-        group = self.groups.setdefault(
-            (scope, what, old[:2], new[:2], new.reboot),
-            {
-                "scope": scope,
-                "what": what,
-                "was": old.status,
-                "was_policy": old.policy,
-                "was_reason": old.reason,
-                "becomes": new.status,
-                "policy": new.policy,
-                "reason": new.reason,
-                "reboot": bool(new.reboot),
-                "count": 0,
-                "samples": [],
-            },
-        )
-        group["count"] += 1
-        if len(group["samples"]) < _SAMPLES:
-            group["samples"].append({"jid": jid, "minion": minion})
+        if _differs(old, new):
+            key = (scope, what, old[:2], new[:2], new.reboot)
+            group = self.groups.get(key) or Change(scope, what, *old[:3], *new[:3], bool(new.reboot), 0, [])
+            samples = [*group.samples, Sample(jid, minion)][:_SAMPLES]
+            self.groups[key] = structs.replace(group, count=group.count + 1, samples=samples)
 
     def _evidence(self, case: Case) -> Return | str:
         """The form of the return from which the old rules give the recorded verdict, or else why there is none."""
@@ -184,47 +170,47 @@ class _Replay:
             if before.verdict.passed != after.verdict.passed:
                 self._change("state", after.label, before.verdict, after.verdict, case.job.jid, case.minion)
 
-    def _budgets(self, job: RecordedJob, doc: Document, verdicts: Mapping[str, Verdict], what: str) -> None:
-        subject = job_result(job.fun, job.info.get("args", ()))
+    def _budgets(self, recorded: RecordedJob, job: Job, verdicts: Mapping[str, Verdict], what: str) -> None:
+        subject = job_result(recorded.fun, job.args)
         budgets = relevant(self._proposal.book(MASTER).budgets, subject, self._run_context.today)
-        if not job.info or not doc["settled"] or not (budgets or job.info.get("budgets")):
+        if not job.settled or not (budgets or recorded.info.budgets):
             return
         rows = {
             key: row._replace(status=new.status, policy=new.policy, reason=new.reason) if new else row
-            for key, row in job.rows.items()
+            for key, row in recorded.rows.items()
             for new in [verdicts.get(row.minion)]
         }
-        after = document(replace(job, rows=rows, info={**job.info, "budgets": budgets}), time.time(), lambda _: None)
-        if any((each["policy"] or "").startswith("budget:") for each in (doc, after)):
-            self._change("job", what, verdict_in(doc), verdict_in(after), job.jid)
+        after = build_job(replace(recorded, rows=rows, info=replace(recorded.info, budgets=budgets)), time.time())
+        if any((each.policy or "").startswith("budget:") for each in (job, after)):
+            self._change("job", what, job.verdict, after.verdict, job.jid)
 
-    def _step(self, job: RecordedJob, step: Mapping[str, Any], whole: Case | None) -> None:
+    def _step(self, jid: str, step: Step, whole: Case | None) -> None:
         """A nested orchestration is a job of its own, and a step that was skipped has nothing to judge."""
-        if step["skipped"] or step.get("ran") is False:
+        if step.skipped or step.ran is False:
             return
-        new = self._step_on_jobs(step, whole) if step["jids"] or step["minions"] else self._own_state(step, whole)
+        new = self._step_on_jobs(step, whole) if step.jids or step.minions else self._own_state(step, whole)
         if isinstance(new, str):
             self.left_out[new] += 1
         elif new is not None:
             self.replayed += 1
-            old = verdict_in(step)
+            old = step.verdict
             # Where a step merely follows its minions, the rule's name for that says nothing new.
             if old.status != new.status or (new.policy and old.policy != new.policy):
-                self._change("step", f"{brief(step['id'], 100)} ({step['state']})", old, new, job.jid)
+                self._change("step", f"{brief(step.id, 100)} ({step.state})", old, new, jid)
 
-    def _own_state(self, step: Mapping[str, Any], whole: Case | None) -> Verdict | str:
+    def _own_state(self, step: Step, whole: Case | None) -> Verdict | str:
         if whole is None or whole.raw is None:
-            return "passed-not-kept" if verdict_in(step).passed else "failed-not-kept"
+            return "passed-not-kept" if step.verdict.passed else "failed-not-kept"
         old = whole.book and reevaluate_own_state(whole.raw, step, whole.book, whole.run_context)
         new = reevaluate_own_state(whole.raw, step, self._proposal.book(MASTER), self._run_context)
-        return "not-reproduced" if new is None or (old and old.verdict.status != step["status"]) else new.verdict
+        return "not-reproduced" if new is None or (old and old.verdict.status != step.status) else new.verdict
 
-    def _step_on_jobs(self, step: Mapping[str, Any], whole: Case | None) -> Verdict | str | None:
-        recorded = verdict_in(step)
+    def _step_on_jobs(self, step: Step, whole: Case | None) -> Verdict | str | None:
+        recorded = step.verdict
         cases = [case for case in step_cases(self._lookup, step) if not case.silent]
         if any(case.job.fun.startswith("runner.state.") for case in cases):
             return None
-        old = {minion: verdict_in(entry) for minion, entry in step["minions"].items()}
+        old = {minion: entry.verdict for minion, entry in step.minions.items()}
         new = {minion: verdict for minion, verdict in old.items() if verdict.status in SILENT}
         old_book = whole.book if whole and whole.book else policy_store(self._lookup.config).book(MASTER)
         policy = next((r for layer in old_book.policy_layers for r in layer.rules if r.name == recorded.policy), None)
@@ -242,8 +228,8 @@ class _Replay:
         if not old:
             return together(new.values())
 
-        known = DeclaredStep.of(step)
-        sent = job_result(cases[0].job.fun, cases[0].job.info.get("args", ())) if cases else job_result(known.name, ())
+        known = as_declared(step)
+        sent = job_result(cases[0].job.fun, cases[0].job.info.args) if cases else job_result(known.name, ())
         subject = known.around(sent)
         then = whole.run_context.today if whole else self._run_context.today
         if judge_step(known, old, relevant(old_book.budgets, subject, then)).verdict.status != recorded.status:

@@ -1,32 +1,18 @@
-"""A problem in a set of policies, and the file and line that it is on."""
+"""Finds the file and the line of a problem in a set of policies."""
 
 import contextlib
 import functools
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 import yaml
+from msgspec.structs import replace
 
+from saltext.reconcile.model.answers import Problem
 from saltext.reconcile.text import brief
 
 _JINJA = re.compile(r"\{\{.{0,2000}?\}\}|\{%.{0,2000}?%\}|\{#.{0,2000}?#\}", re.S)
-
-
-class Problem(NamedTuple):
-    kind: str
-    # The cause and the fix.
-    message: str
-    file: str | None = None
-    line: int | None = None
-    # The name of a policy or a budget.
-    policy: str | None = None
-    key: str | None = None
-
-    def __str__(self) -> str:
-        place = f"{self.file}:{self.line}" if self.line else self.file
-        return ": ".join(filter(None, (place, self.policy, self.key, self.message)))
 
 
 class Sources:
@@ -55,9 +41,9 @@ class Sources:
         for depth in range(len(keys), 2 if named else 0, -1):
             for path in reversed(self.paths):
                 if line := self.line_in(path, keys[:depth]):
-                    return problem._replace(file=str(path), line=line)
+                    return replace(problem, file=str(path), line=line)
         holders = [path for path in self.paths if self.line_in(path, keys[:1])] or self.paths
-        return problem._replace(file=str(holders[0])) if len(holders) == 1 else problem
+        return replace(problem, file=str(holders[0])) if len(holders) == 1 else problem
 
     def line_in(self, path: Path, keys: tuple[str, ...]) -> int | None:
         return self._keys(path).get(tuple(map(brief, keys)))

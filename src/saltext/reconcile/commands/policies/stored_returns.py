@@ -1,20 +1,19 @@
 """A recorded job's returns, with the rules and the date that they were judged by."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from saltext.reconcile.commands.policies.reevaluate import Reevaluation, reevaluate
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
 from saltext.reconcile.judge.states import find_states, identify, with_states
 from saltext.reconcile.judge.steps import DeclaredStep
-from saltext.reconcile.ledger.document import Document
 from saltext.reconcile.ledger.records import RETURNED, RecordedJob, Row
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.job import Job, MinionResult, Step, all_steps
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import EXIT_NOT_FOUND, Verdict
 from saltext.reconcile.policy.language import PolicySet
@@ -57,51 +56,40 @@ class Case:
     @property
     def owner(self) -> str | None:
         """Whose pillar adds to the master's policies for it."""
-        return MASTER if self.job.fun.startswith(("runner.", "wheel.")) else self.minion
+        return MASTER if self.job.ran_on_master else self.minion
 
 
 class Proposal:
     """A set of policies in place of the master's, beside the policies that minions have of their own today."""
 
     def __init__(self, config: MasterConfig, policies: PolicySet, *, with_audit: bool = False) -> None:
-        self._shelf, self._compiled, self._with_audit = policy_store(config), Policies(policies), with_audit
+        self._store, self._compiled, self._with_audit = policy_store(config), Policies(policies), with_audit
         self._books: dict[str | None, Rulebook] = {}
 
     def book(self, owner: str | None) -> Rulebook:
-        revision = self._shelf.revision(owner)
+        revision = self._store.revision(owner)
         # A minion whose policies are the master's has them from the same files, and they would change with it.
-        own = None if revision == self._shelf.revision(MASTER) else revision
+        own = None if revision == self._store.revision(MASTER) else revision
         if own not in self._books:
-            policies = self._shelf.policy_set(own) if own else None
+            policies = self._store.policy_set(own) if own else None
             self._books[own] = Rulebook(self._compiled, policies, with_audit=self._with_audit)
         return self._books[own]
 
 
 def job_cases(
-    lookup: Lookup, job: RecordedJob, doc: Document, minions: Collection[str] | None = None
+    lookup: Lookup, recorded: RecordedJob, job: Job, minions: Collection[str] | None = None
 ) -> Iterator[Case]:
-    """A case for each minion of the job that has a verdict, or for those among `minions`."""
-    rows = {minion: row for minion, row in job.current().items() if minions is None or minion in minions}
-    raws = lookup.returns(job, rows, raw=True)
-    early = {
-        minion: {each["id"] for each in doc["minions"][minion].get("results", ()) if each.get("judged_earlier")}
-        for minion in raws
-    }
-    final = lookup.returns(job, [minion for minion, ids in early.items() if ids])
+    """Yield a case for each minion of the job that has a verdict, or for those among `minions`."""
+    rows = {minion: row for minion, row in recorded.verdicts().items() if minions is None or minion in minions}
+    raws = lookup.returns(recorded, rows, raw=True)
+    early = {minion: {each.id for each in job.minions[minion].results or () if each.judged_earlier} for minion in raws}
+    final = lookup.returns(recorded, [minion for minion, ids in early.items() if ids])
     for minion, row in rows.items():
-        raw, audit = raws.get(minion), doc["minions"][minion].get("audit")
+        raw, audit = raws.get(minion), job.minions[minion].audit
         arrived = _as_it_arrived(raw, final[minion], early[minion]) if raw and minion in final else raw
         book = policy_store(lookup.config).book_at(row.revision) if row.revision else None
-        yield Case(
-            job,
-            row,
-            row.verdict,
-            audit and verdict_in(audit),
-            raw,
-            arrived,
-            book,
-            MasterJudge.of(lookup.config).run_context(row.at),
-        )
+        run_context = MasterJudge.of(lookup.config).run_context(row.at)
+        yield Case(recorded, row, row.verdict, audit.verdict if audit else None, raw, arrived, book, run_context)
 
 
 def with_what_the_minion_saw(raw: Return, arrived: Return) -> Return:
@@ -124,47 +112,43 @@ def _as_it_arrived(raw: Return, final: Return, early: set[str]) -> Return:
     return replace(raw, value=with_states(final.value, states, passed), retcode=code, success=None)
 
 
-def step_cases(lookup: Lookup, step: Mapping[str, Any], minions: Collection[str] | None = None) -> list[Case]:
-    """A case for each minion that the step's jobs reached. Of several tries, the last counts."""
+def step_cases(lookup: Lookup, step: Step, minions: Collection[str] | None = None) -> list[Case]:
+    """List a case for each minion that the step's jobs reached. Of several tries, the last counts."""
     cases = {}
-    for jid in step["jids"]:
-        job = lookup.job(jid)
-        for case in job_cases(lookup, job, lookup.document(job), minions) if job else ():
-            recorded = step["minions"].get(case.minion) if step["minions"] else step
-            if recorded:
-                case.audited = bool(case.audit or step.get("audit"))
-                case.verdict, case.audit, case.step = verdict_in(recorded), None, DeclaredStep.of(step)
+    for recorded in filter(None, map(lookup.job, step.jids)):
+        for case in job_cases(lookup, recorded, lookup.build_job(recorded), minions):
+            if judged := step.minions.get(case.minion) if step.minions else step:
+                case.audited = bool(case.audit or step.audit)
+                case.verdict, case.audit, case.step = judged.verdict, None, as_declared(step)
                 cases[case.minion] = case
     return list(cases.values())
 
 
-def reevaluate_own_state(
-    ret: Return, step: Mapping[str, Any], book: Rulebook, run_context: RunContext
-) -> Reevaluation | None:
+def step_minions(step: Step, master: str) -> dict[str, MinionResult]:
+    """Give the step's minions. A step that has none ran on the master, which then has the step's verdict."""
+    return step.minions or {master: MinionResult(*step.verdict, raw_retcode=None)}
+
+
+def as_declared(step: Step) -> DeclaredStep:
+    allowed = frozenset(step.fail_minions or ()), step.allow_fail or 0, step.expect_minions is not False
+    return DeclaredStep(step.state, step.id, step.name, step.sls, *allowed)
+
+
+def reevaluate_own_state(ret: Return, step: Step, book: Rulebook, run_context: RunContext) -> Reevaluation | None:
     """A step that started no job, such as `cmd.run` on the master, as one state of the orchestration `ret`."""
-    wanted = step["state"], step["id"], step["name"]
+    wanted = step.state, step.id, step.name
     for finding in reevaluate(ret, book, run_context).findings:
         if (finding.result.state, finding.result.id, finding.result.name) == wanted:
             return Reevaluation(finding.verdict, [finding])
     return None
 
 
-def verdict_in(entry: Mapping[str, Any]) -> Verdict:
-    return Verdict(*(entry.get(key) for key in Verdict._fields))  # type: ignore[arg-type]
-
-
-def read_minion(minion: Any, doc: Document) -> set[str] | None:
+def read_minion(minion: object, job: Job) -> set[str] | None:
     """The minion that a command was asked about, if it was asked about one."""
     if minion is None:
         return None
-    known = {*doc["minions"], *_step_minions(doc["steps"])}
+    known = {*job.minions, *(name for step in all_steps(job.steps) for name in step.minions)}
     if str(minion) not in known:
         has = f"It has {listing(known)}." if known else "It matched none."
-        raise CommandError(f"minion: {brief(minion, 100)!r} has no part in job {doc['jid']}. {has}", EXIT_NOT_FOUND)
+        raise CommandError(f"minion: {brief(minion, 100)!r} has no part in job {job.jid}. {has}", EXIT_NOT_FOUND)
     return {str(minion)}
-
-
-def _step_minions(steps: list[dict[str, Any]]) -> Iterator[str]:
-    for step in steps:
-        yield from step["minions"]
-        yield from _step_minions(step["steps"])

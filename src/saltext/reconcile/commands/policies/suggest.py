@@ -15,13 +15,15 @@ from saltext.reconcile.commands.policies.stored_returns import (
     read_minion,
     reevaluate_own_state,
     step_cases,
+    step_minions,
 )
 from saltext.reconcile.judge.examples import try_example
-from saltext.reconcile.ledger.document import Document
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.model.answers import Refusal, Suggestion
+from saltext.reconcile.model.job import Job, MinionResult, Step
 from saltext.reconcile.model.status import PASSING, SILENT
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.fields import MAX_LIST, InvalidError
@@ -37,18 +39,15 @@ _SILENT = "No policy matches a silent minion. A budget with missing: can allow f
 _GONE = "Its return is no longer kept. Run the job again."
 
 
-def suggest(config: MasterConfig, jid: Any, minion: Any = None) -> dict[str, Any]:
+def suggest(config: MasterConfig, jid: object, minion: object = None) -> Suggestion:
     """Exits 1 if something failed and nothing can be suggested."""
     with Lookup(config) as lookup:
-        job = lookup.require(read_jid(jid))
-        doc = lookup.document(job)
-        drafts = _Drafts(lookup, read_minion(minion, doc))
-        drafts.job(job, doc)
+        recorded = lookup.require(read_jid(jid))
+        job = lookup.build_job(recorded)
+        drafts = _Drafts(lookup, read_minion(minion, job))
+        drafts.job(recorded, job)
 
-    refused = [
-        {"result": label, "reason": reason, "minions": sorted(minions)}
-        for (label, reason), minions in drafts.refused.items()
-    ]
+    refused = [Refusal(label, reason, sorted(minions)) for (label, reason), minions in drafts.refused.items()]
     # With those in force, since pillar would replace a list of presets with this mapping.
     presets = {**drafts.in_force["presets"], **dict.fromkeys(sorted(drafts.presets), True)}
     pillar = {"presets": presets if drafts.presets else {}, "policies": drafts.policies}
@@ -60,16 +59,10 @@ def suggest(config: MasterConfig, jid: Any, minion: Any = None) -> dict[str, Any
             "Remove minion: to cover every minion. Add this to your policies, and try them with reconcile.replay.",
             *comments,
         ]
-    comments += [f"No policy for {each['result']} on {listing(each['minions'])}. {each['reason']}" for each in refused]
-    return {
-        "kind": "suggest",
-        "retcode": int(not pillar and not PASSING.issuperset(drafts.still)),
-        "jid": job.jid,
-        "text": as_pillar(comments or [f"Nothing failed in job {job.jid}."], pillar),
-        "policies": drafts.policies,
-        "presets": sorted(drafts.presets),
-        "refused": refused,
-    }
+    comments += [f"No policy for {each.result} on {listing(each.minions)}. {each.reason}" for each in refused]
+    retcode = int(not pillar and not PASSING.issuperset(drafts.still))
+    text = as_pillar(comments or [f"Nothing failed in job {job.jid}."], pillar)
+    return Suggestion(retcode, job.jid, text, drafts.policies, sorted(drafts.presets), refused)
 
 
 class _Drafts:
@@ -85,26 +78,26 @@ class _Drafts:
         # The statuses of what would not pass today.
         self.still: set[str] = set()
 
-    def job(self, job: RecordedJob, doc: Document) -> None:
-        if not doc["steps"]:
-            failed = self._failed(doc["minions"], job.fun)
-            self._cases(failed, list(job_cases(self._lookup, job, doc, failed)), job.fun)
+    def job(self, recorded: RecordedJob, job: Job) -> None:
+        if not job.steps:
+            failed = self._failed(job.minions, recorded.fun)
+            self._cases(failed, list(job_cases(self._lookup, recorded, job, failed)), recorded.fun)
             return
-        whole = next(job_cases(self._lookup, job, doc), None)
-        for step in (step for step in doc["steps"] if step["status"] not in PASSING):
-            label = f"the step {step['id']}"
-            if step["steps"] and (inner := self._lookup.job(step["jids"][-1])):
-                self.job(inner, self._lookup.document(inner))
-            elif step["minions"] or step["jids"]:
-                failed = self._failed(step["minions"] or {self._config.id: step}, label)
+        whole = next(job_cases(self._lookup, recorded, job), None)
+        for step in (step for step in job.steps if not step.passed):
+            label = f"the step {step.id}"
+            if step.steps and (inner := self._lookup.job(step.jids[-1])):
+                self.job(inner, self._lookup.build_job(inner))
+            elif step.minions or step.jids:
+                failed = self._failed(step_minions(step, self._config.id), label)
                 self._cases(failed, step_cases(self._lookup, step, failed), label)
-            elif self._failed({self._config.id: step}, label):
+            elif self._failed(step_minions(step, self._config.id), label):
                 self._own_state(step, whole, label)
 
-    def _failed(self, entries: dict[str, Any], label: str) -> set[str]:
+    def _failed(self, entries: dict[str, MinionResult], label: str) -> set[str]:
         """The minions that returned a failure. Silent ones are refused on the way."""
-        red = {m for m, entry in entries.items() if entry["status"] not in PASSING and m in (self._wanted or [m])}
-        silent = {minion for minion in red if entries[minion]["status"] in SILENT}
+        red = {m for m, entry in entries.items() if not entry.passed and m in (self._wanted or [m])}
+        silent = {minion for minion in red if entries[minion].status in SILENT}
         for minion in silent:
             self._refuse(label, minion, _SILENT)
         return red - silent
@@ -124,7 +117,7 @@ class _Drafts:
         for minion in failed - {case.minion for case in cases if case.silent or case.arrived is not None}:
             self._refuse(label, minion, _GONE)
 
-    def _own_state(self, step: dict[str, Any], whole: Case | None, label: str) -> None:
+    def _own_state(self, step: Step, whole: Case | None, label: str) -> None:
         if whole is None or (raw := whole.raw) is None:
             self._refuse(label, self._config.id, _GONE)
         else:
@@ -156,7 +149,7 @@ class _Drafts:
     def _offer(self, case: Case, finding: Finding, position: int, again: Reevaluate) -> str | None:
         """Add a preset or a policy that makes this result pass. Gives the reason if there is none."""
 
-        def tried(key: str, **added: Any) -> Finding:
+        def tried(key: str, **added: dict[str, object]) -> Finding:
             if key not in self._proposals:
                 if len(self._proposals) > MAX_POLICIES:
                     self._proposals.clear()

@@ -1,13 +1,15 @@
 """Reads a job's document into the table that every view draws from: a column for each step, a cell for each minion."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import UNSET
 
 from saltext.reconcile.judge.commands import read_streams
 from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
 from saltext.reconcile.judge.states import States, find_states, identify, orchestration_data, read_state, run_order
-from saltext.reconcile.ledger.document import Document, excused
+from saltext.reconcile.model.job import Job, JudgedWithFlags, MinionResult, StateResult, Step
 from saltext.reconcile.model.status import PASSING, SILENT, Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.views import sanitize
@@ -19,7 +21,7 @@ _NO_JOB = Result("", "", (), None, Verdict("ok"))
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """One result, raw and reconciled. Its texts are as they came, and not yet harmless."""
+    """One result, raw and reconciled. Its texts are as they came, and not yet sanitized."""
 
     status: str
     policy: str | None = None
@@ -30,7 +32,7 @@ class Outcome:
     # The id of a state.
     id: str | None = None
     skipped: bool = False
-    output: tuple[Any, ...] = ()
+    output: tuple[object, ...] = ()
     # Why its failure does not count against its job or step.
     excuse: str | None = None
 
@@ -39,12 +41,12 @@ class Outcome:
         return self.status in PASSING
 
     @property
-    def said(self) -> str:
+    def raw_in_words(self) -> str:
         """What Salt first said, in words."""
         return f"{self.raw} ({self.code})" if self.code else self.raw
 
     def excerpt(self, lines: int = 12) -> str:
-        """The output as harmless text, unless the reason quotes all of it."""
+        """The output as sanitized text, unless the reason quotes all of it."""
         blocks = [text for each in self.output if (text := sanitize.block(each, lines))]
         quoted = not self.policy and all(text.rstrip(".") in (self.reason or "") for text in blocks)
         return "" if quoted else "\n".join(blocks)
@@ -61,7 +63,7 @@ class Cell:
     returned: float | None = None
     audit: Outcome | None = None
 
-    def findings(self) -> list[Outcome]:
+    def causes(self) -> list[Outcome]:
         """What accounts for the verdict: its parts where they do, and else the whole."""
         whole = self.whole
         own = [part for part in self.parts if not part.skipped]
@@ -89,7 +91,7 @@ class Column:
     cells: dict[str, Cell]
     # Why a failure in it does not fail the job, if it does not.
     excuse: str | None = None
-    jids: tuple[str, ...] = ()
+    overspent: Sequence[str] = ()
     started: float | None = None
     duration: float | None = None
     # The steps of the orchestration that it ran.
@@ -108,36 +110,32 @@ class Column:
         """Why this failure does not count, or None if it does."""
         return outcome.excuse if self.excuse is None else self.excuse
 
-    def own_findings(self) -> list[Outcome]:
+    def own_causes(self) -> list[Outcome]:
         """The verdict on a step, if that of no minion or inner step accounts for it."""
         whole = self.own.whole
         under = [cell.whole for cell in (*self.cells.values(), *(column.own for column in self.inner))]
         if not self.path or whole.skipped:
             return []
         if not under:
-            return self.own.findings()
+            return self.own.causes()
         unexplained = whole.policy not in {None, *(each.policy for each in under)}
         if whole.passed:
             return [whole] if unexplained else []
         return [whole] if all(each.passed or each.excuse for each in under) else []
 
 
-def columns(doc: Document) -> list[Column]:
+def columns(job: Job) -> list[Column]:
     """In run order, with the steps of a nested orchestration after the step that ran it."""
-    cells = {minion: _cell(entry) for minion, entry in doc["minions"].items()}
-    verdict = Outcome(doc["status"], doc["policy"], doc["reason"])
-    excuse = (doc["reason"] or "") if verdict.passed else None
-    job = Column((), function_of(doc), Cell(verdict), cells, excuse, (doc["jid"],))
-    if not doc["steps"]:
-        return [job]
-    value = next((entry.get("return") for entry in doc["minions"].values()), None)
-    steps = _steps(doc["steps"], find_states(value) or {}, (), excuse)
+    cells = {minion: _cell(entry) for minion, entry in job.minions.items()}
+    verdict = Outcome(job.status, job.policy, job.reason)
+    excuse = (job.reason or "") if verdict.passed else None
+    whole = Column((), job.function, Cell(verdict), cells, excuse, job.overspent or ())
+    if not job.steps:
+        return [whole]
+    value = next((entry.value_or() for entry in job.minions.values()), None)
+    steps = _steps(job.steps, find_states(value) or {}, (), excuse)
     explained = verdict.passed or any(not (step.own.whole.passed or step.own.whole.skipped) for step in steps)
-    return [*_flattened(steps), *(() if explained else [job])]
-
-
-def function_of(doc: Document) -> str:
-    return ",".join(doc["fun"]) if isinstance(doc["fun"], list) else str(doc["fun"])
+    return [*_flattened(steps), *(() if explained else [whole])]
 
 
 def _flattened(steps: list[Column]) -> Iterator[Column]:
@@ -146,20 +144,20 @@ def _flattened(steps: list[Column]) -> Iterator[Column]:
         yield from _flattened(step.inner)
 
 
-def _steps(steps: list[dict[str, Any]], states: States, path: tuple[str, ...], excuse: str | None) -> list[Column]:
+def _steps(steps: list[Step], states: States, path: tuple[str, ...], excuse: str | None) -> list[Column]:
     by_name = {
         (each["id"], each["state"], each["name"]): tag for tag in states for each in [identify(tag, states[tag])]
     }
     found = []
     for step in steps:
-        tag = by_name.get((step["id"], step["state"], step["name"]))
+        tag = by_name.get((step.id, step.state, step.name))
         state = states[tag] if tag else {}
         changes = _mapping(state.get("changes"))
         returns = _mapping(changes.get("ret"))
-        cells = {minion: _cell({"return": returns.get(minion), **entry}) for minion, entry in step["minions"].items()}
-        own = Outcome(step["status"], step["policy"], step["reason"], skipped=step["skipped"])
+        cells = {minion: _cell(entry, returns.get(minion)) for minion, entry in step.minions.items()}
+        own = Outcome(step.status, step.policy, step.reason, skipped=step.skipped)
         allowed = (own.reason or "") if own.passed else excuse
-        inner = _steps(step["steps"], find_states(changes.get("return")) or {}, (*path, step["id"]), allowed)
+        inner = _steps(step.steps, find_states(changes.get("return")) or {}, (*path, step.id), allowed)
         if tag:
             read = _state(tag, state)
             own = replace(own, raw=read.raw, code=read.code, output=read.output)
@@ -170,79 +168,90 @@ def _steps(steps: list[dict[str, Any]], states: States, path: tuple[str, ...], e
         if any(cell.whole.raw == FAILED and cell.whole.passed for cell in under):
             own = replace(own, raw=FAILED)
         milliseconds = state.get("duration")
-        column = Column((*path, step["id"]), step["state"], Cell(own, audit=_audit(step, own)), cells, allowed)
-        column.jids, column.started, column.inner = tuple(step["jids"]), step.get("started"), inner
-        column.duration = step.get("duration", milliseconds / 1000 if isinstance(milliseconds, float) else None)
+        column = Column((*path, step.id), step.state, Cell(own, audit=_audit(step.audit, own)), cells, allowed)
+        column.overspent, column.started, column.inner = step.overspent or (), step.started, inner
+        by_salt = milliseconds / 1000 if isinstance(milliseconds, float) else None
+        column.duration = by_salt if step.duration is None else step.duration
         found.append(column)
     return found
 
 
-def _mapping(value: Any) -> dict[Any, Any]:
+def _mapping(value: object) -> dict[object, object]:
     return value if isinstance(value, dict) else {}
 
 
-def _cell(entry: dict[str, Any]) -> Cell:
-    value = entry.get("return")
+def _cell(entry: MinionResult, value_in_step: object = None) -> Cell:
+    value = entry.value_or(value_in_step)
     states = find_states(value) or {}
-    plain = entry["status"] in ("ok", "changed") and not entry["policy"]
-    parts = [] if plain else _parts(states, entry.get("results", []))
-    if isinstance(codes := entry.get("raw_retcode"), dict):
+    plain = entry.status in ("ok", "changed") and not entry.policy
+    parts = [] if plain else _parts(states, entry.results or [])
+    if isinstance(codes := entry.raw_retcode, dict):
         parts = [
             _call(part, codes[part.id], _mapping(value).get(part.id)) if part.id in codes else part for part in parts
         ]
-    raw, code = _first_said(entry, parts)
-    output = () if states else _output(entry.get("raw_return", value))
-    whole = Outcome(entry["status"], entry["policy"], entry["reason"], raw, code, output=output)
-    if excused(entry):
-        excuse = "It is within a budget." if "within_budget" in entry else "The step allows it to fail."
+    raw, code = _raw_result(entry, parts)
+    output = () if states else _output(value if entry.raw_return is UNSET else entry.raw_return)
+    whole = Outcome(entry.status, entry.policy, entry.reason, raw, code, output=output)
+    if entry.excused:
+        excuse = "It is within a budget." if entry.within_budget else "The step allows it to fail."
         whole, *parts = (replace(each, excuse=excuse) for each in (whole, *parts))
-    return Cell(whole, parts, states, entry.get("returned"), _audit(entry, whole))
+    return Cell(whole, parts, states, entry.returned or None, _audit(entry.audit, whole))
 
 
-def _call(part: Outcome, code: Any, value: Any) -> Outcome:
+def _call(part: Outcome, code: object, value: object) -> Outcome:
     """One function of a compound command."""
     raw = FAILED if code else PASSED
     return replace(part, raw=raw, code=f"retcode {sanitize.name(code, 20)}", output=_output(value))
 
 
-def _audit(entry: dict[str, Any], outcome: Outcome) -> Outcome | None:
-    audit = entry.get("audit")
-    return replace(outcome, status=audit["status"], policy=audit["policy"], reason=audit["reason"]) if audit else None
+def _audit(audit: JudgedWithFlags | None, outcome: Outcome) -> Outcome | None:
+    return replace(outcome, status=audit.status, policy=audit.policy, reason=audit.reason) if audit else None
 
 
-def _output(value: Any) -> tuple[Any, ...]:
+def _output(value: object) -> tuple[object, ...]:
     if value is None:
         return ()
     value = orchestration_data(value)
     return read_streams(value)[0] or (value,)
 
 
-def _first_said(entry: dict[str, Any], parts: list[Outcome]) -> tuple[str, str]:
-    code = entry.get("raw_retcode")
-    if entry["status"] in SILENT or (entry["status"] == "busy" and code is None):
+def _raw_result(entry: MinionResult, parts: list[Outcome]) -> tuple[str, str]:
+    code = entry.raw_retcode
+    if entry.status in SILENT or (entry.status == "busy" and code is None):
         return NO_RETURN, ""
     if code is None:
         if any(part.raw != UNKNOWN for part in parts):
             return (FAILED if any(part.raw == FAILED for part in parts) else PASSED), ""
-        return (UNKNOWN if entry["policy"] else PASSED if entry["status"] in PASSING else FAILED), ""
+        return (UNKNOWN if entry.policy else PASSED if entry.passed else FAILED), ""
     codes = list(code.values()) if isinstance(code, dict) else code if isinstance(code, list) else [code]
-    failed = any(codes) or entry.get("raw_success") is False
+    failed = any(codes) or entry.raw_success is False
     return (FAILED if failed else PASSED), f"retcode {sanitize.name(', '.join(map(str, codes)), 60)}"
 
 
-def _parts(states: States, results: list[dict[str, Any]]) -> list[Outcome]:
+def _parts(states: States, results: list[StateResult]) -> list[Outcome]:
     """The return has every state and its output. The ledger has the chief verdicts, and outlives the return."""
     notable = [tag for tag, state in states.items() if state["result"] is not True or MARK in state]
     read = [_state(tag, states[tag]) for tag in sorted(notable, key=lambda tag: run_order(states[tag]))]
     # A return that was asked for raw has no marks.
-    if read and {result["policy"] for result in results} <= {None, *(part.policy for part in read)}:
+    if read and {result.policy for result in results} <= {None, *(part.policy for part in read)}:
         return read
     by_id = {part.id: part for part in read}
     parts = []
     for result in results:
-        raw = UNKNOWN if result["policy"] else PASSED if result["status"] in PASSING else FAILED
-        known = by_id.get(result["id"], Outcome("ok", raw=PASSED if states else raw))
-        parts.append(replace(known, **{key: result[key] for key in ("id", "status", "policy", "reason", "skipped")}))
+        raw = UNKNOWN if result.policy else PASSED if result.passed else FAILED
+        known = by_id.get(result.id, Outcome("ok", raw=PASSED if states else raw))
+        parts.append(
+            Outcome(
+                result.status,
+                result.policy,
+                result.reason,
+                known.raw,
+                known.code,
+                result.id,
+                result.skipped,
+                known.output,
+            )
+        )
     return parts
 
 

@@ -7,16 +7,16 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
-from saltext.reconcile.ledger.document import Document
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.grid import grid
-from saltext.reconcile.views.groups import gather, most_telling
-from saltext.reconcile.views.outcomes import FAILED, NO_RETURN, PASSED, UNKNOWN, columns
+from saltext.reconcile.views.groups import group_results, groups_to_show
+from saltext.reconcile.views.table import FAILED, NO_RETURN, PASSED, UNKNOWN, columns
 from saltext.reconcile.views.timeline import timeline
 
 _MAX_GROUPS = 30
-# Each status has a sign and a word of its own, so that nothing is told by colour alone. The worst comes first.
-SIGNS = {
+# Each status has a symbol and a word of its own, so that nothing is told by colour alone. The worst comes first.
+SYMBOLS = {
     "crashed": "\u203c",
     "failed": "\u2715",
     "lost": "?",
@@ -34,14 +34,14 @@ SIGNS = {
 }
 
 
-def render(doc: Document) -> str:
+def render(job: Job) -> str:
     """The text is ASCII, so that no shell or server can get its encoding wrong."""
-    table = columns(doc)
-    groups = gather(table)
-    sections = {name: most_telling(found, _MAX_GROUPS) for name, found in groups._asdict().items()}
+    table = columns(job)
+    groups = group_results(table)
+    sections = {name: groups_to_show(found, _MAX_GROUPS) for name, found in groups._asdict().items()}
     cards = [group for found in sections.values() for group in found]
-    noun, numbers = wording.tally(doc, table)
-    wholes = [step.own for step in table if step.path] if doc["steps"] else list(table[0].cells.values())
+    noun, numbers = wording.tally(job, table)
+    wholes = [step.own for step in table if step.path] if job.steps else list(table[0].cells.values())
     raws = ["skipped" if cell.whole.skipped else cell.whole.raw for cell in wholes]
     style, script = _asset("report.css"), _asset("report.js")
 
@@ -50,7 +50,7 @@ def render(doc: Document) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     text = environment.from_string(_asset("report.html")).render(
-        doc=doc,
+        job=job,
         table=table,
         groups=groups,
         sections=sections,
@@ -60,9 +60,9 @@ def render(doc: Document) -> str:
         numbers=numbers,
         raw_numbers={raw: raws.count(raw) for raw in (PASSED, UNKNOWN, NO_RETURN, FAILED, "skipped") if raw in raws},
         raw_verdict=next((raw for raw in (FAILED, NO_RETURN, UNKNOWN, PASSED) if raw in raws), NO_RETURN),
-        timeline=timeline(doc, table),
-        data={**grid(table, cards), "signs": SIGNS},
-        signs=SIGNS,
+        timeline=timeline(job, table),
+        data={**grid(table, cards), "symbols": SYMBOLS},
+        symbols=SYMBOLS,
         wording=wording,
         sanitize=sanitize,
         style=Markup(style),

@@ -1,0 +1,244 @@
+"""What the runners answer when they do not show a job. Each field is a key of that runner's document."""
+
+from msgspec import Struct, field
+
+from saltext.reconcile.model.job import Judged
+
+
+class ListedJob(Struct, frozen=True):
+    jid: str
+    fun: str
+    status: str
+    settled: bool
+    started: str
+
+
+class JobList(Struct, frozen=True):
+    jobs: list[ListedJob]
+    notes: list[str]
+    retcode: int = 0
+
+
+class Report(Struct, frozen=True, omit_defaults=True):
+    jid: str
+    status: str
+    format: str
+    retcode: int
+    text: str | None = None
+    written: str | None = None
+
+
+class Migration(Struct, frozen=True):
+    # This counts the `jobs` and the `verdicts` that were copied.
+    migrated: dict[str, int]
+    notes: list[str]
+    retcode: int = 0
+
+
+class EngineStatus(Struct, frozen=True):
+    running: bool
+    pid: int | None
+    started: str | None
+
+
+class RuleHits(Struct, frozen=True):
+    count: int
+    last: str | None
+
+
+class RefusedPillar(Struct, frozen=True):
+    # This is None for the master's own pillar.
+    minion: str | None
+    problems: list[str]
+    at: float
+
+
+class PolicyStatus(Struct, frozen=True):
+    revision: str
+    count: int
+    presets: list[str]
+    budgets: list[str]
+    hits: dict[str, RuleHits]
+    refused: list[RefusedPillar]
+
+
+class LedgerStatus(Struct, frozen=True):
+    path: str
+    # This is the address of the PostgreSQL ledger, without its password.
+    shared: str | None
+    format: int
+    bytes: int
+    journal_bytes: int
+    unshipped: int
+    unrecorded: int
+    last_return: str | None
+
+
+class MasterStatus(Struct, frozen=True):
+    revision: str
+    seen: str | None
+
+
+class Status(Struct, frozen=True):
+    healthy: bool
+    retcode: int
+    problems: list[str]
+    mode: str
+    engine: EngineStatus
+    policies: PolicyStatus
+    ledger: LedgerStatus
+    verdicts: dict[str, int]
+    masters: dict[str, MasterStatus]
+    patches: dict[str, str] = field(name="seams")
+
+
+class Refresh(Struct, frozen=True):
+    refreshed: bool
+    retcode: int
+    problems: list[str]
+    notes: list[str]
+    revision: str
+    minions_read: int
+    minions_skipped: list[str]
+
+
+class Miss(Struct, frozen=True):
+    """One reason why a rule did not decide a result."""
+
+    key: str
+    text: str
+    wanted: object = None
+    actual: object = None
+
+
+class NearMiss(Struct, frozen=True):
+    rule: str
+    origin: str
+    outcome: str
+    misses: list[Miss]
+
+
+class ExplainedResult(Judged, frozen=True):
+    result: str
+    salt_said: str | None
+    exit_code: int | None
+    notes: list[str]
+    near_misses: list[NearMiss]
+
+
+class ExplainedMinion(Judged, frozen=True):
+    # These other minions have the same verdict.
+    alike: list[str]
+    revision: str | None
+    results: list[ExplainedResult]
+    notes: list[str]
+
+
+class ExplainedBudget(Struct, frozen=True):
+    budget: str
+    holds: bool
+    reason: str
+
+
+class Explained(Judged, frozen=True):
+    """The fields that the explanations of a job and of a step share."""
+
+    minions: dict[str, ExplainedMinion]
+    steps: list["ExplainedStep"]
+    budgets: list[ExplainedBudget]
+    notes: list[str]
+
+
+class ExplainedStep(Explained, frozen=True):
+    id: str
+    state: str
+    jids: list[str]
+    results: list[ExplainedResult]
+
+
+class Explanation(Explained, frozen=True, tag_field="kind", tag="explain"):
+    jid: str
+    fun: str
+    retcode: int
+
+
+class Problem(Struct, frozen=True):
+    """An error or a warning about a set of policies. Its message gives the cause and the fix."""
+
+    kind: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+    # This names a policy or a budget.
+    policy: str | None = None
+    key: str | None = None
+
+    def describe(self, severity: str | None = None) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return ": ".join(filter(None, (place, severity, self.policy, self.key, self.message)))
+
+
+class Check(Struct, frozen=True, tag_field="kind", tag="check"):
+    retcode: int
+    files: list[str]
+    revision: str | None
+    counts: dict[str, int]
+    errors: list[Problem]
+    warnings: list[Problem]
+    notes: list[str]
+
+
+class Sample(Struct, frozen=True):
+    jid: str
+    minion: str | None
+
+
+class Change(Struct, frozen=True):
+    """A group of recorded verdicts that other policies would change in the same way."""
+
+    scope: str
+    what: str
+    was: str
+    was_policy: str | None
+    was_reason: str | None
+    becomes: str
+    policy: str | None
+    reason: str | None
+    reboot: bool
+    count: int
+    samples: list[Sample]
+
+
+class NotReplayed(Struct, frozen=True):
+    cause: str
+    count: int
+    reason: str
+
+
+class Replay(Struct, frozen=True, tag_field="kind", tag="replay"):
+    revision: str
+    since: str | None
+    jobs: int
+    replayed: int
+    totals: dict[str, int]
+    red_to_green: list[Change]
+    green_to_red: list[Change]
+    other: list[Change]
+    not_replayed: list[NotReplayed]
+    notes: list[str]
+    retcode: int = 0
+
+
+class Refusal(Struct, frozen=True):
+    result: str
+    reason: str
+    minions: list[str]
+
+
+class Suggestion(Struct, frozen=True, tag_field="kind", tag="suggest"):
+    retcode: int
+    jid: str
+    text: str
+    policies: dict[str, object]
+    presets: list[str]
+    refused: list[Refusal]

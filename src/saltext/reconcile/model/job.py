@@ -1,0 +1,171 @@
+"""A job and its verdicts, as the ledger builds them and as commands and views read them.
+
+Each field is a key of the job document, which docs/runners.md describes. A field that has a default is left out of
+the document while it holds that default. A field of type `object` holds whatever a minion or a caller sent.
+"""
+
+import datetime
+from collections.abc import Iterator
+
+from msgspec import UNSET, Struct, UnsetType, field
+from msgspec.structs import replace
+
+from saltext.reconcile.model.status import PASSING, Verdict
+
+
+class Judged(Struct, frozen=True, omit_defaults=True):
+    """Anything that has a status. `policy` names the rule that gave it, and is None where Salt's result stands."""
+
+    status: str
+    policy: str | None
+    reason: str | None
+
+    @property
+    def passed(self) -> bool:
+        return self.status in PASSING
+
+    @property
+    def notable(self) -> bool:
+        return bool(self.policy) or self.status not in PASSING
+
+
+class JudgedWithFlags(Judged, frozen=True):
+    changed: bool
+    reboot: bool
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.status, self.policy, self.reason, self.changed, self.reboot)
+
+
+class StateResult(Judged, frozen=True):
+    """One state of a state run, or one call of a compound command."""
+
+    id: str
+    skipped: bool
+    # It was judged as it ran, before the master saw it.
+    judged_earlier: bool
+
+
+class PastVerdict(Struct, frozen=True):
+    status: str
+    reason: str | None
+    at: str
+
+
+class MinionResult(JudgedWithFlags, frozen=True):
+    """One minion's part in a job or a step. A step does not keep `retcode`, `revision` or `returned`."""
+
+    raw_retcode: object
+    retcode: object = UNSET
+    revision: str | UnsetType | None = UNSET
+    returned: float | UnsetType | None = UNSET
+    results: list[StateResult] | None = None
+    audit: JudgedWithFlags | None = None
+    history: list[PastVerdict] | None = None
+    applied: list[str] | None = None
+    within_budget: bool = False
+    # The step's own options, such as `fail_minions`, allow it to fail.
+    allowed: bool = False
+    value: object = field(default=UNSET, name="return")
+    # Only reports load these two, which are the return and its `success` as Salt first gave them.
+    raw_return: object = UNSET
+    raw_success: object = None
+
+    @property
+    def excused(self) -> bool:
+        """Tell whether its failure does not count against its job or step."""
+        return self.within_budget or self.allowed
+
+    def value_or(self, default: object = None) -> object:
+        """Give the minion's return, or `default` if the return was not loaded."""
+        return default if self.value is UNSET else self.value
+
+
+class Step(JudgedWithFlags, frozen=True):
+    """One step of an orchestration."""
+
+    id: str
+    state: str
+    name: str
+    sls: str | None
+    skipped: bool
+    jids: list[str]
+    minions: dict[str, MinionResult]
+    # These are the steps of the orchestration that this step ran, if it ran one.
+    steps: list["Step"]
+    # This is known once the orchestration has ended.
+    ran: bool | None = None
+    # Only a step that started a job has the remaining fields.
+    fail_minions: list[str] | None = None
+    allow_fail: int | None = None
+    expect_minions: bool | None = None
+    statuses: list[str] | None = None
+    started: float | None = None
+    duration: float | None = None
+    attempts: int | None = None
+    audit: JudgedWithFlags | None = None
+    overspent: list[str] | None = None
+
+
+class RootCause(Struct, frozen=True):
+    """A step that failed by itself, and the minions at fault."""
+
+    step: str
+    path: list[str]
+    status: str
+    minions: list[str]
+    reason: str | None
+
+
+class Job(JudgedWithFlags, frozen=True):
+    jid: str
+    # This is a list for a compound command.
+    fun: str | list[str]
+    retcode: int
+    root_cause: list[RootCause]
+    settled: bool
+    summary: dict[str, int]
+    outstanding: list[str]
+    args: object
+    tgt: object
+    tgt_type: object
+    user: object
+    schedule: object
+    ssh: bool
+    started: str
+    notes: list[str]
+    minions: dict[str, MinionResult]
+    steps: list[Step]
+    audit: Judged | None = None
+    # This holds a sentence for each budget that the job went over.
+    overspent: list[str] | None = None
+    # A lookup sets this, and the `done` event does not have it.
+    partial: bool | None = None
+    reports: list[str] | None = None
+
+    @property
+    def function(self) -> str:
+        return ",".join(self.fun) if isinstance(self.fun, list) else self.fun
+
+    @property
+    def start_time(self) -> float:
+        return datetime.datetime.fromisoformat(self.started).timestamp()
+
+    @property
+    def passes_by_budget(self) -> bool:
+        return self.passed and any(result.within_budget for result in self.minions.values())
+
+    def with_notes(self, *notes: str) -> "Job":
+        return replace(self, notes=[*self.notes, *notes])
+
+
+def all_steps(steps: list[Step]) -> Iterator[Step]:
+    """Yield each step, followed by the steps that are nested in it."""
+    for step in steps:
+        yield step
+        yield from all_steps(step.steps)
+
+
+def timestamp(at: float) -> str:
+    return datetime.datetime.fromtimestamp(at, datetime.timezone.utc).isoformat(timespec="milliseconds")
