@@ -11,8 +11,10 @@ import sys
 import pytest
 
 from saltext.reconcile.master import callers
-from saltext.reconcile.patches.table import FEATURES
+from saltext.reconcile.patches import table
+from saltext.reconcile.patches.install import is_for_this_salt
 
+FEATURES = [feature for feature in table.FEATURES if is_for_this_salt(feature)]
 TARGETS = sorted({patch.target for feature in FEATURES for patch in feature.patches})
 
 
@@ -36,7 +38,7 @@ def install_with_one_changed(cachedir, changed, how):
         function = getattr(*locate(changed))
         names = inspect.getfullargspec(function).args
         setattr(*locate(changed), eval(f"lambda {', '.join(names)}, added=None: None"))
-    for feature in FEATURES:
+    for feature in table.FEATURES:
         install(feature)
     wrappers = []
     for target in TARGETS:
@@ -74,7 +76,9 @@ def test_every_patch_fits_this_salt_and_shows_in_status(outcomes):
     wrappers, status = outcomes[""]
     assert sorted(wrappers) == wrappers_of(FEATURES)
     assert status["seams"] == {
-        f"{each.name} at {patch.target}": "installed" for each in FEATURES for patch in each.patches
+        f"{each.name} at {patch.target}": "installed" if each in FEATURES else "off"
+        for each in table.FEATURES
+        for patch in each.patches
     }
     assert not [problem for problem in status["problems"] if "patches" in problem]
 
@@ -86,7 +90,9 @@ def test_one_target_that_differs_leaves_its_features_to_salt_and_says_so(outcome
     broken = {each.name for each in FEATURES if target in [patch.target for patch in each.patches]}
     lost = broken | {each.name for each in FEATURES if each.needs in broken}
     assert sorted(wrappers) == wrappers_of(each for each in FEATURES if each.name not in lost)
-    assert {key.partition(" at ")[0] for key, state in status["seams"].items() if state != "installed"} == lost
+    assert {
+        key.partition(" at ")[0] for key, state in status["seams"].items() if state not in ("installed", "off")
+    } == lost
     for name in broken:
         assert any(f"patches for {name} are not installed, since {target}" in line for line in status["problems"])
 

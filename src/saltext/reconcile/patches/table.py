@@ -211,10 +211,16 @@ FEATURES = (
         "command",
         "salt.cli.run",
         "`salt-run` exits 0 for a runner that never started.",
-        (
-            Patch("salt.runner:Runner.run", "salt_run.run", "self full_return", "exits 1 if the runner never started"),
-            Patch("salt.cli.run:check_user", "salt_run.check_user", "user", "exits 1 for a user that Salt refuses"),
-        ),
+        (Patch("salt.runner:Runner.run", "salt_run.run", "self full_return", "exits 1 if the runner never started"),),
+        # Before this release `run` gives only the runner's value, which does not show whether the runner started.
+        since=(3006, 3),
+    ),
+    Feature(
+        "salt-run user",
+        "command",
+        "salt.cli.run",
+        "`salt-run` exits 0 for a user that Salt refuses.",
+        (Patch("salt.cli.run:check_user", "salt_run.check_user", "user", "exits 1 for a user that Salt refuses"),),
     ),
     Feature(
         "minion side",
@@ -235,6 +241,7 @@ FEATURES = (
                 "minion.return_pub",
                 "self ret ret_cmd timeout",
                 "saves what it can of a return that Salt would lose",
+                older={"3006.0 to 3006.9, 3007.0 and 3007.1": "self ret ret_cmd timeout sync"},
             ),
         ),
     ),
