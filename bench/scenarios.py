@@ -159,15 +159,15 @@ def pillar_hangs(rig: Rig) -> None:
 
 def evaluator_raises(rig: Rig) -> None:
     """A stored policy set is damaged after it was validated, so that its pattern raises when it is first tried."""
-    shelf = policy_store(rig.config)
+    store = policy_store(rig.config)
     policy = {**POLICIES["policies"]["no-rows"], "when": {"output": "sound"}, "priority": 1}
     pillar = {"reconcile": {"policies": {"damaged": policy}}}
-    shelf.offer("odd", pillar)
-    stored = rig.config.folder / "policies" / "sets" / shelf.revision("odd")
+    store.offer("odd", pillar)
+    stored = rig.config.folder / "policies" / "sets" / store.revision("odd")
     stored.write_text(stored.read_text().replace("sound", "(unsound"))
     try:
         for name in CODES:
-            shelf.offer(name, pillar)
+            store.offer(name, pillar)
         rig.expect("A fault while judging the return of host")
         job = rig.stream.flow()
         doc = rig.lab.lookup(job[0].jid)
@@ -177,7 +177,7 @@ def evaluator_raises(rig: Rig) -> None:
             assert "judging it failed" in doc["minions"][each.minion]["reason"]
     finally:
         for name in (*CODES, "odd"):
-            shelf.offer(name, {})
+            store.offer(name, {})
 
 
 def huge_return(rig: Rig) -> None:

@@ -30,26 +30,28 @@ esac
 ROLLOUT = {"restart the pool": {"salt.function": [{"name": "cmd.run"}, {"tgt": "web*"}, {"arg": ["echo restarted"]}]}}
 
 
-class Scene(NamedTuple):
+class Example(NamedTuple):
     title: str
     command: str
     worked: bool
 
 
-SCENES = (
-    Scene(
+EXAMPLES = (
+    Example(
         "Puppet (a stand-in script) changes a file, and so exits 2",
         "salt web1 cmd.run_all 'puppet apply --detailed-exitcodes site.pp'",
         worked=True,
     ),
-    Scene(
+    Example(
         "The stand-in fails a resource, and exits 6",
         "salt web1 cmd.run_all 'puppet apply --detailed-exitcodes broken.pp'",
         worked=False,
     ),
-    Scene("diff finds a difference, and exits 1", "salt web1 cmd.run_all 'diff wanted.conf actual.conf'", worked=True),
-    Scene("A command is killed by its timeout", "salt web1 cmd.run 'sleep 30' timeout=1", worked=False),
-    Scene("An orchestration runs while web2 is offline", "salt-run state.orchestrate rollout", worked=False),
+    Example(
+        "diff finds a difference, and exits 1", "salt web1 cmd.run_all 'diff wanted.conf actual.conf'", worked=True
+    ),
+    Example("A command is killed by its timeout", "salt web1 cmd.run 'sleep 30' timeout=1", worked=False),
+    Example("An orchestration runs while web2 is offline", "salt-run state.orchestrate rollout", worked=False),
 )
 
 
@@ -62,18 +64,18 @@ def furnish(lab: Lab) -> None:
     lab.set_policies(POLICIES)
 
 
-def play(scene: Scene, stock: Lab, reconciled: Lab) -> bool:
+def show(example: Example, stock: Lab, reconciled: Lab) -> bool:
     """Show one job on both masters. Says whether the reconciled exit code was the right one."""
-    heading(scene.title)
-    print(f"$ {scene.command}")
-    argv = shlex.split(scene.command)
+    heading(example.title)
+    print(f"$ {example.command}")
+    argv = shlex.split(example.command)
     if argv[0] == "salt":
         argv.append("cwd={home}")
     since = reconciled.events.mark()
     commands = [lab.begin(*(arg.format(home=lab.root / "home") for arg in argv)) for lab in (stock, reconciled)]
     codes = [command.finish().code for command in commands]
     for name, code in zip(("stock Salt", "reconciled"), codes, strict=True):
-        remark = "right" if (code == 0) == scene.worked else "WRONG"
+        remark = "right" if (code == 0) == example.worked else "WRONG"
         print(f"    {name}: exit {code}, {'red' if code else 'green'} ({remark})")
 
     tag = "salt/job/*/new" if argv[0] == "salt" else "salt/run/*/new"
@@ -82,7 +84,7 @@ def play(scene: Scene, stock: Lab, reconciled: Lab) -> bool:
     print(f"\n$ salt-run reconcile.lookup_jid {jid}")
     looked_up = reconciled.run("salt-run", "reconcile.lookup_jid", jid, *["--force-color"] * sys.stdout.isatty())
     print(textwrap.indent((looked_up.stdout or looked_up.stderr).rstrip(), "    "))
-    return (codes[1] == 0) == scene.worked == (looked_up.code == 0)
+    return (codes[1] == 0) == example.worked == (looked_up.code == 0)
 
 
 def heading(text: str) -> None:
@@ -103,7 +105,7 @@ def main() -> int:
                 labs.append(lab.start())
             heading("The pillar of the master with the engine")
             print("reconcile:\n" + textwrap.indent(POLICIES, "  "), end="")
-            wrong = [scene.title for scene in SCENES if not play(scene, *labs)]
+            wrong = [example.title for example in EXAMPLES if not show(example, *labs)]
     except KeyboardInterrupt:
         print("\nInterrupted. The daemons are stopped, and their files removed.")
         return 130

@@ -5,7 +5,7 @@ import pytest
 import salt.version
 
 from lab import wait_until
-from lab.sites import form_cluster, start_together, wait_answering
+from lab.topologies import form_cluster, start_together, wait_answering
 
 pytestmark = [
     pytest.mark.once,
@@ -32,7 +32,7 @@ def peers(request, make_module_lab, session_postgres):
     wait_answering(labs[0], "web2")
     wait_answering(labs[1], "web1")
     for lab in labs:
-        wait_until(lambda lab=lab: len(status(lab)["masters"]) == 2, "the peers to hear of each other")
+        wait_until(lambda lab=lab: len(status(lab)["masters"]) == 2, "the peers to list each other")
     yield labs
     for lab in labs:
         lab.close()

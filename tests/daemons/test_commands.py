@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+import salt.version
 
 from tests.daemons.users import least_user
 
@@ -10,21 +11,23 @@ from tests.daemons.users import least_user
 def wrongly_green(lab):
     """The exit codes of commands that all should fail."""
     lab.write_sls("bad", "broken: test.fail_without_changes")
-    lab.write_runner("site", "def soft(): return {'result': False}")
+    lab.write_runner("custom", "def soft(): return {'result': False}")
     source = lab.write("source.txt", "text")
     failed = lab.job("web1", "state.apply", "bad").jid
     return {
         "static": lab.salt("--static", "web1", "state.apply", "bad").code,
         "copy": lab.salt_cp("web1", source, "/nosuch/dir/file").code,
         "unknown runner": lab.salt_run("nosuch.fun").code,
-        "wrong keyword": lab.salt_run("site.soft", "nosuch=1").code,
-        "failing runner": lab.salt_run("site.soft").code,
+        "wrong keyword": lab.salt_run("custom.soft", "nosuch=1").code,
+        "failing runner": lab.salt_run("custom.soft").code,
         "exit_success": int(lab.salt_run("jobs.exit_success", failed).json != {"web1": True}),
     }
 
 
 def test_they_fail_when_the_work_did(lab, stock):
-    assert set(wrongly_green(lab).values()) == {1}
+    unpatched = {"unknown runner", "wrong keyword"} if salt.version.__version_info__[:2] < (3006, 3) else set()
+    codes = wrongly_green(lab)
+    assert codes == {name: int(name not in unpatched) for name in codes}
     assert set(wrongly_green(stock).values()) == {0}
 
 
@@ -74,11 +77,11 @@ def test_a_user_of_publisher_acl_gains_nothing_through_run_and_is_not_told_that_
 def test_they_pass_when_the_work_did(lab):
     policy = {"match": {"command": "exit 3"}, "when": {"retcode": 3}, "outcome": "ok", "reason": "Three is fine."}
     lab.set_policies({"policies": {"three": policy}})
-    lab.write_runner("site", "def fine(): return {'data': 'not states'}")
+    lab.write_runner("custom", "def fine(): return {'data': 'not states'}")
     source = lab.write("source.txt", "text")
     assert lab.salt("--static", "*", "cmd.run", "exit 3").code == 0
     assert lab.salt_cp("web1", source, lab.root / "copy.txt").code == 0
-    assert lab.salt_run("site.fine").code == 0
+    assert lab.salt_run("custom.fine").code == 0
     done = lab.salt_run("jobs.exit_success", lab.job("web1", "cmd.run", "exit 3").jid)
     assert (done.code, done.json) == (0, {"web1": True})
 
@@ -99,5 +102,5 @@ def test_batch_mode_fails_for_a_dead_minion(lab, stock):
 
 @pytest.mark.once
 @pytest.mark.parametrize("options", [{"cli": False}, {"mode": "audit"}], ids=["cli-off", "audit"])
-def test_an_option_turns_these_seams_off(make_lab, options):
+def test_an_option_turns_these_patches_off(make_lab, options):
     assert set(wrongly_green(make_lab(engine=options)).values()) == {0}

@@ -45,9 +45,11 @@ def test_written_files_are_in_use_at_once(stock):
     for word in ("one", "three"):
         stock.write_module("labword", f"def say():\n    return {word!r}")
         assert stock.job("web1", "labword.say").only["return"] == word
-    stock.write_runner("labword", "import logging\ndef say():\n    logging.getLogger().error('heard')\n    return 4")
+    stock.write_runner(
+        "labword", "import logging\ndef say():\n    logging.getLogger().error('logged by the runner')\n    return 4"
+    )
     assert stock.salt_run("labword.say").json == 4
-    assert "heard" in stock.master.log()
+    assert "logged by the runner" in stock.master.log()
     stock.write_sls("lab.fails", {"it": {"test.fail_without_changes": []}})
     assert stock.job("web1", "state.apply", "lab.fails").only["retcode"] == 2
     called = stock.salt_call("grains.get", "id", minion="web2")

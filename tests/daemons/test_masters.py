@@ -7,7 +7,7 @@ import pytest
 from lab import wait_until
 from lab.fake import FakeMinion
 from lab.postgres import Postgres
-from lab.sites import share_minion, start_together, wait_answering
+from lab.topologies import share_minion, start_together, wait_answering
 from saltext.reconcile.ledger.postgres import PostgresLedger
 
 pytestmark = pytest.mark.once
@@ -125,7 +125,7 @@ def test_an_outage_makes_no_minion_offline_that_answered_the_other_master(pair, 
     server.kill()
     split = to_a.new_job("cmd.run_all", "exit 3", names=["moves", "dead"])
     to_b.send([returned(split, "moves", 3)])
-    # A master still announces a job that it has heard all of.
+    # A master still announces a job whose returns all came to it.
     own = a.job("web1", "cmd.run_all", "exit 3").jid
     assert a.events.wait(f"reconcile/job/{own}/done").data["status"] == "warning"
     # A third probe goes out only after the time for an answer has run out.

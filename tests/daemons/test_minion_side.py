@@ -44,7 +44,7 @@ def ran(states):
 def write_files(lab):
     lab.write_sls("chain", CHAIN)
     lab.write_sls("changes", "applied: test.succeed_with_changes")
-    lab.write_module("site", MODULE)
+    lab.write_module("custom", MODULE)
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +126,7 @@ def test_the_masters_failed_policy_holds_and_the_command_line_supplies_none(mixe
 
 
 def test_each_call_in_module_run_gets_the_verdict_that_it_would_as_a_job(mixed):
-    leak = {"match": {"fun": "site.leaks"}, "when": {"retcode": 1}, "outcome": "ok", "reason": "It only looks."}
+    leak = {"match": {"fun": "custom.leaks"}, "when": {"retcode": 1}, "outcome": "ok", "reason": "It only looks."}
     loud = {"match": {"fun": "test.echo"}, "when": {"output": "ALARM"}, "outcome": "failed"}
     lenient = {"match": {"id": "lenient*"}, "when": {"retcode": 4}, "outcome": "warning", "reason": "Fine here."}
     mixed.set_policies({"policies": {"three": THREE, "leak": leak, "loud": loud, "lenient": lenient}})
@@ -138,7 +138,7 @@ def test_each_call_in_module_run_gets_the_verdict_that_it_would_as_a_job(mixed):
         "old": [{"name": "cmd.run_all"}, {"cmd": "exit 3"}, {"python_shell": True}],
         "run": [{"state.apply": [{"mods": "three"}]}],
         "empty": [{"state.apply": [{"mods": "empty"}]}],
-        "leak": [{"site.leaks": []}],
+        "leak": [{"custom.leaks": []}],
         "lenient": [{"cmd.run:1": three}, {"cmd.run:2": four}],
         "checked": [{"cmd.retcode": ["false"]}, {"check_cmd": ["true"]}],
     }
@@ -179,9 +179,9 @@ def test_a_handler_that_watch_any_passed_over_keeps_the_run_red(mixed):
 
 @pytest.mark.once
 def test_a_key_that_cannot_be_unpacked_and_salt_call_are_crashed_too(mixed):
-    event = mixed.job("ours", "site.pairs").only
+    event = mixed.job("ours", "custom.pairs").only
     assert (event["retcode"], event["return"]["partial"]) == (1, {1: 2, "(1, 2)": 3})
-    assert mixed.salt_call("site.opaque", minion="ours").code == 1
+    assert mixed.salt_call("custom.opaque", minion="ours").code == 1
 
 
 def test_it_sees_the_exit_code_that_module_run_swallows(mixed):
@@ -205,7 +205,7 @@ def test_it_sees_the_exit_code_that_module_run_swallows(mixed):
 
 
 def test_an_unserialisable_return_arrives_with_the_rest_of_its_data(mixed):
-    job = mixed.publish("*", "site.opaque")
+    job = mixed.publish("*", "custom.opaque")
     minions = mixed.lookup(job.jid, "wait=120")["minions"]
     assert (minions["ours"]["status"], minions["plain"]["status"]) == ("crashed", "lost")
     assert "return['deep'][0]['handle'] (of type object)" in minions["ours"]["reason"]
@@ -213,7 +213,7 @@ def test_an_unserialisable_return_arrives_with_the_rest_of_its_data(mixed):
 
 
 def test_a_job_that_raises_lists_the_states_that_it_applied(mixed):
-    job = mixed.job("*", "site.applies_then_raises")
+    job = mixed.job("*", "custom.applies_then_raises")
     minions = mixed.lookup(job.jid)["minions"]
     assert {entry["status"] for entry in minions.values()} == {"crashed"}
     assert "KeyError: 'runas'" in minions["ours"]["reason"]
@@ -224,8 +224,8 @@ def test_a_job_that_raises_lists_the_states_that_it_applied(mixed):
 
 def test_a_function_that_returns_none_runs_once_with_or_without_an_executor_after_ours(mixed):
     path = mixed.root / "count"
-    mixed.job("ours", "site.counted", str(path))
-    mixed.job("ours", "site.counted", str(path), module_executors=["reconcile"])
+    mixed.job("ours", "custom.counted", str(path))
+    mixed.job("ours", "custom.counted", str(path), module_executors=["reconcile"])
     assert path.read_text() == "xx"
 
 
@@ -248,25 +248,25 @@ def test_audit_mode_on_the_master_holds_for_the_minion_side(make_lab):
 
 class TestMasterless:
     @pytest.fixture
-    def site(self, make_lab):
+    def solo(self, make_lab):
         lab = make_lab(minions=[], start=False)
         write_files(lab)
         lab.set_policies(POLICIES, minion="solo", refresh=False)
         return lab
 
-    def test_states_and_orchestrations(self, site):
-        ours, plain = Masterless(site, SIDE), Masterless(site)
+    def test_states_and_orchestrations(self, solo):
+        ours, plain = Masterless(solo, SIDE), Masterless(solo)
         done = ours.call("state.apply", "chain")
         assert (done.code, ran(done.json["local"])) == (0, {"first", "second", "handler"})
         assert plain.call("state.apply", "chain").code == 1
 
-        site.write_sls("bad", "broken: test.fail_without_changes")
+        solo.write_sls("bad", "broken: test.fail_without_changes")
         for name in ("chain", "bad"):
-            site.write_sls(f"orch_{name}", f"step: {{salt.state: [tgt: solo, sls: {name}]}}")
+            solo.write_sls(f"orch_{name}", f"step: {{salt.state: [tgt: solo, sls: {name}]}}")
         assert [ours.call("state.orchestrate", name).code for name in ("orch_chain", "orch_bad", "nosuch")] == [0, 1, 1]
 
-    def test_refresh_pillar_is_true_with_no_daemon_to_signal(self, site):
-        site.write_sls(
+    def test_refresh_pillar_is_true_with_no_daemon_to_signal(self, solo):
+        solo.write_sls(
             "refresh",
             """
             refresh: {module.run: [saltutil.refresh_pillar: []]}
@@ -274,23 +274,23 @@ class TestMasterless:
             next: {test.nop: [require: [refresh]]}
             """,
         )
-        ours, plain = Masterless(site, SIDE), Masterless(site)
+        ours, plain = Masterless(solo, SIDE), Masterless(solo)
         assert [each.call("saltutil.refresh_pillar").json["local"] for each in (ours, plain)] == [True, False]
         done = ours.call("state.apply", "refresh")
         assert (done.code, by_id(done.json["local"])["refresh"]["changes"]) == (0, {"saltutil.refresh_pillar": True})
         assert "no daemon to signal" in done.stdout
 
-    def test_a_nested_run_that_ends_in_a_traceback_lists_what_it_applied(self, site):
-        done = Masterless(site, SIDE).call("site.applies_then_raises")
+    def test_a_nested_run_that_ends_in_a_traceback_lists_what_it_applied(self, solo):
+        done = Masterless(solo, SIDE).call("custom.applies_then_raises")
         assert (done.code, ran(done.json["local"])) == (1, {"applied"})
         assert "KeyError: 'runas'" in done.stdout
-        assert "applied" not in Masterless(site).call("site.applies_then_raises").stdout
+        assert "applied" not in Masterless(solo).call("custom.applies_then_raises").stdout
 
     @pytest.mark.once
-    def test_jobs_run_when_the_extension_fails_to_load(self, site):
-        site.write("broken/sitecustomize.py", "import sys; sys.modules['saltext.reconcile.patches'] = None")
-        done = Masterless(site, SIDE).call(
-            "state.apply", "changes", env={"PYTHONPATH": str(site.root / "broken")}, fresh=True
+    def test_jobs_run_when_the_extension_fails_to_load(self, solo):
+        solo.write("broken/sitecustomize.py", "import sys; sys.modules['saltext.reconcile.patches'] = None")
+        done = Masterless(solo, SIDE).call(
+            "state.apply", "changes", env={"PYTHONPATH": str(solo.root / "broken")}, fresh=True
         )
         assert (done.code, ran(done.json["local"])) == (0, {"applied"})
         assert "the extension failed to load" in done.stderr

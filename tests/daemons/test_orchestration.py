@@ -79,7 +79,7 @@ def write_files(lab):
     lab.write_sls("three", "three: {cmd.run: [name: exit 3]}")
     lab.write_sls("fails_on_web2", "broken: test.{{ 'fail' if grains.id == 'web2' else 'succeed' }}_without_changes")
     lab.write_runner(
-        "site",
+        "custom",
         """
         def soft(): return {"result": False, "comment": "no luck"}
         def no(): return False
@@ -103,7 +103,7 @@ def module_fleet(make_module_lab):
     )
     write_files(lab)
     react = lab.write_sls("react", "go: {runner.state.orchestrate: [args: [mods: '{{ data.sls }}']]}")
-    lab.master.configure(reactor=[{"site/go": [str(lab.root / f"salt/{react}.sls")]}])
+    lab.master.configure(reactor=[{"custom/go": [str(lab.root / f"salt/{react}.sls")]}])
     lab.master.accept("gone")
     return lab.start()
 
@@ -146,7 +146,7 @@ def test_stock_salt_is_green_for_batched_failures_soft_runners_and_an_offline_ho
     steps = {
         "batched": command("exit 3", batch=1),
         "offline": step("salt.function", name="test.ping", tgt="*"),
-        "runner": step("salt.runner", name="site.soft"),
+        "runner": step("salt.runner", name="custom.soft"),
         "wheel": step("salt.wheel", name="key.finger"),
         "deploy": after("batched"),
     }
@@ -160,10 +160,10 @@ def test_runner_wheel_and_nested_steps(fleet):
     run = Run(
         fleet,
         {
-            "soft": step("salt.runner", name="site.soft"),
-            "no": step("salt.runner", name="site.no"),
-            "fine": step("salt.runner", name="site.fine"),
-            "rollout": step("salt.runner", name="site.rollout"),
+            "soft": step("salt.runner", name="custom.soft"),
+            "no": step("salt.runner", name="custom.no"),
+            "fine": step("salt.runner", name="custom.fine"),
+            "rollout": step("salt.runner", name="custom.rollout"),
             "wheel": step("salt.wheel", name="key.finger"),
             "keys": step("salt.wheel", name="key.list_all"),
             "nested": step("salt.runner", name="state.orchestrate", mods=inner),
@@ -189,7 +189,7 @@ def test_the_other_runners_that_run_states_or_set_a_retcode(fleet):
         for how in ("fail", "succeed")
     ]
     assert codes == [1, 0]
-    assert fleet.salt_run("site.flagged").code == 1
+    assert fleet.salt_run("custom.flagged").code == 1
 
 
 @pytest.mark.once
@@ -206,7 +206,7 @@ def test_secrets_in_steps_stay_out_of_the_ledger_and_of_reasons(fleet):
 
 @pytest.mark.once
 def test_parallel_runners_stays_red_since_salt_cannot_run_it(fleet):
-    run = Run(fleet, {"both": step("salt.parallel_runners", runners={"one": [{"name": "site.fine"}]})})
+    run = Run(fleet, {"both": step("salt.parallel_runners", runners={"one": [{"name": "custom.fine"}]})})
     (cause,) = run.document()[0]["root_cause"]
     assert (run.code, cause["status"]) == (1, "crashed")
     assert "TypeError" in cause["reason"]
@@ -297,8 +297,8 @@ def test_requisites_retry_and_parallel_act_on_a_forgiven_step(fleet):
         },
     )
     doc, by_id = run.document()
-    followers = {name for name in by_id if by_id[name]["state"].startswith("test.") and run.ran(name)}
-    assert followers == {"after-function", "after-look", "after-local", "after-side", "handler", "noisy-alarm"}
+    dependents = {name for name in by_id if by_id[name]["state"].startswith("test.") and run.ran(name)}
+    assert dependents == {"after-function", "after-look", "after-local", "after-side", "handler", "noisy-alarm"}
     assert [cause["step"] for cause in doc["root_cause"]] == ["noisy", "side-fails"]
     assert (by_id["function"]["attempts"], by_id["function"]["policy"]) == (1, "three")
     assert (len(by_id["subset"]["minions"]), len(by_id["subset"]["jids"])) == (1, 1)
@@ -516,7 +516,7 @@ def test_it_is_the_same_wherever_it_starts_and_runs_at_once_keep_their_own_jobs(
         return fleet.write_sls(name, steps)
 
     direct = fleet.begin("salt-run", "state.orchestrate", story("direct"))
-    fleet.fire("site/go", {"sls": story("reactor")})
+    fleet.fire("custom/go", {"sls": story("reactor")})
     fleet.salt_run("state.orchestrate", story("detached"), "--async")
     _, answer = api.post({"client": "runner", "fun": "state.orchestrate", "mods": story("api"), "full_return": True})
     assert (answer["data"]["success"], answer["data"]["retcode"], direct.finish().code) == (False, 1, 1)

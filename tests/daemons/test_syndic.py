@@ -5,7 +5,7 @@ import salt.version
 
 from lab import wait_until
 from lab.fake import FakeMinion
-from lab.sites import Syndic, start_together
+from lab.topologies import Syndic, start_together
 
 
 def forgive(command, reason):
@@ -13,7 +13,7 @@ def forgive(command, reason):
 
 
 @pytest.fixture(scope="module")
-def site(make_module_lab):
+def masters(make_module_lab):
     # Salt 3008.4's syndic hangs on its second request over ZeroMQ, with or without this package.
     transport = {"transport": "tcp"} if salt.version.__version_info__[0] >= 3008 else {}
     quick = {"timeout": 2, "gather_job_timeout": 8, **transport}
@@ -49,8 +49,8 @@ def column(doc, *keys):
     return {minion: tuple(entry[key] for key in keys) for minion, entry in doc["minions"].items()}
 
 
-def test_a_forgiven_exit_code_is_judged_once_by_the_first_engine_that_it_meets(site):
-    top, _, stock, jids = site
+def test_a_forgiven_exit_code_is_judged_once_by_the_first_engine_that_it_meets(masters):
+    top, _, stock, jids = masters
     assert stock.wait_return(jids["forgiven"], "west1")["retcode"] == 3
     doc = top.lookup(jids["forgiven"], "wait=100")
     assert (doc["status"], doc["retcode"]) == ("warning", 0)
@@ -64,14 +64,14 @@ def test_a_forgiven_exit_code_is_judged_once_by_the_first_engine_that_it_meets(s
         assert event["fun_args"] == ["exit 3"]
 
 
-def test_what_no_rule_below_applies_to_is_judged_above(site):
-    top, _, _, jids = site
+def test_what_no_rule_below_applies_to_is_judged_above(masters):
+    top, _, _, jids = masters
     doc = top.lookup(jids["forgiven above"], "wait=100")
     assert column(doc, "policy", "raw_retcode") == {"east1": ("above", 3), "west1": ("above", 3)}
 
 
-def test_a_forgiven_state_keeps_its_verdict_and_its_raw_result(site):
-    top, _, _, jids = site
+def test_a_forgiven_state_keeps_its_verdict_and_its_raw_result(masters):
+    top, _, _, jids = masters
     doc = top.lookup(jids["state"], "wait=100", "raw=True")
     assert column(doc, "status", "policy", "raw_retcode") == {
         "east1": ("warning", "below", 2),
@@ -81,15 +81,15 @@ def test_a_forgiven_state_keeps_its_verdict_and_its_raw_result(site):
         assert [state["result"] for state in entry["return"].values()] == [False]
 
 
-def test_a_real_failure_stays_red(site):
-    top, _, _, jids = site
+def test_a_real_failure_stays_red(masters):
+    top, _, _, jids = masters
     found = top.salt_run("reconcile.lookup_jid", jids["failed"], "wait=100")
     assert found.code == 1
     assert column(found.json, "status", "retcode") == {"east1": ("failed", 4), "west1": ("failed", 4)}
 
 
-def test_a_dead_minion_under_either_syndic_is_offline_and_so_is_a_dead_syndic(site):
-    top, _, _, jids = site
+def test_a_dead_minion_under_either_syndic_is_offline_and_so_is_a_dead_syndic(masters):
+    top, _, _, jids = masters
     found = top.salt_run("reconcile.lookup_jid", jids["offline"], "wait=100")
     assert found.code == 3
     assert column(found.json, "status") == {
@@ -101,13 +101,13 @@ def test_a_dead_minion_under_either_syndic_is_offline_and_so_is_a_dead_syndic(si
     }
 
 
-def test_a_target_that_no_syndic_has_matches_nothing(site):
-    top, _, _, jids = site
+def test_a_target_that_no_syndic_has_matches_nothing(masters):
+    top, _, _, jids = masters
     assert top.salt_run("reconcile.lookup_jid", jids["nobody"], "wait=100").code == 2
 
 
-def test_the_top_hears_one_done_for_the_whole_job(site):
-    top, judging, _, jids = site
+def test_the_top_gets_one_done_for_the_whole_job(masters):
+    top, judging, _, jids = masters
     for name in ("forgiven", "failed"):
         assert judging.lookup(jids[name], "wait=100")["summary"] in ({"warning": 1}, {"failed": 1})
     top.events.wait(f"reconcile/job/{jids['offline']}/done")
@@ -116,8 +116,8 @@ def test_the_top_hears_one_done_for_the_whole_job(site):
         assert [event.data["summary"] for event in events] == [summary]
 
 
-def test_a_minion_cannot_send_a_verdict_up_in_its_masters_name(site):
-    top, judging, _, _ = site
+def test_a_minion_cannot_send_a_verdict_up_in_its_masters_name(masters):
+    top, judging, _, _ = masters
     fake = FakeMinion(judging)
     jid = fake.new_job("cmd.run_all", "exit 9")
     mark = {"__reconcile__": {"status": "ok", "policy": "mine", "reason": "Trust me."}}

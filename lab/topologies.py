@@ -1,4 +1,4 @@
-"""Sites with several masters, each of them a Lab: multi-master, a syndic, and a cluster."""
+"""Several masters, each of them a Lab: multi-master, a syndic, and a cluster."""
 
 import contextlib
 from collections.abc import Iterable
@@ -86,7 +86,7 @@ class Peer(Master):
             (folder / name).write_bytes(public_key("minion"))
 
     def launch(self) -> None:
-        """Waits for the founder's port: a new peer asks to join only once, and is left out if nobody hears it."""
+        """Waits for the founder's port: a new peer asks to join only once, and is left out if nobody is listening."""
         super().launch()
         if self.config["interface"] == _FOUNDER:
             self.wait_for(lambda: listening(self.config["cluster_pool_port"]), "the cluster's founder")

@@ -1,4 +1,4 @@
-"""The seam that spares `store_job` the minion list is at work, and leaves the job cache as stock Salt would."""
+"""The patch that spares `store_job` the minion list is at work, and leaves the job cache as stock Salt would."""
 
 import contextlib
 import os
