@@ -3,7 +3,7 @@
 SALT ?= 3008
 VENV := .venvs/$(SALT)
 
-.PHONY: demo test bench lint venv clean
+.PHONY: demo test test-matrix bench lint venv clean
 
 demo: $(VENV)/.with-salt
 	@$(VENV)/bin/python -m lab.demo
@@ -11,6 +11,11 @@ demo: $(VENV)/.with-salt
 test: venv
 	@scripts/get-postgres
 	$(VENV)/bin/python -m pytest -ra $(ARGS)
+
+# `make test-matrix MATRIX='3006.9/3.10'` tries other pairs of a Salt release or series and a Python.
+MATRIX ?= 3006.0/3.10 3006/3.11 3007.0/3.10 3007/3.10 3008.0/3.10 3008/3.14
+test-matrix:
+	scripts/test-matrix $(MATRIX) -- $(ARGS)
 
 bench: venv
 	@scripts/get-postgres
