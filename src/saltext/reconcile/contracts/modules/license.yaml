@@ -1,0 +1,4 @@
+win_license:
+  info: question
+  installed: question
+  licensed: question

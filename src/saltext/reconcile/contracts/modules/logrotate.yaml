@@ -1,0 +1,2 @@
+logrotate:
+  set: {kind: raises, tried: true}

@@ -1,0 +1,5 @@
+macdefaults:
+  cast_value_to_vtype: question
+  delete: raises
+  read: question
+  write: raises

@@ -1,0 +1,3 @@
+nacl:
+  dec_file: raises
+  enc_file: raises

@@ -1,0 +1,2 @@
+napalm_yang_mod:
+  load_config: raises

@@ -1,0 +1,2 @@
+nfs3:
+  reload_exports: raises

@@ -1,0 +1,2 @@
+napalm_route:
+  show: raises

@@ -1,0 +1,2 @@
+rsync:
+  version: {kind: raises, tried: true}

@@ -1,0 +1,8 @@
+cache:
+  clear_all: {fails: false, reason: Nothing was cleared because no target was given., tried: true}
+  clear_git_lock: {fails: {has: errors}, tried: true}
+  clear_grains: {fails: false, reason: Nothing was cleared because no target was given., tried: true}
+  clear_mine: {fails: false, reason: Nothing was cleared because no target was given., tried: true}
+  clear_mine_func: {fails: false, reason: Nothing was cleared because the target or the function is missing., tried: true}
+  clear_pillar: {fails: false, reason: Nothing was cleared because no target was given., tried: true}
+  migrate: {fails: {matches: '^  Errors: [\d,]+ \(check logs'}, reason: Some entries were not migrated. The log has the details., tried: true}

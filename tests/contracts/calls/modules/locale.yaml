@@ -1,0 +1,3 @@
+localemod:
+  avail: [{passes: [xx_XX.UTF-8]}]
+  list_avail: [{passes: []}]

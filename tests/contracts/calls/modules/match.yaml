@@ -1,0 +1,11 @@
+match:
+  compound: [{passes: [other]}]
+  data: [{passes: ['a:b']}]
+  glob: [{passes: [other]}]
+  grain: [{passes: ['a:b']}]
+  grain_pcre: [{passes: ['a:b']}]
+  ipcidr: [{passes: [127.0.0.1]}]
+  list: [{passes: [other]}]
+  pcre: [{passes: [other]}]
+  pillar: [{passes: ['a:b']}]
+  pillar_pcre: [{passes: ['a:b']}]

@@ -1,0 +1,5 @@
+pillar:
+  fetch: [{passes: [absent]}]
+  file_exists: [{passes: [absent.sls]}]
+  get: [{passes: [absent]}, {passes: [absent], with: {default: {_errors: [data]}}}]
+  item: [{passes: [absent]}]

@@ -1,0 +1,4 @@
+pyenv:
+  do: [{passes: [/bin/true]}, {raises: [/bin/false]}]
+  install: [{passes: [], with: {path: '{dir}'}}]
+  update: [{fails: [], with: {path: '{dir}/absent'}}]

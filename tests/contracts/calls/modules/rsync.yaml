@@ -1,0 +1,2 @@
+rsync:
+  version: [{passes: [], needs: rsync}]

@@ -1,0 +1,2 @@
+auth:
+  del_token: [{passes: [absent]}]

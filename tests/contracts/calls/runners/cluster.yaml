@@ -1,0 +1,13 @@
+cluster:
+  collect_from_peers: [{passes: [], salt: [3008]}]
+  members: [{passes: [], salt: [3008]}]
+  migrate_jobs_to_cache: [{passes: [], salt: [3008]}]
+  ring_create: [{fails: [jobs, [one]], salt: [3008]}]
+  ring_destroy: [{passes: [jobs], salt: [3008]}]
+  ring_set: [{fails: [jobs], salt: [3008]}]
+  rings: [{passes: [], salt: [3008]}]
+  route_clear: [{passes: [jobs], salt: [3008]}]
+  route_set: [{fails: [jobs, jobs], salt: [3008]}]
+  routes: [{passes: [], salt: [3008]}]
+  shed_status: [{passes: [], salt: [3008]}]
+  sync_roots: [{passes: [], salt: [3008]}]
