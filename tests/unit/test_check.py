@@ -182,7 +182,7 @@ def day(offset):
 
 EXAMPLES = [{"command": "report x", "retcode": 3, "expect": "ok"}]
 # Each set has its own command, so that one file can hold them all.
-DOUBTS = {
+MISTAKES = {
     "any-command": (policy({"fun": "cmd.*", "minion": "a*"}, {"retcode": 41}), "too-broad"),
     "any-state": (policy({"state": "cmd.run"}, {"retcode": 42}), "too-broad"),
     "any-code": (policy({"command": "b *"}, {"retcode": "1-255"}), "too-broad"),
@@ -209,9 +209,9 @@ DOUBTS = {
 @pytest.mark.once
 def test_warnings_name_the_doubtful_policies_and_no_others(config, write):
     budgets = {"most": {"match": {"fun": "*"}, "failed": "90%", "reason": "Spare."}}
-    policies = {name: spec for name, (spec, _) in DOUBTS.items()}
+    policies = {name: spec for name, (spec, _) in MISTAKES.items()}
     answer = check(config, write({"reconcile": {"policies": policies, "budgets": budgets}}), False)
     assert (answer.retcode, answer.errors) == (0, [])
-    expected = {name: kind for name, (_, kind) in DOUBTS.items() if kind} | {"most": "too-broad"}
+    expected = {name: kind for name, (_, kind) in MISTAKES.items() if kind} | {"most": "too-broad"}
     assert {each.policy: each.kind for each in answer.warnings} == expected
     assert all(each.line for each in answer.warnings)

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 import yaml
 
-from saltext.reconcile.commands.policies.lint import doubts
+from saltext.reconcile.commands.policies.lint import likely_mistakes
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
@@ -32,7 +32,7 @@ def test_each_pillar_in_the_pages_is_valid_and_its_examples_hold(block):
     pillar = yaml.load(block, yaml.BaseLoader)
     jsonschema.validate(pillar, json.loads((ROOT / "reconcile.schema.json").read_text()))
     compiled = Policies(language.validate(pillar["reconcile"]))
-    assert not list(doubts(compiled.spec, compiled.layer, TODAY))
+    assert not list(likely_mistakes(compiled.spec, compiled.layer, TODAY))
     for policy in compiled.spec["policies"].values():
         for example in policy.get("examples", ()):
             assert try_example(example, Rulebook(compiled), TODAY).status == example["expect"]

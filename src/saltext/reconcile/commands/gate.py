@@ -89,7 +89,7 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
     )
     answer = _apply_budget({m: _verdict(jobs[latest[m]], m, terms) if m in latest else none for m in minions}, terms)
     if reader.gaps:
-        # The part that is away may hold a newer job that failed.
+        # The part that cannot be read may hold a newer job that failed.
         return Answer(False, f"The ledger can be read only in part. {' '.join(reader.gaps.values())}", True)
     return answer
 

@@ -28,7 +28,7 @@ _PROBE_GAP = 1
 _RECONNECT_SECONDS = 45
 # A batch run that sends nothing for this long has stopped.
 _BATCH_IDLE = 15
-# How long to wait for the publication of a job whose return came first, and for another master to settle its own.
+# The tracker waits this long for the publication of a job whose return came first, and for another master's job.
 _UNKNOWN_SECONDS, _FOREIGN_SECONDS = 60, 86_400
 # A job is read again no sooner than this many times as long as reading it took, which caps the engine's CPU.
 _REST = 50
@@ -43,7 +43,7 @@ class _OpenJob:
     killed: set[str] = field(default_factory=set)
     # Until this time no silent minion is due a probe or owes an answer, so the tracker need not look at each.
     quiet_until: float = 0
-    # How many verdicts and notes the job had when it was last read.
+    # The job had this many verdicts and notes when it was last read.
     size: tuple[int, int] = (0, 0)
 
 
@@ -112,7 +112,7 @@ class JobTracker:
                 state.not_before = now + _REST * (time.thread_time() - cpu)
 
     def _is_only_filling(self, jid: str, state: _OpenJob, ledger: SqliteLedger, now: float) -> bool:
-        """Whether too few returns have come to settle the job, and no probe is near. Then it need not be read."""
+        """A job need not be read if too few returns have come to settle it, and no probe is due soon."""
         # With PostgreSQL, other masters' returns are not in this ledger.
         if self._config.options.postgres or now + _PROBE_GAP >= state.quiet_until:
             return False
@@ -120,7 +120,7 @@ class JobTracker:
         return notes == state.size[1] and verdicts < state.size[0] + len(state.silent)
 
     def _follow(self, job: RecordedJob, state: _OpenJob, ledger: SqliteLedger, now: float) -> bool:
-        """Returns whether there is no more to do for the job."""
+        """Return True if there is no more to do for the job."""
         age = now - job.started
         state.look_again = now + min(max(age / 10, 0.5), 10)
         if not job.info:
@@ -205,7 +205,7 @@ class JobTracker:
             cached = JobCache(self._config).returns(jid, verdicts)
         with ledger_reader(self._config) as reader:
             job = reader.job(jid)
-            # With a part of the ledger away, the return may well have reached another master.
+            # While a part of the ledger cannot be read, the return may well have reached another master.
             if job is None or other_masters.may_hold_returns(self._config, reader.gaps):
                 return False
         verdicts = {minion: verdicts[minion] for minion in verdicts.keys() & _waiting(job).keys()}

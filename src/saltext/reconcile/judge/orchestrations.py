@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import rewrite
+from saltext.reconcile.judge.skipped_work import Part
 from saltext.reconcile.judge.states import (
     States,
     comment_of,
@@ -23,24 +24,24 @@ from saltext.reconcile.policy.rulebook import Decision, Rulebook
 from saltext.reconcile.policy.rules import Rule
 from saltext.reconcile.text import brief
 
-# The key under which a step's result carries its verdict and its minions', until the orchestration ends.
+# Until the orchestration ends, a step's result carries its own verdict and its minions' under this key.
 # It travels in the result because a `parallel` step runs in another process.
 DETAIL = "__reconcile_step__"
-# What stands for the result of a `parallel` step until Salt collects it, which it does not after `failhard`.
+# A `parallel` step has this comment until Salt collects its result, which it never does after `failhard`.
 _STARTED = "Started in a separate process"
 
 
 class Ending(NamedTuple):
     new: Return
     judgement: Judgement
-    # Every step's verdict, in run order.
-    steps: list[dict[str, Any]]
+    # This holds every step's verdict, in run order.
+    steps: list[dict[str, object]]
 
 
 class _AfterSteps(Rulebook):
     """The same rules, except that a step that has been judged minion by minion is not judged again as a whole."""
 
-    def __init__(self, book: Rulebook, judged: dict[tuple[Any, ...], tuple[Rule, ...]]) -> None:
+    def __init__(self, book: Rulebook, judged: dict[tuple[str | None, ...], tuple[Rule, ...]]) -> None:
         self.__dict__.update(book.__dict__)
         self._judged = judged
 
@@ -54,8 +55,8 @@ def without_details(value: Any) -> Any:
     return with_states(value, states, not value.get("retcode"))
 
 
-def functions_called(value: Any) -> Iterator[str]:
-    """The functions whose returns an orchestration's steps hold, nested ones too."""
+def functions_called(value: object) -> Iterator[str]:
+    """Yield the functions whose returns an orchestration's steps hold, including nested ones."""
     for tag, state in (find_states(value) or {}).items():
         step, changes = identify(tag, state), state.get("changes")
         prefix = {"salt.runner": "runner.", "salt.wheel": "wheel."}.get(step["state"] or "", "")
@@ -87,7 +88,7 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
             own = Verdict(*details[tag]["verdict"])
             # `check_cmd` may have overruled it since.
             part = part._replace(verdict=own) if audit or own.passed == part.verdict.passed else part
-        elif tag in details:  # A rescue. Salt lists the minions that failed among the step's changes.
+        elif tag in details:  # The step was rescued. Salt lists the minions that failed among its changes.
             changed = part.verdict.status == "changed" or Verdict(*details[tag]["verdict"]).changed
             part = part._replace(verdict=part.verdict._replace(changed=changed))
         known = {"tag": tag, **identify(tag, state), "skipped": part.result.skipped, "ran": executed(state)}
@@ -98,8 +99,8 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
         steps.append({**known, **part.verdict._asdict()})
         parts.append(part)
 
-    def named(part: Any) -> Verdict:
-        verdict: Verdict = part.verdict
+    def named(part: Part) -> Verdict:
+        verdict = part.verdict
         if part.tag not in details or not verdict.reason:
             return verdict
         return verdict._replace(reason=f"Step {brief(part.result.id, 100)}: {verdict.reason}")
@@ -116,7 +117,7 @@ def _id(tag: str, states: States) -> str | None:
 
 
 def _rescues(tag: str, states: States, details: dict[str, Any]) -> tuple[Rule, ...]:
-    """The policy that rescues this step, if each minion that failed it passed the step that was to rescue it."""
+    """Give the policy that rescues this step, if each minion that failed it passed the rescuing step."""
     found = []
     later = [each for each, state in states.items() if run_order(state) > run_order(states[tag]) and executed(state)]
     later = [each for each in later if not details.get(each, {}).get("dry_run")]

@@ -1,7 +1,7 @@
 """Judges a step of an orchestration from what each of its minions returned."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import Judgement, judge, was_cut_short
@@ -14,7 +14,7 @@ from saltext.reconcile.policy.rules import STEP_KEYS, Rule
 
 @dataclass(slots=True, frozen=True)
 class DeclaredStep:
-    """A step, and what its author allowed it."""
+    """A step as its SLS declares it, with the options that let its minions fail."""
 
     state: str
     id: str
@@ -24,12 +24,12 @@ class DeclaredStep:
     allow_fail: int = 0
     expect_minions: bool = True
 
-    def described(self) -> dict[str, Any]:
-        """As the step's entry in a job's document has it."""
+    def described(self) -> dict[str, object]:
+        """Give the fields as they are stored in the ledger."""
         return {**asdict(self), "fail_minions": sorted(self.fail_minions)}
 
     def around(self, result: Result) -> Result:
-        """`result` as a part of this step, which the step's policies and budgets match."""
+        """Give `result` the step's id and names, so that the step's policies and budgets can match it."""
         return replace(result, state=self.state, id=self.id, name=self.name, sls=self.sls)
 
 
@@ -37,14 +37,14 @@ class Member(NamedTuple):
     """One minion's part in a step."""
 
     verdict: Verdict
-    # For each `rescued_by` policy that lacks only its rescue: the rescuer's id, and the verdict it would give.
+    # Each `rescued_by` policy that otherwise fits adds the id of its rescuing step, and the verdict it would give.
     rescues: tuple[tuple[str, Verdict], ...] = ()
     statuses: frozenset[str] = frozenset()
     dry_run: bool = False
 
 
 def judge_member(step: DeclaredStep, ret: Return, book: Rulebook, run_context: RunContext) -> Member:
-    """One minion's verdict: the job's own, unless a policy that matches the step says otherwise."""
+    """A minion keeps the verdict on its return, unless a policy that matches the step says otherwise."""
     judgement = judge(ret, book, run_context)
     result = step.around(_as_one(ret, judgement))
     if judgement.parts and judgement.parts[0].tag is None:
@@ -67,7 +67,7 @@ def judge_member(step: DeclaredStep, ret: Return, book: Rulebook, run_context: R
 
 
 def _step_policies(run: Result, book: Rulebook, run_context: RunContext) -> list[Rule]:
-    """The policies for a state run as a whole. All others have had their say on its states."""
+    """List the policies for a state run as a whole. All others have already been tried on its states."""
     fitting = book.fitting_policies(run, run.salt_verdict.status, run_context.today)
     return [rule for rule in fitting if any(key in rule.match for key in STEP_KEYS)]
 
@@ -89,20 +89,20 @@ def _may_overrule(rule: Rule, run: Judgement, cut_short: bool) -> bool:
 
 
 def _as_one(ret: Return, judgement: Judgement) -> Result:
-    """A whole return as one result. A state run has the exit code that all its failed states share."""
+    """Treat a whole return as one result. A state run has the exit code that all its failed states share."""
     if judgement.parts and judgement.parts[0].tag is None:
         return judgement.parts[0].result
     parts = judgement.all_parts()
-    telling = [part.result for part in parts if not part.verdict.passed]
-    codes = {result.retcode for result in telling}
+    failed = [part.result for part in parts if not part.verdict.passed]
+    codes = {result.retcode for result in failed}
     return Result(
         ret.minion,
         str(ret.fun),
         read_arguments(ret.args).texts(),
         ret.value,
         judgement.verdict,
-        command=telling[0].command if len(telling) == 1 else None,
+        command=failed[0].command if len(failed) == 1 else None,
         retcode=codes.pop() if len(codes) == 1 else None,
-        texts=tuple(text for result in telling or [part.result for part in parts] for text in result.texts),
-        hidden=not telling or any(result.hidden for result in telling),
+        texts=tuple(text for result in failed or [part.result for part in parts] for text in result.texts),
+        hidden=not failed or any(result.hidden for result in failed),
     )

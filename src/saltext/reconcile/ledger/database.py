@@ -21,7 +21,7 @@ from saltext.reconcile.ledger.records import (
 
 FORMAT = 1
 
-# What takes a ledger from the format before to each format. A released entry never changes.
+# These statements bring a ledger to each format from the one before. A released entry never changes.
 MIGRATIONS = {
     1: [
         """CREATE TABLE reconcile_jobs (
@@ -54,7 +54,7 @@ _ADD_VERDICT = (
     f"DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in Row._fields[3:])} "
     f"WHERE reconcile_verdicts.flags & {STAND_IN} > excluded.flags & {STAND_IN}"
 )
-# Only beside its own verdict, since two hosts with one id may both return.
+# A body is stored only with its own verdict, since two hosts with one id may both return.
 _ADD_BODY = (
     "INSERT INTO reconcile_bodies SELECT jid, minion, ? FROM reconcile_verdicts "
     "WHERE jid = ? AND minion = ? AND phase = ? AND at = ? ON CONFLICT DO NOTHING"
@@ -87,18 +87,18 @@ class Listed(NamedTuple):
 class Database(ABC):
     """One connection, for one thread. Every method raises LedgerError when the database fails."""
 
-    # Forces the order of a join, where the planner has no statistics to go by.
+    # This forces the order of a join, where the planner has no statistics to go by.
     _then = "JOIN"
 
     @abstractmethod
-    def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-        """The rows of one statement, which has `?` for its values."""
+    def run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        """Run one statement, which has `?` for its values, and return its rows."""
 
     @abstractmethod
-    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None: ...
+    def run_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None: ...
 
     @abstractmethod
-    def transaction(self) -> contextlib.AbstractContextManager[Any]: ...
+    def transaction(self) -> contextlib.AbstractContextManager[object]: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -137,13 +137,13 @@ class Database(ABC):
             sorted(kinds[ProbeAnswer]),
         )
 
-    def _add(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+    def _add(self, table: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
             marks = ", ".join("?" * len(rows[0]))
             self.run_many(f"INSERT INTO reconcile_{table} VALUES ({marks}) ON CONFLICT DO NOTHING", rows)
 
     def claim(self, done: Done) -> bool:
-        """Record that a job has settled. True for the one caller that was first with this version of it."""
+        """Record that a job has settled. Only the first caller with this version of it gets True."""
         return bool(
             self.run(
                 "INSERT INTO reconcile_jobs (jid, fun, started, status, version) VALUES (?, ?, ?, ?, ?) "
@@ -176,11 +176,11 @@ class Database(ABC):
         return [ProbeAnswer._make(row) for row in rows]
 
     def list_jobs(self, wanted: Filter) -> list[Listed]:
-        """The newest jobs that fit. A job that has not settled counts as `running`."""
+        """List the newest jobs that fit. A job that has not settled counts as `running`."""
         source, order = "reconcile_jobs j", "j.started"
-        tests: list[tuple[str, list[Any]]] = []
+        tests: list[tuple[str, list[object]]] = []
         exact_minion = wanted.minion is not None and not {"*", "?"} & set(wanted.minion)
-        # The narrowest index leads.
+        # The query starts from the narrowest index.
         if wanted.policy is not None:
             source, order = f"reconcile_hits h {self._then} reconcile_jobs j ON j.jid = h.jid", "h.jid"
             tests.append(("h.policy = ?", [wanted.policy]))
@@ -198,17 +198,17 @@ class Database(ABC):
         ]
 
         listed: list[Listed] = []
-        # One query for each status, so that each can stop early in its index.
+        # Each status gets its own query, so that each can stop early in its index.
         for status in wanted.statuses or [""]:
-            own = ("j.status IS NULL", []) if status == "running" else ("j.status = ?", [status])
-            every = [*tests, own] if status else tests
+            own: list[object] = [] if status == "running" else [status]
+            every = [*tests, ("j.status = ?" if own else "j.status IS NULL", own)] if status else tests
             where = " AND ".join(test for test, _ in every) or "1 = 1"
             sql = f"SELECT j.jid, j.fun, j.started, j.status FROM {source} WHERE {where} ORDER BY {order} DESC LIMIT ?"
             listed += map(Listed._make, self.run(sql, [*(v for _, values in every for v in values), wanted.limit]))
         return listed
 
     def latest(self, minion: str, fun: str, args_key: str, since: float) -> Listed | None:
-        """The minion's newest job with this function and these arguments, dry runs aside."""
+        """Find the minion's newest job with this function and these arguments that was not a dry run."""
         rows = self.run(
             f"SELECT j.jid, j.fun, j.started, j.status FROM reconcile_verdicts v {self._then} reconcile_jobs j "
             "ON j.jid = v.jid WHERE v.minion = ? AND j.fun = ? AND j.args_key = ? AND j.started >= ? AND NOT EXISTS ("
@@ -236,7 +236,7 @@ class Database(ABC):
         return pruned
 
     def export(self, jid: str) -> Iterator[Record]:
-        """The records that would make this job again in another database."""
+        """Yield the records that make up this job, for another database."""
         for fun, started, args_key, info, status, version in self.run(
             "SELECT fun, started, args_key, info, status, version FROM reconcile_jobs WHERE jid = ?", [jid]
         ):
@@ -251,16 +251,16 @@ class Database(ABC):
         yield from map(Note._make, self.run("SELECT * FROM reconcile_notes WHERE jid = ?", [jid]))
 
 
-def _glob(column: str, pattern: str) -> tuple[str, list[Any]]:
+def _glob(column: str, pattern: str) -> tuple[str, list[object]]:
     if not {"*", "?"} & set(pattern):
         return f"{column} = ?", [pattern]
     like = pattern.translate(str.maketrans({"!": "!!", "%": "!%", "_": "!_", "*": "%", "?": "_"}))
-    # Not by the column's index, which would have every match sorted before the newest few are taken.
+    # The column's index is avoided, since every match would be sorted before the newest few are taken.
     return f"({column} || '') LIKE ? ESCAPE '!'", [like]
 
 
 def migration(found: int, where: str, **dialect: str) -> list[str]:
-    """The statements that bring a ledger of format `found` up to date."""
+    """List the statements that bring a ledger of format `found` up to date."""
     if found > FORMAT:
         raise LedgerError(
             f"The ledger {where} has format {found}, and this release reads up to {FORMAT}. "

@@ -3,7 +3,6 @@
 import hashlib
 import time
 from collections.abc import Iterable
-from typing import Any
 
 from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.salt_errors import echoes_arguments
@@ -20,18 +19,20 @@ _MAX_RESULTS = 50
 _FEW, _MAX_ITEMS = 20, 500_000
 # These functions return secrets by design.
 SECRETIVE = ("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb.")
-# Keywords that say how a job runs rather than what it does, or whose values are not kept.
+# These keywords say how a job runs rather than what it does, or their values are not kept.
 _INCIDENTAL = ("test=", "queue=", "concurrent=", "pillar=")
 
 
-def function_name(fun: Any) -> str:
+def function_name(fun: object) -> str:
     return brief(",".join(map(brief, fun)) if isinstance(fun, list) else fun, 500)
 
 
-def args_key(args: Any) -> str:
-    """The same for jobs that were given the same arguments."""
+def args_key(args: object) -> str:
+    """Hash the arguments, so that jobs that were given the same ones have the same key."""
     arguments = read_arguments(args)
-    if "mods" in arguments.keywords and not arguments.positional:  # The first parameter of `state.apply` and its kin.
+    if (
+        "mods" in arguments.keywords and not arguments.positional
+    ):  # This is the first parameter of `state.apply` and the functions like it.
         arguments = arguments._replace(positional=(arguments.keywords.pop("mods"),))
     texts = arguments.texts()
     split = len(arguments.positional)
@@ -39,7 +40,7 @@ def args_key(args: Any) -> str:
     return hashlib.sha256(pack((*texts[:split], *keywords))).hexdigest()[:16]
 
 
-def job_record(jid: str, fun: Any, args: Any, **info: Any) -> JobRecord:
+def job_record(jid: str, fun: object, args: object, **info: object) -> JobRecord:
     """`info` is anything else to keep: target, user, budgets, the master that follows the job."""
     try:
         kept = redact(args)
@@ -57,12 +58,12 @@ def job_record(jid: str, fun: Any, args: Any, **info: Any) -> JobRecord:
     return JobRecord(jid, function_name(fun), time.time(), "" if dry_run else args_key(args), pack(info))
 
 
-def note(jid: str, kind: str, key: str, body: Any) -> Note:
+def note(jid: str, kind: str, key: str, body: object) -> Note:
     return Note(jid, kind, brief(key, 500), time.time(), pack(body))
 
 
 def silent_records(jid: str, fun: str, minions: Iterable[str], verdict: Verdict) -> list[VerdictRecord]:
-    """Verdicts on minions that have not returned."""
+    """Make the records of a verdict on minions that have not returned."""
     now, status = time.time(), verdict.status
     return [
         VerdictRecord(Row(jid, minion, PHASES[status], now, status, reason=verdict.reason), fun) for minion in minions
@@ -83,7 +84,7 @@ def verdict_record(
     """`raw` is what Salt first said, `new` what it became, and `audit` the judgement with audited rules in force."""
     verdict = judgement.verdict
     notable = judgement.ruled or not verdict.passed
-    extra: dict[str, Any] = {}
+    extra: dict[str, object] = {}
     rules: set[str] = set()
     if notable or verdict.status != "ok":
         rules = _rules(judgement)
@@ -122,7 +123,7 @@ def verdict_record(
 
 
 def unjudged_record(jid: str, ret: Return, fault: str) -> VerdictRecord:
-    """Salt's own word on a return that we failed to judge."""
+    """Record Salt's own result for a return that we failed to judge."""
     codes = (
         ret.retcode.values()
         if isinstance(ret.retcode, dict)
@@ -142,8 +143,8 @@ def _rules(judgement: Judgement) -> set[str]:
     return {name for name in names if name}
 
 
-def _code(name: str, retcode: Any, extra: dict[str, Any]) -> int | None:
-    """A retcode for its column. One that does not fit there, such as a compound command's, goes in `extra`."""
+def _code(name: str, retcode: object, extra: dict[str, object]) -> int | None:
+    """Give the retcode for its column. One that does not fit, such as a compound command's, goes in `extra`."""
     if retcode is None or (type(retcode) is int and abs(retcode) < 2**63):
         return retcode
     try:
@@ -162,13 +163,13 @@ def _body(ret: Return) -> bytes | None:
         return None
     try:
         body = pack_body(value, ret.out if isinstance(ret.out, str) else None)
-    except ValueError:  # nested too deeply
+    except ValueError:  # It is nested too deeply.
         return None
     return body if len(body) <= MAX_BODY else None
 
 
-def _plainly_too_large(value: Any) -> bool:
-    """Spares packing the usual kinds of huge return: a text, a command's output, a long listing."""
+def _plainly_too_large(value: object) -> bool:
+    """Spot the usual kinds of huge return without packing them: a text, a command's output, a long listing."""
     if isinstance(value, (str, bytes)):
         return len(value) > MAX_BODY
     if not isinstance(value, (dict, list)):

@@ -31,7 +31,7 @@ class Journal:
 
     def _after_fork(self) -> None:
         self._lock = threading.Lock()
-        # Not closed, since a daemon may have closed it already and reused the number.
+        # The descriptor is not closed, since a daemon may have closed it already and reused the number.
         self._descriptor = -1
 
     def append(self, *entries: bytes) -> None:
@@ -56,7 +56,7 @@ class Journal:
         self._close()
 
     def takes_writes(self) -> bool:
-        """Whether the disk has room and is writable."""
+        """Tell whether the disk has room and is writable."""
         try:
             files.replace(self.folder / ".trial", bytes(65_536))
             (self.folder / ".trial").unlink()
@@ -76,7 +76,7 @@ class Journal:
         self._descriptor = files.create(self.folder / name, os.O_WRONLY | os.O_APPEND)
 
     def sizes(self) -> dict[str, int]:
-        """Each segment's size, oldest first."""
+        """Give each segment's size, oldest first."""
         sizes = {}
         for name in sorted(os.listdir(self.folder)) if self.folder.is_dir() else ():
             with contextlib.suppress(FileNotFoundError):
@@ -85,7 +85,7 @@ class Journal:
         return sizes
 
     def read(self, offsets: Mapping[str, int]) -> Iterator[tuple[str, int, bytes]]:
-        """Each whole entry past `offsets`, after its segment's name and the offset that follows it."""
+        """Yield each whole entry past `offsets`, with its segment's name and the offset that follows it."""
         for name, size in self.sizes().items():
             if (offset := offsets.get(name, 0)) < size:
                 yield from self._read_segment(name, offset, size)
@@ -101,7 +101,7 @@ class Journal:
                 yield name, offset, entry
 
     def backlog(self, offsets: Mapping[str, int]) -> int:
-        """Bytes past `offsets`."""
+        """Count the bytes past `offsets`."""
         return sum(max(size - offsets.get(name, 0), 0) for name, size in self.sizes().items())
 
     def remove_spent(self, sizes: Mapping[str, int], offsets: Mapping[str, int]) -> int:

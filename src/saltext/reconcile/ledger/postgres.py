@@ -25,9 +25,9 @@ _DEFAULTS = {
     "application_name": "saltext-reconcile",
 }
 _STATEMENT_SECONDS = 30
-# By this clock every master's check-in is stamped and read, so theirs need not agree.
+# Check-ins are stamped and read by the server's clock, so the masters' clocks need not agree.
 _NOW = "extract(epoch FROM clock_timestamp())::float8"
-# The URL may be wrong in any way, so these take too much for a password rather than too little.
+# The URL may be malformed, so these patterns would sooner hide too much than show a password.
 _IN_QUERY = re.compile(r"(?<=[?&;,\s])\w*pass\w*=(.*)", re.IGNORECASE | re.DOTALL)
 _BEFORE_HOST = re.compile(r"(?<=://)[^:]*(:.*)@", re.DOTALL)
 _WITHOUT_HOST = re.compile(r"(?<=://)[^:\[@]*(:(?!\d{1,5}(?:[/?,]|$)).*)", re.DOTALL)
@@ -39,13 +39,13 @@ class RefusedError(LedgerError):
 
 class CheckIn(NamedTuple):
     revision: str
-    # Seconds since it checked in.
+    # It checked in this many seconds ago.
     age: float
     behind: bool
 
 
 def _split(url: str) -> tuple[str, list[str]]:
-    """The URL as it may be shown, and the parts of it that may be a password."""
+    """Split the URL into what may be shown, and the parts that may be a password."""
     hidden = []
     if found := _IN_QUERY.search(url):
         hidden.append(found[1])
@@ -57,7 +57,7 @@ def _split(url: str) -> tuple[str, list[str]]:
 
 
 def without_password(url: str) -> str:
-    """The URL as it may be shown."""
+    """Give the URL as it may be shown."""
     return _split(url)[0]
 
 
@@ -67,7 +67,7 @@ def _hide_password(message: str, url: str) -> str:
     pieces = {piece for each in whole for piece in (each, *re.split(r"[@/:?#,&=\s]", each)) if piece}
     pieces |= {urllib.parse.unquote(piece) for piece in pieces}
     for piece in sorted(pieces, key=len, reverse=True):
-        # Only where it is quoted: blanking the word in the driver's own prose would give it away.
+        # It is hidden only where it is quoted, since blanking a word of the driver's own prose would give it away.
         message = re.sub(rf"""(?<=["'@/:?#,&=]){re.escape(piece)}(?!\w)""", "***", message)
     return message
 
@@ -101,7 +101,7 @@ class PostgresLedger(Database):
             raise
 
     def _format(self) -> int:
-        # Not to_regclass, whose cache can miss a table that another master has just made.
+        # to_regclass is not used, since its cache can miss a table that another master has just made.
         known = "SELECT 1 FROM pg_tables WHERE tablename = 'reconcile_format' AND schemaname = current_schema()"
         return int(self.run("SELECT version FROM reconcile_format")[0][0]) if self.run(known) else 0
 
@@ -145,12 +145,12 @@ class PostgresLedger(Database):
             finally:
                 timer.cancel()
 
-    def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+    def run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         with self._talking():
             cursor = self._db.execute(_marks(sql), _storable(values))
             return cursor.fetchall() if cursor.description else []
 
-    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+    def run_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
             with self._talking(), self._db.cursor() as cursor:
                 cursor.executemany(_marks(sql), map(_storable, rows))
@@ -188,7 +188,7 @@ class PostgresLedger(Database):
         )
 
     def masters(self, seconds: float) -> dict[str, CheckIn]:
-        """The masters that have checked in within that many seconds."""
+        """List the masters that have checked in within that many seconds."""
         rows = self.run(
             f"SELECT master, revision, {_NOW} - seen, behind FROM reconcile_masters "
             f"WHERE seen >= {_NOW} - ? ORDER BY master",
@@ -206,6 +206,6 @@ def _marks(sql: str) -> str:
     return sql.replace("%", "%%").replace("?", "%s")
 
 
-def _storable(values: Sequence[Any]) -> list[Any]:
+def _storable(values: Sequence[object]) -> list[object]:
     # PostgreSQL's text cannot hold NUL, or half of a surrogate pair.
     return [as_text(value).replace("\0", "\ufffd") if isinstance(value, str) else value for value in values]

@@ -19,7 +19,7 @@ _RETRY_SECONDS = 5
 
 
 class Reader:
-    """Never raises for a source that is away: it answers from the others, and `gaps` says what is missing."""
+    """It never raises for a source that cannot be read. It answers from the others, and `gaps` says what is missing."""
 
     def __init__(self, path: Path, journal: Journal | None, postgres: str | None) -> None:
         self._path, self._journal, self._url = path, journal, postgres
@@ -41,7 +41,7 @@ class Reader:
         self._local = self._shared = None
 
     def local(self, read: Callable[[SqliteLedger], T]) -> T | None:
-        """What `read` gets from this master's database, or None if there is none to be had."""
+        """Call `read` on this master's database. Return None if that is missing or cannot be read."""
         try:
             if self._local is not None and not self._local.is_current():
                 self._local.close()
@@ -62,7 +62,7 @@ class Reader:
             return None
 
     def shared(self, read: Callable[[PostgresLedger], T]) -> T | None:
-        """What `read` gets from PostgreSQL, or None if that is not set or is away."""
+        """Call `read` on PostgreSQL. Return None if that is not configured or cannot be reached."""
         if self._url is None or time.monotonic() < self._retry_at:
             return None
         try:
@@ -78,7 +78,7 @@ class Reader:
         return found
 
     def _everywhere(self, read: Callable[[Database], T], jid: str | None = None) -> list[T]:
-        # In the order in which records move, so that one on its way is seen twice rather than never.
+        # The sources are read in the order in which records move, so one on its way is seen twice rather than never.
         found = [self._pending(read, jid), self.local(read), self.shared(read)]
         return [each for each in found if each is not None]
 
@@ -115,14 +115,14 @@ class Reader:
         return {each.minion: each for each in sorted((e for some in found for e in some), key=lambda each: each.at)}
 
     def list_jobs(self, wanted: Filter) -> list[Listed]:
-        """Newest first, and up to `limit` for each status and source."""
+        """List the newest jobs first, and up to `limit` for each status and source."""
         jobs: dict[str, Listed] = {}
         for found in self._everywhere(lambda database: database.list_jobs(wanted)):
             jobs.update((each.jid, each) for each in found)
         return sorted(jobs.values(), key=lambda job: job.started, reverse=True)
 
     def latest(self, minions: list[str], fun: str, args_key: str, since: float) -> dict[str, Listed]:
-        """Each minion's newest job with this function and these arguments, dry runs aside."""
+        """Find each minion's newest job with this function and these arguments that was not a dry run."""
         jobs: dict[str, Listed] = {}
         for found in self._everywhere(lambda database: {m: database.latest(m, fun, args_key, since) for m in minions}):
             jobs.update((m, job) for m, job in found.items() if job and (m not in jobs or job.jid > jobs[m].jid))

@@ -27,7 +27,7 @@ from saltext.reconcile.ledger.records import (
 
 _APPLICATION_ID = int.from_bytes(b"rcnl", "big")
 _BATCH_RECORDS, _BATCH_BYTES = 5000, 16 << 20
-# What a record raises whose fields are not what the tables take.
+# A record raises one of these if its fields do not fit the tables.
 _UNFIT = (
     sqlite3.IntegrityError,
     sqlite3.InterfaceError,
@@ -37,7 +37,7 @@ _UNFIT = (
     OverflowError,
 )
 _DAMAGE = ("Could not decode to UTF-8", "unsupported file format")
-# This master's own bookkeeping, which is never shipped.
+# These tables are this master's own, and are never sent to PostgreSQL.
 _LOCAL_TABLES = [
     "CREATE TABLE IF NOT EXISTS cursors (segment TEXT PRIMARY KEY, position INTEGER NOT NULL)",
     "CREATE TABLE IF NOT EXISTS open_jobs (jid TEXT PRIMARY KEY, touched INTEGER NOT NULL) WITHOUT ROWID",
@@ -62,7 +62,7 @@ class SqliteLedger(Database):
             if path is not None and write and not path.exists():
                 os.close(files.create(path, os.O_WRONLY))
             self._inode = path.stat().st_ino if path else 0
-            # Read-only at first, so that a ledger that is refused stays untouched.
+            # It is opened read-only at first, so that a ledger that is refused stays untouched.
             self._connect("ro")
             try:
                 statements = self._check_format()
@@ -77,7 +77,7 @@ class SqliteLedger(Database):
 
     @classmethod
     def existing(cls, path: Path, ships: bool) -> "SqliteLedger | None":
-        """The ledger for writing, or None while it is missing or faulty. Making and mending it is the keeper's job."""
+        """Open the ledger for writing. Return None while it is missing or faulty, which `LedgerWriter` mends."""
         try:
             cls(path).close()
             return cls(path, write=True, ships=ships)
@@ -133,11 +133,11 @@ class SqliteLedger(Database):
                 raise
             raise CorruptError(f"The ledger {self.path} is corrupt: {error}.") from error
 
-    def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+    def run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         with self._errors():
             return self._db.execute(sql, values).fetchall()
 
-    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+    def run_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
             with self._errors():
                 self._db.executemany(sql, rows)
@@ -161,7 +161,7 @@ class SqliteLedger(Database):
         return first
 
     def is_current(self) -> bool:
-        """Whether the open file is still the one at the ledger's path, and still of our format."""
+        """Tell whether the open file is still the one at the ledger's path, and still of our format."""
         try:
             return not self._moved() and self.run("PRAGMA user_version")[0][0] == FORMAT
         except LedgerError:
@@ -171,7 +171,7 @@ class SqliteLedger(Database):
         return self.path is not None and _inode(self.path) != self._inode
 
     def retire(self) -> None:
-        """Close. If the file was moved or replaced, take its write-ahead log away, which would ruin any other."""
+        """Close the ledger. If its file was moved or replaced, remove its write-ahead log, which would ruin another."""
         if self._moved():
             with contextlib.suppress(LedgerError):
                 self.run("PRAGMA wal_checkpoint")
@@ -190,7 +190,7 @@ class SqliteLedger(Database):
             raise CorruptError(f"The ledger {self.path} is corrupt: {' '.join(found.split())}.")
 
     def offsets(self) -> dict[str, int]:
-        """How far each segment of the journal has been moved in."""
+        """Say how far each segment of the journal has been moved in."""
         return dict(self.run("SELECT segment, position FROM cursors"))
 
     def drain(self, journal: Journal) -> tuple[int, int]:
@@ -245,7 +245,7 @@ class SqliteLedger(Database):
         self._tally([record for record in records if isinstance(record, VerdictRecord)])
 
     def reopen(self, jids: Iterable[str]) -> None:
-        """Have the follower look at these jobs again."""
+        """Have the job tracker look at these jobs again."""
         self.run_many(
             "INSERT INTO open_jobs VALUES (?, 1) ON CONFLICT (jid) DO UPDATE SET touched = touched + 1",
             [(jid,) for jid in jids],
@@ -266,16 +266,16 @@ class SqliteLedger(Database):
         )
 
     def tallies(self, kind: str) -> dict[str, tuple[int, float]]:
-        """The count and the time of the last, for each `status` or `rule`, or for every `return`."""
+        """Give the count and the latest time for each `status` or `rule`, or for every `return`."""
         rows = self.run("SELECT label, count, last FROM tallies WHERE kind = ?", [kind])
         return {label: (count, last) for label, count, last in rows}
 
     def open_jobs(self) -> dict[str, int]:
-        """Jobs that may have news, each with a number that grows whenever it has more."""
+        """List the jobs that may have changed, each with a number that grows with every change."""
         return dict(self.run("SELECT jid, touched FROM open_jobs"))
 
     def size(self, jid: str) -> tuple[int, int]:
-        """How many verdicts and notes a job has."""
+        """Count a job's verdicts and notes."""
         verdicts, notes = (
             self.run(f"SELECT count(*) FROM reconcile_{table} WHERE jid = ?", [jid])[0][0]
             for table in ("verdicts", "notes")
@@ -286,7 +286,7 @@ class SqliteLedger(Database):
         self.run("DELETE FROM open_jobs WHERE jid = ? AND touched = ?", [jid, touched])
 
     def outbox(self) -> tuple[int, list[Record]]:
-        """The next records for PostgreSQL, and the id to pass to `shipped`."""
+        """Give the next records for PostgreSQL, and the id to pass to `shipped`."""
         last = size = 0
         entries: list[bytes] = []
         with self._errors(), contextlib.closing(self._db.execute("SELECT * FROM outbox ORDER BY id")) as rows:
@@ -296,7 +296,7 @@ class SqliteLedger(Database):
         return last, list(readable(entries))
 
     def shipped(self, last: int, records: Iterable[Record]) -> None:
-        """The jobs are followed once more: of masters that have news at once, only the last to ship sees it all."""
+        """The jobs are reopened, because when masters send records at once, only the last to do so sees them all."""
         with self.transaction():
             self.run("DELETE FROM outbox WHERE id <= ?", [last])
             self.reopen({record.row.jid for record in records if isinstance(record, VerdictRecord)})
@@ -335,12 +335,12 @@ def _inode(path: Path) -> int | None:
 
 
 def companions(path: Path) -> list[Path]:
-    """The write-ahead log of the ledger at `path`, and its index."""
+    """Name the write-ahead log of the ledger at `path`, and its index."""
     return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm")]
 
 
 def suspicion(path: Path) -> Path:
-    """The file by which a reader that met damage asks the engine to verify the ledger."""
+    """Name the file by which a reader that met damage asks the engine to verify the ledger."""
     return path.with_name(f"{path.name}.suspect")
 
 

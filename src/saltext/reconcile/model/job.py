@@ -152,10 +152,6 @@ class Job(JudgedWithFlags, frozen=True):
     def start_time(self) -> float:
         return datetime.datetime.fromisoformat(self.started).timestamp()
 
-    @property
-    def passes_by_budget(self) -> bool:
-        return self.passed and any(result.within_budget for result in self.minions.values())
-
     def with_notes(self, *notes: str) -> "Job":
         return replace(self, notes=[*self.notes, *notes])
 

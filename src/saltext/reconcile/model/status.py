@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-# Best first, each with the exit code of our runners.
+# The best status comes first. Each maps to the exit code of our runners.
 EXIT_CODES = {
     "ok": 0,
     "changed": 0,
@@ -27,7 +27,7 @@ EXIT_USAGE = 64
 
 
 class Verdict(NamedTuple):
-    """A status, the rule that gave it (None where Salt's own word stands), and why."""
+    """A status, the rule that gave it, and why. `policy` is None where Salt's own result stands."""
 
     status: str
     policy: str | None = None
@@ -41,12 +41,12 @@ class Verdict(NamedTuple):
 
 
 def worst(statuses: Iterable[str]) -> str:
-    """The worst of `statuses`, or `ok` for none."""
+    """Give the worst of `statuses`, or `ok` if there are none."""
     return max(statuses, key=RANK.__getitem__, default="ok")
 
 
 def together(verdicts: Iterable[Verdict]) -> Verdict:
-    """The verdict on a whole: the worst status of its parts, with every flag that any of them raised.
+    """Combine verdicts into one that has the worst of their statuses, and every flag that any of them has.
 
     A passing whole names a rule if any part has one, since it may pass only because of that rule.
     """

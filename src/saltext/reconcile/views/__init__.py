@@ -1,1 +1,1 @@
-"""Documents as people and their tools read them."""
+"""Renders the runners' answers for terminals, browsers and CI systems."""

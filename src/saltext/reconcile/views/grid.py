@@ -1,4 +1,4 @@
-"""The HTML report's grid of minions by steps, as compact data for its script."""
+"""Builds the HTML report's grid of minions by steps, as compact data for its script."""
 
 from collections.abc import Hashable
 
@@ -95,7 +95,7 @@ _WORKED = {False: Outcome("ok", raw=PASSED), True: Outcome("changed", raw=PASSED
 
 
 def _states(cell: Cell) -> dict[str, Outcome]:
-    """For each id in run order, the worst of its states."""
+    """Give the worst state of each id, in run order."""
     found: dict[str, Outcome] = {}
     for tag, state in sorted(cell.states.items(), key=lambda each: run_order(each[1])):
         state_id = identify(tag, state)["id"] or ""
@@ -107,7 +107,7 @@ def _states(cell: Cell) -> dict[str, Outcome]:
 
 
 def _chosen(states: list[dict[str, Outcome]]) -> tuple[list[str], int]:
-    """The ids that get a column, which are those that went worst, and how many do not."""
+    """Pick the ids that went worst to get a column each, and count the rest."""
     ranks: dict[str, int] = {}
     for each in states:
         for state_id, outcome in each.items():

@@ -1,4 +1,4 @@
-"""Gathers the results that went the same way, so that each is told once."""
+"""Groups the results that went the same way, so that each is shown once."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.table import Cell, Column, Outcome
 
 _FEW, _NAMED = 5, 3
-# What differs from host to host when the trouble is the same. Exit codes and versions are not among them.
+# These differ from host to host when the fault is the same. Exit codes and versions are not among them.
 _INCIDENTAL = re.compile(
     r"\b(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?"
     r"|\b(?:pid|PID|process)[ :=]{1,2}\d+|(?<=\w)\[\d{3,7}\](?=:)"
@@ -24,20 +24,20 @@ _INCIDENTAL = re.compile(
 @dataclass(slots=True)
 class Group:
     column: Column
-    # That of the first minion.
+    # This is the first minion's outcome.
     outcome: Outcome
-    # Empty for a verdict on a step itself.
+    # This is empty for a verdict on a step itself.
     minions: list[str] = field(default_factory=list)
-    # The states that were skipped on these minions.
+    # These states were skipped on these minions.
     skipped: dict[str, None] = field(default_factory=dict)
-    # Whether the reasons differ, in host names, times and the like.
+    # The reasons differ in host names, times and the like.
     varies: bool = False
-    # Whether it is one minion that failed otherwise than many.
+    # It is one minion that failed differently from many others.
     outlier: bool = False
 
     @property
     def place(self) -> str:
-        """The step and the state, as far as there are any and the reason does not name them."""
+        """Name the step and the state, if there are any and the reason does not name them."""
         places = [f"step {self.column.title}"] if self.column.path else []
         state = self.outcome.id
         # Where no rule decided a state, its reason is made from its id and its comment.
@@ -48,11 +48,11 @@ class Group:
 
     @property
     def where(self) -> list[tuple[str, str]]:
-        """The minions and the place, each after its preposition."""
+        """Give the minions and the place, each after its preposition."""
         return [(word, what) for word, what in (("on", self.who()), ("in", self.place)) if what]
 
     def who(self) -> str:
-        """Every name if there are few, and else their number and the first."""
+        """List every name if there are few, and else their number and the first ones."""
         if len(self.minions) <= _FEW:
             return ", ".join(map(sanitize.name, self.minions))
         names = ", ".join(map(sanitize.name, self.minions[:_NAMED]))
@@ -60,20 +60,20 @@ class Group:
 
 
 class Groups(NamedTuple):
-    # What keeps the job from passing, the root cause first.
+    # These keep the job from passing. The root cause comes first.
     failures: list[Group]
-    # Failures within a budget, or in a step that was rescued or allowed to fail.
+    # These failures are within a budget, or in a step that was rescued or allowed to fail.
     allowed: list[Group]
-    # What passes by a rule.
+    # These pass because of a rule.
     rewrites: list[Group]
-    # Warnings and drift that no rule gave.
+    # These are warnings and drift that no rule gave.
     remarks: list[Group]
-    # What rules in audit mode would do.
+    # Rules in audit mode would change these.
     audited: list[Group]
 
     @property
     def lead(self) -> str:
-        """The heading over the first failure."""
+        """Give the heading for the first failure."""
         return "Waiting for" if self.failures and self.failures[0].outcome.status == "running" else "Root cause"
 
 
@@ -110,14 +110,14 @@ def _mark_outliers(groups: list[Group]) -> None:
 
 
 def groups_to_show(groups: list[Group], limit: int) -> list[Group]:
-    """At most `limit` groups, in their order. Up to a third of the places go to minions that differ from the rest."""
+    """Pick at most `limit` groups, in order. Up to a third of them may be minions that differ from the rest."""
     outlier = [position for position, group in enumerate(groups) if group.outlier][: limit // 3]
     kept = list(dict.fromkeys([*outlier, *range(len(groups))]))[:limit]
     return [groups[position] for position in sorted(kept)]
 
 
 def steps_to_show(steps: list[Column], limit: int) -> list[Column]:
-    """All of the steps if they fit, and else the first of those that did more than work."""
+    """Pick all the steps if they fit, and else the first of those that did not simply pass."""
     if len(steps) <= limit:
         return steps
     notable = [step for step in steps if step.own.whole.status not in ("ok", "changed")]
@@ -128,7 +128,7 @@ def steps_to_show(steps: list[Column], limit: int) -> list[Column]:
 
 
 def _alike(column: Column, causes: list[Located]) -> list[Group]:
-    """The worst first, and among those the largest."""
+    """Group the causes. The worst group comes first, and among equally bad ones the largest."""
     shared = Counter(outcome.reason for _, _, outcome in causes)
     gists = {reason: _INCIDENTAL.sub("#", reason or "") for reason in shared}
     groups: dict[tuple[object, ...], Group] = {}

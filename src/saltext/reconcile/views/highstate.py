@@ -1,4 +1,4 @@
-"""A job in the shape that Salt's `highstate` outputter takes."""
+"""Gives a job the shape that Salt's `highstate` outputter takes."""
 
 from collections.abc import Container
 from typing import Any
@@ -14,7 +14,7 @@ _MAX_DEPTH = 40
 
 
 def as_highstate(job: Job) -> Document:
-    """What is not a state run, such as a function's return or a minion's silence, becomes one state that tells it."""
+    """Whatever is not a state run, such as a function's return or a minion's silence, is shown as one state."""
     data: dict[str, States] = {}
     for minion, entry in job.minions.items():
         data[_unused(sanitize.name(minion), data)] = _states(entry, job.function)
@@ -69,7 +69,7 @@ def _tag(tag: str, state: dict[str, Any]) -> str:
 
 
 def _state(state: dict[str, Any]) -> dict[str, object]:
-    """The outputter takes a state's shape on trust."""
+    """The outputter does not check a state's shape, so it is corrected here."""
     changes = state.get("changes")
     shaped = {
         **state,

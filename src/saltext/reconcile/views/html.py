@@ -1,4 +1,4 @@
-"""A job as one HTML file that loads nothing."""
+"""Renders a job as one HTML file that loads nothing."""
 
 import base64
 import hashlib

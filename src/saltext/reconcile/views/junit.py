@@ -1,4 +1,4 @@
-"""A job as JUnit XML: a suite for each step, a case for each minion, and one case for the verdict as a whole."""
+"""Renders a job as JUnit XML: a suite for each step, a case for each minion, and one case for the job's verdict."""
 
 from collections import Counter
 from xml.etree import ElementTree
@@ -102,7 +102,7 @@ class _Writer:
             SubElement(case, "skipped", message=f"{_message(outcome)} Allowed: {sanitize.line(excuse, 300)}")
             SubElement(case, "system-out").text = detail
         else:
-            # In JUnit an error is a test that could not tell.
+            # In JUnit, an error is a test whose result is unknown.
             kind = "failure" if outcome.status == "failed" else "error"
             SubElement(case, kind, message=_message(outcome), type=outcome.status).text = detail
 

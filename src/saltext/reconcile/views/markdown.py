@@ -1,4 +1,4 @@
-"""A job as Markdown, for a CI summary or a merge request.
+"""Renders a job as Markdown, for a CI summary or a merge request.
 
 Every text from outside stands in a code span or a fence, where it cannot be markup, a link or a mention.
 """

@@ -7,31 +7,31 @@ from saltext.reconcile.text import as_text
 
 CUT = "[...]"
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
-# Controls, what XML forbids, and the invisible characters that reorder or hide text.
+# These are control characters, those that XML forbids, and invisible ones that reorder or hide text.
 _UNSAFE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 
 
 def visible(text: str) -> str:
-    """`text` with each unsafe character spelled out as an escape. Newlines and tabs stay."""
+    """Spell out each unsafe character as an escape. Newlines and tabs stay."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def name(value: object, limit: int = 120) -> str:
-    """An id on one line. Nothing but its excess length is dropped, so that it cannot pass for another."""
+    """Put an id on one line. Only its excess length is dropped, so that it cannot pass for another."""
     text = value if isinstance(value, str) else as_text(value)
     shown = visible(text[: limit + 1]).replace("\n", r"\n").replace("\t", r"\t")
     return shown if len(shown) <= limit else shown[: limit - len(CUT)] + CUT
 
 
 def line(value: object, limit: int = 1000) -> str:
-    """Prose on one line, without the colours that tools put in their output."""
+    """Put prose on one line, without the colours that tools put in their output."""
     return name(_COLOUR.sub("", as_text(value)[: limit * 8]), limit)
 
 
 def block(value: object, lines: int = 12, width: int = 240) -> str:
-    """Output of at most so many lines. Its start and its end, where errors mostly are, are kept."""
+    """Cut output to at most `lines` lines. Its start and its end are kept, since errors are mostly there."""
     text = _as_prose(value).strip("\r\n").rstrip()
     room = lines * width * 4
     head = text[:room].replace("\r\n", "\n").split("\n")
@@ -56,6 +56,6 @@ def _as_prose(value: object) -> str:
     if isinstance(value, (dict, list)):
         try:
             return as_text(json.dumps(value, indent=2, ensure_ascii=False, default=as_text))
-        except (TypeError, ValueError, RecursionError):  # keys that are not text, or nesting without end
+        except (TypeError, ValueError, RecursionError):  # Its keys are not text, or it is nested too deeply.
             pass
     return as_text(value)

@@ -1,4 +1,4 @@
-"""Reads a job's document into the table that every view draws from: a column for each step, a cell for each minion."""
+"""Turns a job into the table that every view draws from: a column for each step, and a cell for each minion."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from saltext.reconcile.model.status import PASSING, SILENT, Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.views import sanitize
 
-# What Salt first said of a result.
+# These are the values of `Outcome.raw`, which is what Salt first said of a result.
 PASSED, FAILED, NO_RETURN, UNKNOWN = "passed", "failed", "no return", "not kept"
 _NO_JOB = Result("", "", (), None, Verdict("ok"))
 
@@ -27,13 +27,13 @@ class Outcome:
     policy: str | None = None
     reason: str | None = None
     raw: str = UNKNOWN
-    # The number behind `raw`, in words.
+    # This is Salt's retcode or the command's exit code, in words.
     code: str = ""
-    # The id of a state.
+    # Only a state has an id.
     id: str | None = None
     skipped: bool = False
     output: tuple[object, ...] = ()
-    # Why its failure does not count against its job or step.
+    # This says why its failure does not count against its job or step.
     excuse: str | None = None
 
     @property
@@ -42,11 +42,11 @@ class Outcome:
 
     @property
     def raw_in_words(self) -> str:
-        """What Salt first said, in words."""
+        """Say what Salt first said, with its code."""
         return f"{self.raw} ({self.code})" if self.code else self.raw
 
     def excerpt(self, lines: int = 12) -> str:
-        """The output as sanitized text, unless the reason quotes all of it."""
+        """Give the output as sanitized text, unless the reason quotes all of it."""
         blocks = [text for each in self.output if (text := sanitize.block(each, lines))]
         quoted = not self.policy and all(text.rstrip(".") in (self.reason or "") for text in blocks)
         return "" if quoted else "\n".join(blocks)
@@ -57,14 +57,14 @@ class Cell:
     """One minion's part in a job or a step."""
 
     whole: Outcome
-    # Its states or calls that did more than pass, in run order.
+    # These are its states or calls that did not simply pass, in run order.
     parts: list[Outcome] = field(default_factory=list)
     states: States = field(default_factory=dict)
     returned: float | None = None
     audit: Outcome | None = None
 
     def causes(self) -> list[Outcome]:
-        """What accounts for the verdict: its parts where they do, and else the whole."""
+        """List the states or calls that explain the verdict. Where they do not, the whole return is listed too."""
         whole = self.whole
         own = [part for part in self.parts if not part.skipped]
         same_rule = any(part.policy == whole.policy for part in own) or not whole.policy
@@ -84,17 +84,17 @@ def _passing(parts: list[Outcome]) -> list[Outcome]:
 class Column:
     """A step of an orchestration, or a plain job."""
 
-    # The ids of the steps that lead to it. Empty for a plain job.
+    # These are the ids of the steps that lead to it. A plain job has none.
     path: tuple[str, ...]
     function: str
     own: Cell
     cells: dict[str, Cell]
-    # Why a failure in it does not fail the job, if it does not.
+    # This says why a failure in it does not fail the job, if it does not.
     excuse: str | None = None
     overspent: Sequence[str] = ()
     started: float | None = None
     duration: float | None = None
-    # The steps of the orchestration that it ran.
+    # These are the steps of the orchestration that it ran.
     inner: list["Column"] = field(default_factory=list)
 
     @property
@@ -103,15 +103,15 @@ class Column:
 
     @property
     def part_noun(self) -> str:
-        """What a minion's return is made of."""
+        """Name the kind of part that a minion's return is made of."""
         return "call" if "," in self.function else "state"
 
     def excuse_for(self, outcome: Outcome) -> str | None:
-        """Why this failure does not count, or None if it does."""
+        """Say why this failure does not count, or return None if it does."""
         return outcome.excuse if self.excuse is None else self.excuse
 
     def own_causes(self) -> list[Outcome]:
-        """The verdict on a step, if that of no minion or inner step accounts for it."""
+        """List the verdict on a step, unless a minion or an inner step explains it."""
         whole = self.own.whole
         under = [cell.whole for cell in (*self.cells.values(), *(column.own for column in self.inner))]
         if not self.path or whole.skipped:
@@ -125,7 +125,7 @@ class Column:
 
 
 def columns(job: Job) -> list[Column]:
-    """In run order, with the steps of a nested orchestration after the step that ran it."""
+    """List the columns in run order. The steps of a nested orchestration follow the step that ran it."""
     cells = {minion: _cell(entry) for minion, entry in job.minions.items()}
     verdict = Outcome(job.status, job.policy, job.reason)
     excuse = (job.reason or "") if verdict.passed else None
@@ -199,7 +199,7 @@ def _cell(entry: MinionResult, value_in_step: object = None) -> Cell:
 
 
 def _call(part: Outcome, code: object, value: object) -> Outcome:
-    """One function of a compound command."""
+    """Add the retcode and the output of one function of a compound command."""
     raw = FAILED if code else PASSED
     return replace(part, raw=raw, code=f"retcode {sanitize.name(code, 20)}", output=_output(value))
 

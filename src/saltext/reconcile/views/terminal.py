@@ -1,4 +1,4 @@
-"""Any runner's document as text for a terminal."""
+"""Renders each runner's document as text for a terminal."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,7 +9,7 @@ from saltext.reconcile.views import sanitize, terminal_master
 from saltext.reconcile.views.terminal_job import Line, job_lines
 from saltext.reconcile.views.terminal_policies import policy_lines
 
-# Salt's names for colours, which a `color_theme` redefines.
+# These are Salt's names for colours, which a `color_theme` redefines.
 _COLOURS = {
     "ok": "GREEN",
     "changed": "CYAN",
@@ -31,7 +31,7 @@ _POLICY_ANSWERS: dict[object, type[Explanation | Check | Replay]] = {
 
 
 def render(doc: object, colours: Mapping[str, object]) -> str | None:
-    """`colours` is what `salt.utils.color.get_colors` gives. None if the document is not one of ours."""
+    """`colours` comes from `salt.utils.color.get_colors`. Return None if the document is not one of ours."""
     if not isinstance(doc, dict):
         return None
     if isinstance(doc.get("text"), str):

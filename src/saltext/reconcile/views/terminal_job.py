@@ -1,4 +1,4 @@
-"""A job or an orchestration in the terminal: the verdict and its root cause first, the next command last."""
+"""Renders a job for a terminal. The verdict and its root cause come first, and the next command last."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,7 +7,7 @@ from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import Group, group_results, groups_to_show, steps_to_show
 from saltext.reconcile.views.table import Column, columns
 
-# Pieces of sanitized text, each with its tone: a status, `title` or `plain`.
+# A line is made of pieces of sanitized text. Each has a tone, which is a status, `title` or `plain`.
 Line = list[tuple[str, str]]
 _MAX_GROUPS = 10
 _MAX_STEPS = 40
@@ -87,7 +87,7 @@ def _rewrite(group: Group) -> Iterator[Line]:
 
 
 def _quoted(text: str) -> Iterator[Line]:
-    """Behind a bar, where a minion's output cannot pass for a line of ours."""
+    """Put a bar before each line, so that a minion's output cannot pass for ours."""
     for line in text.split("\n") if text else ():
         yield plain(f"    | {line}".rstrip())
 
@@ -108,7 +108,7 @@ def _steps(steps: list[Column]) -> Iterator[Line]:
 
 
 def _returns(job: Column) -> Iterator[Line]:
-    """What a function gave back where it passed. States have `--out=highstate`."""
+    """Show what a function returned where it passed. For states there is `--out=highstate`."""
     alike: dict[str, Group] = {}
     for minion, cell in job.cells.items():
         if cell.whole.passed and (text := "\n".join(filter(None, map(sanitize.block, cell.whole.output)))):

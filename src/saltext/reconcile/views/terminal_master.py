@@ -1,4 +1,4 @@
-"""The documents about a master as a whole in the terminal: `list_jobs`, `status`, `refresh` and `migrate`."""
+"""Renders the answers of `list_jobs`, `status`, `refresh` and `migrate` for a terminal."""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,11 +1,11 @@
-"""The documents of `explain`, `check` and `replay` as lines for people."""
+"""Renders the answers of `explain`, `check` and `replay` for a terminal."""
 
 from collections.abc import Iterator
 
 from saltext.reconcile.model.answers import Change, Check, Explained, ExplainedResult, Explanation, Replay
 from saltext.reconcile.text import listing
 
-# A tone and a text. The tone is a status, "title" or "plain".
+# A line is a tone and a text. The tone is a status, "title" or "plain".
 Line = tuple[str, str]
 
 _HEADINGS = {
@@ -103,7 +103,7 @@ def _replay(answer: Replay) -> Iterator[Line]:
             change = f"{_by(group.was, group.was_policy)} -> {_by(group.becomes, group.policy)}"
             reboot = ", reboot" if group.reboot else ""
             yield group.becomes, f"  {group.count:,} x {scope}{group.what}: {change}{reboot}"
-            # What is worth a look is the failure: the one that would be forgiven, or the new one.
+            # The failure's reason is shown, whether it would be forgiven or would be new.
             if reason := group.was_reason if way == "red_to_green" else group.reason:
                 yield "plain", f"      {reason}"
             samples = (" ".join(filter(None, (each.jid, each.minion))) for each in group.samples[:3])

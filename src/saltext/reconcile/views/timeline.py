@@ -1,4 +1,4 @@
-"""The HTML report's timeline: when each step ran, and when the returns came."""
+"""Builds the HTML report's timeline, which shows when each step ran and when the returns came."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ _TICKS = 200
 class Lane(NamedTuple):
     label: str
     outcome: Outcome
-    # None if it did not run, or did not return.
+    # This is None if it did not run, or did not return.
     span: tuple[float, float] | None
     returns: list[float]
     note: str
@@ -28,7 +28,7 @@ class Timeline(NamedTuple):
     """Its times are percentages of the whole."""
 
     lanes: list[Lane]
-    # The labels at each quarter.
+    # There is a label at each quarter.
     axis: list[str]
 
 

@@ -1,4 +1,4 @@
-"""The sentences that the terminal and the reports share. All that they return is sanitized text."""
+"""Writes the sentences that the terminal and the reports share. All of them are sanitized."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import Group, Groups
 from saltext.reconcile.views.table import UNKNOWN, Column, Outcome
 
-# An id that Salt's command line passes on as it is.
+# Salt's command line passes such an id on unchanged.
 _PLAIN_ID = re.compile(r"[A-Za-z][\w.@-]{0,200}", re.ASCII)
 
 
@@ -33,7 +33,7 @@ def moment(timestamp: str | None) -> str:
 
 
 def what(job: Job) -> str:
-    """The function and its arguments, the same from run to run."""
+    """Give the function and its arguments, which are the same from run to run."""
     texts = () if job.function.startswith(SECRETIVE) else read_arguments(job.args).texts()
     args = [each for each in texts if not each.startswith("orchestration_jid=")]
     return sanitize.name(" ".join([job.function.removeprefix("runner."), *args]), 100)
@@ -56,7 +56,7 @@ def status_word(outcome: Outcome) -> str:
 
 
 def by_status(words: Iterable[str]) -> dict[str, int]:
-    """How often each status occurs, the best first."""
+    """Count each status, the best first."""
     found = Counter(words)
     return {status: found[status] for status in (*STATUSES, "skipped") if status in found}
 
@@ -74,7 +74,7 @@ def took(step: Column) -> str:
 
 
 def tally(job: Job, table: list[Column]) -> tuple[str, dict[str, int]]:
-    """What the job is made of, `minion` or `step`, and how many of them have each status."""
+    """Say whether the job is made of minions or steps, and how many of them have each status."""
     if not job.steps:
         return "minion", dict(job.summary)
     return "step", by_status(status_word(column.own.whole) for column in table if column.path)
@@ -98,12 +98,12 @@ def flags(job: Job) -> list[str]:
 
 
 def rewrite(outcome: Outcome) -> str:
-    """Raw and effective."""
+    """Say what Salt first said, and what it became."""
     return f"now {outcome.status}" if outcome.raw == UNKNOWN else f"{outcome.raw_in_words} -> {outcome.status}"
 
 
 def extra_lines(group: Group) -> list[str]:
-    """What there is to add to a failure's reason."""
+    """List the lines that follow a failure's reason."""
     outcome, found = group.outcome, []
     if group.varies:
         found.append(f"As on {sanitize.name(group.minions[0])}. The other reasons differ only in names, times or ids.")
@@ -119,7 +119,7 @@ def extra_lines(group: Group) -> list[str]:
 
 
 def notes(job: Job, table: list[Column]) -> list[str]:
-    """The document's notes, after any budget that was overspent."""
+    """List each budget that was overspent, and then the job's notes."""
     overspent = [each for column in table if column.excuse is None for each in column.overspent]
     return [sanitize.line(note) for note in dict.fromkeys([*overspent, *job.notes])]
 
@@ -131,7 +131,7 @@ def next_command(job: Job, groups: Groups) -> str:
     if job.status == "running":
         return f"salt-run reconcile.lookup_jid {jid} wait=300"
     if job.status in ("busy", "offline") and not job.steps and job.tgt and "failed" not in job.summary:
-        # Not `only=offline`, which would also take the minions that had begun the job.
+        # `only=offline` is not added, since it would also take the minions that had begun the job.
         return f"salt-run reconcile.rerun {jid}"
     telling = groups.failures or groups.rewrites or groups.audited
     if not telling and job.status in PASSING:

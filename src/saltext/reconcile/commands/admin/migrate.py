@@ -1,4 +1,4 @@
-"""`migrate`: copies an SQLite ledger into PostgreSQL. A job arrives whole or not at all, and twice does no harm."""
+"""`migrate`: copies an SQLite ledger into PostgreSQL. Each job is copied whole, and a second run does no harm."""
 
 import contextlib
 import sys
@@ -94,7 +94,7 @@ def _copy(old: Database, new: Database, jids: list[str], progress: _Progress) ->
 
 
 def _keys(database: Database, jids: list[str]) -> set[tuple[object, ...]]:
-    """A key for each record of these jobs, with the jid first. Counts would not do: other masters add their own."""
+    """List a key for each record of these jobs, with the jid first. Other masters add records, so counts mislead."""
     among = f"jid IN ({', '.join('?' * len(jids))})"
     queries = (
         f"SELECT jid FROM reconcile_jobs WHERE {among} AND info IS NOT NULL",

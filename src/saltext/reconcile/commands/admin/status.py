@@ -51,7 +51,7 @@ def status(config: MasterConfig) -> Status:
     with ledger_reader(config) as reader:
         policies = _policies(config, reader)
         ledger = _ledger(config, reader, saved["unrecorded"])
-        reader.shared(lambda shared: shared.masters(0))  # So that `gaps` says whether PostgreSQL answers.
+        reader.shared(lambda shared: shared.masters(0))  # This read makes `gaps` say whether PostgreSQL answers.
         masters = {
             name: MasterStatus(each.revision, _when(each.seen))
             for name, each in other_masters.last_known(config).items()

@@ -62,7 +62,7 @@ def run(lookup: Lookup, order: Order, timeout: float | None, fail_on: Collection
             if order.batch is not None:
                 return _run_in_batches(lookup, client, order, timeout, fail_on)
             sent = client.pub(order.tgt, order.fun, order.args, order.tgt_type, **order.extra)
-    except salt.exceptions.SaltInvocationError as error:  # Such as a nodegroup that is not defined.
+    except salt.exceptions.SaltInvocationError as error:  # For example, a nodegroup is not defined.
         raise CommandError(f"tgt: {brief(error)}. Nothing was sent.", EXIT_NOT_FOUND) from None
     except salt.exceptions.SaltException as error:
         raise CommandError(f"The job could not be published: {brief(error)}", 1) from None

@@ -12,7 +12,7 @@ from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.text import listing
 
-# Long enough for a master to be restarted.
+# This is long enough for a master to be restarted.
 _UNFOLLOWED_SECONDS = 300
 
 

@@ -20,19 +20,19 @@ from saltext.reconcile.policy.store import MASTER
 
 
 def check(config: MasterConfig, file: object, strict: object) -> Check:
-    """Exits 1 on any error or failed example, and if `strict` on any warning."""
+    """It exits 1 on any error or failed example, and with `strict` on any warning."""
     strict = read_flag("strict", strict)
     reading = read_master_pillar(config) if file is None else read_files(config, file)
     errors, warnings, notes = reading.errors, reading.warnings, []
     policies = reading.policies or EMPTY
     compiled, today = Policies(policies), utc_date()
 
-    def placed(doubt: lint.Doubt) -> Problem:
-        return reading.sources.problem(doubt.kind, ("reconcile", *doubt.keys), doubt.message)
+    def located(mistake: lint.Mistake) -> Problem:
+        return reading.sources.problem(mistake.kind, ("reconcile", *mistake.keys), mistake.message)
 
-    warnings += map(placed, lint.doubts(policies, compiled.layer, today))
-    for doubt in _run_examples(compiled, today):
-        (errors if doubt.kind == "example" else warnings).append(placed(doubt))
+    warnings += map(located, lint.likely_mistakes(policies, compiled.layer, today))
+    for mistake in _run_examples(compiled, today):
+        (errors if mistake.kind == "example" else warnings).append(located(mistake))
     revision = language.revision(policies) if reading.policies else None
     if file is None and revision and config.configured and revision != policy_store(config).revision(MASTER):
         notes.append("These are not the policies in force. salt-run reconcile.refresh puts them in force.")
@@ -46,8 +46,8 @@ def check(config: MasterConfig, file: object, strict: object) -> Check:
     return Check(int(bool(errors or (strict and warnings))), files, revision, counts, errors, warnings, notes)
 
 
-def _run_examples(compiled: Policies, today: str) -> Iterator[lint.Doubt]:
-    """Each example meets the whole set. Its own policy counts even if it is audited or has expired."""
+def _run_examples(compiled: Policies, today: str) -> Iterator[lint.Mistake]:
+    """Try each example against all the policies. Its own policy counts even if it is audited or has expired."""
     live = Rulebook(compiled)
     for rule in compiled.layer.rules:
         examples = compiled.spec["policies"][rule.name].get("examples", ())
@@ -57,22 +57,22 @@ def _run_examples(compiled: Policies, today: str) -> Iterator[lint.Doubt]:
         tried = [_run_example(example, rule, book, day) for example in examples]
         for number, (_, complaint) in enumerate(tried, 1):
             if complaint:
-                yield lint.Doubt("example", (*keys, str(number)), complaint)
+                yield lint.Mistake("example", (*keys, str(number)), complaint)
         if tried and not any(policy == rule.name or complaint for policy, complaint in tried):
             message = "It decides none of its examples, so they would hold without it. Add one that it decides."
-            yield lint.Doubt("untested", keys, message)
+            yield lint.Mistake("untested", keys, message)
 
 
 def _run_example(example: Mapping[str, Any], rule: Rule, book: Rulebook, today: str) -> tuple[str | None, str | None]:
-    """The rule that decided the example, and what is wrong if anything is."""
-    witness = RecordingRulebook(book)
-    verdict = try_example(example, witness, today)
+    """Return the rule that decided the example, and what is wrong if anything is."""
+    recording = RecordingRulebook(book)
+    verdict = try_example(example, recording, today)
     if verdict.status != example["expect"]:
         wrong = f"Expected {example['expect']}, got {verdict.status} from {verdict.policy or 'Salt, with no rule'}."
     elif verdict.reboot != example.get("reboot", verdict.reboot):
         wrong = f"Expected reboot to be {str(example['reboot']).lower()}, and it is not."
     else:
         return verdict.policy, None
-    misses = [misses_of(rule, result, status, today) for result, status in witness.seen]
+    misses = [misses_of(rule, result, status, today) for result, status in recording.seen]
     why = "".join(f" {miss.key}: {miss.text}" for miss in min(misses, key=len, default=[]))
     return verdict.policy, f"{wrong}{why} Correct the policy or the example."

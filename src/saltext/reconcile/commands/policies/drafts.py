@@ -4,7 +4,7 @@ import glob
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import yaml
@@ -17,19 +17,19 @@ from saltext.reconcile.text import as_text, brief
 
 _MAX_LINE = 200
 _MAX_VALUE = 1000
-# What differs each time that the same thing goes wrong: dates, times, durations, process ids and long numbers.
+# These differ each time that the same thing goes wrong: dates, times, durations, process ids and long numbers.
 _VARYING = re.compile(r"(\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d:\d\d(?:[.,]\d+)?|\d+\.\d+(?= ?m?s)|(?<=\[)\d+(?=\]:)|\d{6,})")
 _JINJA_OPENS = re.compile(r"\{(?=[{%#])")
 _OTHER_OUTPUT = "Some other error"
 
 
 def draft(finding: Finding, minion: str, as_step: bool = False) -> dict[str, Any] | None:
-    """A policy for this failure on this minion, with examples to choose from. None if nothing sets it apart."""
+    """Draft a policy for this failure, with examples to choose from. Return None if nothing sets the failure apart."""
     result = finding.result
     about = _identity(result, as_step)
-    when: dict[str, Any] = {"retcode": result.retcode} if result.retcode else {"status": finding.status}
-    evidence: dict[str, Any] = {"retcode": 1 if result.retcode is None else result.retcode}
-    if line := _telling_line(result):
+    when: dict[str, object] = {"retcode": result.retcode} if result.retcode else {"status": finding.status}
+    evidence: dict[str, object] = {"retcode": 1 if result.retcode is None else result.retcode}
+    if line := _last_message(result):
         when["output"] = _pattern(line)
         evidence["output"] = line[:_MAX_LINE]
     elif not result.retcode:
@@ -62,7 +62,7 @@ def draft(finding: Finding, minion: str, as_step: bool = False) -> dict[str, Any
 
 
 def name_for(policy: dict[str, Any]) -> str:
-    """The same name for the same failure, whichever minions had it."""
+    """Give the same name to the same failure, whichever minions had it."""
     match = {key: value for key, value in policy["match"].items() if key != "minion"}
     subject = match.get("id") or read_command(match.get("command", "")).tool or match.get("fun", "")
     words = re.findall("[a-z0-9]+", subject.lower())
@@ -81,12 +81,12 @@ def _identity(result: Result, as_step: bool) -> dict[str, str]:
         keys["command"] = result.command.text
     else:
         keys["args"] = next((arg for arg in result.args if arg.strip() and REDACTED not in arg), None)
-    # A policy's text is trimmed, so what has white space at an end cannot be named.
+    # A policy's text is trimmed, so it cannot match a value that starts or ends with white space.
     return {key: as_text(value) for key, value in keys.items() if value and value == value.strip()}
 
 
-def _telling_line(result: Result) -> str:
-    """The last line of stderr, or else of stdout, or else of the comment."""
+def _last_message(result: Result) -> str:
+    """Give the last line of stderr, or else of stdout, or else of the comment."""
     texts = [text.decode(errors="replace") for text in result.searched]
     if result.id is not None and isinstance(result.value, dict) and "changes" in result.value and texts:
         # A command's state has the same comment however it failed.
@@ -104,7 +104,7 @@ def _pattern(line: str) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
 
@@ -116,8 +116,8 @@ def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
 _Dumper.add_representer(str, _represent_text)
 
 
-def as_pillar(comments: Iterable[str], reconcile: dict[str, Any]) -> str:
-    """ASCII in which Jinja finds no tag, since Salt renders a pillar file before it parses it."""
+def as_pillar(comments: Iterable[str], reconcile: Mapping[str, object]) -> str:
+    """Write ASCII in which Jinja finds no tag, since Salt renders a pillar file before it parses it."""
     lines = [re.sub("[^ -~]", lambda odd: ascii(odd[0])[1:-1], brief(comment, 600)) for comment in comments]
     head = "".join(f"# {_JINJA_OPENS.sub('{ ', line)}\n" for line in lines)
     body = yaml.dump({"reconcile": reconcile}, Dumper=_Dumper, sort_keys=False, width=2**30) if reconcile else ""

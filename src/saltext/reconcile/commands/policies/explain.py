@@ -1,4 +1,4 @@
-"""`explain`: which rule decided each result of a job, and why each near miss did not."""
+"""`explain`: says which rule decided each result of a job, and why each near miss did not."""
 
 import contextlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -109,7 +109,7 @@ def _book(config: MasterConfig, case: Case) -> tuple[Rulebook, list[str]]:
 
 
 def _differences(case: Case, again: Verdict) -> Iterator[str]:
-    """Accounts for any difference between the recorded verdict and the one that its rules give now."""
+    """Explain any difference between the recorded verdict and the one that its rules give now."""
     if case.audit:
         yield f"With audited rules in force it would have been {_by(case.audit)}."
     if again[:2] == case.verdict[:2] or case.book is None or case.raw is None:
@@ -131,7 +131,7 @@ def _by(verdict: Verdict) -> str:
 
 
 def _overruled(config: MasterConfig, book: Rulebook) -> Iterator[str]:
-    """The minion's own policies that the book left out."""
+    """Name the minion's own policies that were ignored."""
     master, _, own = book.revision.partition("+")
     with contextlib.suppress(OSError):
         taken = {rule.name for rule in policies_of(book) if rule.origin == "minion"}
@@ -142,7 +142,7 @@ def _overruled(config: MasterConfig, book: Rulebook) -> Iterator[str]:
 
 
 def _results(reevaluation: Reevaluation, book: Rulebook, today: str, notes: list[str]) -> list[ExplainedResult]:
-    """The notable results, and any other that a rule came close to."""
+    """Explain the results that were rewritten or did not pass, and any other that a rule nearly matched."""
     results: list[ExplainedResult] = []
     findings = sorted(
         reevaluation.findings, key=lambda f: (f.verdict.passed, f.result.skipped, f.verdict.policy is None)

@@ -1,4 +1,4 @@
-"""What is valid in a set of policies, and probably not what its author meant."""
+"""Warns of policies that are valid, but probably do not do what their author meant."""
 
 import datetime
 import re
@@ -14,13 +14,13 @@ from saltext.reconcile.policy.rules import STEP_KEYS, Rule, match_misses
 from saltext.reconcile.policy.shell import read_command
 
 EXPIRY_NOTICE_DAYS = 14
-# A policy that forgives this many exit codes tells none of them apart.
+# A policy that forgives this many exit codes is too broad.
 MANY_CODES = 100
 
 _FAILED = Verdict("failed")
 _ODD = "zq0"
-# Failures that no author has in mind. A match that picks one picks anything of its kind.
-_STRANGERS = [
+# These failures are made up. A `match` that fits one of them fits any command or state of its kind.
+_MADE_UP_FAILURES = [
     *(
         Result("", f"cmd.{name}", (line,), None, _FAILED, command=read_command(line))
         for name in ("run", "run_all", "shell", "retcode", "script")
@@ -34,15 +34,15 @@ _STRANGERS = [
 ]
 
 
-class Doubt(NamedTuple):
+class Mistake(NamedTuple):
     kind: str
-    # The keys that lead to it, below `reconcile`.
+    # These keys lead to the doubtful value, below `reconcile`.
     keys: tuple[str, ...]
     message: str
 
 
-def doubts(policies: PolicySet, layer: Layer, today: str) -> Iterator[Doubt]:
-    """`layer` is the policies, compiled."""
+def likely_mistakes(policies: PolicySet, layer: Layer, today: str) -> Iterator[Mistake]:
+    """`layer` holds the same policies, compiled."""
     for rule in layer.rules:
         keys = ("policies", rule.name)
         yield from _expiry(keys, rule.expires, today)
@@ -53,7 +53,7 @@ def doubts(policies: PolicySet, layer: Layer, today: str) -> Iterator[Doubt]:
                 f"It can never decide: {winner.name} fits whatever it fits, and {why_first(winner, rule)}. "
                 "Remove it, or give it a higher priority."
             )
-            yield Doubt("shadowed", keys, message)
+            yield Mistake("shadowed", keys, message)
     for name, budget in policies["budgets"].items():
         keys = ("budgets", name)
         yield from _expiry(keys, budget.get("expires"), today)
@@ -61,11 +61,11 @@ def doubts(policies: PolicySet, layer: Layer, today: str) -> Iterator[Doubt]:
         for kind in ("failed", "missing"):
             if isinstance(share := budget.get(kind), str) and float(share.rstrip("%")) > 50:
                 message = f"It passes a job with {share} of its minions {kind}. Allow half at most."
-                yield Doubt("too-broad", (*keys, kind), message)
+                yield Mistake("too-broad", (*keys, kind), message)
 
 
 def why_first(winner: Rule, loser: Rule) -> str:
-    """What puts one policy ahead of another."""
+    """Say why one policy takes precedence over another."""
     if winner.priority != loser.priority:
         return f"has a higher priority ({winner.priority} against {loser.priority})"
     if RANK[winner.outcome] != RANK[loser.outcome]:
@@ -73,17 +73,19 @@ def why_first(winner: Rule, loser: Rule) -> str:
     return "has the same priority and outcome, and comes first by name"
 
 
-def _expiry(keys: tuple[str, ...], expires: str | None, today: str) -> Iterator[Doubt]:
+def _expiry(keys: tuple[str, ...], expires: str | None, today: str) -> Iterator[Mistake]:
     if expires is None:
         return
     left = (datetime.date.fromisoformat(expires) - datetime.date.fromisoformat(today)).days
     if left < 0:
-        yield Doubt("expired", (*keys, "expires"), f"It has not applied since {expires}. Remove it, or move the date.")
+        yield Mistake(
+            "expired", (*keys, "expires"), f"It has not applied since {expires}. Remove it, or move the date."
+        )
     elif left <= EXPIRY_NOTICE_DAYS:
-        yield Doubt("expiring", (*keys, "expires"), f"Its last day is {expires}. Fix the cause, or move the date.")
+        yield Mistake("expiring", (*keys, "expires"), f"Its last day is {expires}. Fix the cause, or move the date.")
 
 
-def _curly_quotes(keys: tuple[str, ...], spec: dict[str, Any]) -> Iterator[Doubt]:
+def _curly_quotes(keys: tuple[str, ...], spec: dict[str, Any]) -> Iterator[Mistake]:
     for section in ("match", "when"):
         for key, value in spec.get(section, {}).items():
             texts = [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)]
@@ -96,10 +98,10 @@ def _curly_quotes(keys: tuple[str, ...], spec: dict[str, Any]) -> Iterator[Doubt
                 )
             else:
                 continue
-            yield Doubt("odd-character", (*keys, section, key), message)
+            yield Mistake("odd-character", (*keys, section, key), message)
 
 
-def _too_broad(keys: tuple[str, ...], rule: Rule) -> Iterator[Doubt]:
+def _too_broad(keys: tuple[str, ...], rule: Rule) -> Iterator[Mistake]:
     when = rule.when
     codes = when.get("retcode")
     if rule.outcome not in PASSING or PASSING.issuperset(when.get("status", ["failed"])) or codes == [(0, 0)]:
@@ -108,27 +110,27 @@ def _too_broad(keys: tuple[str, ...], rule: Rule) -> Iterator[Doubt]:
         return
     if "crashed" in when.get("status", ()):
         message = "It forgives a crash, after which nobody knows what was applied. Remove crashed."
-        yield Doubt("too-broad", (*keys, "when", "status"), message)
+        yield Mistake("too-broad", (*keys, "when", "status"), message)
     tests_text = "output" in when and not any(regex(when["output"]).search(text) for text in (b"", b"zq0 zq0"))
     if "output" in when and not tests_text:
         message = "The pattern is found in any output. Look for a stray | or *, and spell out the harmless message."
-        yield Doubt("too-broad", (*keys, "when", "output"), message)
+        yield Mistake("too-broad", (*keys, "when", "output"), message)
     if tests_text or "query" in when:
         return
     pinned = any(not WILDCARD.search("".join(rule.match.get(key, "*"))) for key in ("id", "name", "command"))
-    if any(set(match_misses(rule.match, stranger, True)) <= {"minion"} for stranger in _STRANGERS):
+    if any(set(match_misses(rule.match, failure, True)) <= {"minion"} for failure in _MADE_UP_FAILURES):
         message = "It picks any command or state, whatever that does. Add command, id or name, or test the output."
-        yield Doubt("too-broad", (*keys, "match"), message)
+        yield Mistake("too-broad", (*keys, "match"), message)
     elif codes and (count := sum(high - low + 1 for low, high in codes)) >= MANY_CODES:
         message = f"It forgives {count} exit codes. List the harmless ones, or test the output."
-        yield Doubt("too-broad", (*keys, "when", "retcode"), message)
+        yield Mistake("too-broad", (*keys, "when", "retcode"), message)
     elif not codes and "output" not in when and not pinned:
         message = "It forgives nearly any failure of all that it matches. Add retcode or output, or name one id."
-        yield Doubt("too-broad", (*keys, "when"), message)
+        yield Mistake("too-broad", (*keys, "when"), message)
 
 
 def _shadow(rule: Rule, layer: Layer, today: str) -> Rule | None:
-    """A policy that beats `rule` wherever that fits. It looks for plain cases only, so it never accuses wrongly."""
+    """Find a policy that wins wherever `rule` fits. Only clear cases are reported, so there are no false alarms."""
     sample = {key: globs[0] for key, globs in rule.match.items()}
     command = read_command(sample["command"]) if "command" in sample else None
     job = sample.get("minion", ""), sample.get("fun", ""), (sample.get("args", ""),)
@@ -159,7 +161,7 @@ def _covers(wide: Rule, narrow: Rule) -> bool:
         if not holds:
             return False
     for key, globs in wide.match.items():
-        # A passing policy declines the pipelines that a failing one, or one that spells them out, takes.
+        # A policy that forgives matches a pipeline only if it spells it out. A policy that fails matches it anyway.
         declines = key == "command" and wide.outcome in PASSING
         if key not in narrow.match or (declines and narrow.outcome not in PASSING):
             return False

@@ -18,7 +18,7 @@ from saltext.reconcile.policy.shipped import preset_names
 from saltext.reconcile.text import as_text, brief, last_line, listing
 
 _ALIKE = 0.6
-_SIGNS = {"timed-out": "it was killed at its timeout", "missing-script": "its script was not fetched or started"}
+_KNOWN_FAULTS = {"timed-out": "it was killed at its timeout", "missing-script": "its script was not fetched or started"}
 
 
 class CloseRule(NamedTuple):
@@ -28,12 +28,12 @@ class CloseRule(NamedTuple):
 
 @functools.cache
 def all_shipped() -> Rulebook:
-    """Every preset and built-in rule, and no policy."""
+    """Build a rulebook that has every preset and built-in rule, and no policy."""
     return Rulebook(Policies({**EMPTY, "presets": dict.fromkeys(preset_names(), True)}))
 
 
 def near_misses(finding: Finding, book: Rulebook, today: str) -> list[CloseRule]:
-    """The rules that came close to deciding this result, the closest first."""
+    """List the rules that came close to deciding this result, the closest first."""
     found = [*_policies(finding, book, today), *(() if finding.whole_run else _shipped(finding, book, today))]
     return sorted(found, key=lambda near: (sum(m.key.startswith("match.") for m in near.misses), len(near.misses)))
 
@@ -59,15 +59,15 @@ def _policies(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRul
         misses = misses_of(rule, result, finding.status, today)
         if not book.in_force(rule):
             misses.append(_not_in_force(rule))
-        yield CloseRule(rule, misses or [_beaten(rule, finding)])
+        yield CloseRule(rule, misses or [_why_it_lost(rule, finding)])
 
 
 def _is_near(rule: Rule, keys: list[str], result: Result) -> bool:
-    """All of `match` held; or all else did, and the one key that missed leaves the rule recognisably about this."""
+    """A rule is near if all of `match` held, or if only one key missed and the rule still seems meant for this."""
     missed = [key.removeprefix("match.") for key in keys if key.startswith("match.")]
     if len(missed) != 1:
         return not missed
-    if _declined(rule, missed[0], result):
+    if _fits_part_of_pipeline(rule, missed[0], result):
         return True
     if len(keys) > 1:
         return False
@@ -83,8 +83,8 @@ def _is_near(rule: Rule, keys: list[str], result: Result) -> bool:
     )
 
 
-def _declined(rule: Rule, key: str, result: Result) -> bool:
-    """Whether the key would hold for one of the programs in this pipeline or list."""
+def _fits_part_of_pipeline(rule: Rule, key: str, result: Result) -> bool:
+    """Tell whether the key would hold for one of the programs in this pipeline or list."""
     command = result.command
     if command is None or not command.operators or key not in ("command", "tool"):
         return False
@@ -100,8 +100,8 @@ def _not_in_force(rule: Rule) -> Miss:
     return Miss("replaced", "A policy of the same name in the minion's own pillar replaces it.")
 
 
-def _beaten(rule: Rule, finding: Finding) -> Miss:
-    """Why a policy that fits, and is in force, did not have the last word."""
+def _why_it_lost(rule: Rule, finding: Finding) -> Miss:
+    """Say why a policy that fits, and is in force, did not decide the result."""
     winner = finding.decision.rule
     if rule is winner:
         return Miss("skipped-work", f"It fits, and skipped work keeps the result red. {finding.verdict.reason}")
@@ -120,7 +120,7 @@ def _beaten(rule: Rule, finding: Finding) -> Miss:
 
 
 def _shipped(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRule]:
-    """For each preset and built-in, its rule that came closest."""
+    """Yield the closest rule of each preset and built-in."""
     result, verdict = finding.result, finding.verdict
     status = result.salt_verdict.status
     on = {rule.name for layer in book.shipped_layers for rule in layer.rules}
@@ -128,7 +128,7 @@ def _shipped(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRule
     for layer in all_shipped().shipped_layers:
         for rule in layer.index.candidates(result) if verdict.passed else layer.rules:
             keys = list(rule.misses(result, status, today))
-            declined = "match.tool" in keys and _declined(rule, "tool", result)
+            declined = "match.tool" in keys and _fits_part_of_pipeline(rule, "tool", result)
             if declined:
                 keys = [key for key in keys if key == "match.tool" or not key.startswith("match.")]
             forgives = not verdict.passed and rule.outcome in PASSING and "tool" in rule.match
@@ -146,7 +146,7 @@ def _shipped(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRule
             text = f"It fits, but {winner} outranks it: policies come first, then presets, then built-in rules."
             yield CloseRule(rule, [Miss("outranked", text, actual=winner)])
         elif verdict != finding.decision.verdict:
-            yield CloseRule(rule, [_beaten(finding.decision.rule or rule, finding)])
+            yield CloseRule(rule, [_why_it_lost(finding.decision.rule or rule, finding)])
 
 
 def _same_tool(rule: Rule, keys: list[str], result: Result) -> bool:
@@ -179,7 +179,7 @@ def _describe(key: str, rule: Rule, result: Result, status: str, today: str) -> 
 
 def _match_miss(name: str, rule: Rule, result: Result) -> Miss:
     wanted, actual = rule.match[name], _actual(name, result)
-    if result.command and _declined(rule, name, result):
+    if result.command and _fits_part_of_pipeline(rule, name, result):
         operators = listing(map(repr, set(result.command.operators)))
         text = (
             f"The command is a pipeline or a list ({operators}), so its exit code may be another program's. "
@@ -200,7 +200,7 @@ def _match_miss(name: str, rule: Rule, result: Result) -> Miss:
 
 
 def _when_miss(name: str, wanted: Any, result: Result, status: str) -> Miss:
-    actual: Any = status
+    actual: object = status
     if name == "retcode":
         wanted, actual = [low if low == high else f"{low}-{high}" for low, high in wanted], result.retcode
         got = f"no exit code: {why_no_exit_code(result)}" if actual is None else actual
@@ -237,10 +237,10 @@ def _line_with(pattern: str, result: Result) -> str | None:
 
 
 def why_no_exit_code(result: Result) -> str:
-    """Why no `retcode` can match this result, whatever number Salt reported."""
+    """Say why no `retcode` can match this result, whatever number Salt reported."""
     endings = " ".join(as_text(text[-200:]) for text in result.texts)
-    if result.known_fault in _SIGNS:
-        return _SIGNS[result.known_fault]
+    if result.known_fault in _KNOWN_FAULTS:
+        return _KNOWN_FAULTS[result.known_fault]
     if result.skipped:
         return "the state was skipped"
     if "check_cmd determined" in endings:
@@ -248,7 +248,7 @@ def why_no_exit_code(result: Result) -> str:
     if result.command is None:
         return "no command ran"
     if "Timed out after" in endings:
-        return _SIGNS["timed-out"]
+        return _KNOWN_FAULTS["timed-out"]
     if not any(result.texts[:2] if result.id is None else result.texts[:-1]) and result.texts[1:]:
         return "with no output, the number may be Salt's own for a timeout or a command that never started"
     return "the command never ran, or did not run to its end"

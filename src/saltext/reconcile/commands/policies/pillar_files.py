@@ -26,7 +26,7 @@ from saltext.reconcile.text import brief, listing
 _WIDE = {"UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)}
 _RENDER_FAILED = re.compile(r"Rendering SLS '(.*?)' failed, render error:\n(.*)", re.S)
 _MARK = re.compile(r'\s*in "<[\w ]+>", (?:line (\d+), column|position) \d+:?|; line (\d+)')
-# Words of the parser's complaint, and what to do about it.
+# Each key is a part of a parser's error message, and its value is the fix.
 _FIXES = {
     "conflicting ID": "The key is there twice. Merge the two, or rename one.",
     "escape": "Put a pattern in single quotes, where a backslash is a backslash.",
@@ -80,7 +80,7 @@ def read_files(config: MasterConfig, file: object) -> Reading:
     return reading.validate(merged.get("reconcile"))
 
 
-class _Inbox(PolicyStore):
+class _CapturingStore(PolicyStore):
     """Takes a compiled pillar from the process that compiled it, and puts nothing in force."""
 
     def __init__(self, folder: Path) -> None:
@@ -101,10 +101,10 @@ def read_master_pillar(config: MasterConfig) -> Reading:
     roots = [root for env in config.opts["pillar_roots"].values() for root in env]
     reading = Reading(Sources(path for root in roots for path in sorted(Path(root).rglob("*.sls"))))
     with tempfile.TemporaryDirectory() as folder:
-        inbox = _Inbox(Path(folder))
-        refresh(config, inbox, [MASTER])
-        problems = inbox.refusal(MASTER).get("problems")
-        pillar = {} if problems else unpack(inbox.file.read_bytes())
+        store = _CapturingStore(Path(folder))
+        refresh(config, store, [MASTER])
+        problems = store.refusal(MASTER).get("problems")
+        pillar = {} if problems else unpack(store.file.read_bytes())
     if errors := pillar.get("_errors"):
         hint = "reconcile.check file=PATH shows the line."
         problems = [
@@ -136,7 +136,7 @@ def _paths(file: object) -> list[Path]:
 
 
 def _unreadable(path: Path) -> Problem | None:
-    """Why Salt could not take this file for text."""
+    """Say why Salt could not read this file as text, if it could not."""
     fix = "Salt's pillar reads only UTF-8. Save it as that."
     try:
         data = path.read_bytes()
@@ -175,7 +175,7 @@ class _Compiler:
         find = compiler.client.get_state
 
         def get_state(sls: str, *args: object, **kwargs: object) -> dict[str, Any]:
-            # A file that is given may have any name, which Salt could not always find by.
+            # A file from `file=` may have a name that Salt cannot look up as an SLS.
             if path := self._files.get(sls):
                 return {"source": f"salt://{sls.replace('.', '/')}/{path.name}", "dest": os.path.abspath(path)}
             found: dict[str, Any] = find(sls, *args, **kwargs)
@@ -211,7 +211,7 @@ class _Compiler:
         cause = brief(_MARK.sub(",", complaint)).rstrip(",. ")
         text = self._reading.sources.text(path)
         fix = next((fix for words, fix in _FIXES.items() if words in cause), "Check the indentation and the quotes.")
-        # Salt drops the line of some complaints, and counts the others' after Jinja.
+        # Salt gives no line for some errors. For the others it counts lines after Jinja has run.
         if written := self._reading.sources.broken_line(path, complaint):
             line = written
         elif line and "{%" in text and "Jinja" not in cause:
@@ -253,7 +253,7 @@ def _quiet(*loggers: str) -> Iterator[None]:
 
 
 def _misplaced(path: Path, pillar: Mapping[str, object], sources: Sources) -> Iterator[Problem]:
-    """What is valid YAML, and yet holds no policies where its author meant some."""
+    """Warn of a file that is valid YAML, but has its policies in the wrong place or has none."""
     keys = [str(key) for key in pillar]
     if odd := [key for key in keys if key != key.strip("\xa0\ufeff\u200b\u3000")]:
         message = f"The key {odd[0]!a} has an invisible character, which YAML takes for a letter. Type the line again."
@@ -268,7 +268,7 @@ def _misplaced(path: Path, pillar: Mapping[str, object], sources: Sources) -> It
 
 
 def _overwritten(path: Path, before: object, own: object, after: object) -> Iterator[Problem]:
-    """What merging this file did to the files before it."""
+    """Warn of what this file overwrites in the files before it."""
     if not isinstance(before, dict):
         return
     own, after = (each if isinstance(each, dict) else {} for each in (own, after))

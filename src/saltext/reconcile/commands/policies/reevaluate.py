@@ -1,4 +1,4 @@
-"""Puts a return before the evaluator again, and keeps what it saw of each result."""
+"""Evaluates a stored return again, and records which rules matched each result."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,13 +19,13 @@ class Finding(NamedTuple):
 
     result: Result
     verdict: Verdict
-    # What the rules made of it alone, before the rest of its run had a say.
+    # The rules decided this for the result alone, before the rest of its run was considered.
     decision: Decision
-    # Its status without policies.
+    # It would have this status without policies.
     status: str
-    # Whether it was judged before it reached the master.
+    # It was judged before it reached the master.
     earlier: bool = False
-    # Whether it is a whole state run, as a step's policies see it.
+    # It is a whole state run, as a step's policies see it.
     whole_run: bool = False
 
     @property
@@ -43,7 +43,7 @@ class Reevaluation(NamedTuple):
 
 
 class RecordingRulebook(Rulebook):
-    """The same rules, noting each result that policies are tried on, with its status without them."""
+    """A copy of a rulebook that records each result that policies are tried on, and its status without them."""
 
     def __init__(self, book: Rulebook) -> None:
         self.__dict__.update(book.__dict__)
@@ -55,7 +55,7 @@ class RecordingRulebook(Rulebook):
 
 
 def reevaluate(ret: Return, book: Rulebook, run_context: RunContext, step: DeclaredStep | None = None) -> Reevaluation:
-    """The verdict on `ret`, or on it as one minion's part in `step`, with every result in it."""
+    """Judge `ret`, by itself or as one minion's part in `step`, and list every result in it."""
     judgement = judge(ret, book, run_context, thorough=True)
     findings = [
         Finding(
@@ -69,9 +69,9 @@ def reevaluate(ret: Return, book: Rulebook, run_context: RunContext, step: Decla
     ]
     if step is None:
         return Reevaluation(judgement.verdict, findings)
-    witness = RecordingRulebook(book)
-    verdict = judge_member(step, ret, witness, run_context).verdict
-    result, status = witness.seen[-1]
+    recording = RecordingRulebook(book)
+    verdict = judge_member(step, ret, recording, run_context).verdict
+    result, status = recording.seen[-1]
     whole_run = not judgement.parts or judgement.parts[0].tag is not None
     fitting = book.fitting_policies(result, status, run_context.today)
     rule = next((rule for rule in fitting if rule.name == verdict.policy), None)
@@ -81,5 +81,5 @@ def reevaluate(ret: Return, book: Rulebook, run_context: RunContext, step: Decla
 
 
 def policies_of(book: Rulebook) -> Iterator[Rule]:
-    """Every policy that the book knows, in force or not."""
+    """Yield every policy in the rulebook, whether or not it is in force."""
     return (rule for layer in book.policy_layers for rule in layer.rules)

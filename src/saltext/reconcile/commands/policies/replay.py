@@ -1,4 +1,4 @@
-"""`replay`: which recorded verdicts a set of policies would change."""
+"""`replay`: shows which recorded verdicts a set of policies would change."""
 
 import time
 from collections import Counter
@@ -51,7 +51,7 @@ WHY_NOT = {
 
 
 def replay(config: MasterConfig, file: object, since: object, limit: object) -> Replay:
-    """Exits 0 whatever would change."""
+    """It exits 0 whatever would change."""
     wanted = Filter(since=read_time("since", since), limit=read_count("limit", limit))
     policies, notes = _policies(config, file)
     with Lookup(config) as lookup:
@@ -106,7 +106,7 @@ def _policies(config: MasterConfig, file: object) -> tuple[language.PolicySet, l
 class _Replay:
     def __init__(self, lookup: Lookup, proposal: Proposal) -> None:
         self._lookup, self._proposal = lookup, proposal
-        # A proposal is for the days to come, so what has expired by today does not count.
+        # The new policies are for future jobs, so those that have expired by today do not count.
         self._run_context = MasterJudge.of(lookup.config).run_context()
         self.replayed = 0
         self.left_out: Counter[str] = Counter()
@@ -129,7 +129,7 @@ class _Replay:
             self.groups[key] = structs.replace(group, count=group.count + 1, samples=samples)
 
     def _evidence(self, case: Case) -> Return | str:
-        """The form of the return from which the old rules give the recorded verdict, or else why there is none."""
+        """Find the form of the return from which the old rules give the recorded verdict, or say why there is none."""
         if case.raw is None or case.arrived is None:
             return "passed-not-kept" if case.verdict.passed and not case.verdict.policy else "failed-not-kept"
         if case.row.flags & STAND_IN:  # It comes from the job cache, which lacks what Salt first said.
@@ -161,7 +161,7 @@ class _Replay:
         new = judgement.verdict
         self._change("return", what, case.verdict, new, case.job.jid, case.minion)
         if case.book and not case.verdict.passed and not new.passed and len(judgement.all_parts()) > 1:
-            # The run stays red, which must not hide a state in it that changes sides.
+            # The run still fails, but a state in it may go from failing to passing, or the other way.
             self._states(case, reevaluate(ret, case.book, case.run_context), reevaluate(ret, book, self._run_context))
         return new
 
@@ -194,7 +194,7 @@ class _Replay:
         elif new is not None:
             self.replayed += 1
             old = step.verdict
-            # Where a step merely follows its minions, the rule's name for that says nothing new.
+            # A step that only repeats its minions' verdict has not changed just because it names no rule.
             if old.status != new.status or (new.policy and old.policy != new.policy):
                 self._change("step", f"{brief(step.id, 100)} ({step.state})", old, new, jid)
 

@@ -32,12 +32,12 @@ class Sources:
             return ""
 
     def problem(self, kind: str, keys: tuple[str, ...], message: str) -> Problem:
-        """A problem at `keys`, which start with `reconcile`. Its place is the last file that has most of them."""
+        """Locate a problem at `keys`, which start with `reconcile`, in the last file that has most of those keys."""
         named = len(keys) > 2 and keys[1] in ("policies", "budgets")
         problem = Problem(
             kind, message, None, None, keys[2] if named else None, ":".join(keys[3 if named else 0 :]) or None
         )
-        # A policy that a template names is on no line that can be told.
+        # If Jinja generates a policy's name, its line cannot be found.
         for depth in range(len(keys), 2 if named else 0, -1):
             for path in reversed(self.paths):
                 if line := self.line_in(path, keys[:depth]):
@@ -49,7 +49,7 @@ class Sources:
         return self._keys(path).get(tuple(map(brief, keys)))
 
     def broken_line(self, path: Path, complaint: str) -> int | None:
-        """The line on which YAML's parser makes this complaint of the file as it is written."""
+        """Find the line on which YAML's parser gives this error for the file as it is written."""
         text = self.text(path)
         try:
             _compose(text)
@@ -63,7 +63,7 @@ class Sources:
         return None
 
     def _index(self, path: Path) -> dict[tuple[str, ...], int]:
-        """The line of each key."""
+        """Map each key to its line."""
         text = self.text(path)
         if "reconcile" not in text and len(self.paths) > 1:
             return {}
@@ -72,7 +72,7 @@ class Sources:
         with contextlib.suppress(yaml.YAMLError):
             nodes: list[tuple[tuple[str, ...], yaml.Node | None]] = [((), _compose(text))]
             for keys, node in nodes:
-                if id(node) in seen:  # An alias, which may lead back to itself.
+                if id(node) in seen:  # This is an alias, which may lead back to itself.
                     continue
                 seen.add(id(node))
                 if isinstance(node, yaml.MappingNode):

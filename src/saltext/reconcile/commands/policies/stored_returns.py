@@ -1,4 +1,4 @@
-"""A recorded job's returns, with the rules and the date that they were judged by."""
+"""Loads a recorded job's returns, with the rules and the date that they were judged by."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -30,19 +30,19 @@ class Case:
 
     job: RecordedJob
     row: Row
-    # The verdict that stands in the ledger.
+    # This is the verdict in the ledger.
     verdict: Verdict
-    # What would have been, had audited rules been in force. None if that is the same.
+    # Audited rules would have given this verdict. It is None if they would have changed nothing.
     audit: Verdict | None
-    # The return as Salt first gave it. None for a silent minion, or if it is no longer kept.
+    # This is the return as Salt first gave it. It is None for a silent minion, or if it is no longer kept.
     raw: Return | None
-    # The same with the verdicts that states were given as they ran.
+    # This is the same return, with the verdicts that its states were given as they ran.
     arrived: Return | None
-    # The rules that it was judged by. None if this master no longer has them.
+    # It was judged by these rules. They are None if this master no longer has them.
     book: Rulebook | None
     run_context: RunContext
     step: DeclaredStep | None = None
-    # For a step: whether audited rules would have changed it, or the job behind it.
+    # Audited rules would have changed the step, or the job that the step started.
     audited: bool = False
 
     @property
@@ -55,7 +55,7 @@ class Case:
 
     @property
     def owner(self) -> str | None:
-        """Whose pillar adds to the master's policies for it."""
+        """Name the minion whose pillar adds to the master's policies for this return."""
         return MASTER if self.job.ran_on_master else self.minion
 
 
@@ -93,7 +93,7 @@ def job_cases(
 
 
 def with_what_the_minion_saw(raw: Return, arrived: Return) -> Return:
-    """`raw` with the verdicts of built-in rules alone. On the minion side they see exit codes that no return holds."""
+    """Add the minion side's built-in verdicts to `raw`, since they drew on exit codes that no return holds."""
     states = find_states(arrived.value) or {}
     verdicts = {brief(identify(tag, state)["id"]): read_mark(state) for tag, state in states.items()}
     seen = {name for name, verdict in verdicts.items() if verdict and (verdict.policy or "").startswith("builtin:")}
@@ -135,7 +135,7 @@ def as_declared(step: Step) -> DeclaredStep:
 
 
 def reevaluate_own_state(ret: Return, step: Step, book: Rulebook, run_context: RunContext) -> Reevaluation | None:
-    """A step that started no job, such as `cmd.run` on the master, as one state of the orchestration `ret`."""
+    """Judge a step that started no job, such as `cmd.run` on the master, as one state of the orchestration `ret`."""
     wanted = step.state, step.id, step.name
     for finding in reevaluate(ret, book, run_context).findings:
         if (finding.result.state, finding.result.id, finding.result.name) == wanted:
@@ -144,7 +144,7 @@ def reevaluate_own_state(ret: Return, step: Step, book: Rulebook, run_context: R
 
 
 def read_minion(minion: object, job: Job) -> set[str] | None:
-    """The minion that a command was asked about, if it was asked about one."""
+    """Read the argument `minion`, which must name a minion of the job if it is given."""
     if minion is None:
         return None
     known = {*job.minions, *(name for step in all_steps(job.steps) for name in step.minions)}

@@ -1,4 +1,4 @@
-"""`suggest`: the narrowest policies that would forgive a job's failures. Each is tried before it is offered."""
+"""`suggest`: drafts the narrowest policies that would forgive a job's failures, and tries each before offering it."""
 
 from collections.abc import Callable, Collection
 from functools import partial
@@ -32,7 +32,7 @@ from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.text import listing
 
 MAX_POLICIES = 100
-# Judges the same return again by other rules.
+# Such a function judges the same return again by other rules.
 Reevaluate = Callable[[Rulebook], Reevaluation | None]
 
 _SILENT = "No policy matches a silent minion. A budget with missing: can allow for some."
@@ -40,7 +40,7 @@ _GONE = "Its return is no longer kept. Run the job again."
 
 
 def suggest(config: MasterConfig, jid: object, minion: object = None) -> Suggestion:
-    """Exits 1 if something failed and nothing can be suggested."""
+    """It exits 1 if something failed and nothing can be suggested."""
     with Lookup(config) as lookup:
         recorded = lookup.require(read_jid(jid))
         job = lookup.build_job(recorded)
@@ -48,7 +48,7 @@ def suggest(config: MasterConfig, jid: object, minion: object = None) -> Suggest
         drafts.job(recorded, job)
 
     refused = [Refusal(label, reason, sorted(minions)) for (label, reason), minions in drafts.refused.items()]
-    # With those in force, since pillar would replace a list of presets with this mapping.
+    # The presets in force are repeated, since pillar would replace a list of presets with this mapping.
     presets = {**drafts.in_force["presets"], **dict.fromkeys(sorted(drafts.presets), True)}
     pillar = {"presets": presets if drafts.presets else {}, "policies": drafts.policies}
     pillar = {key: value for key, value in pillar.items() if value}
@@ -75,7 +75,7 @@ class _Drafts:
         self.policies: dict[str, Any] = {}
         self.presets: dict[str, str | None] = {}
         self.refused: dict[tuple[str, str], set[str]] = {}
-        # The statuses of what would not pass today.
+        # These are the statuses, by today's policies, of the results that got no suggestion.
         self.still: set[str] = set()
 
     def job(self, recorded: RecordedJob, job: Job) -> None:
@@ -95,7 +95,7 @@ class _Drafts:
                 self._own_state(step, whole, label)
 
     def _failed(self, entries: dict[str, MinionResult], label: str) -> set[str]:
-        """The minions that returned a failure. Silent ones are refused on the way."""
+        """Return the minions that sent a failure, and note that silent ones can have no policy."""
         red = {m for m, entry in entries.items() if not entry.passed and m in (self._wanted or [m])}
         silent = {minion for minion in red if entries[minion].status in SILENT}
         for minion in silent:
@@ -147,7 +147,7 @@ class _Drafts:
                 self._refuse(finding.label, case.minion, reason)
 
     def _offer(self, case: Case, finding: Finding, position: int, again: Reevaluate) -> str | None:
-        """Add a preset or a policy that makes this result pass. Gives the reason if there is none."""
+        """Add a preset or a policy that makes this result pass. If there is none, return the reason."""
 
         def tried(key: str, **added: dict[str, object]) -> Finding:
             if key not in self._proposals:
@@ -164,7 +164,7 @@ class _Drafts:
             self.presets[preset] = known.reason
             return None
 
-        # A step fails on a returned False, which as a job's return is no failure.
+        # A function that returns False fails its step, though it would not fail a job.
         as_step = case.step is not None and finding.result.salt_verdict.passed and finding.verdict.policy is None
         policy = draft(finding, case.minion, as_step)
         if policy is None:
@@ -172,7 +172,7 @@ class _Drafts:
         name = name_for(policy)
         if name not in self.policies and len(self.policies) >= MAX_POLICIES:
             return f"There are {MAX_POLICIES} suggestions already. Name a minion after the jid."
-        # Tried without its minion, so that a fleet that failed alike shares one compiled set.
+        # The policy is tried without its minion, so that minions that failed alike share one compiled set.
         anywhere = {**policy, "match": {k: v for k, v in policy["match"].items() if k != "minion"}, "examples": []}
         try:
             valid = language.validate({"policies": {name: anywhere}})["policies"]
@@ -191,7 +191,7 @@ class _Drafts:
         return None
 
     def _examples(self, name: str, policy: dict[str, Any]) -> list[dict[str, Any]]:
-        """Of the drafted examples that hold, one that passes and one that does not."""
+        """From the drafted examples that hold, keep one that passes and one that does not."""
         valid = language.validate({"policies": {name: {**policy, "examples": []}}})["policies"]
         book = Rulebook(Policies({**EMPTY, "policies": valid}))
         kept: dict[str, dict[str, Any]] = {}
@@ -206,7 +206,7 @@ class _Drafts:
 
 
 def _why_not(finding: Finding, book: Rulebook) -> str | None:
-    """Why no policy should forgive this result."""
+    """Say why no policy should forgive this result, if none should."""
     result, verdict = finding.result, finding.verdict
     if result.skipped:
         return "It was skipped because a requisite failed, and skipped work is never green."
