@@ -1,2 +1,11 @@
 grains:
+  # A value that was already in the list, or already gone from it, is no failure.
+  append: {fails: [&file {starts: Unable to read existing grains file}, {matches: '\AThe key .* is not a valid list\z'}], tried: true}
+  delkey: {kind: raises, tried: true}
+  delval: {kind: raises, tried: true}
+  equals: {kind: question, tried: true}
   has_value: {kind: question, tried: true}
+  remove: {same_as: append, tried: true}
+  set: {kind: raises, tried: true}
+  setval: {fails: *file, doubt: It returns the new grains even if their file could not be written., tried: true}
+  setvals: {same_as: setval, tried: true}

@@ -1,0 +1,3 @@
+linux_acl:
+  getfacl: raises
+  version: raises

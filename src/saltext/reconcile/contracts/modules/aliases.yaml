@@ -1,0 +1,2 @@
+aliases:
+  has_target: {kind: question, tried: true}

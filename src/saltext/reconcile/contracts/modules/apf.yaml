@@ -1,0 +1,2 @@
+apf:
+  running: question

@@ -1,0 +1,2 @@
+asymmetric:
+  verify: {fails: {has: message, query: 'res == `false`'}}

@@ -1,0 +1,3 @@
+napalm_bgp:
+  config: raises
+  neighbors: raises

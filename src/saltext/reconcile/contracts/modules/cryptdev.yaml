@@ -1,0 +1,5 @@
+cryptdev:
+  active: question
+  close: {fails: false}
+  open: {fails: false}
+  set_crypttab: raises

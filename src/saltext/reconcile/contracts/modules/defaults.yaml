@@ -1,0 +1,2 @@
+defaults:
+  get: {kind: question, tried: true}

@@ -1,0 +1,2 @@
+devinfo:
+  hwinfo: raises

@@ -1,0 +1,3 @@
+devmap:
+  multipath_flush: {fails: {matches: ' does not exist\z'}}
+  multipath_list: raises

@@ -1,0 +1,19 @@
+win_dism:
+  add_capability: raises
+  add_feature: raises
+  add_package: raises
+  add_provisioned_package: raises
+  available_capabilities: question
+  available_features: question
+  get_capabilities: question
+  get_features: question
+  get_kb_package_name: question
+  installed_capabilities: question
+  installed_features: question
+  installed_packages: question
+  package_info: raises
+  provisioned_packages: question
+  remove_capability: raises
+  remove_feature: raises
+  remove_kb: raises
+  remove_package: raises

@@ -1,0 +1,2 @@
+win_dsc_resource:
+  test: question

@@ -1,0 +1,3 @@
+win_firewall:
+  get_config: raises
+  rule_exists: question

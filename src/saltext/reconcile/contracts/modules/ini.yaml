@@ -1,0 +1,2 @@
+ini_manage:
+  get_option: {kind: question, tried: true}

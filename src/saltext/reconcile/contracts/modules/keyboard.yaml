@@ -1,0 +1,3 @@
+keyboard:
+  get_sys: raises
+  get_x: raises

@@ -1,0 +1,2 @@
+aliases:
+  has_target: [{passes: [root, nobody]}]

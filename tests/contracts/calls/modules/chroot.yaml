@@ -1,0 +1,3 @@
+chroot:
+  create: [{passes: ['{dir}/root'], needs: chroot}, {fails: ['{dir}/a'], files: {a: x}, needs: chroot}]
+  exist: [{passes: ['{dir}'], needs: chroot}]

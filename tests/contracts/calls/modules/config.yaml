@@ -1,0 +1,5 @@
+config:
+  backup_mode: [{passes: []}]
+  merge: [{passes: [nosuch]}]
+  option: [{passes: [test]}]
+  valid_fileproto: [{passes: ['nosuch://a']}]

@@ -1,0 +1,2 @@
+defaults:
+  get: [{passes: ['nosuch:key']}]

@@ -1,0 +1,2 @@
+event:
+  fire_master: [{fails: [{}, tried]}]
