@@ -251,7 +251,7 @@ def test_a_run_that_the_minion_side_judged_is_replayed_from_what_salt_first_said
     master.put(policies={"report": policy()})
     ret = run(("report", 3, ""), ("wrapped", 0, ""))
     verdicts = [Verdict("warning", "report", "Harmless."), Verdict("failed", "builtin:module-run", "It exited 4.")]
-    ret.value = {tag: marked(state, each) for (tag, state), each in zip(ret.value.items(), verdicts, strict=True)}
+    ret.value.update({tag: marked(state, each) for (tag, state), each in zip(ret.value.items(), verdicts, strict=True)})
     jid = master.job(ret)
     minion = explain(master.config, jid).minions["web1"]
     assert ([each.policy for each in minion.results], minion.notes) == (["builtin:module-run", "report"], [])

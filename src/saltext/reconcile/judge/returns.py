@@ -45,7 +45,7 @@ class Call(NamedTuple):
     judgement: "Judgement"
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Judgement:
     """The verdict on a whole return, and how it was reached."""
 

@@ -1,5 +1,6 @@
 """Looks a job up in the ledger, and in Salt's job cache where the ledger lacks something."""
 
+import dataclasses
 import time
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
@@ -148,18 +149,21 @@ class Lookup:
         found = {}
         for minion in wanted:
             if minion in bodies:
-                ret = recovery.cached_return(job, minion, {})
-                ret.value, ret.out = unpack_body(bodies[minion])
+                value, out = unpack_body(bodies[minion])
+                ret = dataclasses.replace(recovery.cached_return(job, minion, {}), value=value, out=out)
             elif minion in cached:
                 ret = recovery.cached_return(job, minion, cached[minion])
             else:
                 continue
             details = rows[minion].details()
-            ret.retcode, ret.success = details.retcode, None
             if raw:
-                ret.retcode, ret.success, first = details.raw_retcode, details.raw_success, details.raw_return
-                ret.value = restore(ret.value, isinstance(ret.fun, list)) if first is ... else first
-            found[minion] = ret
+                first = details.raw_return
+                value = restore(ret.value, isinstance(ret.fun, list)) if first is ... else first
+                found[minion] = dataclasses.replace(
+                    ret, value=value, retcode=details.raw_retcode, success=details.raw_success
+                )
+            else:
+                found[minion] = dataclasses.replace(ret, retcode=details.retcode, success=None)
         return found
 
     def _await_cached(self, jid: str, rows: list[Row]) -> dict[str, Any]:

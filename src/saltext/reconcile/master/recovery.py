@@ -31,8 +31,7 @@ def cached_return(job: RecordedJob, minion: str, cached: Mapping[str, Any]) -> R
     if "retcode" not in cached or job.info.ssh:
         cached = {**cached, **_from_salt_ssh(value, job)}
     ret = Return.from_load({**cached, "id": minion, "fun": fun, "fun_args": args})
-    ret.scheduled, ret.daemonless = bool(job.info.schedule), job.info.ssh
-    return ret
+    return replace(ret, scheduled=bool(job.info.schedule), daemonless=job.info.ssh)
 
 
 def _from_salt_ssh(answer: object, job: RecordedJob) -> dict[str, Any]:
@@ -57,10 +56,11 @@ def unrecorded(job: RecordedJob, minion: str, cached: Mapping[str, Any], config:
     """Recover the verdict that Salt's consumers got. The cached result is rewritten, so no rule is tried again."""
     ret = cached_return(job, minion, cached)
     judgement = judge(ret, NO_RULES, MasterJudge.of(config).run_context())
-    if judgement.verdict.passed != ret.salt_passed and not isinstance(ret.fun, list):
-        judgement.verdict = judgement.verdict._replace(status="warning" if ret.salt_passed else "failed")
-    reason = f"{UNRECORDED} {judgement.verdict.reason or ''}".strip()
-    judgement = replace(judgement, verdict=judgement.verdict._replace(reason=reason), parts=[], calls=[])
+    verdict = judgement.verdict
+    if verdict.passed != ret.salt_passed and not isinstance(ret.fun, list):
+        verdict = verdict._replace(status="warning" if ret.salt_passed else "failed")
+    reason = f"{UNRECORDED} {verdict.reason or ''}".strip()
+    judgement = replace(judgement, verdict=verdict._replace(reason=reason), parts=(), calls=())
     record = entries.verdict_record(job.jid, ret, ret, judgement, keep="none")
     return record._replace(
         row=warn_without_retcode(record.row, ret)._replace(raw_retcode=None, flags=record.row.flags | STAND_IN)

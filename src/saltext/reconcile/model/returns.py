@@ -17,7 +17,7 @@ _SECRET = re.compile(r"^(pillar|pillar_override|env|stdin|context)$|passw|secret
 _KEY_IN_TEXT = re.compile(r"""[{,]\s{0,9}["']?([\w.-]{1,200})["']?\s{0,9}:""")
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Return:
     """What one minion, runner or host sent for one job. Nothing about its shape can be trusted."""
 
@@ -29,7 +29,7 @@ class Return:
     retcode: Any = 0
     success: Any = None
     # Salt names the outputter `nested` when the value is its own message about an exception.
-    out: Any = None
+    out: object = None
     scheduled: bool = False
     # Under salt-ssh or masterless, with no minion daemon.
     daemonless: bool = False

@@ -4,10 +4,11 @@ import contextlib
 import re
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from saltext.reconcile.judge.budgets import relevant
-from saltext.reconcile.judge.marks import marked, read_verdict
+from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, marked, read_verdict
 from saltext.reconcile.judge.orchestrations import DETAIL
 from saltext.reconcile.judge.rollup import Rollup, judge_step
 from saltext.reconcile.judge.runners import as_runner_return
@@ -31,7 +32,6 @@ from saltext.reconcile.text import brief
 BUILTIN = "step-result"
 # By then the engine has said what became of a silent minion.
 _UNPROBED_SECONDS = 60
-_HIDDEN = "The details are hidden by no_log."
 _REJECTED = re.compile(r"failed on minions: (.*?)(?: Function \S+ ran on |\n|$)")
 
 
@@ -218,14 +218,13 @@ class _StepRun:
     def _member(self, minion: str, audit: bool) -> Member:
         if (minion, audit) not in self._judged:
             event = self.watch.returns[minion]
-            ret = Return.from_load(event)
-            ret.daemonless = bool(self.given.get("ssh"))
+            ret = replace(Return.from_load(event), daemonless=bool(self.given.get("ssh")))
             rewritten = event.get("reconcile")
             if rewritten and isinstance(ret.fun, str) and not find_states(ret.value):
                 # States carry their own marks. For a function, judging starts again from its first retcode.
-                ret.retcode, ret.success = rewritten["raw_retcode"], None
                 # A master below may have judged it by a policy that this one has never seen.
-                ret.relayed = read_verdict(rewritten) if self.config.opts.get("order_masters") else None
+                relayed = read_verdict(rewritten) if self.config.opts.get("order_masters") else None
+                ret = replace(ret, retcode=rewritten["raw_retcode"], success=None, relayed=relayed)
             self._judged[minion, audit] = judge_member(self.step, ret, self._book(minion, audit), self.run_context)
         return self._judged[minion, audit]
 
@@ -242,4 +241,4 @@ def _without_output(member: Member) -> Member:
     """A policy's reason is its author's text. Any other may quote the return."""
     verdict = member.verdict
     quotes = verdict.reason and (verdict.policy is None or verdict.policy.startswith("builtin:"))
-    return member._replace(verdict=verdict._replace(reason=_HIDDEN)) if quotes else member
+    return member._replace(verdict=verdict._replace(reason=HIDDEN_BY_NO_LOG)) if quotes else member
