@@ -1,0 +1,2 @@
+saltcloudmod:
+  create: {fails: {equals: {}}, reason: salt-cloud reported no machine.}

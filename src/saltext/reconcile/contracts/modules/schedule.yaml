@@ -1,0 +1,25 @@
+# Most failures have `result: False`. Those below have `result: True`.
+schedule:
+  add: &offline {kind: raises, doubt: 'with offline=True it passes though the file could not be written'}
+  build_schedule_item: raises
+  copy: &copy {fails: {at: comment, starts: [no servers answered, the following minions return False]}}
+  delete: *offline
+  disable: &confirmed
+    fails:
+      - &no_events {at: comment, starts: Event module not available}
+      - {at: comment, equals: [], reason: The minion's scheduler did not answer. The minion may not be running.}
+  disable_job: *confirmed
+  enable: *confirmed
+  enable_job: *confirmed
+  is_enabled: question
+  job_status: {fails: *no_events}
+  list: {fails: *no_events, doubt: "it returns an empty schedule when the minion's scheduler does not answer"}
+  modify: *offline
+  move: *copy
+  postpone_job: *confirmed
+  purge: {fails: [*no_events, {at: [comment, '*'], starts: Failed to delete job}]}
+  reload: raises
+  run_job: {kind: raises, doubt: 'it passes without running a job that is disabled, which may be what was meant'}
+  save: *confirmed
+  show_next_fire_time: {fails: *no_events}
+  skip_job: *confirmed

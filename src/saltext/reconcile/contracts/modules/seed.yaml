@@ -1,0 +1,2 @@
+seed:
+  apply: {fails: [text, {is: false, reason: Salt is not installed in the image.}]}

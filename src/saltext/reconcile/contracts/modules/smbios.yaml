@@ -1,0 +1,3 @@
+smbios:
+  get: question
+  records: question

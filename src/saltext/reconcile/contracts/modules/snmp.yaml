@@ -1,0 +1,4 @@
+napalm_snmp:
+  config: raises
+  remove_config: raises
+  update_config: raises

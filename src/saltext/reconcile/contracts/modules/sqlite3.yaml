@@ -1,0 +1,6 @@
+sqlite3:
+  fetch: &no_db {fails: false, reason: No database was named.}
+  indexes: *no_db
+  indices: *no_db
+  modify: *no_db
+  tables: *no_db

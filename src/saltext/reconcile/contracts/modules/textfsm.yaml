@@ -1,0 +1,3 @@
+textfsm_mod:
+  extract: raises
+  index: raises

@@ -1,0 +1,4 @@
+win_wusa:
+  install: raises
+  is_installed: question
+  uninstall: raises

@@ -1,0 +1,3 @@
+zk_concurrency:
+  lock: {fails: false, reason: The lock was not acquired.}
+  unlock: {fails: false}

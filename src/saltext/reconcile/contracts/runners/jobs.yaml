@@ -1,0 +1,11 @@
+# A failed job is data here: the lookup has worked.
+jobs:
+  active: {kind: question, doubt: it returns no jobs too when the master could not be reached}
+  exit_success: question
+  last_run: question
+  list_job: {fails: {query: &unknown 'Error && !Result'}, reason: &why 'The job cache has no job with this jid, or could not be read.'}
+  list_jobs: question
+  list_jobs_filter: question
+  lookup_jid: {fails: {starts: Requested returner could not be loaded}}
+  master: question
+  print_job: {fails: {at: '*', query: *unknown}, reason: *why}

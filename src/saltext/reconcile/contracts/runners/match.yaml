@@ -1,0 +1,2 @@
+match:
+  compound_matches: question

@@ -1,0 +1,15 @@
+state:
+  graph: &graph {fails: [{is: list, reason: &render The SLS was not found or did not render.}, &each {at: '*', is: list, reason: *render}]}
+  graph_highstate: *graph
+  orch: &run {judged_by: [reported-failure, step-result]}
+  orch_show_sls: &show {fails: *each}
+  orchestrate: *run
+  orchestrate_high: *run
+  orchestrate_show_sls: *show
+  orchestrate_single: *run
+  pause: raises
+  resume: raises
+  rm_pause: raises
+  set_pause: raises
+  sls: *run
+  soft_kill: raises

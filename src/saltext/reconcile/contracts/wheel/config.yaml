@@ -1,0 +1,2 @@
+config:
+  update_config: {fails: {is: text, except: {starts: 'Wrote '}}}

@@ -1,0 +1,2 @@
+file_roots:
+  write: {fails: {is: text, except: {starts: 'Wrote data to file '}}}

@@ -1,0 +1,2 @@
+pillar_roots:
+  write: {fails: {is: text, except: {starts: 'Wrote data to file '}}}
