@@ -1,5 +1,5 @@
 salt_version:
-  equal: question
-  get_release_number: question
-  greater_than: question
-  less_than: question
+  equal: {kind: question, tried: true}
+  get_release_number: {kind: question, tried: true}
+  greater_than: {kind: question, tried: true}
+  less_than: {kind: question, tried: true}

@@ -1,7 +1,7 @@
 # Most failures have `result: False`. Those below have `result: True`.
 schedule:
   add: &offline {kind: raises, doubt: 'with offline=True it passes though the file could not be written'}
-  build_schedule_item: raises
+  build_schedule_item: {kind: raises, tried: true}
   copy: &copy {fails: {at: comment, starts: [no servers answered, the following minions return False]}}
   delete: *offline
   disable: &confirmed
@@ -13,11 +13,11 @@ schedule:
   enable_job: *confirmed
   is_enabled: question
   job_status: {fails: *no_events}
-  list: {fails: *no_events, doubt: "it returns an empty schedule when the minion's scheduler does not answer"}
+  list: {fails: *no_events, doubt: "it returns an empty schedule when the minion's scheduler does not answer", tried: true}
   modify: *offline
   move: *copy
   postpone_job: *confirmed
-  purge: {fails: [*no_events, {at: [comment, '*'], starts: Failed to delete job}]}
+  purge: {fails: [*no_events, {at: [comment, '*'], starts: Failed to delete job}], tried: true}
   reload: raises
   run_job: {kind: raises, doubt: 'it passes without running a job that is disabled, which may be what was meant'}
   save: *confirmed

@@ -1,13 +1,13 @@
 linux_shadow:
   del_password: &act {fails: false, ok: true}
-  info: question
-  lock_password: &user {fails: false, ok: true, reason: 'The user does not exist, or the change was not made.'}
+  info: {kind: question, tried: true}
+  lock_password: &user {fails: false, ok: true, reason: 'The user does not exist, or the change was not made.', tried: true}
   set_date: *user
   set_expire: *user
   set_inactdays: *user
   set_maxdays: *user
   set_mindays: *user
-  set_password: &password {fails: [false, {equals: {}, reason: There is no shadow file.}], ok: true, reason: 'The user does not exist, or the password was not set.'}
+  set_password: {<<: &password {fails: [false, {equals: {}, reason: There is no shadow file.}], ok: true, reason: 'The user does not exist, or the password was not set.'}, tried: true}
   set_warndays: *user
   unlock_password: *user
 aix_shadow:

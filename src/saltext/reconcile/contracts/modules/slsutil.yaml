@@ -1,6 +1,6 @@
 slsutil:
-  dir_exists: question
-  file_exists: question
+  dir_exists: {kind: question, tried: true}
+  file_exists: {kind: question, tried: true}
   findup: raises
-  path_exists: question
+  path_exists: {kind: question, tried: true}
   renderer: {kind: question, tried: true}

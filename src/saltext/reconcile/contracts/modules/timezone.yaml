@@ -1,6 +1,6 @@
 timezone:
   get_hwclock: question
-  get_offset: {fails: {starts: date in salt binaries does not exist}, ok: &offset {matches: '\A[+-]\d'}}
+  get_offset: {fails: {starts: date in salt binaries does not exist}, ok: &offset {matches: '\A[+-]\d'}, tried: true}
   set_hwclock: &act {fails: false}
   # Where timedatectl fails, as in a container, it links /etc/localtime itself.
   set_zone: {fails: [false, {starts: 'Zone does not exist: '}], ok: true, lookup: true, codes: 1}

@@ -1,20 +1,20 @@
 useradd:
   add: {fails: false, ok: true, doubt: 'it returns True though the groups or the full name could not be set'}
-  chfullname: &act {fails: false, ok: true}
+  chfullname: {<<: &act {fails: false, ok: true}, tried: true}
   # Given a group's name, it compares that with the new number, and returns False after a good change.
-  chgid: &gid {args: [name, gid], fails: {is: false, if: 'gid=[0-9]*'}, ok: [true, false]}
+  chgid: {<<: &gid {args: [name, gid], fails: {is: false, if: 'gid=[0-9]*'}, ok: [true, false]}, tried: true}
   chgroups: *act
-  chhome: *act
-  chhomephone: *act
+  chhome: {<<: *act, tried: true}
+  chhomephone: {<<: *act, tried: true}
   chloginclass: *act
-  chother: *act
-  chroomnumber: *act
-  chshell: *act
-  chuid: *act
-  chworkphone: *act
+  chother: {<<: *act, tried: true}
+  chroomnumber: {<<: *act, tried: true}
+  chshell: {<<: *act, tried: true}
+  chuid: {<<: *act, tried: true}
+  chworkphone: {<<: *act, tried: true}
   delete: *act
-  get_loginclass: question
-  info: question
+  get_loginclass: {kind: question, tried: true}
+  info: {kind: question, tried: true}
   rename: &renamed {doubt: 'it returns False after a good rename too', ok: [true, false]}
 mac_user:
   add: {kind: raises, ok: true}

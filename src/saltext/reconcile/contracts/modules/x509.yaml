@@ -15,7 +15,7 @@ x509_v2:
   encode_certificate: raises
   expired: question
   expires: question
-  get_signing_policy: {kind: question, ok: dict}
+  get_signing_policy: {kind: question, ok: dict, tried: true}
   read_certificate: raises
   read_certificates: question
   sign_remote_certificate: {fails: {has: errors}, ok: *signed}

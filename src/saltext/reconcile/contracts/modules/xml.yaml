@@ -1,5 +1,5 @@
 xml:
-  get_attribute: question
-  get_value: question
-  set_attribute: &act {fails: false}
+  get_attribute: {kind: question, tried: true}
+  get_value: {kind: question, tried: true}
+  set_attribute: &act {fails: false, tried: true}
   set_value: *act

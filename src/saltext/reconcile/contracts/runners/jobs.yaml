@@ -6,6 +6,6 @@ jobs:
   list_job: {fails: {query: &unknown 'Error && !Result'}, reason: &why 'The job cache has no job with this jid, or could not be read.'}
   list_jobs: question
   list_jobs_filter: question
-  lookup_jid: {fails: {starts: Requested returner could not be loaded}}
-  master: question
+  lookup_jid: {fails: {starts: Requested returner could not be loaded}, tried: true}
+  master: {kind: question, tried: true}
   print_job: {fails: {at: '*', query: *unknown}, reason: *why}

@@ -5,7 +5,7 @@ state:
   orch_show_sls: &show {fails: *each}
   orchestrate: *run
   orchestrate_high: *run
-  orchestrate_show_sls: *show
+  orchestrate_show_sls: {<<: *show, tried: true}
   orchestrate_single: *run
   pause: raises
   resume: raises

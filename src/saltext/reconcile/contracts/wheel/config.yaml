@@ -1,2 +1,2 @@
 config:
-  update_config: {fails: {is: text, except: {starts: 'Wrote '}}}
+  update_config: {fails: {is: text, except: {starts: 'Wrote '}}, tried: true}

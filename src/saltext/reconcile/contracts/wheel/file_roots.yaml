@@ -1,2 +1,2 @@
 file_roots:
-  write: {fails: {is: text, except: {starts: 'Wrote data to file '}}}
+  write: {fails: {is: text, except: {starts: 'Wrote data to file '}}, tried: true}

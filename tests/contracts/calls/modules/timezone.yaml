@@ -1,0 +1,2 @@
+timezone:
+  get_offset: [{passes: []}]
