@@ -13,7 +13,6 @@ from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.document import read_document, write_document
 from tests.unit.recorded_jobs import POLICIES, Records, applied, ran
 
-pytestmark = pytest.mark.once
 POOL = {"budgets": {"pool": {"match": {"fun": "*"}, "failed": 1, "reason": "There are spares."}}}
 
 

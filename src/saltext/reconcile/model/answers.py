@@ -144,7 +144,7 @@ class Explained(Judged, frozen=True):
     """The fields that the explanations of a job and of a step share."""
 
     minions: dict[str, ExplainedMinion]
-    steps: list["ExplainedStep"]
+    steps: "list[ExplainedStep]"
     budgets: list[ExplainedBudget]
     notes: list[str]
 

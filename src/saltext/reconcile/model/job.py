@@ -93,7 +93,7 @@ class Step(JudgedWithFlags, frozen=True):
     jids: list[str]
     minions: dict[str, MinionResult]
     # These are the steps of the orchestration that this step ran, if it ran one.
-    steps: list["Step"]
+    steps: "list[Step]"
     # This is known once the orchestration has ended.
     ran: bool | None = None
     # Only a step that started a job has the remaining fields.
