@@ -6,7 +6,9 @@ from pathlib import Path
 
 from lab.programs import MissingProgram, find_program
 
-_FOLDERS = ("confdir", "codedir", "vardir", "logdir", "rundir", "publicdir", "ssldir")
+_FOLDERS = ("confdir", "codedir", "vardir", "logdir", "rundir", "publicdir", "ssldir", "clientyamldir")
+# Gathering facts is a third of a run, and no manifest here uses one. So Puppet reads an empty set from a file.
+_NO_FACTS = "--- !ruby/object:Puppet::Node::Facts {name: lab, values: {}}\n"
 
 
 def _confined(*argv: object) -> list[str]:
@@ -27,9 +29,13 @@ def wrappers(folder: Path) -> dict[str, str]:
     # In the namespace Puppet takes itself for root, and would use the system's folders.
     settings = shlex.join(f"--{name}={folder / name}" for name in _FOLDERS)
     settings += " --user=root --group=root"  # The only ones that the namespace has.
+    settings += " --certname=lab --facts_terminus=yaml"
+    facts = folder / "clientyamldir/facts/lab.yaml"
+    facts.parent.mkdir(parents=True)
+    facts.write_text(_NO_FACTS)
     place = f'case "$1" in ""|-*) ;; *) verb=$1; shift; set -- "$verb" {settings} "$@";; esac\n'
     scripts = {}
-    for name, prelude in (("puppet", f"mkdir -p {shlex.quote(str(folder))}\n{place}"), ("facter", "")):
+    for name, prelude in (("puppet", place), ("facter", "")):
         try:
             real = find_program(name)
         except MissingProgram:

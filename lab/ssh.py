@@ -47,7 +47,12 @@ class Sshd(Daemon):
             "priv": str(folder / "user"),
             "thin_dir": str(folder / "thin"),
             "ssh_options": [f"UserKnownHostsFile={known}", "IdentitiesOnly=yes"],
-            "minion_opts": {"master": "127.0.0.1", "enable_fqdns_grains": False},
+            "minion_opts": {
+                "master": "127.0.0.1",
+                "enable_fqdns_grains": False,
+                "enable_gpu_grains": False,
+                "grains_cache": True,
+            },
         }
         lab.write(lab.master.conf_dir / "roster", {name: self.target})
         lab.master.configure(ssh_priv=self.target["priv"], ssh_log_file=str(lab.master.folder / "ssh.log"))

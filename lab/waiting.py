@@ -15,8 +15,11 @@ def wait_until(
 ) -> T:
     """The first true value that `condition` gives. Raises TimeoutError, naming `what`, if none comes."""
     deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        if time.monotonic() > deadline:
+    while True:
+        asked = time.monotonic()
+        if value := condition():
+            return value
+        if (now := time.monotonic()) > deadline:
             raise TimeoutError(f"Waited {timeout:g} seconds for {what}. The last answer was {value!r}.")
-        time.sleep(every)
-    return value
+        # A condition that runs a command would otherwise take a whole core from what it waits for.
+        time.sleep(max(every, min(3 * (now - asked), 1)))

@@ -10,6 +10,7 @@ import gc
 import importlib
 import importlib.machinery
 import os
+import pkgutil
 import sys
 import sysconfig
 import tarfile
@@ -31,7 +32,10 @@ _LIBRARIES = """
     salt.modules.network salt.returners salt.runners salt.serializers.yaml salt.utils.compat salt.utils.dns
     salt.utils.functools salt.utils.nb_popen salt.utils.profile salt.utils.reactor salt.utils.relenv salt.utils.thin
     salt.utils.vt salt.utils.yamlloader_old
+    difflib msgspec.json psycopg psycopg2.extras re2 xml.etree.ElementTree
 """
+# These layers of the extension import no Salt and patch nothing, so it makes no difference when they are imported.
+_PURE_LAYERS = ("model", "policy", "judge", "ledger", "views")
 
 
 def take_all() -> None:
@@ -50,6 +54,11 @@ def _import_libraries() -> None:
     for name in _LIBRARIES.split():
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
+    for layer in _PURE_LAYERS:
+        with contextlib.suppress(ImportError):
+            package = importlib.import_module(f"saltext.reconcile.{layer}")
+            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+                importlib.import_module(module.name)
 
 
 def _keep_import_caches() -> None:
