@@ -69,11 +69,14 @@ def test_forgiven_failed_and_offline_are_right_on_both_peers_with_one_done(peers
 @pytest.mark.once
 def test_a_return_is_judged_by_the_peer_that_took_it_alone(peers):
     one, two = peers
+    # This forgets the faults that are over, such as a key that was missing for a moment while a peer joined.
+    one.refresh()
     two.set_policies({}, minion="127.*", refresh=False)
     two.refresh()
+    differ = "The masters' policy revisions differ"
     for lab in peers:
-        (problem,) = wait_until(lambda lab=lab: status(lab)["problems"])
-        assert problem.startswith("The masters' policy revisions differ")
+        problems = wait_until(lambda lab=lab: differ in str(found := status(lab)["problems"]) and found)
+        assert [problem.partition(":")[0] for problem in problems] == [differ], problems
     jid = one.publish("web*", "cmd.run_all", "exit 3").jid
     one.events.wait(f"reconcile/job/{jid}/done")
     for lab in peers:

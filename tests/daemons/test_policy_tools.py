@@ -107,6 +107,7 @@ def test_the_manuals_commands_check_a_file_with_no_master():
         if who:
             shutil.chown(folder, who["user"])
         env = {"PATH": f"{Path(sys.executable).parent}:{os.defpath}", "HOME": folder, "TMPDIR": folder}
+        env["PYTHONPYCACHEPREFIX"] = sys.pycache_prefix or ""  # Or Salt would be compiled anew.
         (Path(folder) / "pillar").mkdir()
 
         def check(text):

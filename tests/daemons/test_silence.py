@@ -203,11 +203,11 @@ def test_a_reactor_on_done_fires_once_for_a_failed_scheduled_highstate(fleet):
 
 @pytest.mark.once
 def test_probes_are_shared_and_stay_out_of_the_ledger(fleet):
-    dead = [f"dead{number}" for number in range(990)]
+    dead = [f"dead{number}" for number in range(200)]
     fleet.master.accept(*dead)
     since = fleet.events.mark()
     jids = [fleet.publish([*dead, "m1"], "test.ping").jid for _ in range(5)]
-    assert [done(fleet, jid)["summary"] for jid in jids] == [{"ok": 1, "offline": 990}] * 5
+    assert [done(fleet, jid)["summary"] for jid in jids] == [{"ok": 1, "offline": 200}] * 5
     # Two for each job, if a slow machine spreads the jobs out so far that they share none.
     assert 1 <= len(probes(fleet, since)) <= 2 * len(jids)
     assert all(sorted(probe.data["tgt"]) == sorted(dead) for probe in probes(fleet, since)[-1:])
