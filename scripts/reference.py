@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from saltext.reconcile.patches.table import FEATURES
-from saltext.reconcile.policy import fields, language, result, shell, shipped
+from saltext.reconcile.policy import fields, language, queries, result, shell, shipped
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = ("policies.md", "presets.md", "builtins.md", "patches.md")
@@ -30,7 +30,9 @@ def limits() -> str:
         ("Characters in a glob, pattern or reason", fields.MAX_PATTERN, "The set is refused."),
         ("Globs in a list", fields.MAX_LIST, "The set is refused."),
         ("Characters in a command line", shell.MAX_COMMAND, "No preset or passing `command` matches it."),
-        ("Characters scanned of each output", result.MAX_SCANNED, "`output` sees both ends. `not_output` never holds."),
+        ("Characters scanned of each output", result.MAX_SCANNED, "Both ends are searched. The rest is unknown."),
+        ("Copies of its data that a query makes", queries.MAX_COPIES, "The set is refused."),
+        ("Steps that a query takes on one result", queries.MAX_STEPS, "Its answer is unknown."),
     ]
     return table("What|Limit|Beyond it", ((what, f"{limit:,}", beyond) for what, limit, beyond in rows))
 
@@ -50,7 +52,7 @@ def patches() -> str:
 def outcomes(name: str) -> Iterator[tuple[str, ...]]:
     for rule in shipped.preset(name)["rules"]:
         codes = fields.RETCODES.read(rule["when"]["retcode"]) if "retcode" in rule["when"] else []
-        tested = " and the output" if rule["when"].keys() & {"output", "not_output"} else ""
+        tested = " and the output" if rule["when"].keys() & {"output", "stderr", "not_output", "query"} else ""
         outcome = f"`{rule['outcome']}`" + (", reboot" if rule.get("reboot") else "")
         yield f"`{name}`", (", ".join(map(str, codes)) or "any") + tested, outcome, rule["reason"]
 

@@ -4,7 +4,7 @@ import pytest
 
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.model.status import PASSING
-from saltext.reconcile.policy import language, patterns, shipped
+from saltext.reconcile.policy import language, patterns, queries, shipped
 from tests.unit.verdict_builders import TODAY, book
 
 FILES = {f"preset:{name}": shipped.preset(name) for name in shipped.preset_names()}
@@ -40,10 +40,10 @@ def test_rules_have_reasons_and_their_patterns_compile(name):
     for rule in FILES[name]["rules"]:
         assert rule["reason"].endswith(".")
         for key, pattern in {**rule.get("match", {}), **rule["when"]}.items():
-            if key in ("output", "not_output", "argv"):
+            if key in ("output", "stderr", "not_output", "argv"):
                 patterns.regex(pattern)
             elif key == "query":
-                patterns.query(pattern)
+                queries.parse(pattern)
 
 
 @pytest.mark.parametrize("name", shipped.preset_names())

@@ -17,6 +17,11 @@ TRACEBACK = (
 )
 
 
+def with_option(name):
+    """A context in which every SLS turns this option on."""
+    return RunContext(TODAY, lambda sls, option: option == name)
+
+
 def book(own=None, **pillar):
     """The rules of a master with this pillar, for a minion whose own pillar is `own`."""
     return Rulebook(Policies(language.validate(pillar)), own and language.validate(own))

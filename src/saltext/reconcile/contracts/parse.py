@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from saltext.reconcile.contracts.model import SERIES, Relay, Variant
 from saltext.reconcile.contracts.values import WORDS, Shape
-from saltext.reconcile.policy.patterns import query, regex
+from saltext.reconcile.policy.patterns import regex
+from saltext.reconcile.policy.queries import parse as parse_query
 from saltext.reconcile.text import nearest
 
 T = TypeVar("T")
@@ -148,7 +149,7 @@ def _shape(data: Any) -> Shape:
 def check_patterns(variant: Variant) -> None:
     """Compile the variant's expressions, which otherwise waits until a value needs them. Raises ValueError."""
     for shape in every_shape(variant):
-        for compile_, expression in (*((regex, each) for each in shape.matches), (query, shape.query)):
+        for compile_, expression in (*((regex, each) for each in shape.matches), (parse_query, shape.query)):
             try:
                 if expression is not None:
                     compile_(expression)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from saltext.reconcile.policy.patterns import glob_matches, query_holds, regex
+from saltext.reconcile.policy import queries
+from saltext.reconcile.policy.patterns import glob_matches, regex
 from saltext.reconcile.text import as_text
 
 
@@ -93,7 +94,7 @@ class Shape:
                 return False
             if self.matches and not any(regex(each).search(text.encode()) for each in self.matches):
                 return False
-        if self.query is not None and not query_holds(self.query, part):
+        if self.query is not None and not queries.evaluate(self.query, part, {}).seen:
             return False
         return not any_fits(self.excepted, part, call)
 

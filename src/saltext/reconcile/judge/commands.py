@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from saltext.reconcile.model.returns import MAX_CODE
+from saltext.reconcile.model.returns import MAX_CODE, TRIMMED
 from saltext.reconcile.policy.shell import Command, read_command
 from saltext.reconcile.text import as_text
 
@@ -16,6 +16,9 @@ _NOT_ON_WINDOWS_PATH = re.compile(r"is not recognized as (?:an internal or exter
 _SWITCH_USER = frozenset({"sudo", "doas", "su", "runuser"})
 _SWITCH_REFUSED = re.compile(r"^(?:Sorry, user |usage: |\S{1,200} is not (?:in the sudoers file|allowed to run))", re.M)
 _SHELL_COMPLAINS = re.compile(r"^[\w/]{0,40}sh:(?: -c:| line|\d+:)* \S", re.M)
+# What makes the shell expand or parse more than plain words, which it can refuse to do.
+_SHELL_SYNTAX = re.compile(r"[$`(*?\[]")
+_QUOTED = re.compile(r"'[^']{0,2000}'")
 
 
 class Streams(NamedTuple):
@@ -65,15 +68,18 @@ def ran_to_its_end(command: Command | None, code: int, texts: tuple[str, ...], h
     """False if `code` may come from a shell or a wrapper that could not start the program, or killed it."""
     if command is None or code == 0:
         return True
+    hidden = hidden or TRIMMED in (texts[1:2] or texts)
     if "timeout" in command.wrappers and code in (124, 125, 137, 143):
         return False
     tails = [text[-2000:] for text in texts if text]
     if code in (126, 127, 9009):
-        return bool(tails) and not any(_NOT_STARTED.search(tail) for tail in tails)
+        return bool(tails) and not (hidden or command.muted) and not any(_NOT_STARTED.search(tail) for tail in tails)
+    if code == 1 and (hidden or command.muted) and command.for_windows and command.tool != "robocopy":
+        return False  # Windows exits 1 for a program that it cannot find. It always has Robocopy.
     if code == 1 and any(_NOT_ON_WINDOWS_PATH.search(tail) for tail in tails):
         return False
     switches_user = code == 1 and not _SWITCH_USER.isdisjoint(command.wrappers)
-    if switches_user and (hidden or any(_SWITCH_REFUSED.search(tail) for tail in tails)):
+    if switches_user and (hidden or command.muted or any(_SWITCH_REFUSED.search(tail) for tail in tails)):
         return False
     if command.wrappers and (code == 125 or any(_wrapper_complains(command, tail) for tail in tails)):
         return False
@@ -84,6 +90,8 @@ def _shell_may_have_quit(command: Command, tails: list[str], hidden: bool) -> bo
     """Whether the shell itself may have exited, as it does with 1 or 2 after a bad redirection or a syntax error."""
     if command.redirected or "unreadable" in command.operators:
         return hidden or command.shell_errors_hidden or any(_SHELL_COMPLAINS.search(tail) for tail in tails)
+    if hidden and _SHELL_SYNTAX.search(_QUOTED.sub("", command.text)):
+        return True
     if not tails or not _SHELL_COMPLAINS.match(tails[0]):
         return False
     # A script that the program runs can print such errors too. They mostly name a missing program, among other output.

@@ -13,6 +13,7 @@ from saltext.reconcile.judge.commands import (
     says_timed_out,
     whole_number,
 )
+from saltext.reconcile.judge.job_options import with_gaps
 from saltext.reconcile.model.returns import Arguments, Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
@@ -65,12 +66,14 @@ def read_function(ret: Return, arguments: Arguments) -> Result:
     texts, own_code = read_streams(ret.value)
     # Patterns do not look inside other data, so they cannot tell that it holds no error.
     hidden = not texts and isinstance(ret.value, (dict, list)) and bool(ret.value)
+    whole_stderr = False
     command, reading, verdict, passed = None, _NOTHING, OK, ret.salt_passed
     if ret.fun in COMMANDS:
         own_code = whole_number(ret.value) if ret.fun in _CODE_ONLY else own_code
         command = _command_of(ret.fun, arguments, ret.code or own_code)
-        hidden = not texts or _hides_output(ret.fun, arguments)
+        hidden = len(texts) < (2 if isinstance(ret.value, dict) else 1) or _hides_output(ret.fun, arguments)
         reading = _read_command(ret, arguments, command, texts, own_code, hidden)
+        whole_stderr = not hidden and command is not None and not command.muted
         hidden = hidden or (command is not None and command.diverted)
     elif not passed or own_code is not None or ret.scheduled or ret.fun.startswith(_MASTER_SIDE):
         reading = _read_module(ret, texts, own_code)
@@ -89,7 +92,7 @@ def read_function(ret: Return, arguments: Arguments) -> Result:
             reading = _Reading(reading.retcode, "negative-retcode", verdict.reason)
         elif ret.code == 0 or ret.success is True:
             reading = _Reading(reading.retcode, _missed(verdict), verdict.reason)
-    return Result(
+    result = Result(
         ret.minion,
         ret.fun,
         arguments.texts(),
@@ -101,7 +104,9 @@ def read_function(ret: Return, arguments: Arguments) -> Result:
         hidden=hidden,
         known_fault=reading.known_fault,
         detail=reading.detail,
+        whole_stderr=whole_stderr,
     )
+    return with_gaps(result, ret, arguments)
 
 
 def with_missed_failure(result: Result, failure: Verdict) -> Result:

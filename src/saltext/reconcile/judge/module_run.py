@@ -98,6 +98,7 @@ def _with_evidence_of(result: Result, calls: list[_Judged]) -> Result:
         result,
         texts=(*(text for each in inner for text in each.texts), *result.texts),
         hidden=any(each.hidden or each.state for each in inner) or not inner,
+        removed=next(filter(None, (each.removed for each in inner)), None),
         command=inner[0].command if alone else None,
         retcode=inner[0].retcode if alone else None,
     )

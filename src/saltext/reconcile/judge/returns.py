@@ -93,7 +93,8 @@ def decide(result: Result, book: Rulebook, run_context: RunContext, earlier: Ver
     if earlier is None or not book.active:
         return decision
     rule = decision.rule
-    if rule and rule.origin == "master" and rule.outcome == "failed":
+    # Whoever judged it earlier saw what has since been trimmed or masked.
+    if rule and rule.origin == "master" and rule.outcome == "failed" and not rule.unconfirmed:
         return decision
     return Decision(earlier, rescues=() if earlier.passed else decision.rescues)
 

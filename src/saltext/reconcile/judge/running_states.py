@@ -10,7 +10,7 @@ from saltext.reconcile.judge.functions import OK
 from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, marked, unmarked
 from saltext.reconcile.judge.module_run import ModuleCall, judge_module_run
 from saltext.reconcile.judge.states import SEPARATOR, read_module_run, read_state
-from saltext.reconcile.model.returns import Return, read_arguments
+from saltext.reconcile.model.returns import MASKED, Return, read_arguments
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
 from saltext.reconcile.text import as_text
@@ -55,12 +55,22 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: Ru
         book.decide(read_module_run(result, job, book, run_context, may_have), run_context.today).verdict,
         None,
     )
+    if verdict.policy is None and low.get("no_log") and _fails_once_masked(result, book, run_context):
+        return marked(state.result, verdict._replace(reason="It was judged on the minion, before no_log masked it."))
     if verdict.policy is None or (low.get("no_log") and verdict.policy.startswith("builtin:") and verdict.passed):
         return state.result
     if low.get("no_log") and verdict.policy.startswith("builtin:"):
         verdict = verdict._replace(reason=HIDDEN_BY_NO_LOG)
     # The mark keeps the changes that it replaces, where `no_log` would not mask them.
     return marked(state.result, verdict, **({"changes": changes} if changes and not low.get("no_log") else {}))
+
+
+def _fails_once_masked(result: Result, book: Rulebook, run_context: RunContext) -> bool:
+    """Whether the master would fail this state only because `no_log` keeps it from checking a rule."""
+    changes = dict.fromkeys(result.value.get("changes") or (), MASKED)
+    value = {**result.value, "name": MASKED, "comment": MASKED, "changes": changes}
+    rule = book.decide(replace(result, value=value, texts=(MASKED,), whole_stderr=False), run_context.today).rule
+    return rule is not None and rule.unconfirmed
 
 
 def _with_code_of_stateful(result: Result, code: int) -> Result:

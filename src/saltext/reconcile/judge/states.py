@@ -16,7 +16,8 @@ from saltext.reconcile.judge.commands import (
 )
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.functions import COMMANDS, read_function
-from saltext.reconcile.model.returns import Return, read_arguments
+from saltext.reconcile.judge.job_options import HIDE_OUTPUT
+from saltext.reconcile.model.returns import TRIMMED, Return, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.rulebook import Rulebook
@@ -45,7 +46,7 @@ _MODULE_STATES = ("module.run", "module.wait", "module.mod_watch")
 _REFRESH = "saltutil.refresh_pillar"
 # `module.run` calls the function before a colon, and keys its changes by the whole.
 _REFRESH_STAND_IN = f"test.true:{_REFRESH}"
-_MASKED = "**********"
+_COMMAND_KEYS = frozenset({"pid", "retcode", "stdout", "stderr"})
 
 
 def find_states(value: object) -> States | None:
@@ -127,15 +128,21 @@ def read_state(job: Result, tag: str, state: dict[str, Any], may_have: MayHave, 
 
     module, _, function = (state_function or "").partition(".")
     command = None
-    hidden = comment == _MASKED
+    # Patterns do not search the returns that a `module` state keeps in its changes.
+    hidden = module == "module" and bool(changes)
+    removed = None
     if module == "cmd" and function in _COMMAND_STATES and (changes or outcome is not True):
         command = command_line(name)
         # `stateful` keeps little of the output, and `hide_output` none.
-        hidden = hidden or not outputs or (not any(outputs) and may_have("hide_output"))
+        hidden = len(outputs) < 2 or not _COMMAND_KEYS.issuperset(state["changes"])
+        if not hidden and not any(outputs) and may_have("hide_output"):
+            hidden, removed = True, HIDE_OUTPUT
+    whole_stderr = command is not None and not (hidden or command.muted)
     is_exit_code = (
         code is not None
         and not is_quiet(tag, state)
         and _CHECKED not in comment
+        and comment != TRIMMED
         and not never_ended(state["changes"], outputs[:1])
         and not (code == 1 and not any(outputs) and may_have("timeout"))
         and ran_to_its_end(command, code, outputs, hidden)
@@ -168,6 +175,8 @@ def read_state(job: Result, tag: str, state: dict[str, Any], may_have: MayHave, 
         hidden,
         known_fault,
         skipped=not outcome and outcome is not None and comment.startswith(REQUISITE_FAILED),
+        removed=removed,
+        whole_stderr=whole_stderr,
     )
 
 

@@ -9,6 +9,10 @@ from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.text import as_flag, as_text
 
 REDACTED = "<redacted>"
+# Salt puts this in place of a long text or list, in a return that is over `max_event_size`.
+TRIMMED = "VALUE_TRIMMED"
+# `no_log` puts this in place of a state's comment, and of each value in its changes that is not empty or zero.
+MASKED = "**********"
 MAX_CODE = 2**64
 _MAX_DEPTH = 50
 _KEYWORD = re.compile(r"([^\d\W][\w.-]{0,200})=(?!=)")
@@ -112,7 +116,7 @@ def read_arguments(args: object) -> Arguments:
     """Keywords arrive in a mapping that is last or has `__kwarg__`, or from salt-call as `key=value`."""
     positional: list[Any] = []
     keywords: dict[str, Any] = {}
-    args = args if isinstance(args, (list, tuple)) else ()
+    args = args if isinstance(args, (list, tuple)) else (TRIMMED,) if args == TRIMMED else ()
     for position, arg in enumerate(args, 1):
         if isinstance(arg, dict) and (arg.get("__kwarg__") or position == len(args)):
             keywords.update((as_text(key), value) for key, value in arg.items() if not as_text(key).startswith("__"))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
-from saltext.reconcile.policy import patterns
+from saltext.reconcile.policy import patterns, queries
 from saltext.reconcile.text import FLAG_WORDS, as_flag, as_text, brief, nearest
 
 MAX_PATTERN = 4096
@@ -197,7 +197,7 @@ REGEX = Field(
     _compiles(patterns.regex, "regular expression", "Use RE2 syntax, which has no look-around or back-references."),
     _TEXT_SCHEMA,
 )
-QUERY = Field(_compiles(patterns.query, "JMESPath query", "Literals go in backticks: result == `false`."), _TEXT_SCHEMA)
+QUERY = Field(_compiles(queries.parse, "JMESPath query", "Literals go in backticks: result == `false`."), _TEXT_SCHEMA)
 FLAG = Field(_flag, {"anyOf": [{"type": "boolean"}, {"enum": [0, 1]}, choice(*FLAG_WORDS).schema]})
 INTEGER = Field(_integer, {"type": ["integer", "string"], "pattern": r"^\s*-?\d{1,10}\s*$"})
 RETCODES = Field(_retcodes, {"anyOf": [_CODE_SCHEMA, {"type": "array", "items": _CODE_SCHEMA, "minItems": 1}]})

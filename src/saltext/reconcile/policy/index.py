@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from saltext.reconcile.model.returns import TRIMMED
 from saltext.reconcile.policy.patterns import WILDCARD
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rules import STEP_KEYS, Rule
@@ -23,7 +24,8 @@ class Index:
     """Files each rule under the rarest text that it requires. A lookup may give extra rules, but misses none."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
-        options = [(rule, _anchors(rule)) for rule in rules]
+        self._rules = list(rules)
+        options = [(rule, _anchors(rule)) for rule in self._rules]
         uses = Counter(anchor for _, keys in options for globs in keys for anchors in globs for anchor in anchors)
         self._everywhere: list[Rule] = []
         self._filed: dict[_Anchor, list[Rule]] = {}
@@ -48,6 +50,8 @@ class Index:
             self.unnamed_states[tag] = sls
 
     def candidates(self, result: Result) -> list[Rule]:
+        if TRIMMED in result.args:
+            return self._rules.copy()
         found = self._everywhere.copy()
         for key in self._shapes:
             if key == "args":

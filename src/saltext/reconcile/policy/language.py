@@ -35,7 +35,7 @@ WHEN = {
     "rescued_by": f.TEXT.about("The id of a state or step that really executed, and passed, later in the same run."),
     "query": f.QUERY.about("A JMESPath query that finds something true in the return or the state's result."),
     "output": f.REGEX.about("A regular expression found in stdout, stderr, the comment or a text return."),
-    "not_output": f.REGEX.about("A regular expression found in none of those, with all of them visible."),
+    "not_output": f.REGEX.about("A regular expression found in none of those. All of them must be visible."),
 }
 EXAMPLE = {
     "expect": _RESULT_STATUS.about("The status that the example must get."),

@@ -1,8 +1,7 @@
-"""Globs, regular expressions and queries. Each compiles on first use, as most are never tried."""
+"""Globs and regular expressions. Each compiles on first use, as most are never tried."""
 
 import fnmatch
 import functools
-import itertools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -41,46 +40,3 @@ def regex(pattern: str) -> Any:
     except re2.error as error:
         cause = error.args[0]
         raise ValueError(cause.decode(errors="replace") if isinstance(cause, bytes) else cause) from None
-
-
-@functools.lru_cache(maxsize=1024)
-def query(expression: str) -> Any:
-    """`expression` as JMESPath. Raises ValueError, also for a call that could never work."""
-    import jmespath
-
-    try:
-        # Salt may have raised Python's own limit.
-        if max(itertools.accumulate((char in "([{") - (char in ")]}") for char in expression), default=0) > 200:
-            raise RecursionError
-        compiled = jmespath.compile(expression)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    nodes = [compiled.parsed]
-    for node in nodes:
-        if node["type"] == "function_expression":
-            _check_call(node["value"], len(node["children"]))
-        nodes += [child for child in node["children"] if isinstance(child, dict)]
-    return compiled
-
-
-def _check_call(name: str, given: int) -> None:
-    """JMESPath finds these faults only when it runs, where they would pass for data of another shape."""
-    import jmespath.functions
-
-    function = getattr(jmespath.functions.Functions, f"_func_{name}", None)
-    if function is None:
-        raise ValueError(f"JMESPath has no function {name}()")
-    wanted = len(function.signature)
-    if given < wanted or (given > wanted and not function.signature[-1].get("variadic")):
-        raise ValueError(f"{name}() takes {wanted} argument(s), not {given}")
-
-
-def query_holds(expression: str, value: object) -> bool:
-    """Whether the query finds something true by JMESPath's rules, in which 0 is true."""
-    compiled = query(expression)
-    try:
-        # A tuple reaches the master as a list, so it must read as one on the minion too.
-        found = compiled.search(list(value) if isinstance(value, tuple) else value)
-    except (ValueError, TypeError, LookupError, RecursionError, OverflowError):
-        return False  # The data has another shape than the query expects.
-    return not (found is None or found is False or (isinstance(found, (str, list, dict)) and not found))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from saltext.reconcile.model.returns import MASKED, TRIMMED
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.shell import Command
 
@@ -54,16 +55,16 @@ class Result:
     detail: str | None = None
     # Salt did not run this state, because a requisite failed. No rule may pass it.
     skipped: bool = False
-
-    @property
-    def whole(self) -> bool:
-        """Whether patterns see all that was printed."""
-        return not self.hidden and all(len(text) <= MAX_SCANNED for text in self.texts)
+    # Why Salt left out output that the function would have returned, such as an option of the job.
+    removed: str | None = None
+    # Whether `texts` has all of stderr, even if stdout is hidden.
+    whole_stderr: bool = False
 
     @cached_property
     def searched(self) -> tuple[bytes, ...]:
         """The texts as patterns see them: UTF-8, with plain line ends and no colour codes."""
-        return tuple(_plain(piece) for text in self.texts for piece in _within_limit(text))
+        placeholders = (TRIMMED,) if self.id is None else (TRIMMED, MASKED)
+        return tuple(_plain(piece) for text in self.texts if text not in placeholders for piece in _within_limit(text))
 
 
 def _within_limit(text: str) -> tuple[str, ...]:

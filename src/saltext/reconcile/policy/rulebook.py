@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from saltext.reconcile.model.status import PASSING, STATUSES, Verdict
 from saltext.reconcile.policy import fields as f
 from saltext.reconcile.policy import language, shipped
+from saltext.reconcile.policy.evidence import NEVER_RETURNED
 from saltext.reconcile.policy.index import Index
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.result import Result
@@ -35,11 +36,12 @@ _SHIPPED_RULE = f.table(
             {
                 "known_fault": f.GLOBS,
                 **language.WHEN,
-                **dict.fromkeys(("query", "output", "not_output"), _TRUSTED_PATTERN),
+                **dict.fromkeys(("query", "output", "stderr", "not_output"), _TRUSTED_PATTERN),
             }
         ),
         "outcome": f.choice(*STATUSES),
         "returns": f.ANYTHING,
+        "changed": f.FLAG,
     }
 )
 
@@ -155,21 +157,17 @@ class Rulebook:
 
     def shipped_decision(self, result: Result, today: str) -> Decision:
         """What `result` gets without policies: from a preset, else a built-in rule, else Salt."""
+        status = result.salt_verdict.status
         for layer in self.shipped_layers:
-            rules = layer.index.candidates(result)
-            if rules and (fitting := [rule for rule in rules if rule.fits(result, result.salt_verdict.status, today)]):
+            if (rules := layer.index.candidates(result)) and (fitting := _fitting(rules, result, status, today)):
                 rule = min(fitting, key=lambda rule: rule.precedence)
                 return Decision(rule.verdict(result), rule)
         return Decision(result.salt_verdict)
 
     def fitting_policies(self, result: Result, status: str, today: str) -> list[Rule]:
         """The policies that fit `result`, winner first, counting any rescue as done."""
-        fitting = [
-            rule
-            for layer in self.policy_layers
-            for rule in layer.index.candidates(result)
-            if self.in_force(rule) and rule.fits(result, status, today)
-        ]
+        rules = [rule for layer in self.policy_layers for rule in layer.index.candidates(result) if self.in_force(rule)]
+        fitting = _fitting(rules, result, status, today) if rules else rules
         if len(fitting) > 1:
             fitting.sort(key=lambda rule: rule.precedence)
             masters = [rule for rule in fitting if rule.origin == "master"]
@@ -197,6 +195,28 @@ class Rulebook:
             for rule in index.candidates(job):
                 if not {"fun", "not_fun", "args", "not_args", "minion"} & set(match_misses(rule.match, job, True)):
                     yield None
+
+
+def _fitting(rules: list[Rule], result: Result, status: str, today: str) -> list[Rule]:
+    """The rules that are seen to fit, and the failing ones that cannot be ruled out where that matters."""
+    fitting: list[Rule] = []
+    unknown: list[tuple[Rule, str]] = []
+    for rule in rules:
+        fit = rule.fits(result, status, today)
+        if fit.seen:
+            fitting.append(rule)
+        elif fit.unknown and rule.outcome not in PASSING:
+            unknown.append((rule, fit.why))
+    if not unknown:
+        return fitting
+    could_pass = any(rule.outcome in PASSING for rule in fitting) if fitting else status in PASSING
+    if not could_pass:
+        return fitting
+    # Nothing is forgiven while a rule that would forbid it cannot be checked. What Salt passed fails only
+    # if evidence was taken out of it, and only by a rule that the user turned on.
+    if result.salt_verdict.passed:
+        unknown = [(rule, why) for rule, why in unknown if rule.origin != "builtin" and why != NEVER_RETURNED]
+    return fitting + [rule.unchecked(why) for rule, why in unknown]
 
 
 def choose(policies: list[Rule], result: Result, fallback: Decision) -> Decision:

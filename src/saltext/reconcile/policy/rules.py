@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from saltext.reconcile.model.evidence import ABSENT, SEEN, Evidence, unknown
+from saltext.reconcile.model.returns import TRIMMED
 from saltext.reconcile.model.status import PASSING, RANK, Verdict
+from saltext.reconcile.policy import evidence
 from saltext.reconcile.policy.fields import retcode_ranges
-from saltext.reconcile.policy.patterns import any_glob, glob_matches, query_holds, regex
+from saltext.reconcile.policy.patterns import any_glob, glob_matches, regex
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.shell import Command, read_command
 
@@ -32,6 +35,10 @@ class Rule:
     expires: str | None = None
     # The value that replaces a function's return. Built-in rules only.
     returns: object = None
+    # Raises the `changed` flag whatever the outcome. Presets only.
+    changed: bool = False
+    # Whether it applies only because the evidence that could rule it out is missing.
+    unconfirmed: bool = False
 
     @classmethod
     def of(cls, name: str, origin: Origin, spec: Mapping[str, Any]) -> "Rule":
@@ -45,36 +52,58 @@ class Rule:
         """Sorts the winner first: higher priority, then worse outcome, then name."""
         return -self.priority, -RANK[self.outcome], self.name
 
-    def misses(self, result: Result, status: str, today: str) -> Iterator[str]:
-        """The keys that keep this rule from `result`, whose status without policies is `status`.
+    def conditions(self, result: Result, status: str, today: str) -> Iterator[tuple[str, Evidence]]:
+        """Each key that is not seen to hold for `result`, whose status without policies is `status`.
 
         `rescued_by` is not tested here: it needs the whole run.
         """
         if self.expires is not None and self.expires < today:
-            yield "expires"
+            yield "expires", ABSENT
         passing = self.outcome in PASSING
+        trimmed = TRIMMED in result.args
         for key in match_misses(self.match, result, passing):
-            yield f"match.{key}"
-        if status == "crashed" and "crashed" not in self.when.get("status", ()) and "known_fault" not in self.when:
-            yield "crash"
+            lost = trimmed and result.id is None if key in _ON_COMMAND else trimmed and key == "args"
+            yield f"match.{key}", unknown(evidence.WAS_TRIMMED) if lost else ABSENT
+        if trimmed and "not_args" in self.match:
+            yield "match.not_args", unknown(evidence.WAS_TRIMMED)
+        if "crashed" not in self.when.get("status", ()) and "known_fault" not in self.when:
+            crashed = evidence.crashed(result, status)
+            if crashed.seen or (crashed.unknown and passing):
+                yield "crash", _negated(crashed)
         if result.skipped and passing:
-            yield "skipped"
+            yield "skipped", ABSENT
         for key, wanted in self.when.items():
-            if not _WHEN[key](wanted, result, status):
-                yield f"when.{key}"
+            if not (answer := _WHEN[key](wanted, result, status)).seen:
+                yield f"when.{key}", answer
 
-    def fits(self, result: Result, status: str, today: str) -> bool:
+    def misses(self, result: Result, status: str, today: str) -> Iterator[str]:
+        return (key for key, _ in self.conditions(result, status, today))
+
+    def fits(self, result: Result, status: str, today: str) -> Evidence:
+        """Seen if every key holds, absent if one does not, and otherwise unknown."""
         # Most results exit 0 and most rules are about another code, so that is tested before any glob.
-        if "retcode" in self.when and not _retcode_in(self.when["retcode"], result, status):
-            return False
-        return next(self.misses(result, status, today), None) is None
+        if "retcode" in self.when and evidence.exits_with(self.when["retcode"], result) is ABSENT:
+            return ABSENT
+        fit = SEEN
+        for _, answer in self.conditions(result, status, today):
+            if answer.absent:
+                return answer
+            fit = answer
+        return fit
 
     def verdict(self, result: Result) -> Verdict:
         reason = self.reason or f"The policy {self.name} calls this a failure."
         if self.origin == "builtin" and result.detail:
             reason = f"{reason} {result.detail}"
         changed = self.outcome == "changed" or (result.salt_verdict.changed and self.outcome not in ("ok", "drift"))
-        return Verdict(self.outcome, self.name, reason, changed, self.reboot)
+        return Verdict(self.outcome, self.name, reason, changed or self.changed, self.reboot)
+
+    def unchecked(self, why: str) -> "Rule":
+        """This failing rule, for a result on which it can be neither confirmed nor ruled out."""
+        reason = f"{self.name} could not be checked: {why}." + (
+            f" It looks for this: {self.reason}" if self.reason else ""
+        )
+        return replace(self, outcome="failed", reason=reason, reboot=False, returns=None, unconfirmed=True)
 
 
 def match_misses(match: Match, result: Result, passing: bool) -> Iterator[str]:
@@ -143,28 +172,35 @@ _ON_COMMAND: dict[str, Callable[[Any, Command, bool], bool]] = {
 }
 
 
-def _retcode_in(ranges: list[tuple[int, int]], result: Result, _: str) -> bool:
-    if result.retcode is None:
-        return False
-    # Windows codes arrive signed or unsigned.
-    code = result.retcode
-    other = code + 2**32 if code < 0 else code - 2**32 if code >= 2**31 else code
-    for low, high in ranges:  # noqa: SIM110 - a generator takes three times as long, on every return
-        if low <= code <= high or low <= other <= high:
-            return True
-    return False
+def _holds(condition: bool) -> Evidence:
+    return SEEN if condition else ABSENT
 
 
-def _prints(pattern: str, result: Result) -> bool:
-    return any(regex(pattern).search(text) for text in result.searched)
+def _negated(answer: Evidence) -> Evidence:
+    return answer if answer.unknown else _holds(answer.absent)
 
 
-_WHEN: dict[str, Callable[[Any, Result, str], bool]] = {
-    "retcode": _retcode_in,
-    "status": lambda statuses, _, status: status in statuses,
-    "known_fault": lambda faults, result, _: result.known_fault in faults,
-    "rescued_by": lambda _, __, status: status not in PASSING,
-    "query": lambda expression, result, _: query_holds(expression, result.value),
-    "output": lambda pattern, result, _: _prints(pattern, result),
-    "not_output": lambda pattern, result, _: result.whole and not _prints(pattern, result),
+def _has_status(statuses: list[str], result: Result, status: str) -> Evidence:
+    crashed = evidence.crashed(result, status)
+    if crashed.unknown and ("crashed" in statuses) != ("failed" in statuses):
+        return crashed
+    return _holds(status in statuses)
+
+
+def _has_output(pattern: str, result: Result, _: str) -> Evidence:
+    answer = evidence.prints(pattern, result)
+    # Patterns never search structured data, so no text is missing from it.
+    structured = result.command is None and result.id is None and evidence.removed(result) is None
+    return ABSENT if answer.unknown and structured else answer
+
+
+_WHEN: dict[str, Callable[[Any, Result, str], Evidence]] = {
+    "retcode": lambda ranges, result, _: evidence.exits_with(ranges, result),
+    "status": _has_status,
+    "known_fault": lambda faults, result, _: _holds(result.known_fault in faults),
+    "rescued_by": lambda _, __, status: _holds(status not in PASSING),
+    "query": lambda expression, result, _: evidence.answers(expression, result),
+    "output": _has_output,
+    "stderr": lambda pattern, result, _: evidence.prints(pattern, result, to_stderr=True),
+    "not_output": lambda pattern, result, _: _negated(evidence.prints(pattern, result)),
 }

@@ -60,6 +60,8 @@ class Command(NamedTuple):
     diverted: bool = False
     # Whether stderr is redirected before a file is opened, so that the shell's error about that file is not seen.
     shell_errors_hidden: bool = False
+    # Whether stderr goes to a file.
+    muted: bool = False
 
     @property
     def tool(self) -> str:
@@ -108,7 +110,7 @@ def _read(text: str, depth: int = 0) -> Command:
     words = _split(line, windows)
     if words is None or depth > _MAX_SHELLS:
         return Command(text.strip(), operators=("unreadable",))
-    _, operators, redirected, diverted, shell_errors_hidden, _ = words
+    _, operators, redirected, diverted, shell_errors_hidden, muted = words
     if windows and not operators and (posix := _split(line, False)):
         operators = posix.operators  # It only looks like Windows, so either reading may be the true one.
 
@@ -123,6 +125,7 @@ def _read(text: str, depth: int = 0) -> Command:
             wrappers += inner.wrappers
             redirected |= inner.redirected
             diverted |= inner.diverted
+            muted |= inner.muted or (words.diverted and "2>&" in script)
             shell_errors_hidden |= inner.shell_errors_hidden or (words.muted and inner.redirected)
         elif argv:
             parts.append(tuple(argv))
@@ -130,7 +133,15 @@ def _read(text: str, depth: int = 0) -> Command:
                 operators.append("!")
     alone = parts[0] if len(parts) == 1 and not operators else ()
     return Command(
-        text.strip(), alone, tuple(wrappers), tuple(operators), tuple(parts), redirected, diverted, shell_errors_hidden
+        text.strip(),
+        alone,
+        tuple(wrappers),
+        tuple(operators),
+        tuple(parts),
+        redirected,
+        diverted,
+        shell_errors_hidden,
+        muted,
     )
 
 
@@ -200,7 +211,7 @@ def _split(line: str, windows: bool) -> _Words | None:
         elif not line.startswith(("<(", ">("), at) and (found := _REDIRECTION.match(line, at)):
             is_target = True
             away = ">" in found[0] and not line.startswith((">&1", ">&2"), found.end() - 2)
-            mutes = found[0].startswith(("2>", "&>")) and (away or diverted)
+            mutes = found[0].startswith(("2>", "&>", ">&")) and (away or diverted)
             diverted |= away
             at = found.end()
         elif found := _OPERATOR.match(line, at):

@@ -24,11 +24,19 @@ rules:
     priority: 1
     reason: The code is that of the command that Borg ran under its lock.
   - match: {tool: *borg}
-    when: {retcode: 1, status: failed, output: '^Traceback \(most recent call last\):'}
+    when: {retcode: 1, status: failed, stderr: '^Traceback \(most recent call last\):'}
     outcome: failed
     priority: 1
     reason: Python ended Borg with a traceback, which also exits 1.
+  - match: {tool: *borg, subcommand: {names: [extract, export-tar], after: *valued}}
+    when: {retcode: *warnings, stderr: '\[Errno \d+\]|damaged \(all-zero\) chunks|Size inconsistency|never matched'}
+    outcome: failed
+    priority: 1
+    reason: Some files were not restored, or were restored damaged. Borg reports that with the code of a warning.
 examples:
+  - {command: 'borg extract ::today', retcode: 1, output: 'srv/db: write: [Errno 28] No space left on device', expect: failed}
+  - {command: 'borg extract ::today', retcode: 1, output: 'when setting extended attribute user.a: not supported', expect: warning}
+  - {command: 'borg create ::today /srv 2>>borg.log', retcode: 1, expect: failed}
   - {command: 'borg create /repo::today /srv', retcode: 1, output: 'src/secret: open: [Errno 13] Permission denied', expect: warning}
   - {command: 'BORG_EXIT_CODES=modern borg --lock-wait 60 create ::today check', retcode: 100, expect: warning}
   - {command: 'borg create /repo::today /srv', retcode: 2, expect: failed}

@@ -11,7 +11,14 @@ rules:
     when: {retcode: 213}
     outcome: warning
     reason: Chef ended its run to upgrade itself. Run it again.
+  - match: *chef
+    when: {retcode: [35, 37], output: 'Error executing action `\w+` on resource'}
+    outcome: failed
+    reboot: true
+    priority: 1
+    reason: A resource failed, and Chef's code for a reboot took the place of the code for that.
 examples:
+  - {command: chef-client, retcode: 35, output: "Error executing action `start` on resource 'service[db]'", expect: failed, reboot: true}
   - {command: chef-client --once, retcode: 35, expect: warning, reboot: true}
   - {command: 'C:\cinc-project\cinc\bin\cinc-client.bat', retcode: 37, expect: warning, reboot: true}
   - {command: sudo chef-client, retcode: 213, expect: warning}

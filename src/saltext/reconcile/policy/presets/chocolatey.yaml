@@ -12,7 +12,17 @@ rules:
     outcome: failed
     reboot: true
     reason: Chocolatey stopped before it had finished, because the host needs a reboot.
+  - match: *choco
+    when: {retcode: [1641, 3010], output: '\b[1-9]\d* packages failed|^Failures:?$'}
+    outcome: failed
+    reboot: true
+    priority: 1
+    reason: A package failed. Chocolatey exits 1 for that only if no other package has set an exit code.
 examples:
+  - {command: choco install nosuch dotnetfx -y, retcode: 3010, expect: failed, reboot: true,
+     output: Chocolatey installed 1/2 packages. 1 packages failed.}
+  - {command: choco install dotnetfx -y, retcode: 3010, expect: changed, reboot: true,
+     output: Chocolatey installed 1/1 packages. 0 packages failed.}
   - {command: choco install dotnetfx -y, retcode: 3010, expect: changed, reboot: true}
   - {command: 'C:\ProgramData\chocolatey\bin\choco.exe upgrade all -y', retcode: 1641, expect: changed, reboot: true}
   - {command: choco install git -y --exit-when-reboot-detected, retcode: 350, expect: failed, reboot: true}

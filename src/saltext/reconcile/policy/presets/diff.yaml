@@ -22,12 +22,14 @@ rules:
       not_words: --check  # With it, the code may be about whitespace.
   - &error
     match: *git
-    when: {retcode: 1, status: failed, output: '^(error|fatal): '}
+    when: {retcode: 1, status: failed, stderr: '^(error|fatal): '}
     outcome: failed
     priority: 1
     reason: The comparison reported an error, which can also exit 1.
   - {<<: *error, match: *kubectl}
 examples:
+  - {command: kubectl diff -f a.yaml >/dev/null, retcode: 1, expect: drift}
+  - {command: kubectl diff -f a.yaml >/dev/null 2>&1, retcode: 1, expect: failed}
   - {command: kubectl --request-timeout 5s diff -f app.yaml, retcode: 1, expect: drift}
   - {command: command diff a b, retcode: 1, expect: drift}
   - {command: command -v diff, retcode: 1, expect: failed}

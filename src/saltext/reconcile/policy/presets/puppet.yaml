@@ -19,7 +19,7 @@ rules:
   - match: {tool: puppet, subcommand: *runs, not_words: *detailed}
     when:
       status: [ok, changed]
-      output: '^Error: (/Stage\[|/?[A-Z][\w:]*\[|Failed to apply catalog|Could not (retrieve catalog|run|apply complete catalog|prefetch|find a suitable provider|parse for environment))'
+      stderr: '^Error: (/Stage\[|/?[A-Z][\w:]*\[|Failed to apply catalog|Could not (retrieve catalog|run|apply complete catalog|prefetch|find a suitable provider|parse for environment))'
     outcome: failed
     priority: 3
     reason: Without detailed exit codes Puppet exits 0 when it fails, and its log has an error about a resource or the catalog.
@@ -33,7 +33,14 @@ rules:
     outcome: changed
     priority: 1
     reason: Puppet's log shows that it changed something.
+  - match: {tool: puppet, subcommand: {names: agent}, words: [[--detailed-exitcodes]], not_words: [--test, -t]}
+    when: {retcode: 2, stderr: '^Error: Could not retrieve catalog'}
+    outcome: failed
+    priority: 3
+    reason: Puppet could not get its catalog, and applied the one that it had cached.
 examples:
+  - {command: puppet agent --onetime --no-daemonize --detailed-exitcodes, retcode: 2, expect: failed,
+     output: 'Error: Could not retrieve catalog from remote server: Error 500 on SERVER'}
   - {command: puppet agent -vdt, retcode: 2, expect: changed}
   - {command: puppet apply site.pp, fun: cmd.run, args: [ignore_retcode=True], expect: failed,
      output: 'Error: /Stage[main]/Main/Exec[x]/returns: change failed'}

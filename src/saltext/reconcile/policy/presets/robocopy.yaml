@@ -6,7 +6,7 @@ rules:
     when: {retcode: [1, 3]}
     outcome: changed
     reason: Robocopy copied files, and none failed.
-  - match: {tool: robocopy, words: [[/l]]}
+  - match: {tool: robocopy, words: [&list [/l, '-[Ll]']]}
     when: {retcode: [1, 3]}
     outcome: drift
     priority: 1
@@ -15,11 +15,38 @@ rules:
     when: {retcode: 2}
     outcome: ok
     reason: Robocopy had nothing to copy, and found extra files at the destination.
-  - match: {tool: robocopy}
+  # A job file may hold either option. /XX keeps the extra files.
+  - match:
+      tool: robocopy
+      words: [&deletes [/mir, /purge, '/job:*', '-[Mm][Ii][Rr]', '-[Pp][Uu][Rr][Gg][Ee]', '-[Jj][Oo][Bb]:*']]
+      not_words: &keeps [/xx, '-[Xx][Xx]']
+    when: {retcode: 2}
+    outcome: changed
+    priority: 1
+    reason: Robocopy had nothing to copy, and deleted extra files at the destination.
+  - match: {tool: robocopy, words: [*deletes, *list], not_words: *keeps}
+    when: {retcode: 2}
+    outcome: drift
+    priority: 2
+    reason: Robocopy listed files that it would delete, and deleted none.
+  - &mismatch
+    match: {tool: robocopy}
     when: {retcode: 4-7}
     outcome: warning
     reason: Robocopy found mismatched files or folders. No copy failed.
+  - {<<: *mismatch, match: {tool: robocopy, not_words: *list}, when: {retcode: [5, 7]}, changed: true, priority: 1}
+  - <<: *mismatch
+    match: {tool: robocopy, words: [*deletes], not_words: [/l, '-[Ll]', /xx, '-[Xx][Xx]']}
+    when: {retcode: 6}
+    changed: true
+    priority: 1
 examples:
+  - {command: robocopy a b /MIR, retcode: 2, expect: changed}
+  - {command: robocopy a b /e /Purge, retcode: 2, expect: changed}
+  - {command: robocopy a b -mir, retcode: 2, expect: changed}
+  - {command: robocopy a b /MIR /L, retcode: 2, expect: drift}
+  - {command: robocopy a b /MIR /XX, retcode: 2, expect: ok}
+  - {command: robocopy a b /MIR, retcode: 6, expect: warning}
   - {command: 'robocopy C:\site D:\site /MIR', retcode: 1, expect: changed}
   - {command: 'C:\Windows\System32\Robocopy.exe "C:\my site" \\nas\site', retcode: 3, expect: changed}
   - {command: 'cmd /c ROBOCOPY \\nas\a \\nas\b', retcode: 2, expect: ok}

@@ -16,6 +16,11 @@ rules:
   - <<: *changing
     match: {<<: *writes, words: [[--warning=no-file-changed, --warning=no-file-removed, --warning=none]]}
     when: {retcode: 1}
+  - match: {<<: *writes, words: [['--warning=*']]}
+    when: {retcode: 1, stderr: '^\S*tar(\.exe)?: (Option .* is not supported|unrecognized option)'}
+    outcome: failed
+    priority: 1
+    reason: This tar is not GNU's. It refused --warning, and wrote nothing.
   - &differs
     match:
       tool: *tar
@@ -25,6 +30,7 @@ rules:
     reason: Some files differ from the archive.
   - {<<: *differs, when: {retcode: 1, not_output: '^(\S*tar(\.exe)?: |Usage:)'}}
 examples:
+  - {command: tar -cf a.tar --warning=none /srv, retcode: 1, output: 'tar: Option --warning=none is not supported', expect: failed}
   - {command: tar czf /backup/a.tgz /srv, retcode: 1, output: &changed 'tar: /srv/log: file changed as we read it', expect: warning}
   - {command: tar -C /srv -rvf a.tar ., retcode: 1, output: *changed, expect: warning}
   - {command: nice gtar --file a.tar --update /srv, retcode: 1, expect: warning}

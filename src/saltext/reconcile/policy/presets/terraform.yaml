@@ -10,11 +10,13 @@ rules:
     outcome: drift
     reason: The plan succeeded, and has changes to make.
   - match: {tool: [terraform, tofu]}
-    when: {retcode: 2, status: failed, output: '^(panic: |fatal error: )(?s:.*)^goroutine \d+ '}
+    when: {retcode: 2, status: failed, stderr: '^(panic: |fatal error: )(?s:.*)^goroutine \d+ '}
     outcome: failed
     priority: 1
     reason: The program panicked, which also exits 2.
 examples:
+  - {command: terraform plan -detailed-exitcode > plan.txt, retcode: 2, expect: drift}
+  - {command: terraform plan -detailed-exitcode &> plan.txt, retcode: 2, expect: failed}
   - {command: terraform plan -detailed-exitcode, retcode: 2, expect: drift}
   - {command: tofu -chdir=envs/prod plan -out=next --detailed-exitcode, retcode: 2, expect: drift}
   - {command: TF_IN_AUTOMATION=1 timeout 600 terraform plan -detailed-exitcode, retcode: 2, expect: drift}
