@@ -1,6 +1,7 @@
 """What holds for any plausible return under any policies."""
 
 import copy
+import random
 from dataclasses import replace
 
 import pytest
@@ -40,8 +41,9 @@ LINES = pick(["report a", "rsync a b", "sudo diff a b", "report a | tee", "puppe
 OUTPUTS = pick(["", "no rows", "Error: /Stage[main]", "report a : Timed out after 1 seconds"])
 IDS = pick("abc")
 COMMENTS = pick(["", "no rows", ["no rows"], None, ONCHANGES_SKIPPED, f"{REQUISITE_FAILED}site.a"])
+DURATIONS = pick([1.5, 2.0, 2, 2.5, 5.0, 7.5, None])
 STATES = st.one_of(
-    st.builds(state, IDS, pick([True, True, False, None]), pick([None, {"diff": "x"}]), COMMENTS),
+    st.builds(state, IDS, pick([True, True, False, None]), pick([None, {"diff": "x"}]), COMMENTS, duration=DURATIONS),
     st.builds(command_state, IDS, CODES, OUTPUTS, LINES),
     st.builds(state, IDS, st.just(True), pick([{"cmd.retcode": 3}, {"ret": True}]), function=st.just("module.run")),
 )
@@ -74,6 +76,9 @@ WHENS = [
     {"status": "failed"},
     {"status": ["ok", "changed"]},
     {"query": "changes.diff"},
+    {"query": "duration > `5` || `2` == duration"},
+    {"query": "abs(duration) < `3` && comment"},
+    {"query": "contains(keys(@), 'duration')"},
 ]
 POLICIES = st.dictionaries(
     pick("pqrs"),
@@ -109,6 +114,21 @@ def test_the_fast_path_agrees_with_the_thorough_one(ret, rules):
     fast, thorough = judge(ret, rules, RUN_CONTEXT), judge(ret, rules, RUN_CONTEXT, thorough=True)
     assert (fast.verdict, fast.statuses() - {"ok"}) == (thorough.verdict, thorough.statuses() - {"ok"})
     assert rewrite(ret, fast) == rewrite(ret, thorough)
+
+
+@pytest.mark.parametrize("origin", ["master", "minion"])
+def test_what_is_remembered_of_one_quiet_state_hides_no_other(origin):
+    """One book judges many runs, so most answers come from its caches."""
+    rng = random.Random(origin)
+    for _ in range(40):
+        policies = {name: policy(rng.choice(MATCHES), rng.choice(WHENS), "failed") for name in "pq"}
+        rules = book(policies=policies) if origin == "master" else book({"policies": policies})
+        for _ in range(25):
+            body = rng.choice([None, {"diff": "x"}, {"mode": 1}]), rng.choice(["", "no rows", "Error"])
+            more = {"duration": rng.choice([1.5, 2.0, 2, 2.5, 5.0, 7.5]), "__sls__": rng.choice(["site", "base"])}
+            quiet = state(rng.choice("ab"), True, *body, rng.choice(["file.managed", "pkg.latest"]), **more)
+            ret = replace(run(quiet, args=rng.choice([(), ["failhard=True"]])), minion=rng.choice(["web1", "db1"]))
+            assert verdict(ret, rules) == judge(ret, rules, RUN_CONTEXT, thorough=True).verdict
 
 
 @seeded

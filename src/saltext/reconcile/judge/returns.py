@@ -10,12 +10,12 @@ from saltext.reconcile.judge.context import RunContext, turns_on
 from saltext.reconcile.judge.empty_runs import read_empty_run
 from saltext.reconcile.judge.functions import OK, read_function, with_missed_failure
 from saltext.reconcile.judge.marks import MARK, read_mark, read_verdict, unmarked
+from saltext.reconcile.judge.quiet_states import states_for_rules
 from saltext.reconcile.judge.skipped_work import Part, hold_skipped_work, rescue
 from saltext.reconcile.judge.states import (
     STATE_RUNS,
     States,
     find_states,
-    identify,
     is_quiet,
     orchestration_data,
     read_module_run,
@@ -24,7 +24,6 @@ from saltext.reconcile.judge.states import (
 )
 from saltext.reconcile.model.returns import Arguments, Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import SILENT, Verdict, together
-from saltext.reconcile.policy.index import Index
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision, Rulebook
 from saltext.reconcile.text import as_text, brief
@@ -139,14 +138,11 @@ def _judge_run(
 ) -> Judgement:
     job = Result(ret.minion, ret.fun, arguments.texts(), None, OK)
     dry_run = is_dry_run(ret.fun, arguments)
-    watchers = list(book.watchers(job))
-    everything = thorough or dry_run or None in watchers
-    indexes = [index for index in watchers if index]
     may_have = _option_finder(job.args, run_context)
     parts: list[Part] = []
     quiet_changes = False
     excused: bool | None = None
-    watched = states.keys() if everything else _watched(states, indexes)
+    watched = states.keys() if thorough or dry_run else states_for_rules(states, job, book)
     # This test rules out most states of a run, so it is kept cheap.
     notable = [
         (tag, state)
@@ -232,20 +228,6 @@ def was_cut_short(ret: Return, judgement: Judgement, run_context: RunContext) ->
     may_have = _option_finder(arguments.texts(), run_context)
     held = _hold(forgiven, states, may_have, run_context, is_dry_run(ret.fun, arguments))
     return not all(part.verdict.passed for part in held)
-
-
-def _watched(states: States, indexes: list[Index]) -> set[str]:
-    """The tags of the states that a rule names. Many minions send the same states, so the others are remembered."""
-    tags = set()
-    for index in indexes:
-        unnamed = index.unnamed_states
-        for tag, state in [each for each in states.items() if unnamed.get(each[0], ...) != each[1].get("__sls__")]:
-            keys = identify(tag, state)
-            if any(index.under(name, keys[name] or "") for name in index.step_keys):
-                tags.add(tag)
-            else:
-                index.remember_unnamed(tag, keys["sls"])
-    return tags
 
 
 def _arrived_passing(part: Part) -> bool:

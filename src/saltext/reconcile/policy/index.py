@@ -1,5 +1,6 @@
 """Finds the few rules that could fit a result, however many there are."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ _KEYS = ("known_fault", "tool", "command", "id", "name", "sls", "state", "args",
 _SEPARATOR = re.compile(r"[\s/\\]+")
 # Lookups are cached for this many texts, of at most this length: about 3 MB in all.
 _MAX_CACHED = 4096
+_FEW_RULES = 16
 _MAX_CACHED_TEXT = 500
 
 
@@ -24,8 +26,8 @@ class Index:
     """Files each rule under the rarest text that it requires. A lookup may give extra rules, but misses none."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
-        self._rules = list(rules)
-        options = [(rule, _anchors(rule)) for rule in self._rules]
+        self.rules = list(rules)
+        options = [(rule, _anchors(rule)) for rule in self.rules]
         uses = Counter(anchor for _, keys in options for globs in keys for anchors in globs for anchor in anchors)
         self._everywhere: list[Rule] = []
         self._filed: dict[_Anchor, list[Rule]] = {}
@@ -39,9 +41,18 @@ class Index:
         shapes = {(key, kind, len(text) if kind in ("start", "end") else 0) for key, kind, text in self._filed}
         self._shapes = {key: [shape[1:] for shape in shapes if shape[0] == key] for key, _, _ in shapes}
         self.step_keys = tuple(key for key in STEP_KEYS if key in self._shapes)
+        # A fleet may have thousands of small indexes that each serve one minion, and those cache nothing.
+        self.caches = len(self.rules) > _FEW_RULES or any(rule.origin != "minion" for rule in self.rules)
         # The SLS, by tag, of states that were looked up and that no rule names.
         self.unnamed_states: dict[str, str | None] = {}
         self._found: dict[tuple[str, str], tuple[Rule, ...]] = {}
+
+    @functools.cached_property
+    def state_texts(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """A state that a rule is filed under has one of the first texts in its tag, or one of the second in its SLS."""
+        # A tag has the state's module and its function apart.
+        in_tag = [max(text.split("."), key=len) for key, _, text in self._filed if key in ("state", "id", "name")]
+        return tuple(in_tag), tuple(text for key, _, text in self._filed if key == "sls")
 
     def remember_unnamed(self, tag: str, sls: str | None) -> None:
         if len(self.unnamed_states) >= _MAX_CACHED:
@@ -51,7 +62,7 @@ class Index:
 
     def candidates(self, result: Result) -> list[Rule]:
         if TRIMMED in result.args:
-            return self._rules.copy()
+            return self.rules.copy()
         found = self._everywhere.copy()
         for key in self._shapes:
             if key == "args":
@@ -96,7 +107,7 @@ class Index:
         return found
 
     def _cache(self, key: str, value: str, rules: tuple[Rule, ...]) -> None:
-        if len(key) + len(value) <= _MAX_CACHED_TEXT:
+        if self.caches and len(key) + len(value) <= _MAX_CACHED_TEXT:
             if len(self._found) >= _MAX_CACHED:
                 self._found.clear()
             self._found[key, value] = rules

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 WILDCARD = re.compile(r"[*?\[]")
+# Enough for a large fleet in which each minion has patterns of its own. Only those that are tried take memory.
+MAX_COMPILED = 32_768
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=MAX_COMPILED)
 def _glob(pattern: str) -> Callable[[str], object]:
     # fnmatch builds expressions that do not backtrack from one star into another.
     return re.compile(fnmatch.translate(pattern)).match
@@ -24,7 +26,7 @@ def any_glob(patterns: tuple[str, ...], text: str | None) -> bool:
     return text is not None and any(glob_matches(pattern, text) for pattern in patterns)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=MAX_COMPILED)
 def regex(pattern: str) -> Any:
     """`pattern` for RE2, which takes linear time on any text. `^` and `$` match at each line.
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from saltext.reconcile.model.evidence import ABSENT, SEEN, Evidence, unknown
+from saltext.reconcile.policy.patterns import MAX_COMPILED
 
 # A node of the tree that the jmespath library parses.
 Node = Any
@@ -22,7 +23,7 @@ _CHAINS = frozenset(
 )
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=MAX_COMPILED)
 def parse(expression: str) -> Node:
     """Raises ValueError for bad syntax, for a call that could never work, and for a query that would stall."""
     import jmespath
@@ -66,6 +67,43 @@ def _copies(node: Node) -> int:
     if kind in _CHAINS or (kind, node.get("value")) == ("function_expression", "map"):
         return math.prod(counts)
     return max(counts, default=1)
+
+
+def keys_read(node: Node) -> set[str] | None:
+    """The keys of a mapping that the query's answer depends on. None if it may depend on any."""
+    kind = node["type"]
+    if kind == "field":
+        return {node["value"]}
+    if kind in ("current", "identity"):
+        return None
+    keys: set[str] = set()
+    for child in _given_the_same_input(node):
+        if (found := keys_read(child)) is None:
+            return None
+        keys |= found
+    return keys
+
+
+def thresholds(node: Node, key: str) -> list[float] | None:
+    """The numbers that the query compares this key with. None if it also uses the key in another way."""
+    parts = _given_the_same_input(node)
+    if node["type"] == "comparator":
+        for one, other in (parts, parts[::-1]):
+            is_number = (
+                other["type"] == "literal" and type(other["value"]) in (int, float) and -1e18 < other["value"] < 1e18
+            )
+            if is_number and (one["type"], one.get("value")) == ("field", key):
+                return [other["value"]]
+    if node["type"] in ("current", "identity") or (node["type"], node.get("value")) == ("field", key):
+        return None
+    found = [thresholds(part, key) for part in parts]
+    return None if None in found else [number for numbers in found for number in numbers or ()]
+
+
+def _given_the_same_input(node: Node) -> list[Node]:
+    if node["type"] == "expref":  # Its function applies it to another argument.
+        return []
+    return children(node)[:1] if node["type"] in _CHAINS else children(node)
 
 
 def _check_call(name: str, given: int) -> None:

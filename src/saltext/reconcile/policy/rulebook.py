@@ -1,7 +1,7 @@
 """The evaluator: which of the rules in force decides a result."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from saltext.reconcile.model.status import PASSING, STATUSES, Verdict
@@ -11,7 +11,7 @@ from saltext.reconcile.policy.evidence import NEVER_RETURNED
 from saltext.reconcile.policy.index import Index
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.result import Result
-from saltext.reconcile.policy.rules import Origin, Rule, match_misses
+from saltext.reconcile.policy.rules import Origin, Rule
 
 EMPTY: PolicySet = {key: {} for key in language.PILLAR}
 
@@ -182,19 +182,6 @@ class Rulebook:
         fallback = self.shipped_decision(result, today)
         policies = self.fitting_policies(result, fallback.verdict.status, today) if self.policy_layers else None
         return choose(policies, result, fallback) if policies else fallback
-
-    def watchers(self, job: Result) -> Iterator[Index | None]:
-        """The rules that could fit a state of this job that passed and ran no command.
-
-        Gives each index that files rules by a state's keys, and None if a rule could fit any state at all.
-        """
-        for layer in (*self.policy_layers, *self.shipped_layers):
-            index = layer.quiet_index
-            if index.step_keys:
-                yield index
-            for rule in index.candidates(job):
-                if not {"fun", "not_fun", "args", "not_args", "minion"} & set(match_misses(rule.match, job, True)):
-                    yield None
 
 
 def _fitting(rules: list[Rule], result: Result, status: str, today: str) -> list[Rule]:

@@ -1,0 +1,59 @@
+"""No query can stall the master, whatever it says and whatever it is given."""
+
+import pytest
+
+from saltext.reconcile.judge.returns import judge
+from saltext.reconcile.policy import language, queries
+from saltext.reconcile.policy.fields import InvalidError
+from tests.unit.verdict_builders import RUN_CONTEXT, book, job, only, policy, run, state, verdict
+
+pytestmark = pytest.mark.once
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        " | ".join(["[@, @]"] * 40) + " | to_string(@)",
+        " | ".join(["[@, @][]"] * 40),
+        "a" + ".{a: a, b: a}" * 40,
+        "map(&[@, @], " * 40 + "@" + ")" * 40,
+    ],
+    ids=["pairs", "flattened", "mappings", "map"],
+)
+def test_a_query_that_multiplies_its_input_is_refused(query):
+    with pytest.raises(InvalidError, match="more than 1000 copies"):
+        language.validate({"policies": {"p": policy(when={"query": query})}})
+
+
+def test_a_wide_choice_of_fields_is_accepted():
+    fields = ", ".join(f"f{number}" for number in range(50))
+    assert queries.evaluate(f"[{fields}][0].[{fields}][1]", {"f0": {"f1": 1}}, {}).seen
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        " | ".join(["to_string(to_array(@))"] * 60),  # Each round doubles the backslashes.
+        " | ".join(["{rows: rows, text: join(to_string(text), rows)}"] * 8),
+        " | ".join(["[rows, rows][] | {rows: @}"] * 9),
+    ],
+    ids=["escapes", "join", "flattened"],
+)
+def test_a_query_that_runs_out_of_steps_forgives_nothing_and_rules_nothing_out(query):
+    value = {"rows": ["row"] * 1000, "text": "x"}
+    assert not verdict(job("site.go", value, 1), only(when={"query": query})).passed
+    found = verdict(job("site.go", value), only(when={"query": f"!({query})"}, outcome="failed"))
+    assert "stopped after 200000 steps" in found.reason
+
+
+def test_queries_are_not_evaluated_again_for_states_that_they_cannot_tell_apart(monkeypatch):
+    evaluated = []
+    evaluate = queries.evaluate
+    monkeypatch.setattr(queries, "evaluate", lambda *args: evaluated.append(args) or evaluate(*args))
+    whens = [{"query": f"changes.key{number} || duration > `{1000 + number}`"} for number in range(100)]
+    rules = book(policies={f"p{number}": policy(when=when, outcome="failed") for number, when in enumerate(whens)})
+    states = [state(f"s{number}", comment=f"File {number}", duration=number + 0.5) for number in range(300)]
+
+    assert judge(run(*states), rules, RUN_CONTEXT).verdict.status == "ok"
+    assert len(evaluated) == 100
+    assert verdict(run(*states, state("slow", duration=1000.5)), rules)[:2] == ("failed", "p0")
