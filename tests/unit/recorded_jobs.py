@@ -107,7 +107,7 @@ class Records:
             step = DeclaredStep("salt.state" if fun == "state.sls" else "salt.function", name, fun, "deploy")
             rollup = judge_step(step, verdicts, {})
             verdict = rollup.verdict
-            minions = {minion: each._asdict() | rollup.excuses(minion) for minion, each in verdicts.items()}
+            minions = {m: each._asdict() | {"allowed": m in rollup.allowed} for m, each in verdicts.items()}
             about = {"tag": name, "id": name, "state": step.state, "name": fun, "jids": [inner], "minions": minions}
             ended.append({**about, **verdict._asdict(), "started": started, "duration": time.time() - started})
         code = int(not all(Verdict(step["status"]).passed for step in ended))

@@ -17,16 +17,15 @@ from saltext.reconcile.judge.states import (
     run_order,
     with_states,
 )
+from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.returns import Return
-from saltext.reconcile.model.status import PASSING, RANK, Verdict, together
+from saltext.reconcile.model.status import RANK, Verdict, together
+from saltext.reconcile.model.steps import DETAIL, EndedStep, StepResult
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision, Rulebook
 from saltext.reconcile.policy.rules import Rule
 from saltext.reconcile.text import brief
 
-# Until the orchestration ends, a step's result carries its own verdict and its minions' under this key.
-# It travels in the result because a `parallel` step runs in another process.
-DETAIL = "__reconcile_step__"
 # A `parallel` step has this comment until Salt collects its result, which it never does after `failhard`.
 _STARTED = "Started in a separate process"
 
@@ -35,7 +34,7 @@ class Ending(NamedTuple):
     new: Return
     judgement: Judgement
     # This holds every step's verdict, in run order.
-    steps: list[dict[str, object]]
+    steps: list[EndedStep]
 
 
 class _AfterSteps(Rulebook):
@@ -69,11 +68,11 @@ def functions_called(value: object) -> Iterator[str]:
 def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, audit: bool = False) -> Ending:
     """`ret` holds steps with their details. With `audit`, the steps' audited verdicts count."""
     states = find_states(ret.value) or {}
-    details = {tag: state[DETAIL] for tag, state in states.items() if DETAIL in state}
+    details = {tag: read_document(state[DETAIL], StepResult) for tag, state in states.items() if DETAIL in state}
     if audit:
-        details = {tag: detail.get("audit") or detail for tag, detail in details.items()}
+        details = {tag: detail.audit or detail for tag, detail in details.items()}
     judged = {
-        tuple(identify(tag, states[tag]).values()): _rescues(tag, states, details) if detail["rescues"] else ()
+        tuple(identify(tag, states[tag]).values()): _rescues(tag, states, details) if detail.rescues else ()
         for tag, detail in details.items()
     }
     plain = replace(ret, value=without_details(ret.value))
@@ -85,18 +84,19 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
         tag = part.tag or ""
         state = states[tag]
         if tag in details and part.verdict == (part.earlier or part.result.salt_verdict):
-            own = Verdict(*details[tag]["verdict"])
+            own = details[tag].verdict
             # `check_cmd` may have overruled it since.
             part = part._replace(verdict=own) if audit or own.passed == part.verdict.passed else part
         elif tag in details:  # The step was rescued. Salt lists the minions that failed among its changes.
-            changed = part.verdict.status == "changed" or Verdict(*details[tag]["verdict"]).changed
+            changed = part.verdict.status == "changed" or details[tag].verdict.changed
             part = part._replace(verdict=part.verdict._replace(changed=changed))
-        known = {"tag": tag, **identify(tag, state), "skipped": part.result.skipped, "ran": executed(state)}
-        if state["result"] is None and comment_of(state) == _STARTED:
+        unawaited = state["result"] is None and comment_of(state) == _STARTED
+        if unawaited:
             reason = "The run ended without waiting for this parallel step."
             part = part._replace(verdict=Verdict("warning", reason=reason))
-            known |= {"ran": True, "unawaited": True}
-        steps.append({**known, **part.verdict._asdict()})
+        function, step_id, name, sls = identify(tag, state).values()
+        ran = unawaited or executed(state)
+        steps.append(EndedStep(*part.verdict, tag, function, step_id, name, sls, part.result.skipped, ran, unawaited))
         parts.append(part)
 
     def named(part: Part) -> Verdict:
@@ -112,21 +112,18 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
     return Ending(new, replace(judgement, verdict=verdict, parts=parts), steps)
 
 
-def _id(tag: str, states: States) -> str | None:
-    return identify(tag, states[tag])["id"]
-
-
-def _rescues(tag: str, states: States, details: dict[str, Any]) -> tuple[Rule, ...]:
+def _rescues(tag: str, states: States, details: dict[str, StepResult]) -> tuple[Rule, ...]:
     """Give the policy that rescues this step, if each minion that failed it passed the rescuing step."""
     found = []
     later = [each for each, state in states.items() if run_order(state) > run_order(states[tag]) and executed(state)]
-    later = [each for each in later if not details.get(each, {}).get("dry_run")]
-    for minion, options in details[tag]["rescues"].items():
+    later = [each for each in later if not (each in details and details[each].dry_run)]
+    for minion, options in details[tag].rescues.items():
         for rescuer, verdict in options:
-            served = [details.get(each, {}).get("minions", {}) for each in later if _id(each, states) == rescuer]
+            rescuers = [each for each in later if identify(each, states[each])["id"] == rescuer]
+            results = [details[each].minions.get(minion) if each in details else None for each in rescuers]
             # A step on the master has no minions to compare.
-            if any(not details[tag]["minions"] or on.get(minion, {}).get("status") in PASSING for on in served):
-                found.append((rescuer, Verdict(*verdict)))
+            if any(not details[tag].minions or (result and result.passed) for result in results):
+                found.append((rescuer, verdict))
                 break
         else:
             return ()

@@ -20,10 +20,6 @@ class Rollup(NamedTuple):
     within_budget: frozenset[str] = frozenset()
     allowance: Allowance = Allowance()
 
-    def excuses(self, minion: str) -> dict[str, bool]:
-        """Return the fields that say, in the minion's entry, why its failure does not count."""
-        return {key: True for key in ("allowed", "within_budget") if minion in getattr(self, key)}
-
 
 def roll_up(
     minions: Mapping[str, Verdict],

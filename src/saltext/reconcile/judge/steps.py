@@ -1,6 +1,6 @@
-"""Judges a step of an orchestration from what each of its minions returned."""
+"""Judges what one minion returned to a step of an orchestration."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from saltext.reconcile.judge.context import RunContext
@@ -10,6 +10,9 @@ from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision, Rulebook, choose
 from saltext.reconcile.policy.rules import STEP_KEYS, Rule
+
+ON_MINIONS = ("salt.state", "salt.function")
+ON_THE_MASTER = ("salt.runner", "salt.wheel")
 
 
 @dataclass(slots=True, frozen=True)
@@ -23,10 +26,6 @@ class DeclaredStep:
     fail_minions: frozenset[str] = frozenset()
     allow_fail: int = 0
     expect_minions: bool = True
-
-    def described(self) -> dict[str, object]:
-        """Give the fields as they are stored in the ledger."""
-        return {**asdict(self), "fail_minions": sorted(self.fail_minions)}
 
     def around(self, result: Result) -> Result:
         """Give `result` the step's id and names, so that the step's policies and budgets can match it."""

@@ -14,6 +14,7 @@ from saltext.reconcile.master import judging
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.packing import pack
@@ -88,7 +89,8 @@ def _finish_orchestration(config: MasterConfig, data: dict[str, Any], ret: Retur
         revision=(trial or book).revision,
         keep="none" if secret else config.options.keep_returns,
     )
-    Recorder.of(config).record(_job(config, data), entries.note(data["jid"], "steps", "", ending.steps), record)
+    steps = entries.note(data["jid"], "steps", "", [write_document(step) for step in ending.steps])
+    Recorder.of(config).record(_job(config, data), steps, record)
     if config.enforcing:
         passed = ending.judgement.verdict.passed
         put(ending.new.value)

@@ -27,18 +27,18 @@ def compile_high_data(original: Callable[..., Any], engine: Any, high: Any, *arg
 def load_states(original: Callable[..., Any], engine: Any) -> Any:
     loaded = original(engine)
     if getattr(engine, "states_loader", None) == "states":
-        engine.states = _Judged(engine, engine.states)
+        engine.states = _JudgingLoader(engine, engine.states)
     return loaded
 
 
 def _given(function: Any, low: Mapping[str, Any], args: Any, kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that the state's author wrote, as its function gets them. Salt passes the defaults too."""
+    """Pick out the arguments that the state's author wrote. Salt passes the function its defaults too."""
     passed = dict(zip(salt.utils.args.get_function_argspec(function).args, args, strict=False)) | dict(kwargs)
     return {key: value for key, value in passed.items() if key in low}
 
 
-class _Judged:
-    """The loader of states, except that the function of the state being run comes wrapped."""
+class _JudgingLoader:
+    """Acts as Salt's loader of states, but wraps the function of the state that is being run."""
 
     def __init__(self, engine: Any, loader: Any) -> None:
         self.__dict__.update(_engine=engine, _loader=loader)

@@ -1,12 +1,10 @@
-"""What a step's declaration asks for, read as Salt's `saltmod` reads it on 3006 to 3008."""
+"""Reads a step's declaration as Salt's `saltmod` reads it on 3006 to 3008."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from saltext.reconcile.judge.steps import DeclaredStep
+from saltext.reconcile.judge.steps import ON_THE_MASTER, DeclaredStep
 
-ON_MINIONS = ("salt.state", "salt.function")
-ON_THE_MASTER = ("salt.runner", "salt.wheel")
 _BY_ID = ("glob", "list", "pcre")
 
 
@@ -31,7 +29,7 @@ def read_step(low: Mapping[str, Any], given: Mapping[str, Any], opts: Mapping[st
 
 
 def read_job(step: DeclaredStep, given: Mapping[str, Any]) -> tuple[str, list[Any]]:
-    """The function that the step runs, and its arguments."""
+    """Give the function that the step runs, and its arguments."""
     if step.state == "salt.state":
         if given.get("highstate"):
             return "state.highstate", []

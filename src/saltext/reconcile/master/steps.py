@@ -1,0 +1,103 @@
+"""Corrects and records the result of one try of an orchestration's step."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import msgspec
+
+from saltext.reconcile.judge.marks import marked
+from saltext.reconcile.judge.running_states import tag_of
+from saltext.reconcile.judge.step_results import Answers, StepJudge
+from saltext.reconcile.judge.steps import ON_MINIONS
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import MasterJudge, job_result
+from saltext.reconcile.master.recorder import Recorder, ledger_reader
+from saltext.reconcile.master.step_options import read_job, read_step
+from saltext.reconcile.model.document import write_document
+from saltext.reconcile.model.job import JudgedWithFlags
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.steps import DETAIL, StepNote, StepResult
+
+# By then the engine has said what became of a silent minion.
+_UNPROBED_SECONDS = 60
+
+
+class StepRun:
+    """`engine` is Salt's `State`, `low` the step's low chunk, and `given` the arguments of the step's function."""
+
+    def __init__(self, engine: Any, low: Mapping[str, Any], given: Mapping[str, Any], jid: str | None) -> None:
+        self.config = config = MasterConfig.of(engine.opts)
+        self.jid, self.tag, self.started = jid, tag_of(low), time.time()
+        self.step = read_step(low, given, config.opts)
+        fun, args = read_job(self.step, given)
+        master, test = MasterJudge.of(config), given.get("fail_function")
+        self.judge = StepJudge(
+            self.step,
+            Return(config.id, fun, args, daemonless=bool(given.get("ssh")) and self.step.state in ON_MINIONS),
+            self.step.around(job_result(fun, args)),
+            lambda minion: master.rulebooks(minion)[0],
+            master.run_context(),
+            dry_run=bool(engine.opts.get("test") or given.get("test")),
+            no_log=bool(low.get("no_log")),
+            has_syndics=bool(config.opts.get("order_masters")),
+            fail_function=(test, lambda value: engine.functions[test](value)) if test else None,
+        )
+
+    def finish(self, state: dict[str, Any], answers: Answers, jids: list[str]) -> dict[str, Any]:
+        """Give the result that Salt should act on in place of its own `state`."""
+        result = self.judge.result(answers, state)
+        if result is None:
+            return state
+        rulebooks = MasterJudge.of(self.config).rulebooks
+        if rulebooks(None)[1] is not None:
+            auditor = replace(self.judge, rulebook=lambda minion: rulebooks(minion)[1] or rulebooks(minion)[0])
+            result = msgspec.structs.replace(result, audit=auditor.result(answers, state))
+        self._record(result, jids or ([str(state["__jid__"])] if "__jid__" in state else []))
+
+        verdict, dry_run = result.verdict, self.judge.dry_run
+        # A failure is marked too, since Salt's own comment names the host at most.
+        if self.config.enforcing and (verdict.policy or not verdict.passed):
+            forgiven = verdict.passed and state["result"] is False
+            # Salt lists a minion that failed among the changes, which must not set off `onchanges`.
+            idle = forgiven and self.step.state == "salt.state" and not verdict.changed and not dry_run
+            # The mark keeps the changes that it replaces, where `no_log` would not mask them.
+            state = marked(state, verdict, **({"changes": {}} if idle and not self.judge.no_log else {}))
+            if forgiven and dry_run:
+                state["result"] = None
+        return {**state, DETAIL: write_document(result)}
+
+    def _record(self, result: StepResult, jids: list[str]) -> None:
+        if self.jid is None:
+            return
+        audit = result.audit.verdict if result.audit else result.verdict
+        declared: dict[str, Any] = asdict(self.step) | {"fail_minions": sorted(self.step.fail_minions)}
+        note = StepNote(
+            *result.verdict,
+            **declared,
+            tag=self.tag,
+            jids=jids,
+            minions=result.minions,
+            statuses=result.statuses,
+            overspent=result.overspent,
+            started=round(self.started, 3),
+            duration=round(time.time() - self.started, 3),
+            audit=JudgedWithFlags(*audit) if audit != result.verdict else None,
+        )
+        key = f"{self.started} {self.tag}"
+        Recorder.of(self.config).record(entries.note(self.jid, "step", key, write_document(note)))
+
+
+def may_be_queued(config: MasterConfig, jid: str, minion: str) -> bool:
+    """Salt's probe misses a state run that waits for another. The engine's probe tells it from one that is lost."""
+    health = HealthFile.of(config)
+    with ledger_reader(config) as reader:
+        job = reader.job(jid)
+        faulty = reader.gaps or any(fault["lasting"] for fault in health.faults().values())
+    if job is None or faulty or not health.engine_alive():
+        return False
+    row = job.current().get(minion)
+    return row.status == "running" if row else time.time() - job.started < _UNPROBED_SECONDS
