@@ -16,6 +16,8 @@ from bench.measure import HEADING
 MEASURES = {
     "cpu": per_return.cpu,
     "fleet": per_return.fleet,
+    "queries": per_return.queries,
+    "own-policies": per_return.own_policies,
     "throughput": running.throughput,
     "engine": running.engine,
     "lookup": commands.lookup,

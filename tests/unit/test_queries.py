@@ -1,11 +1,13 @@
 """No query can stall the master, whatever it says and whatever it is given."""
 
+import random
+
 import pytest
 
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.policy import language, queries
 from saltext.reconcile.policy.fields import InvalidError
-from tests.unit.verdict_builders import RUN_CONTEXT, book, job, only, policy, run, state, verdict
+from tests.unit.verdict_builders import RUN_CONTEXT, book, command_state, job, only, policy, run, state, verdict
 
 pytestmark = pytest.mark.once
 
@@ -57,3 +59,29 @@ def test_queries_are_not_evaluated_again_for_states_that_they_cannot_tell_apart(
     assert judge(run(*states), rules, RUN_CONTEXT).verdict.status == "ok"
     assert len(evaluated) == 100
     assert verdict(run(*states, state("slow", duration=1000.5)), rules)[:2] == ("failed", "p0")
+
+
+def test_a_cached_answer_is_the_one_that_the_query_gives():
+    """With many rules in force, answers are cached. With one, they are not."""
+    texts = [
+        "changes.retcode == `3`",
+        "changes.stdout == ''",
+        "changes.a.b",
+        "changes.a | b",
+        "changes.*.b",
+        "length(changes) == `1`",
+        "duration >= `2`",
+        "contains(comment, 'rows')",
+        "contains(to_string(@), 'rows')",
+    ]
+    idle = {f"idle{number}": policy(when={"query": f"changes.key{number}"}, outcome="failed") for number in range(20)}
+    rng = random.Random(1)
+    for text in texts:
+        alone = only(when={"query": text}, outcome="failed")
+        crowded = book(policies={**idle, "p": policy(when={"query": text}, outcome="failed")})
+        for _ in range(60):
+            more = {"comment": rng.choice(["no rows", "fine"]), "duration": rng.choice([1.5, 2.0, 2.5])}
+            changes = rng.choice([{}, {"a": {"b": 1}}, {"a": {}}, {"c": {"b": 1}, "d": 1}])
+            ran = command_state("a", rng.choice([0, 3]), rng.choice(["", "x", "VALUE_TRIMMED"]), **more)
+            ret = run(rng.choice([ran, state("a", True, changes, **more)]))
+            assert verdict(ret, crowded) == judge(ret, alone, RUN_CONTEXT, thorough=True).verdict, (text, ret)

@@ -4,21 +4,18 @@ A highstate has hundreds of such states, and a fleet sends the same ones again a
 """
 
 import weakref
-from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 from saltext.reconcile.judge.states import States, identify, is_quiet, read_state
 from saltext.reconcile.model.returns import TRIMMED
-from saltext.reconcile.policy import queries
+from saltext.reconcile.policy.fingerprints import Fingerprints, reads_whole_state
 from saltext.reconcile.policy.index import Index
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Layer, Rulebook
 from saltext.reconcile.policy.rules import STEP_KEYS, Rule, match_misses
 
 _JOB_KEYS = frozenset({"fun", "not_fun", "args", "not_args", "minion"})
-_MAX_CACHED = 8192
-_MAX_CACHED_TEXT = 1000
 
 
 def states_for_rules(states: States, job: Result, book: Rulebook) -> Collection[str]:
@@ -72,19 +69,16 @@ class _StateFilter:
         }
         self._index = Index(self._originals)
         self._reads_tag = any(key in rule.match for rule in rules for key in STEP_KEYS)
-        trees = [queries.parse(rule.when["query"]) for rule in rules if "query" in rule.when]
-        keys = [queries.keys_read(tree) for tree in trees]
+        expressions = [rule.when["query"] for rule in rules if "query" in rule.when]
+        keys = ["__sls__"] if self._reads_tag else []
         if any(rule.when.keys() & {"output", "not_output"} for rule in rules):
-            keys.append({"comment", "changes"})
-        self._reads_everything = None in keys
-        self._keys = {key for each in keys for key in each or ()} | ({"__sls__"} if self._reads_tag else set())
-        # No two runs have the same durations, but all that lie between the same two thresholds get the same answers.
-        limits = [queries.thresholds(tree, "duration") for tree in trees]
-        self._durations = None if None in limits else sorted({number for each in limits for number in each or ()})
-        self._answers: dict[Hashable, tuple[Rule, ...]] = {}
+            keys += ["comment", "changes"]
+        self._cache: Fingerprints[tuple[Rule, ...]] | None = None
+        if not any(map(reads_whole_state, expressions)):
+            self._cache = Fingerprints(expressions, keys, size=16_384)
 
     def narrow(self, tags: Collection[str], states: States, job: Result) -> Collection[str]:
-        if self._reads_everything:
+        if (cache := self._cache) is None:
             return tags
         # Every other state is judged anyway.
         quiet = [
@@ -92,53 +86,23 @@ class _StateFilter:
             for tag in tags
             if (state := states[tag])["result"] is True and (not state.get("changes") or is_quiet(tag, state))
         ]
+        bodies = [states[tag] for tag in quiet]
+        unchanged = [not body.get("changes") for body in bodies]
+        fingerprints = cache.of(bodies, unchanged, *([quiet] if self._reads_tag else []))
         found = []
-        for tag, values in zip(quiet, self._values(quiet, states), strict=True):
-            rules = self._answers.get(values)
+        for tag, fingerprint in zip(quiet, fingerprints, strict=True):
+            rules = cache.answers.get(fingerprint)
             if rules is None:
-                rules = self._evaluate(read_state(job, tag, states[tag], lambda option: False, False), values)
+                rules = cache.remember(fingerprint, self._could_fit(job, tag, states))
             if rules and any(_matches_job(rule, job) for rule in rules):
                 found.append(tag)
         return found
 
-    def _values(self, tags: list[str], states: States) -> Iterable[tuple[Hashable, ...]]:
-        """For each state, all that the rules can tell it apart by. Working by column is faster."""
-        bodies = [states[tag] for tag in tags]
-        columns: list[Iterable[Hashable]] = [[not body.get("changes") for body in bodies]]
-        if self._reads_tag:
-            columns.append(tags)
-        for key in self._keys:
-            values = [body.get(key) for body in bodies]
-            if key == "duration" and (limits := self._durations) is not None:
-                columns.append(
-                    [
-                        bisect_left(limits, value) + bisect_right(limits, value)
-                        if type(value) is float and value >= 0
-                        else _exact(value)
-                        for value in values
-                    ]
-                )
-            else:
-                columns.append([value if value is None or type(value) is str else _exact(value) for value in values])
-        return zip(*columns, strict=True)
-
-    def _evaluate(self, result: Result, values: tuple[Hashable, ...]) -> tuple[Rule, ...]:
+    def _could_fit(self, job: Result, tag: str, states: States) -> tuple[Rule, ...]:
+        result = read_state(job, tag, states[tag], lambda option: False, False)
         status = result.salt_verdict.status
-        fitting = (rule for rule in self._index.candidates(result) if not rule.fits(result, status, "").absent)
-        rules = tuple(self._originals[rule] for rule in fitting)
-        if len(self._answers) >= _MAX_CACHED:
-            self._answers.clear()
-        if len(repr(values)) <= _MAX_CACHED_TEXT:
-            self._answers[values] = rules
-        return rules
-
-
-def _exact(value: object) -> Hashable:
-    """A key that is equal only for values that no query can tell apart."""
-    try:
-        return (repr(value),)
-    except (RecursionError, ValueError):
-        return object()
+        rules = self._index.candidates(result)
+        return tuple(self._originals[rule] for rule in rules if not rule.fits(result, status, "").absent)
 
 
 _FILTERS: "weakref.WeakKeyDictionary[Layer, _StateFilter]" = weakref.WeakKeyDictionary()

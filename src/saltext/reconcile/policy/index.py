@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from saltext.reconcile.model.returns import TRIMMED
+from saltext.reconcile.policy.evidence import answers
+from saltext.reconcile.policy.fingerprints import Fingerprints, reads_whole_state
 from saltext.reconcile.policy.patterns import WILDCARD
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rules import STEP_KEYS, Rule
@@ -73,7 +75,23 @@ class Index:
                     found += self._for_command(key, result.command)
             elif (value := getattr(result, key)) is not None:
                 found += self.under(key, value)
+        if len(found) > _FEW_RULES and result.id is not None and isinstance(result.value, dict):
+            found = self._without_failed_queries(found, result)
         return list(dict.fromkeys(found)) if len(found) > 1 else found
+
+    @functools.cached_property
+    def _queries(self) -> tuple[frozenset[Rule], Fingerprints[dict[Rule, bool]]]:
+        """The rules whose query reads only some keys of a state, and whether each fails for a fingerprint."""
+        rules = [rule for rule in self.rules if "query" in rule.when and not reads_whole_state(rule.when["query"])]
+        return frozenset(rules), Fingerprints((rule.when["query"] for rule in rules), size=1024)
+
+    def _without_failed_queries(self, rules: list[Rule], state: Result) -> list[Rule]:
+        cached, cache = self._queries
+        (fingerprint,) = cache.of([state.value], [(state.removed, state.hidden, state.command is None)])
+        failed = cache.answers.get(fingerprint) or cache.remember(fingerprint, {})
+        for rule in cached.intersection(rules).difference(failed):
+            failed[rule] = answers(rule.when["query"], state).absent
+        return [rule for rule in rules if not failed.get(rule)]
 
     def _for_command(self, key: str, command: Command) -> tuple[Rule, ...]:
         if key == "tool" and not command.argv:

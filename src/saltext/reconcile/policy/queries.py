@@ -69,19 +69,18 @@ def _copies(node: Node) -> int:
     return max(counts, default=1)
 
 
-def keys_read(node: Node) -> set[str] | None:
-    """The keys of a mapping that the query's answer depends on. None if it may depend on any."""
+def paths_read(node: Node) -> set[tuple[str, ...]]:
+    """The paths of keys whose values the query's answer depends on. The empty path is the whole mapping."""
     kind = node["type"]
     if kind == "field":
-        return {node["value"]}
+        return {(node["value"],)}
     if kind in ("current", "identity"):
-        return None
-    keys: set[str] = set()
-    for child in _given_the_same_input(node):
-        if (found := keys_read(child)) is None:
-            return None
-        keys |= found
-    return keys
+        return {()}
+    if kind == "subexpression" and node["children"][0]["type"] == "field":
+        return {
+            tuple(step["value"] for step in itertools.takewhile(lambda step: step["type"] == "field", children(node)))
+        }
+    return {path for child in _given_the_same_input(node) for path in paths_read(child)}
 
 
 def thresholds(node: Node, key: str) -> list[float] | None:
