@@ -1,5 +1,6 @@
 """
-The optional minion side: judge each state as it finishes, and set the exit code of salt-call.
+Turn the minion side on for a proxy minion, or for one job. Other minions should set ``reconcile_minion_side: True``,
+since Salt runs no job at all while an executor that its config names is missing.
 
 .. code-block:: yaml
 
@@ -7,6 +8,7 @@ The optional minion side: judge each state as it finishes, and set the exit code
 """
 
 import logging
+import re
 from typing import Any
 
 log = logging.getLogger(__name__)
@@ -22,6 +24,6 @@ def execute(opts: dict[str, Any], data: dict[str, Any], func: Any, args: Any, kw
         minion.begin(opts, getattr(func, "name", data["fun"]), [*args, dict(kwargs)])
     except Exception:
         log.exception("reconcile: the extension failed to load, and the job runs without it")
-    # With no executor after this one, Salt would run nothing and call that a success.
-    chain = str(data.get("module_executors") or opts.get("module_executors"))
-    return func(*args, **kwargs) if chain.rstrip("]'\" ").endswith("reconcile") else None
+    # Salt runs nothing, and calls that a success, unless an executor calls the function. `splay` only waits.
+    chain = re.findall(r"\w+", str(data.get("module_executors") or opts.get("module_executors")))
+    return func(*args, **kwargs) if chain[-1:] == ["reconcile"] and {*chain} <= {"reconcile", "splay"} else None

@@ -4,7 +4,7 @@ import pytest
 
 from lab.masterless import Masterless
 
-SIDE = {"module_executors": ["reconcile", "direct_call"]}
+SIDE = {"reconcile_minion_side": True}
 THREE = {"match": {"command": "exit 3"}, "when": {"retcode": 3}, "outcome": "warning", "reason": "Three is fine."}
 POLICIES = {"policies": {"three": THREE}}
 CHAIN = """
@@ -222,11 +222,18 @@ def test_a_job_that_raises_lists_the_states_that_it_applied(mixed):
     assert isinstance(minions["plain"]["return"], str)
 
 
-def test_a_function_that_returns_none_runs_once_with_or_without_an_executor_after_ours(mixed):
-    path = mixed.root / "count"
-    mixed.job("ours", "custom.counted", str(path))
-    mixed.job("ours", "custom.counted", str(path), module_executors=["reconcile"])
-    assert path.read_text() == "xx"
+@pytest.mark.parametrize("executors", ["direct_call", "reconcile direct_call", "direct_call reconcile", "reconcile"])
+def test_a_function_that_returns_none_runs_once_wherever_our_executor_stands(mixed, executors):
+    path = mixed.root / f"count {executors}"
+    mixed.job("plain", "custom.counted", str(path), module_executors=executors.split())
+    assert path.read_text() == "x"
+
+
+@pytest.mark.once
+def test_the_executor_turns_the_minion_side_on_too(mixed):
+    mixed.set_policies(POLICIES)
+    event = mixed.job("plain", "state.apply", "chain", module_executors=["reconcile", "direct_call"]).only
+    assert (event["retcode"], "second" in ran(event["return"])) == (0, True)
 
 
 @pytest.mark.once

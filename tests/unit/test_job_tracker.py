@@ -1,5 +1,6 @@
-"""When the follower reads a job again."""
+"""When the job tracker reads a job again, and fires its `done` event."""
 
+import sys
 from contextlib import closing
 
 import pytest
@@ -27,13 +28,13 @@ def test_a_job_is_read_again_only_for_a_note_or_for_its_last_return(tmp_path, mo
     monkeypatch.setattr(
         job_tracker.DoneEvents, "announce", lambda _, job, ledger: announced.append(len(job.rows)) or True
     )
-    following = job_tracker.JobTracker(config)
+    tracker = job_tracker.JobTracker(config)
 
     def reads_after(*records):
         Recorder.of(config).record(*records)
-        with closing(LedgerWriter(config)) as keeper:
-            keeper.tick()
-        following.tick()
+        with closing(LedgerWriter(config)) as writer:
+            writer.tick()
+        tracker.tick()
         return len(reads)
 
     def returned(minion):
@@ -45,3 +46,24 @@ def test_a_job_is_read_again_only_for_a_note_or_for_its_last_return(tmp_path, mo
     assert reads_after(entries.note(JID, "progress", "b 0", ["b", "first"])) == 2
     assert (reads_after(returned("b")), announced) == (2, [])
     assert (reads_after(returned("c")), announced) == (3, [3])
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_done_is_fired_by_the_next_engine_if_one_died_before_it_could(tmp_path, monkeypatch, request, shared):
+    options = {"ledger": request.getfixturevalue("postgres").new_database()} if shared else {}
+    opts = {"timeout": 5, "gather_job_timeout": 10, "max_event_size": 1 << 20, "cachedir": str(tmp_path)}
+    config = MasterConfig.read({"__role": "master", "engines": [{"reconcile": options}], **opts})
+    job = {"jid": JID, "fun": "test.ping", "arg": [], "tgt": "*", "minions": ["a"]}
+    returned = MasterJudge.of(config).judge_return(JID, Return("a", "test.ping", [], True)).record
+    Recorder.of(config).record(*published(config, job, {}), returned)
+    with closing(LedgerWriter(config)) as writer:
+        writer.tick()
+
+    monkeypatch.setattr(job_tracker.Bus, "fire", lambda *_: sys.exit())
+    with pytest.raises(SystemExit):
+        job_tracker.JobTracker(config).tick()
+    fired = []
+    monkeypatch.setattr(job_tracker.Bus, "fire", lambda _, tag, data: fired.append(tag))
+    for _ in range(2):
+        job_tracker.JobTracker(config).tick()
+    assert fired == [f"reconcile/job/{JID}/done"]

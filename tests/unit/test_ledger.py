@@ -256,10 +256,10 @@ def test_jobs_are_listed_newest_first_by_each_filter(ledger):
 def test_the_latest_job_has_the_same_arguments_and_is_no_dry_run(ledger):
     for jid, key, flags in (("1", "key", 0), ("2", "key", 0), ("3", "other", 0), ("4", "key", DRY_RUN)):
         apply(ledger, job_record(jid, started=float(jid), args_key=key), verdict(jid, "a", flags=flags))
-    assert ledger.latest("a", "cmd.run", "key", 0).jid == "2"
-    assert ledger.latest("a", "cmd.run", "key", 2.5) is None
-    assert ledger.latest("a", "test.ping", "key", 0) is None
-    assert ledger.latest("b", "cmd.run", "key", 0) is None
+    assert {each.jid for each in ledger.latest("a", "cmd.run", "key", 0)} == {"1", "2"}
+    assert ledger.latest("a", "cmd.run", "key", 2.5) == []
+    assert ledger.latest("a", "test.ping", "key", 0) == []
+    assert ledger.latest("b", "cmd.run", "key", 0) == []
 
 
 def test_pruning_takes_whole_old_jobs_and_nothing_else(new_place):

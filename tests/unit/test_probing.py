@@ -4,12 +4,12 @@ from itertools import pairwise
 
 from saltext.reconcile.engine.probing import Probing
 from saltext.reconcile.ledger.records import ProbeAnswer
-from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN
+from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN, URGENT
 
 JID, TIMEOUT, WINDOW = "42", 5, 10
 
 
-def follow(says, seconds=600, **state):
+def follow(says, seconds=600, full_until=0, **state):
     """The findings by second, and when probes went out. `says(now, about_this_job)` is None for no answer."""
     silence, answer, findings, probes = Probing(TIMEOUT, TIMEOUT, **state), None, {}, []
     for now in range(seconds):
@@ -19,9 +19,10 @@ def follow(says, seconds=600, **state):
                 break
         elif silence.wants_probe(now, WINDOW):
             probes.append(now)
+            urgent = silence.asks_urgently
             silence.probed(f"{now:05}", now)
-            if (jids := says(now, silence.asks_by_jid)) is not None:
-                answer = ProbeAnswer("web1", "", f"{now:05}", now, jids)
+            if (urgent or now >= full_until) and (jids := says(now, silence.asks_by_jid)) is not None:
+                answer = ProbeAnswer("web1", "", f"{now:05}", now, f"{jids} {URGENT}" if urgent else jids)
     return findings, probes
 
 
@@ -85,3 +86,13 @@ def test_after_a_restart_a_minion_has_time_to_reconnect():
 def test_a_minion_that_refuses_probes_is_not_called_offline():
     (verdict,) = follow(lambda *_: UNKNOWN)[0].values()
     assert (verdict.status, "will not say" in verdict.reason) == ("lost", True)
+
+
+def test_a_job_is_running_for_as_long_as_the_process_queue_may_hold_it():
+    findings, _ = follow(lambda *_: "7", full_until=300)
+    assert (statuses(findings), max(findings) > 300) == (["running", "lost"], True)
+    assert "process_count_max" in findings[min(findings)].reason
+
+
+def test_one_missed_probe_is_not_taken_for_a_full_queue():
+    assert statuses(follow(lambda now, _: None if now == 5 else "7")[0]) == ["lost"]

@@ -1,5 +1,8 @@
 """A verdict made from Salt's job cache is never greener than what the cache can prove."""
 
+import calendar
+import time
+
 import pytest
 
 from saltext.reconcile.ledger.records import JobInfo, RecordedJob
@@ -28,3 +31,13 @@ def test_what_the_job_cache_holds(tmp_path, ssh, fun, cached, status):
     assert row.status == status
     assert row.reason.startswith(recovery.UNRECORDED)
     assert (recovery.NO_RETCODE in row.reason) == (status == "warning")
+
+
+def test_a_jid_is_read_as_utc_in_any_time_zone(tmp_path, monkeypatch):
+    job = RecordedJob("20270101000000000000")
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "EAST-9")
+        time.tzset()
+        recovery.describe(job, {"fun": "test.ping", "tgt": "*"}, MasterConfig.read({"cachedir": str(tmp_path)}))
+    time.tzset()
+    assert job.started == calendar.timegm((2027, 1, 1, 0, 0, 0))

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Mapping
 
 _KINDS = ("engines", "executors", "output", "runners", "states")
 _HERE = os.path.dirname(__file__)
@@ -16,10 +17,16 @@ def loader_dirs() -> dict[str, list[str]]:
     try:
         # Salt gives an entry point no arguments, and this is the one place that all its commands pass.
         opts = sys._getframe(1).f_locals.get("opts")
-        if hasattr(opts, "get") and "reconcile" in f"{opts.get('engines')}{opts.get('module_executors')}":  # type: ignore[union-attr]
+        if isinstance(opts, Mapping) and _mentions_us(opts):
             from saltext.reconcile.patches.processes import patch_process
 
-            patch_process(opts)  # type: ignore[arg-type]
+            patch_process(opts)
     except Exception:
         logging.getLogger(__name__).exception("reconcile: the extension failed to load. Salt's own results stand.")
     return _DIRS
+
+
+def _mentions_us(opts: Mapping[str, object]) -> bool:
+    """A quick test, which spares every other process the import of our code."""
+    named = "reconcile" in f"{opts.get('engines')}{opts.get('module_executors')}"
+    return named or bool(opts.get("reconcile_minion_side"))

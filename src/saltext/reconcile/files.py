@@ -3,12 +3,13 @@
 import contextlib
 import hashlib
 import os
+import sys
 import threading
 from pathlib import Path
 
 
 def _inherit_owner(path: Path) -> None:
-    if os.geteuid() == 0 and (owner := path.parent.stat()).st_uid != 0:
+    if sys.platform != "win32" and os.geteuid() == 0 and (owner := path.parent.stat()).st_uid != 0:
         os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
@@ -28,7 +29,7 @@ def make_folder(path: Path) -> None:
 def create(path: Path, flags: int) -> int:
     """Open `path` with mode 0600, making it and its folders as needed. Returns the descriptor."""
     make_folder(path.parent)
-    descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    descriptor = os.open(path, flags | os.O_CREAT | (0 if sys.platform == "win32" else os.O_NOFOLLOW), 0o600)
     _inherit_owner(path)
     return descriptor
 

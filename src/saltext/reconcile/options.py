@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from saltext.reconcile.text import as_flag, nearest
+
 _BESIDE = " (indented too little)"
 # This key stands for a config that was not a mapping.
 _NOT_A_MAPPING = "(not a mapping)"
@@ -18,6 +20,8 @@ class Options(NamedTuple):
     metrics_file: str | None = None
     cli: bool = True
     api_users: tuple[str, ...] = ()
+    # The ids of the syndics that may speak for other minions. None leaves that to any accepted key.
+    syndics: tuple[str, ...] | None = None
     # What was wrong with the config. Each such option has its default.
     problems: tuple[str, ...] = ()
 
@@ -39,6 +43,7 @@ def _is_path(value: object) -> bool:
 
 
 _POSITIVE = (lambda value: type(value) in (int, float) and 0 < value < 1e9), "a number above 0"
+_NAMES = (lambda value: isinstance(value, list) and all(isinstance(v, str) for v in value)), "a list of names"
 _CHECKS: dict[str, _Check] = {
     "mode": _one_of("enforce", "audit"),
     "ledger": (
@@ -50,7 +55,8 @@ _CHECKS: dict[str, _Check] = {
     "refresh_seconds": _POSITIVE,
     "metrics_file": (_is_path, "an absolute path"),
     "cli": (lambda value: isinstance(value, bool), "true or false"),
-    "api_users": (lambda value: isinstance(value, list) and all(isinstance(v, str) for v in value), "a list of names"),
+    "api_users": _NAMES,
+    "syndics": _NAMES,
 }
 
 
@@ -68,6 +74,12 @@ def engine_config(opts: Mapping[str, Any]) -> object:
     return None
 
 
+def minion_side(opts: Mapping[str, Any]) -> bool:
+    """Whether a minion's config turns the minion side on, with its option or by naming the executor."""
+    named = "reconcile" in str(opts.get("module_executors"))
+    return opts.get("__role") != "master" and (named or as_flag(opts.get("reconcile_minion_side")) is True)
+
+
 def read_options(config: object) -> Options:
     """This never raises, since the master must start. If `mode` can't be read it is audit, which changes nothing."""
     if not isinstance(config, Mapping) or _NOT_A_MAPPING in config:
@@ -83,8 +95,6 @@ def read_options(config: object) -> Options:
         if key in _CHECKS and _CHECKS[key][0](value):
             values[key] = tuple(value) if isinstance(value, list) else value
             continue
-        from saltext.reconcile.text import nearest
-
         if key in _CHECKS:
             # The ledger's value may hold a password.
             got = "" if key == "ledger" else f", got {value!r}"

@@ -1,13 +1,14 @@
 """The state `reconcile.gate`: passes or fails on jobs that have already been judged."""
 
+import functools
 import time
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from saltext.reconcile.judge.rollup import roll_up
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.database import Filter
-from saltext.reconcile.ledger.records import DRY_RUN, RecordedJob, statuses_under
+from saltext.reconcile.ledger.database import Filter, Received
+from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, RecordedJob, Row, statuses_under
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.returns import is_dry_run, read_arguments, redact
@@ -57,10 +58,11 @@ def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
     job = lookup.build_job(recorded, terms.fail_on)
     # An orchestration may have a step that only previews, beside those that do the work.
     worked = any(step.ran for step in job.steps) and not lookup.config.opts.get("test")
-    if _is_dry_run(recorded) or (any(row.flags & DRY_RUN for row in recorded.rows.values()) and not worked):
+    if _is_dry_run(recorded) or (any(row.flags & DRY_RUN for row in recorded.current().values()) and not worked):
         return Answer(False, f"Job {jid} was a dry run, which does not count.")
     if terms.budget and job.minions:
-        answer = _apply_budget({minion: _verdict(recorded, minion, terms) for minion in job.minions}, terms)
+        rows = recorded.current()
+        answer = _apply_budget({minion: _verdict(jid, rows.get(minion), terms) for minion in job.minions}, terms)
         complete = job.settled or job.outstanding
         return answer if complete else Answer(False, f"Job {jid} is not settled. {job.reason}", True)
     comment = " ".join(filter(None, [f"Job {jid} is {job.status}.", job.reason, *job.notes]))
@@ -75,19 +77,30 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
     # A minion's newest job may have no verdict yet, or one that is still on its way to where the job's record is.
     # These are read first, so that one that settles meanwhile is found below.
     unsettled = reader.list_jobs(Filter(since=terms.since, fun=fun, statuses=("running",), limit=1000))
-    latest = {minion: listed.jid for minion, listed in reader.latest(minions, fun, key, terms.since).items()}
+    received = reader.latest(minions, fun, key, terms.since)
+    load = functools.cache(lambda jid: reader.job(jid) or RecordedJob(jid))
+    rows = functools.cache(lambda jid: load(jid).current())
     kept = entries.args_key(redact(args))
-    for listed in unsettled:
-        job = reader.job(listed.jid)
-        if job and job.info and entries.args_key(job.info.args) == kept and not _is_dry_run(job):
+    for job in (load(listed.jid) for listed in unsettled):
+        if job.info and entries.args_key(job.info.args) == kept and not _is_dry_run(job):
             dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}
-            sent = (job.targets().keys() | job.current().keys()) & set(minions) - dry
-            latest.update((minion, job.jid) for minion in sent if job.jid > latest.get(minion, ""))
-    jobs = {jid: reader.job(jid) or RecordedJob(jid) for jid in set(latest.values())}
-    none = Verdict(
-        "offline", reason=f"It has run no {fun} with these arguments{' within max_age' * bool(terms.since)}."
-    )
-    answer = _apply_budget({m: _verdict(jobs[latest[m]], m, terms) if m in latest else none for m in minions}, terms)
+            for minion in (job.targets().keys() | rows(job.jid).keys()) & received.keys() - dry:
+                received[minion].append(Received(job.jid, job.started, job.started, PHASES["running"]))
+
+    def verdict(minion: str) -> Verdict:
+        """The job that started last must have passed, and so must the one that returned last."""
+        by_start = sorted(received[minion], key=lambda each: -each.started)
+        by_return = sorted((each for each in by_start if each.phase >= RETURNED), key=lambda each: -each.at)
+        counted = (
+            next((each.jid for each in order if each.phase < RETURNED or minion in rows(each.jid)), None)
+            for order in (by_start, by_return)
+        )
+        verdicts = [_verdict(jid, rows(jid).get(minion), terms) for jid in counted if jid]
+        within = " within max_age" * bool(terms.since)
+        none = Verdict("offline", reason=f"It has run no {fun} with these arguments{within}.")
+        return min(verdicts, key=lambda each: each.passed, default=none)
+
+    answer = _apply_budget({minion: verdict(minion) for minion in minions}, terms)
     if reader.gaps:
         # The part that cannot be read may hold a newer job that failed.
         return Answer(False, f"The ledger can be read only in part. {' '.join(reader.gaps.values())}", True)
@@ -98,15 +111,12 @@ def _is_dry_run(job: RecordedJob) -> bool:
     return is_dry_run(job.fun, read_arguments(job.info.args))
 
 
-def _verdict(job: RecordedJob, minion: str, terms: Terms) -> Verdict:
-    row = next((job.rows[minion, phase] for phase in range(15, -1, -1) if (minion, phase) in job.rows), None)
+def _verdict(jid: str, row: Row | None, terms: Terms) -> Verdict:
     if row is None:
-        return Verdict("running", reason=f"It has not returned for job {job.jid} yet.")
+        return Verdict("running", reason=f"It has not returned for job {jid} yet.")
     if unwanted := {row.status, *statuses_under(row)} & set(terms.fail_on):
-        return Verdict(
-            "failed", "fail_on", f"Job {job.jid} has a result that is {listing(unwanted)}, which fail_on names."
-        )
-    return row.verdict._replace(reason=f"Job {job.jid} is {row.status}. {row.reason or ''}".strip())
+        return Verdict("failed", "fail_on", f"Job {jid} has a result that is {listing(unwanted)}, which fail_on names.")
+    return row.verdict._replace(reason=f"Job {jid} is {row.status}. {row.reason or ''}".strip())
 
 
 def _apply_budget(verdicts: Mapping[str, Verdict], terms: Terms) -> Answer:

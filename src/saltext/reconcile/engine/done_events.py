@@ -1,12 +1,14 @@
 """Fires the `done` event: once for a settled job, and again for each late return, whichever master sees it first."""
 
+import functools
 import time
 
+from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import RETURNED, STAND_IN, Done, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import other_masters
+from saltext.reconcile.master import syndics
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
@@ -22,39 +24,45 @@ class DoneEvents:
     def __init__(self, config: MasterConfig, bus: Bus, reader: Reader) -> None:
         self._config, self._bus, self._reader = config, bus, reader
         self._names = HealthFile.of(config).names(config.name)
-        # This master claimed these jobs' events, and has not managed to fire them yet.
-        self._unfired: set[str] = set()
         # This holds the time when each job of another master was first seen settled.
         self._settled: dict[str, float] = {}
 
     def announce(self, job: RecordedJob, ledger: SqliteLedger) -> bool:
-        """Fire the event if it is due. Return False if this must be tried again."""
+        """Fire the event if it is due. Return False if this must be tried again.
+
+        The event is fired before it is marked as fired, so a crash between the two repeats it and never loses it.
+        """
         version = _version(job)
         news = version > job.version
-        if not news and job.jid not in self._unfired and not self._config.options.postgres:
+        if not news and not self._config.options.postgres:
             return True
         if news and self._waits_for_owner(job):
             return False
         built = build_job(job, time.time(), self._reader.job)
         done = Done(job.jid, job.fun, job.started, built.status, version)
-        first = False
-        if news and self._config.options.postgres:
-            claimed = self._reader.shared(lambda shared: shared.claim(done))
-            if claimed is None and not self._owns(job):
-                return False  # While PostgreSQL is away, each master fires events only for its own jobs.
-            first = claimed is not False
-        elif news:
-            # Salt repeats the event on every peer of a cluster.
-            first = not self._config.opts.get("cluster_id") or self._owns(job)
-        if first:
-            self._unfired.add(job.jid)
-        # The status is stored even if another master fired the event, so that `list_jobs` shows it here.
-        ledger.claim(done)
         # A reactor on `done` mostly starts a runner, whose own `done` would start it again.
         plain_runner = job.ran_on_master and not job.fun.startswith("runner.state.")
-        if job.jid in self._unfired and not plain_runner:
-            self._bus.fire(f"reconcile/job/{job.jid}/done", _event(built, self._config.opts["max_event_size"]))
-        self._unfired.discard(job.jid)
+
+        @functools.cache
+        def fire() -> None:
+            if not plain_runner:
+                self._bus.fire(f"reconcile/job/{job.jid}/done", _event(built, self._config.opts["max_event_size"]))
+
+        def claim_and_fire(shared: Database) -> bool:
+            with shared.transaction():  # Another master's claim waits until this one is committed.
+                if shared.claim(done):
+                    fire()
+            return True
+
+        if news and self._config.options.postgres:
+            if not self._reader.shared(claim_and_fire):
+                if not self._owns(job):
+                    return False  # While PostgreSQL is away, each master fires events only for its own jobs.
+                fire()
+        elif news and (not self._config.opts.get("cluster_id") or self._owns(job)):
+            fire()  # Salt repeats the event on every peer of a cluster.
+        # The status is stored even if another master fired the event, so that `list_jobs` shows it here.
+        ledger.claim(done)
         self._settled.pop(job.jid, None)
         return True
 
@@ -66,9 +74,7 @@ class DoneEvents:
     def _waits_for_owner(self, job: RecordedJob) -> bool:
         if not self._config.options.postgres or self._owns(job) or job.version:
             return False
-        wait = _OWNER_SECONDS + (
-            self._config.opts["syndic_wait"] if other_masters.is_under_syndic(self._config.opts) else 0
-        )
+        wait = _OWNER_SECONDS + (self._config.opts["syndic_wait"] if syndics.is_under_syndic(self._config.opts) else 0)
         return bool(time.monotonic() < self._settled.setdefault(job.jid, time.monotonic()) + wait)
 
 

@@ -18,6 +18,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.job_cache import JobCache
+from saltext.reconcile.master.publications import is_active_batch
 from saltext.reconcile.master.recorder import Recorder, ledger_reader
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.processes import is_alive
@@ -144,7 +145,9 @@ class JobTracker:
                 self._record(job.jid, dict.fromkeys(waiting, Silence.RUNNER_GONE.verdict()))
         elif publications and not sent:
             last = max([row.at for row in job.rows.values()] + [note.at for note in job.notes.values()])
-            if now > last + _BATCH_IDLE + max(each.wait for each in publications):
+            if now > last + _BATCH_IDLE + max(each.wait for each in publications) and not is_active_batch(
+                self._config, job.jid
+            ):
                 unsent = [minion for minion, at in waiting.items() if at is None]
                 self._record(job.jid, dict.fromkeys(unsent, Silence.BATCH_STOPPED.verdict()))
         return not sent and not publications and not job.info.pid and age > _FOREIGN_SECONDS
@@ -166,7 +169,7 @@ class JobTracker:
         # An answer is stamped by the master that took it, whose clock may be a little behind.
         since = min(asked, default=now) - 60
         general = self._reader.probe_answers("", since) if asked else {}
-        to_probe: dict[str | None, list[tuple[str, Probing]]] = defaultdict(list)
+        to_probe: dict[tuple[str | None, bool], list[tuple[str, Probing]]] = defaultdict(list)
         for jid, state in due.items():
             confirming = any(probing.asks_by_jid and probing.probe for probing in state.silent.values())
             specific = self._reader.probe_answers(jid, since) if confirming else {}
@@ -179,7 +182,7 @@ class JobTracker:
                 elif verdict:
                     verdicts[minion] = verdict
                 elif probing.wants_probe(now, self._window):
-                    to_probe[jid if probing.asks_by_jid else None].append((minion, probing))
+                    to_probe[jid if probing.asks_by_jid else None, probing.asks_urgently].append((minion, probing))
             if verdicts and self._record(jid, verdicts):
                 state.silent = {minion: each for minion, each in state.silent.items() if minion not in verdicts}
             elif verdicts:  # Another master may have their returns, so they are probed again later.
@@ -189,9 +192,9 @@ class JobTracker:
 
         if to_probe and now >= self._next_probe:
             self._next_probe = now + _PROBE_GAP
-            for about, probings in to_probe.items():
+            for (about, urgent), probings in to_probe.items():
                 with guarded(self._config.opts, "probes", "probing silent minions"):
-                    probe = self._bus.probe({minion for minion, _ in probings}, about)
+                    probe = self._bus.probe({minion for minion, _ in probings}, about, urgent=urgent)
                     for _, probing in probings:
                         probing.probed(probe, time.time())
 
@@ -208,6 +211,7 @@ class JobTracker:
             # While a part of the ledger cannot be read, the return may well have reached another master.
             if job is None or other_masters.may_hold_returns(self._config, reader.gaps):
                 return False
+        cached = job.without_unbelieved(cached)
         verdicts = {minion: verdicts[minion] for minion in verdicts.keys() & _waiting(job).keys()}
         records: list[Record] = [
             recovery.unrecorded(job, minion, cached[minion], self._config) for minion in verdicts.keys() & cached.keys()

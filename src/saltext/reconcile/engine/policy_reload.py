@@ -6,7 +6,7 @@ import time
 from saltext.reconcile.master import pillar
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.policy.store import MASTER, PolicyStore
+from saltext.reconcile.policy.store import MASTER, PolicyStore, in_force_after_refusal
 from saltext.reconcile.text import brief
 
 log = logging.getLogger(__name__)
@@ -62,11 +62,8 @@ class PolicyErrorEvents:
         for key in refusals.keys() - self._reported:
             minion, problems = refusals[key]["minion"], refusals[key]["problems"]
             whose = "the master's pillar" if minion is None else f"the pillar of {brief(minion)}"
-            log.error(
-                "reconcile: %s is refused, and its last good policies stay in force: %s",
-                whose,
-                brief(" ".join(problems), 2000),
-            )
+            kept = in_force_after_refusal(self._policies.has_policies(minion))
+            log.error("reconcile: %s is refused, and %s. %s", whose, kept, brief(" ".join(problems), 2000))
             self._bus.fire(
                 ERROR_TAG,
                 {"minion": minion, "errors": problems, "revision": self._policies.revision(minion)},

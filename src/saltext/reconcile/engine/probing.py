@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger.records import ProbeAnswer
-from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN
+from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN, URGENT
 from saltext.reconcile.model.status import Verdict
 
 _MAX_INTERVAL = 60
@@ -28,6 +28,8 @@ class Probing:
     # Whether it has already said once that it does not have the job.
     absent: bool = False
     seen_working: bool = False
+    # It has answered only the urgent probe this many times in a row.
+    unanswered: int = 0
     # A state run may wait in the minion's queue, which no function of Salt 3006.29, 3007.16 or 3008.4 lists.
     may_queue: bool = False
 
@@ -35,6 +37,11 @@ class Probing:
     def asks_by_jid(self) -> bool:
         """Whether its probe is about this job alone. Such a probe does not show what a state run is queued behind."""
         return self.absent and not self.may_queue
+
+    @property
+    def asks_urgently(self) -> bool:
+        """A probe is repeated as an urgent one, in case the first waits in the minion's process queue."""
+        return self.probe is not None and not self.asks_by_jid
 
     def wants_probe(self, now: float, window: float) -> bool:
         """A probe is sent once more halfway through the window, in case the first was missed."""
@@ -59,6 +66,13 @@ class Probing:
             first, self.seen_working, self.absent = not self.seen_working, True, False
             self.due, self.interval = now + self.interval, min(self.interval * 2, _MAX_INTERVAL)
             return (Silence.WORKING if jid in listed else Silence.BEHIND_STATE_RUN).verdict() if first else None
+        if URGENT in listed:
+            # The minion has missed the ordinary probe, or has queued it. The second time, we take it to be queued.
+            self.unanswered += 1
+            self.due, self.absent = now + (self.interval if self.unanswered > 1 else 0), False
+            self.interval = min(self.interval * 2, _MAX_INTERVAL) if self.unanswered > 1 else self.interval
+            return Silence.QUEUED.verdict() if self.unanswered == 2 else None
+        self.unanswered = 0
         if not self.absent:
             self.absent, self.due = True, now + _IN_FLIGHT
             return None

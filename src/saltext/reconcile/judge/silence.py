@@ -9,13 +9,17 @@ class Silence(enum.Enum):
     """What was last seen of the minion, with the status and the reason that follow from it."""
 
     NO_KEY = "offline", "The master has no accepted key for it, so the job was not sent."
-    NO_PING = "offline", "It did not answer batch mode's ping, so the job was not sent."
+    NO_PING = (
+        "offline",
+        "It did not answer the ping that comes before a batch run or a subset, so the job was not sent.",
+    )
     NO_SSH = "offline", "ssh could not reach it: {detail}"
     NO_ANSWER = "offline", "It sent no return, and answered no probe for {detail} seconds."
     BATCH_STOPPED = "busy", "The batch run stopped before its turn, so the job was not sent."
     BATCH_ENDED_FIRST = "running", "The batch run ended while it was still working."
     WORKING = "running", "It answers, and is still working on the job."
     BEHIND_STATE_RUN = "running", "It answers, and the job may be queued behind another state run."
+    QUEUED = "running", "It answers, and is at its process_count_max, so the job may be waiting in its queue."
     REFUSES_PROBE = "lost", "It answers, but will not say what it is running, and no return came."
     JOB_GONE = (
         "lost",

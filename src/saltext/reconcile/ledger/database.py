@@ -48,6 +48,8 @@ MIGRATIONS = {
     ]
 }
 _OF_A_JOB = ("verdicts", "bodies", "hits", "notes", "jobs")
+# The gate looks this far back, to get past verdicts that do not count.
+_LATEST = 8
 _SIGHTING_SECONDS = 3600
 _ADD_VERDICT = (
     f"INSERT INTO reconcile_verdicts VALUES ({', '.join('?' * len(Row._fields))}) ON CONFLICT (jid, minion, phase) "
@@ -82,6 +84,15 @@ class Listed(NamedTuple):
     fun: str
     started: float
     status: str | None
+
+
+class Received(NamedTuple):
+    """When a job started and when a minion got its verdict, by the master's clock. A jid proves neither."""
+
+    jid: str
+    started: float
+    at: float
+    phase: int
 
 
 class Database(ABC):
@@ -207,17 +218,17 @@ class Database(ABC):
             listed += map(Listed._make, self.run(sql, [*(v for _, values in every for v in values), wanted.limit]))
         return listed
 
-    def latest(self, minion: str, fun: str, args_key: str, since: float) -> Listed | None:
-        """Find the minion's newest job with this function and these arguments that was not a dry run."""
+    def latest(self, minion: str, fun: str, args_key: str, since: float) -> list[Received]:
+        """List the last few verdicts that the minion got for this function and these arguments, dry runs aside."""
         rows = self.run(
-            f"SELECT j.jid, j.fun, j.started, j.status FROM reconcile_verdicts v {self._then} reconcile_jobs j "
+            f"SELECT j.jid, j.started, v.at, v.phase FROM reconcile_verdicts v {self._then} reconcile_jobs j "
             "ON j.jid = v.jid WHERE v.minion = ? AND j.fun = ? AND j.args_key = ? AND j.started >= ? AND NOT EXISTS ("
             "SELECT 1 FROM reconcile_verdicts d WHERE d.jid = v.jid AND d.minion = v.minion "
             f"AND d.flags & {DRY_RUN} <> 0"
-            ") ORDER BY v.jid DESC LIMIT 1",
-            [minion, fun, args_key, since],
+            ") ORDER BY v.at DESC LIMIT ?",
+            [minion, fun, args_key, since, _LATEST],
         )
-        return Listed._make(rows[0]) if rows else None
+        return [Received._make(row) for row in rows]
 
     def prune(self, before: float, now: float, rows: int = 20_000) -> int:
         """Remove whole jobs that started before `before`, about `rows` verdicts' worth. Returns how many jobs."""

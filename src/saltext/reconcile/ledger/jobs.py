@@ -1,7 +1,7 @@
 """Builds a `Job` from the ledger's records."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -16,6 +16,7 @@ from saltext.reconcile.model.job import (
     MinionResult,
     PastVerdict,
     StateResult,
+    Uncounted,
     all_steps,
     timestamp,
 )
@@ -53,6 +54,8 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
     if info.audit_budgets or any(result.audit for result in minions.values()):
         audited = {minion: result.audit or result for minion, result in minions.items()}
         audit = Judged(*_roll_up(audited, info.audit_budgets or info.budgets, complete).verdict[:3])
+    uncounted = [Uncounted(minion, row.status, None) for minion, row in sorted(recorded.strays().items())]
+    uncounted += [Uncounted(minion, status, sender) for minion, sender, status in recorded.unbelieved()]
     flags = {row.flags for row in rows.values()}
     return Job(
         *verdict[:3],
@@ -72,12 +75,25 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
         schedule=info.schedule,
         ssh=info.ssh,
         started=timestamp(recorded.started),
-        notes=notes,
+        notes=[*notes, *_uncounted_notes(uncounted)],
+        uncounted=uncounted or None,
         minions=minions,
         steps=steps,
         audit=audit,
         overspent=list(rollup.allowance.overspent) or None,
     )
+
+
+def _uncounted_notes(uncounted: list[Uncounted]) -> Iterator[str]:
+    for sender in dict.fromkeys(each.relayed_by for each in uncounted):
+        returns = listing(f"{each.minion} ({each.status})" for each in uncounted if each.relayed_by == sender)
+        if sender is None:
+            yield f"These minions returned though the job did not target them, and are not counted: {returns}."
+        else:
+            yield (
+                f"{sender} relayed returns for {returns}, which are not counted. "
+                "If it is a syndic, set order_masters and add it to the engine option syndics."
+            )
 
 
 def _minions(recorded: RecordedJob, rows: dict[str, Row]) -> dict[str, MinionResult]:

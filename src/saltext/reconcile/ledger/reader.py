@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from saltext.reconcile import files
-from saltext.reconcile.ledger.database import Database, Filter, LedgerError, Listed
+from saltext.reconcile.ledger.database import Database, Filter, LedgerError, Listed, Received
 from saltext.reconcile.ledger.journal import Journal
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.records import ProbeAnswer, RecordedJob, jid_of
@@ -121,9 +121,7 @@ class Reader:
             jobs.update((each.jid, each) for each in found)
         return sorted(jobs.values(), key=lambda job: job.started, reverse=True)
 
-    def latest(self, minions: list[str], fun: str, args_key: str, since: float) -> dict[str, Listed]:
-        """Find each minion's newest job with this function and these arguments that was not a dry run."""
-        jobs: dict[str, Listed] = {}
-        for found in self._everywhere(lambda database: {m: database.latest(m, fun, args_key, since) for m in minions}):
-            jobs.update((m, job) for m, job in found.items() if job and (m not in jobs or job.jid > jobs[m].jid))
-        return jobs
+    def latest(self, minions: list[str], fun: str, args_key: str, since: float) -> dict[str, list[Received]]:
+        """List the last few verdicts that each minion got for this function and these arguments, dry runs aside."""
+        found = self._everywhere(lambda database: {m: database.latest(m, fun, args_key, since) for m in minions})
+        return {minion: [each for source in found for each in source[minion]] for minion in minions}

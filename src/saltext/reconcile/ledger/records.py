@@ -3,18 +3,25 @@
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgpack
 
 from saltext.reconcile.judge.budgets import Budgets
 from saltext.reconcile.model.status import RANK, STATUSES, Verdict
+from saltext.reconcile.model.targets import may_match
 from saltext.reconcile.packing import pack, unpack
+
+T = TypeVar("T")
+# This is the key of a `targets` note that was made from Salt's job cache.
+FROM_JOB_CACHE = "job cache"
 
 # A minion has one row for each phase of a job that it reached, and the highest is its verdict.
 PHASES = {"running": 0, "busy": 1, "offline": 2, "lost": 3}
 RETURNED = 8
 RELAYED = 9
+# A minion's own return to the master of masters outranks whatever a syndic says for it.
+RETURNED_TO_TOP = 10
 
 CHANGED, REBOOT, DRY_RUN = 1, 2, 4
 _STATUS_BITS = 3
@@ -188,7 +195,37 @@ class RecordedJob:
             self.rows[row[1:3]] = row
 
     def current(self) -> dict[str, Row]:
-        return {minion: self.rows[minion, phase] for minion, phase in sorted(self.rows)}
+        """Give each minion's highest row. A return from a minion that the job did not target is left out."""
+        strays = self.strays()
+        return {key[0]: self.rows[key] for key in sorted(self.rows) if key[1] < RETURNED or key[0] not in strays}
+
+    def strays(self) -> dict[str, Row]:
+        """Give the returns of minions that the job did not target. Salt stores one from any minion for any jid."""
+        publications, info = self.publications(), self.info
+        # Salt's job cache does not list all of a job's targets, and a job that a minion started has none.
+        if not publications or not info or ("targets", FROM_JOB_CACHE) in self.notes:
+            return {}
+        listed = {minion for each in publications for minion in (*each.minions, *each.planned)}
+        syndics = bool(info.open_until) or any(each.relayed for each in publications)
+        return {
+            minion: row
+            for (minion, phase), row in self.rows.items()
+            if phase >= RETURNED
+            and minion not in listed
+            and not may_match(info.tgt, info.tgt_type, minion, syndics=syndics)
+        }
+
+    def is_stray(self, minion: str) -> bool:
+        return minion in self.strays()
+
+    def unbelieved(self) -> list[tuple[str, str, str]]:
+        """List the minion, the sender and the status of each return that came from a syndic which is not known."""
+        return [(minion, sender, status) for _, (minion, sender, status) in self.noted("unknown syndic")]
+
+    def without_unbelieved(self, cached: Mapping[str, T]) -> dict[str, T]:
+        """Salt's job cache holds such returns as if the minions had sent them."""
+        spoken_for = {minion for minion, _, _ in self.unbelieved()}
+        return {minion: ret for minion, ret in cached.items() if minion not in spoken_for}
 
     def verdicts(self) -> dict[str, Row]:
         """Give each minion's current row, leaving out the silence of a syndic that passed the job on."""

@@ -27,11 +27,11 @@ class Bus:
             del self._event
             raise
 
-    def probe(self, minions: set[str], about: str | None = None) -> str:
+    def probe(self, minions: set[str], about: str | None = None, *, urgent: bool = False) -> str:
         """Ask minions about one job, or about all of theirs. Returns the probe's jid."""
-        jid: str = salt.utils.jid.gen_jid(self._opts)[:20] + probes.SUFFIX
+        jid: str = salt.utils.jid.gen_jid(self._opts)[:20] + (probes.URGENT_SUFFIX if urgent else probes.SUFFIX)
         fun, args = (probes.ONE_JOB, [about]) if about else (probes.ALL_JOBS, [])
         # Each probe gets a new client, since the key that a client signs with changes whenever the master starts.
         with salt.client.LocalClient(mopts=self._opts) as client:
-            client.pub(sorted(minions), fun, args, tgt_type="list", jid=jid, nocache=True)
+            client.pub(sorted(minions), fun, args, tgt_type="list", jid=jid, nocache=True, metadata=probes.METADATA)
         return jid

@@ -3,6 +3,7 @@
 import functools
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from saltext.reconcile import sls_files
@@ -40,7 +41,9 @@ class Outcome(NamedTuple):
 
 @functools.cache
 def policy_store(config: MasterConfig) -> PolicyStore:
-    return PolicyStore(config.folder / "policies")
+    # The mirror is beside the master's keys, which outlive a cleared cache.
+    keys = config.opts.get("pki_dir")
+    return PolicyStore(config.folder / "policies", Path(keys) / "reconcile-policies" if keys else None)
 
 
 class MasterJudge:

@@ -106,7 +106,7 @@ class Lookup:
     def _add_unrecorded(self, job: RecordedJob) -> None:
         rows = job.current()
         silent = [minion for minion in job.targets() if minion not in rows or rows[minion].phase < RETURNED]
-        cached = self._cached(self.cache.returns, job.jid, silent) if silent else {}
+        cached = job.without_unbelieved(self._cached(self.cache.returns, job.jid, silent)) if silent else {}
         # A verdict is recorded before its return is cached, so one that came just now is there on a second look.
         if cached and (again := self.reader.job(job.jid)):
             job.rows.update(again.rows)

@@ -2,10 +2,8 @@
 
 import contextlib
 import json
-import os
 import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from saltext.reconcile import files
@@ -23,26 +21,6 @@ class OtherMaster(NamedTuple):
     seen: float
     # Whether it has verdicts that it has not shared yet.
     behind: bool = False
-
-
-def is_under_syndic(opts: Mapping[str, Any]) -> bool:
-    """Whether a syndic joins this master to a master of masters. Salt gives every master a `syndic_master`."""
-    return opts.get("syndic_master") not in (None, "", "masterofmasters")
-
-
-def note_minion(config: MasterConfig, minion: str) -> None:
-    """A master of masters notes each id that has returned by itself. It is a minion's, even if a syndic has it too."""
-    if not is_minion(config, minion):
-        with contextlib.suppress(OSError):
-            files.replace(_minion_file(config, minion), b"")
-
-
-def is_minion(config: MasterConfig, name: str) -> bool:
-    return os.path.exists(_minion_file(config, name))
-
-
-def _minion_file(config: MasterConfig, minion: str) -> Path:
-    return config.folder / "minions" / files.name_for(minion)
 
 
 def save(config: MasterConfig, masters: Mapping[str, OtherMaster], *, in_step: bool) -> None:

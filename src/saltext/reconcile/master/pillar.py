@@ -106,11 +106,15 @@ def _compile_all(
 
 def _offer_in_order(policies: PolicyStore, pillar: dict[str, Any], started: float) -> None:
     """A slow periodic read of the master's pillar must not undo a `reconcile.refresh` that began after it."""
-    with open(files.create(policies.folder / "read-at", os.O_RDWR), "r+") as file:
+    with open(files.create(policies.folder / "read-at", os.O_RDWR), "r+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        if not started < float(file.read().strip() or 0) <= time.time():
-            policies.offer(MASTER, pillar)
-            os.pwrite(file.fileno(), f"{started:<32}".encode(), 0)
+        with contextlib.suppress(ValueError):  # The file is new, or damaged.
+            if started < float(file.read()) <= time.time():
+                return
+        policies.offer(MASTER, pillar)
+        file.seek(0)
+        file.truncate()
+        file.write(str(started).encode())
 
 
 def _compile(config: MasterConfig, policies: PolicyStore, owner: str | None) -> dict[str, Any] | None:

@@ -14,6 +14,12 @@ ONE_JOB = "saltutil.find_job"
 # Salt lets a jid end in the id of the process that made it, and no process has the id 0.
 # Unlike metadata, a jid survives the way through a syndic.
 SUFFIX = "_0"
+# A minion at its `process_count_max` queues an ordinary probe behind its jobs. A probe with this suffix runs at once.
+URGENT_SUFFIX = "_1_0"
+# Salt cuts the suffix off the jid of a probe that has been queued, and then only this tells its return from a job's.
+METADATA = {"reconcile": "probe"}
+# This stands among the jids in the answer to an urgent probe, which says nothing of the jobs that are queued.
+URGENT = "+urgent"
 # This stands for an answer that says nothing of any job, such as a refusal.
 UNKNOWN = "?"
 # This stands among the jids when one of them is a state run.
@@ -29,6 +35,10 @@ def is_probe(jid: object, fun: object) -> bool:
     return fun == ONE_JOB or (fun == ALL_JOBS and str(jid).endswith(SUFFIX))
 
 
+def is_urgent(jid: object) -> bool:
+    return str(jid).endswith(URGENT_SUFFIX)
+
+
 def read_answer(load: Mapping[str, Any]) -> list[ProbeAnswer]:
     """The minion's answer, if this return answers a probe of ours."""
     if not str(load["jid"]).endswith(SUFFIX):
@@ -39,7 +49,9 @@ def read_answer(load: Mapping[str, Any]) -> list[ProbeAnswer]:
     if isinstance(jobs, list) and not load.get("retcode"):
         jobs = [job for job in jobs[:1000] if isinstance(job, dict) and job]
         locked = any(brief(job.get("fun")).startswith("state.") for job in jobs)
-        jids = " ".join([*(brief(job.get("jid"), 60) for job in jobs), *[STATE_RUN] * locked])
+        jids = " ".join(
+            [*(brief(job.get("jid"), 60) for job in jobs), *[STATE_RUN] * locked, *[URGENT] * is_urgent(load["jid"])]
+        )
     else:
         jids = UNKNOWN
     return [ProbeAnswer(brief(load["id"]), subject, brief(load["jid"]), time.time(), jids)]

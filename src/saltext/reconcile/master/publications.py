@@ -49,3 +49,14 @@ def given_up_on(answer: Any) -> list[str]:
     """The minions in a client's answer that it has no return from, such as a nodegroup's that have no key."""
     entries = answer.items() if isinstance(answer, dict) else ()
     return [str(name) for name, data in entries if isinstance(data, dict) and data.get("failed") is True]
+
+
+def is_active_batch(config: MasterConfig, jid: str) -> bool:
+    """Tell whether the master itself is still sending this job in batches, as 3008 does for `salt --async -b`."""
+    try:
+        from salt.utils.batch_state import read_active_index, read_batch_state
+    except ImportError:
+        return False
+    return (
+        jid in read_active_index(config.opts) and (read_batch_state(jid, config.opts) or {}).get("driver") == "master"
+    )

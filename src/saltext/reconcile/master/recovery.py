@@ -11,7 +11,7 @@ from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.states import find_states
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.records import STAND_IN, JobInfo, RecordedJob, Row, VerdictRecord
+from saltext.reconcile.ledger.records import FROM_JOB_CACHE, STAND_IN, JobInfo, RecordedJob, Row, VerdictRecord
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.model.returns import Return
@@ -75,18 +75,19 @@ def describe(job: RecordedJob, load: Mapping[str, Any], config: MasterConfig) ->
     about = {key: load.get(key) for key in ("tgt", "tgt_type", "user", "schedule")}
     record = MasterJudge.of(config).job_record(job.jid, source.get("fun", job.fun), args, **about)
     job.fun, job.info = record.fun, replace(JobInfo.unpack(record.info), open_until=0)
-    job.started = job.started or _started(job.jid, bool(config.opts.get("utc_jid")))
+    job.started = job.started or _started(job.jid)
     # For a job that a minion started, the cache takes its id for a target.
     if "return" not in load:
-        note = entries.note(job.jid, "targets", "job cache", {"minions": list(load.get("Minions") or ())})
+        note = entries.note(job.jid, "targets", FROM_JOB_CACHE, {"minions": list(load.get("Minions") or ())})
         job.notes[note.kind, note.key] = note
 
 
-def _started(jid: str, utc: bool) -> float:
+def _started(jid: str) -> float:
+    """Salt makes its jids from the time in UTC."""
     if not salt.utils.jid.is_jid(jid):
         return 0
     try:
         start = datetime.datetime.strptime(jid[:20], "%Y%m%d%H%M%S%f")
     except ValueError:
         return 0
-    return (start.replace(tzinfo=datetime.timezone.utc) if utc else start).timestamp()
+    return start.replace(tzinfo=datetime.timezone.utc).timestamp()

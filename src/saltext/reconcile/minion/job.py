@@ -47,7 +47,7 @@ class MinionJob:
             if answer is None:
                 store = PolicyStore(Path(self._opts["cachedir"]) / "reconcile" / "own-policies")
                 store.offer(MASTER, self._pillar)
-                _complain(store.refusal(MASTER).get("problems"))
+                _complain(store.problems(MASTER))
                 return store.book(None)
             _complain(answer["refused"])
             return Rulebook(Policies(answer["master"]), answer["own"]) if answer["mode"] == "enforce" else NO_RULES

@@ -51,6 +51,8 @@ class RefusedPillar(Struct, frozen=True):
     minion: str | None
     problems: list[str]
     at: float
+    # Policies from an earlier pillar are stored, and stay in force.
+    last_good: bool
 
 
 class PolicyStatus(Struct, frozen=True):
@@ -83,6 +85,8 @@ class Status(Struct, frozen=True):
     healthy: bool
     retcode: int
     problems: list[str]
+    # These leave it healthy.
+    warnings: list[str]
     mode: str
     engine: EngineStatus
     policies: PolicyStatus

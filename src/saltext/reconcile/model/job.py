@@ -118,6 +118,15 @@ class RootCause(Struct, frozen=True):
     reason: str | None
 
 
+class Uncounted(Struct, frozen=True):
+    """A return that is shown, and that counts for nothing."""
+
+    minion: str
+    status: str
+    # This sender relayed it, and is not a known syndic. Without one, the job did not target the minion.
+    relayed_by: str | None
+
+
 class Job(JudgedWithFlags, frozen=True):
     jid: str
     # This is a list for a compound command.
@@ -140,6 +149,7 @@ class Job(JudgedWithFlags, frozen=True):
     audit: Judged | None = None
     # This holds a sentence for each budget that the job went over.
     overspent: list[str] | None = None
+    uncounted: list[Uncounted] | None = None
     # A lookup sets this, and the `done` event does not have it.
     partial: bool | None = None
     reports: list[str] | None = None

@@ -11,6 +11,7 @@ from typing import Any
 
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.model.targets import UNKNOWN_SYNDIC, may_match
 from saltext.reconcile.patches import batches
 
 
@@ -20,6 +21,9 @@ class Watch:
 
     fun: str | None = None
     batch: batches.BatchRun = field(default_factory=batches.BatchRun)
+    # The target of its latest job, that target's type, and whether syndics may know more minions.
+    target: tuple[object, object] = None, None
+    syndics: bool = False
     jids: list[str] = field(default_factory=list)
     sent: set[str] = field(default_factory=set)
     no_key: set[str] = field(default_factory=set)
@@ -35,6 +39,11 @@ class Watch:
     def targeted(self) -> set[str]:
         batch = self.batch
         return {*self.sent, *self.no_key, *self.unreachable, *batch.alive, *batch.skipped, *batch.no_key}
+
+    def counts(self, event: Mapping[str, Any]) -> bool:
+        """Tell whether a return is from a minion that the job may be meant for, and came by a known way."""
+        targeted = event["id"] in self.sent or may_match(*self.target, event["id"], syndics=self.syndics)
+        return targeted and UNKNOWN_SYNDIC not in event
 
     def silence(self, minion: str, waited: float) -> Verdict:
         """The verdict on a targeted minion that gave no return. Salt's probe waits `waited` seconds."""
@@ -70,6 +79,8 @@ def run_job(original: Callable[..., Any], self: Any, tgt: Any, fun: Any, *args: 
     if watch and fun == watch.fun and published and not watch.batch.pinging:
         if not watch.batch.started:  # With `subset`, an earlier job only chose the minions.
             watch.jids, watch.sent, watch.returns = [], set(), {}
+        watch.target = tgt, kwargs.get("tgt_type", args[1] if len(args) > 1 else "glob")
+        watch.syndics = bool(self.opts.get("order_masters"))
         if published["jid"] not in watch.jids:
             watch.jids.append(published["jid"])
         watch.sent.update(published["minions"])
@@ -88,7 +99,8 @@ def _take(watch: Watch, tag: str, data: dict[str, Any]) -> None:
     returned = "return" in data and "/ret/" in tag and isinstance(data.get("id"), str)
     if data.get("jid") in watch.jids:
         if returned:
-            watch.returns.setdefault(data["id"], dict(data))
+            if watch.counts(data):
+                watch.returns.setdefault(data["id"], dict(data))
         elif isinstance(data.get("minions"), list):
             watch.sent.update(map(str, data["minions"]))
             if tag.startswith("salt/job/"):

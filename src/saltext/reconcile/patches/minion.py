@@ -6,7 +6,10 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import salt.utils.args
+
 from saltext.reconcile.master.faults import guarded
+from saltext.reconcile.options import minion_side
 
 if TYPE_CHECKING:
     from saltext.reconcile.minion.job import MinionJob
@@ -38,6 +41,15 @@ def current_job() -> "MinionJob | None":
     return job
 
 
+def execute_function(
+    original: Callable[..., Any], self: Any, fun: Any, fun_args: Any, *args: Any, **kwargs: Any
+) -> Any:
+    """Salt calls this for each function of a published job."""
+    if minion_side(self.opts):
+        begin(self.opts, fun, fun_args)
+    return original(self, fun, fun_args, *args, **kwargs)
+
+
 def scheduled(
     original: Callable[..., Any], self: Any, parallel: Any, func: Any, data: Any, *args: Any, **kwargs: Any
 ) -> Any:
@@ -61,6 +73,12 @@ def return_pub(original: Callable[..., Any], self: Any, ret: Any, *args: Any, **
 
 def call(original: Callable[..., Any], self: Any) -> Any:
     """salt-call. It has sent its return by the end of `call`, and the master judges that copy itself."""
+    with guarded(self.opts, "minion", "starting salt-call's job"):
+        begin(
+            self.opts,
+            self.opts["fun"],
+            salt.utils.args.parse_input(self.opts["arg"], no_parse=self.opts.get("no_parse")),
+        )
     try:
         ret = original(self)
     except (Exception, SystemExit) as error:

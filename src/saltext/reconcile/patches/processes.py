@@ -5,15 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from saltext.reconcile.master import callers
-from saltext.reconcile.options import Options, engine_config, make_engine_startable, read_options
+from saltext.reconcile.options import Options, engine_config, make_engine_startable, minion_side, read_options
 from saltext.reconcile.patches.install import install, refusal
 from saltext.reconcile.patches.table import FEATURES, Feature
 
 _in_master_daemon = False
-
-
-def minion_side(opts: Mapping[str, Any]) -> bool:
-    return opts.get("__role") != "master" and "reconcile" in str(opts.get("module_executors"))
 
 
 def is_turned_on(feature: Feature, options: Options) -> bool:

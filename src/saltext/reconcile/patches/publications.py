@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from saltext.reconcile.master import other_masters, probes
+from saltext.reconcile.master import probes, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.publications import PLAN, published
@@ -17,10 +17,13 @@ def prep_pub(
         plan = extra.pop(PLAN, None)
         config = MasterConfig.of(self.opts)
         # A syndic publishes its master's job in the name of that job's user.
-        relayed = other_masters.is_under_syndic(self.opts) and "user" in extra
+        relayed = syndics.is_under_syndic(self.opts) and "user" in extra
         job = {**load, "jid": jid, "minions": minions, "missing": missing}
         if not probes.is_probe(jid, load["fun"]):
             Recorder.of(config).record(*published(config, job, plan if isinstance(plan, dict) else {}, relayed))
         elif not relayed and not extra.get(probes.REPEATED) and (questions := probes.questions(config, job)):
             Recorder.of(config).record(*questions)
-    return original(self, minions, jid, load, extra, missing)
+    publication = original(self, minions, jid, load, extra, missing)
+    if probes.is_urgent(jid) and load.get("fun") == probes.ALL_JOBS and isinstance(publication, dict):
+        publication["__ignore_process_count_max"] = True  # Older minions ignore this.
+    return publication

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.master import other_masters, probes
+from saltext.reconcile.master import probes, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import policy_store
@@ -22,6 +22,9 @@ _SYNDIC = re.compile(r"(?:^|(?<=/))syndic/([^/]{1,255})/")
 
 def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> object:
     """On 3008 the handlers of requests have a sync and an async form. `run_func` is the one way to both."""
+    if func == "_syndic_return":
+        with guarded(self.opts, "requests", "reading a syndic's returns"):
+            syndics.mark_returns(load)
     if func not in ("_pillar", "_master_opts", "_minion_event"):
         return original(self, func, load)
     doing = f"reading a minion's request {func}"
@@ -83,7 +86,7 @@ def _give_policies(config: MasterConfig, load: Mapping[str, Any], answer: dict[s
             "mode": config.options.mode,
             "master": {**policy_store(config).policy_set(master), "budgets": {}},
             "own": None if own == master else policy_store(config).policy_set(own),
-            "refused": policy_store(config).refusal(load["id"]).get("problems"),
+            "refused": policy_store(config).problems(load["id"]) or None,
         }
 
 
@@ -97,19 +100,9 @@ def _take_event(config: MasterConfig, sender: str, tag: str, data: Any) -> None:
         if isinstance(state, dict) and "__id__" in state and state.get("__state_ran__") is not False:
             key = f"{sender} {brief(state.get('__run_num__'), 9)}"
             Recorder.of(config).record(entries.note(found[1], "progress", key, [sender, brief(state["__id__"], 100)]))
-    elif config.opts.get("order_masters") and tag.endswith("/new") and isinstance(data.get("minions"), list):
-        _take_targets(config, [sender, *_SYNDIC.findall(tag)][-1], data)
+    elif tag.endswith("/new") and _names_targets(data) and syndics.is_believed(config, sender):
+        Recorder.of(config).record(syndics.targets_below(config, sender, [sender, *_SYNDIC.findall(tag)][-1], data))
 
 
-def _take_targets(config: MasterConfig, syndic: str, event: Mapping[str, Any]) -> None:
-    """A syndic names the minions that it has passed a job on to."""
-    if probes.is_probe(event.get("jid"), event.get("fun")):
-        return
-    minions = [brief(minion) for minion in event["minions"]]
-    body: dict[str, Any] = {"minions": minions, "master": config.name, "below": True}
-    # A target such as `*` matches the syndic's own key. It owes no return, unless a minion runs under that id too.
-    if syndic not in minions and not other_masters.is_minion(config, syndic):
-        body["passed_on"] = syndic
-    Recorder.of(config).record(
-        entries.note(brief(event.get("jid"), 100), "targets", f"{config.name} {syndic} {time.time()}", body)
-    )
+def _names_targets(event: Mapping[str, Any]) -> bool:
+    return isinstance(event.get("minions"), list) and not probes.is_probe(event.get("jid"), event.get("fun"))

@@ -8,15 +8,18 @@ from typing import Any
 import salt.utils.verify
 
 from saltext.reconcile.judge.marks import MARK, read_verdict
+from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.records import RELAYED, RETURNED, Record, VerdictRecord
-from saltext.reconcile.master import judging, other_masters, probes
+from saltext.reconcile.ledger.records import RELAYED, RETURNED, RETURNED_TO_TOP, Record, VerdictRecord
+from saltext.reconcile.master import judging, probes, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded, report
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.targets import UNKNOWN_SYNDIC
 from saltext.reconcile.patches import job_cache
+from saltext.reconcile.policy.rulebook import NO_RULES
 from saltext.reconcile.text import brief
 
 _SIGNALS = (
@@ -63,29 +66,33 @@ class _RecordingBus:
 
 def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
     """Rewrite `load` and record it. Returns the records that must wait for Salt to give the job a jid."""
+    syndic = syndics.pop_sender(load)
     if "reconcile" in load:
         load["minion_reconcile"] = load.pop("reconcile")
     if not ("return" in load and isinstance(load.get("jid"), str) and isinstance(load.get("id"), str)):
         return []
     jid, fun = brief(load["jid"], 100), load.get("fun")
-    if probes.is_probe(jid, fun):
+    if syndic is not None and not syndics.is_believed(config, syndic):
+        _record_unbelieved(config, load, syndic)
+        return []
+    if probes.is_probe(jid, fun) or (fun == probes.ALL_JOBS and load.get("metadata") == probes.METADATA):
         if sightings := probes.read_answer(load):
             Recorder.of(config).record(*sightings)
         return []
     if not (_PLAIN_ID(load["id"]) or salt.utils.verify.valid_id(config.opts, load["id"])):
         return []
 
-    if other_masters.is_under_syndic(config.opts) and "cmd" in load and isinstance(args := load.get("fun_args"), list):
+    if syndics.is_under_syndic(config.opts) and syndic is None and isinstance(args := load.get("fun_args"), list):
         while args and isinstance(args[-1], dict) and MARK in args[-1]:
             args.pop()  # A minion must not speak for this master.
 
-    # What a syndic relays has no `cmd`, and has lost `out` and any key of ours.
-    relayed = "cmd" not in load and bool(config.opts.get("order_masters"))
-    if config.opts.get("order_masters") and not relayed:
-        other_masters.note_minion(config, load["id"])
-    raw_retcode, ret = _read_relayed(load) if relayed else (None, Return.from_load(load))
+    phase = RETURNED if syndic is None else RELAYED
+    if syndic is None and config.opts.get("order_masters"):
+        syndics.note_minion(config, load["id"])
+        phase = RETURNED if syndics.is_under_syndic(config.opts) else RETURNED_TO_TOP
+    raw_retcode, ret = (None, Return.from_load(load)) if syndic is None else _read_relayed(load)
     try:
-        outcome = MasterJudge.of(config).judge_return(jid, ret, phase=RELAYED if relayed else RETURNED)
+        outcome = MasterJudge.of(config).judge_return(jid, ret, phase=phase)
         if raw_retcode is not None:
             row = outcome.record.row._replace(raw_retcode=raw_retcode)
             outcome = outcome._replace(raw=replace(ret, retcode=raw_retcode), record=outcome.record._replace(row=row))
@@ -111,6 +118,16 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
     return []
 
 
+def _record_unbelieved(config: MasterConfig, load: dict[str, Any], sender: str) -> None:
+    """Salt stores and publishes the return as it came. The ledger only notes that it did."""
+    load[UNKNOWN_SYNDIC] = sender
+    if not probes.is_probe(load["jid"], load.get("fun")):
+        ret = Return.from_load(load)
+        status = judge(ret, NO_RULES, MasterJudge.of(config).run_context()).verdict.status
+        body = [brief(ret.minion), sender, status]
+        Recorder.of(config).record(entries.note(brief(load["jid"], 100), "unknown syndic", " ".join(body), body))
+
+
 def _write_back(config: MasterConfig, load: dict[str, Any], outcome: judging.Outcome) -> None:
     new = outcome.new
     changes = {"return": new.value, "retcode": new.retcode}
@@ -118,7 +135,7 @@ def _write_back(config: MasterConfig, load: dict[str, Any], outcome: judging.Out
         changes["success"] = new.success
     if outcome.judgement.ruled:
         changes["reconcile"] = outcome.summary()
-        if other_masters.is_under_syndic(config.opts) and isinstance(load.get("fun_args"), list):
+        if syndics.is_under_syndic(config.opts) and isinstance(load.get("fun_args"), list):
             # The arguments are the only thing that a syndic passes up besides the result.
             mark = {**outcome.judgement.verdict._asdict(), "raw_retcode": outcome.record.row.raw_retcode}
             changes["fun_args"] = [*load["fun_args"], {MARK: mark}]
@@ -126,7 +143,7 @@ def _write_back(config: MasterConfig, load: dict[str, Any], outcome: judging.Out
 
 
 def _read_relayed(load: dict[str, Any]) -> tuple[int | None, Return]:
-    """A return from below, and its first retcode if the master there rewrote it."""
+    """Give a return from below, and its first retcode if the master there rewrote it. It has lost `out` on the way."""
     args = load.get("fun_args")
     mark = args[-1].get(MARK) if isinstance(args, list) and args and isinstance(args[-1], dict) else None
     verdict = read_verdict(mark)

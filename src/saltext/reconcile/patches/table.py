@@ -138,6 +138,36 @@ FEATURES = (
         needs="runners",
     ),
     Feature(
+        "subsets",
+        "master",
+        "salt.client",
+        "A job passes though fewer minions ran it than `subset` asked for.",
+        (
+            Patch(
+                "salt.client:LocalClient.cmd_subset",
+                "partial_sends.cmd_subset",
+                "self tgt fun arg tgt_type ret kwarg subset cli progress full_return **kwargs",
+                "names the silent minions that a subset is short of",
+            ),
+        ),
+    ),
+    Feature(
+        "async batches",
+        "master",
+        "salt.cli.salt",
+        "The job of `salt --async -b` is settled after its first batch.",
+        (
+            Patch(
+                "salt.cli.salt:SaltCMD._run_batch_async",
+                "partial_sends.run_batch_async",
+                "self eauth",
+                "names the minions of the later batches in the first one",
+            ),
+            Patch("salt.cli.batch:Batch.gather_minions", "partial_sends.gather_minions", "self", "learns who they are"),
+        ),
+        since=(3008, 0),
+    ),
+    Feature(
         "gate",
         "master",
         "salt.state",
@@ -234,6 +264,13 @@ FEATURES = (
                 "minion_states.call_function",
                 "salt_function *args **kwargs",
                 "sees each call of a `module.run` state, with its exit code",
+            ),
+            Patch(
+                "salt.minion:Minion._execute_job_function",
+                "minion.execute_function",
+                "self function_name function_args executors opts data functions",
+                "marks where a published job starts",
+                older={"3006 and 3007": "self function_name function_args executors opts data"},
             ),
             Patch(_SCHEDULED[0], "minion.scheduled", _SCHEDULED[1], "marks where a scheduled job starts"),
             Patch(

@@ -5,25 +5,31 @@ import functools
 import hashlib
 import json
 import os
+import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
+
+import msgspec
 
 from saltext.reconcile import files
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.fields import InvalidError
 from saltext.reconcile.policy.language import PolicySet
+from saltext.reconcile.policy.mirror import MirroredFolder
 from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
 from saltext.reconcile.text import brief
 
 # The owner of a pillar is a minion, given by its id, or the master.
 MASTER = None
 _NO_POLICIES = language.revision(EMPTY)
+_REVISION = re.compile(r"[0-9a-f]{12}").fullmatch
 _MAX_PROBLEMS = 50
 # The longest time from a minion's first request for its pillar to its start event.
 _START_SECONDS = 60
+_DAMAGED = "Its stored policies are damaged or gone. Run salt-run reconcile.refresh with a target that includes it."
 
 
 class Pointer(TypedDict, total=False):
@@ -34,7 +40,7 @@ class Pointer(TypedDict, total=False):
     read_at: float
 
 
-class Refusal(TypedDict, total=False):
+class Refusal(TypedDict):
     """Why a pillar is refused, and since when. `minion` is None for the master's."""
 
     minion: str | None
@@ -42,12 +48,16 @@ class Refusal(TypedDict, total=False):
     at: float
 
 
+class LostPoliciesError(LookupError):
+    """No whole copy of a policy set is left."""
+
+
 class PolicyStore:
     """Policy sets are stored once, under their revision. Each owner has a small file that points to one."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, mirror: Path | None = None) -> None:
         self.folder = folder
-        self._prefix = f"{folder}/"
+        self._files = MirroredFolder(folder, mirror)
         self._pointers: dict[str | None, tuple[int, str]] = {}
         self._validated: dict[bytes, str | InvalidError] = {}
         self._book = functools.lru_cache(maxsize=2048)(self._open_book)
@@ -55,37 +65,56 @@ class PolicyStore:
         self._path = functools.lru_cache(maxsize=16_384)(self._path_of)
 
     def _path_of(self, owner: str | None, kind: str = "owners") -> str:
-        name = "master" if owner is None else files.name_for(owner)
-        return f"{self._prefix}{kind}/{name}"
+        return f"{self.folder}/{_name(owner, kind)}"
 
     def pointer(self, owner: str | None) -> Pointer:
         """It is empty for an owner whose pillar has never been accepted."""
-        return cast(Pointer, _load(self._path(owner)))
+        return self._files.read(_name(owner), _parse_pointer) or {}
 
     def revision(self, owner: str | None) -> str:
         """The revision in force. It costs one `stat` while nothing changes."""
         try:
             stat = os.stat(self._path(owner))
+            stamp = hash((stat.st_ino, stat.st_mtime_ns))
         except FileNotFoundError:
-            # If the cache was wiped under a running master, what was in force stays so.
-            return self._pointers.get(owner, (0, _NO_POLICIES))[1]
-        stamp = hash((stat.st_ino, stat.st_mtime_ns))
+            stamp = 0
         known = self._pointers.get(owner)
         if known is None or known[0] != stamp:
-            known = self._pointers[owner] = (stamp, self.pointer(owner).get("revision", _NO_POLICIES))
+            # If no copy of the pointer can be read, what was in force in this process stays so.
+            revision = self.pointer(owner).get("revision", known[1] if known else _NO_POLICIES)
+            known = self._pointers[owner] = (stamp, revision)
         return known[1]
+
+    def has_policies(self, owner: str | None) -> bool:
+        """Whether policies from an accepted pillar of this owner can still be read."""
+        revision = self.pointer(owner).get("revision")
+        return revision is not None and self._read_set(revision) is not None
 
     def book(self, minion: str | None) -> Rulebook:
         """The rules in force for this minion's results."""
         master = self.revision(MASTER)
         own = _NO_POLICIES if minion is None else self.revision(minion)
+        try:
+            return self._book_of(master, own)
+        except LostPoliciesError:
+            return self._book_of(self._if_whole(MASTER, master), self._if_whole(minion, own))
+
+    def _book_of(self, master: str, own: str) -> Rulebook:
         return self._book(master if own in (master, _NO_POLICIES) else f"{master}+{own}")
+
+    def _if_whole(self, owner: str | None, revision: str) -> str:
+        """A set that is lost gives way to the empty one, and shows in `status` until its pillar is read again."""
+        if self._read_set(revision) is not None:
+            return revision
+        if not self.refusal(owner):
+            self.refuse(owner, [_DAMAGED])
+        return _NO_POLICIES
 
     def book_at(self, revision: str) -> Rulebook | None:
         """The rules that a verdict with this revision was judged by, if this master still has them."""
         try:
             return self._book(revision)
-        except OSError:
+        except LostPoliciesError:
             return None
 
     def _open_book(self, revision: str) -> Rulebook:
@@ -93,10 +122,19 @@ class PolicyStore:
         return Rulebook(self._compiled(master), self.policy_set(own) if own else None, revision=revision)
 
     def policy_set(self, revision: str) -> PolicySet:
-        if revision == _NO_POLICIES:
-            return EMPTY
-        policies: PolicySet = json.loads((self.folder / "sets" / os.path.basename(revision)).read_bytes())
+        policies = self._read_set(revision)
+        if policies is None:
+            raise LostPoliciesError(f"the stored policies of revision {revision} are damaged or gone")
         return policies
+
+    def _read_set(self, revision: str) -> PolicySet | None:
+        def parse(data: bytes) -> PolicySet:
+            policies: PolicySet = json.loads(data)
+            if language.revision(policies) != revision:
+                raise ValueError("the file does not hold this revision")
+            return policies
+
+        return EMPTY if revision == _NO_POLICIES else self._files.read(f"sets/{os.path.basename(revision)}", parse)
 
     def offer(
         self, owner: str | None, pillar: Mapping[str, Any], read_at: float | None = None, **source: str | None
@@ -118,6 +156,11 @@ class PolicyStore:
             return False
         if (new := {**old, **source, "revision": revision}) != old:
             files.replace(Path(self._path(owner)), json.dumps({**new, "read_at": read_at or now}).encode())
+        if revision == _NO_POLICIES:
+            self._files.drop_copy(_name(owner))
+        else:
+            self._files.copy(f"sets/{revision}")
+            self._files.copy(_name(owner))
         Path(self._path(owner, "refused")).unlink(missing_ok=True)
         return True
 
@@ -138,7 +181,7 @@ class PolicyStore:
     def minion_started(self, minion: str) -> None:
         """The pillar that a minion asked for just before it announced its start is the one that it lives by."""
         held = Path(self._path(minion, "held"))
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(FileNotFoundError, ValueError, TypeError):  # It is not there, or is damaged.
             if time.time() - held.stat().st_mtime < _START_SECONDS:
                 pillarenv, pillar = unpack(held.read_bytes())
                 self.offer(minion, pillar, pillarenv=pillarenv)
@@ -148,13 +191,13 @@ class PolicyStore:
         """Validate and store a set. A fleet mostly shares one, so each process does that once."""
         key = hashlib.sha256(json.dumps(_with_text_keys(raw), default=repr).encode()).digest()
         known = self._validated.get(key)
-        if known is not None and (not isinstance(known, str) or (self.folder / "sets" / known).exists()):
+        if known is not None and (not isinstance(known, str) or self._read_set(known)):
             return known
         try:
             policies = language.validate(raw)
             known = language.revision(policies)
-            if not _load(path := self.folder / "sets" / known):  # A power cut can leave it empty or cut short.
-                files.replace(path, json.dumps(policies).encode())
+            if self._read_set(known) is None:
+                files.replace(self.folder / "sets" / known, json.dumps(policies).encode())
         except InvalidError as error:
             known = error.with_traceback(None)
         if len(self._validated) > 1000:
@@ -165,32 +208,60 @@ class PolicyStore:
     def refuse(self, owner: str | None, problems: list[str]) -> None:
         """Note why the owner's pillar was refused. Its last good set stays in force."""
         problems = problems[:_MAX_PROBLEMS]
-        if self.refusal(owner).get("problems") != problems:
+        if self.problems(owner) != problems:
             files.replace(
                 Path(self._path(owner, "refused")),
                 json.dumps({"minion": owner, "problems": problems, "at": time.time()}).encode(),
             )
 
-    def refusal(self, owner: str | None) -> Refusal:
-        return cast(Refusal, _load(self._path(owner, "refused")))
+    def refusal(self, owner: str | None) -> Refusal | None:
+        return self._files.read(_name(owner, "refused"), _parse_refusal)
+
+    def problems(self, owner: str | None) -> list[str]:
+        """Why the owner's pillar is refused, if it is."""
+        refusal = self.refusal(owner)
+        return refusal["problems"] if refusal else []
 
     def refusals(self) -> list[Refusal]:
         """The pillars that are refused now."""
-        found = (cast(Refusal, _load(path)) for path in (self.folder / "refused").glob("[!.]*"))
+        found = (self._files.read(f"refused/{path.name}", _parse_refusal) for path in self._files.paths("refused"))
         return sorted(filter(None, found), key=lambda refusal: refusal["minion"] or "")
 
     def tidy(self, minions: list[str], before: float) -> None:
         """Forget minions whose keys are gone, and sets that went out of use before `before`."""
-        keep = {os.path.basename(self._path_of(owner)) for owner in (MASTER, *minions)}
-        for path in [path for kind in ("owners", "refused", "held") for path in self.folder.glob(f"{kind}/[!.]*")]:
+        owners = (MASTER, *minions)
+        keep = {os.path.basename(_name(owner)) for owner in owners}
+        for path in [path for kind in ("owners", "refused", "held") for path in self._files.paths(kind)]:
             if path.name not in keep:
                 path.unlink(missing_ok=True)
-        used = {_load(path).get("revision") for path in self.folder.glob("owners/[!.]*")}
-        for path in self.folder.glob("sets/[!.]*"):
+        used = {self.pointer(owner).get("revision") for owner in owners}
+        for path in self._files.paths("sets"):
             if path.name in used:
                 path.touch()
             elif path.stat().st_mtime < before:
                 path.unlink(missing_ok=True)
+
+
+def in_force_after_refusal(has_policies: bool) -> str:
+    if has_policies:
+        return "the last good policies stay in force"
+    return "no earlier policies from it are stored, so a result that one of them would fail now passes"
+
+
+def _name(owner: str | None, kind: str = "owners") -> str:
+    return f"{kind}/{'master' if owner is None else files.name_for(owner)}"
+
+
+def _parse_pointer(data: bytes) -> Pointer:
+    pointer: Pointer = msgspec.convert(json.loads(data), Pointer)
+    if not _REVISION(pointer.get("revision", "")):
+        raise ValueError("the file names no revision")
+    return pointer
+
+
+def _parse_refusal(data: bytes) -> Refusal:
+    refusal: Refusal = msgspec.convert(json.loads(data), Refusal)
+    return refusal
 
 
 def _with_text_keys(raw: object) -> object:
@@ -198,9 +269,3 @@ def _with_text_keys(raw: object) -> object:
     if isinstance(raw, dict):
         return {repr(key): _with_text_keys(value) for key, value in raw.items()}
     return [_with_text_keys(each) for each in raw] if isinstance(raw, list) else raw
-
-
-def _load(path: str | Path) -> dict[str, Any]:
-    with contextlib.suppress(FileNotFoundError, ValueError), open(path, "rb") as file:
-        return dict(json.load(file))
-    return {}

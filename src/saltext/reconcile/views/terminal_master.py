@@ -35,7 +35,7 @@ def jobs_lines(listed: JobList) -> Iterator[Line]:
 def status_lines(status: Status) -> Iterator[Line]:
     verdict = ("ok", "HEALTHY") if status.healthy else ("failed", "UNHEALTHY")
     yield [verdict, ("plain", f"  mode {sanitize.name(status.mode)}")]
-    yield from _remarks((), status.problems)
+    yield from _remarks(status.warnings, status.problems)
     yield plain()
     for label, text in _facts(status):
         yield [("title", f"{label:10}"), ("plain", sanitize.name(text, 500))]

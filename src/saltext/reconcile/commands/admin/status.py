@@ -24,10 +24,14 @@ from saltext.reconcile.options import Options
 from saltext.reconcile.patches import install
 from saltext.reconcile.patches.processes import is_turned_on, refused_features
 from saltext.reconcile.patches.table import FEATURES
-from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.policy.store import MASTER, in_force_after_refusal
 from saltext.reconcile.text import listing
 
 _MAX_REFUSALS = 20
+_UNNAMED_SYNDICS = (
+    "This master of masters believes any accepted minion that says it is a syndic, and such a minion can speak for "
+    "others. List your syndics' ids in the engine option syndics, and restart the master."
+)
 
 
 def status(config: MasterConfig) -> Status:
@@ -66,6 +70,7 @@ def status(config: MasterConfig) -> Status:
         healthy=not problems,
         retcode=int(bool(problems)),
         problems=problems,
+        warnings=[_UNNAMED_SYNDICS] if config.opts.get("order_masters") and config.options.syndics is None else [],
         mode=mode,
         engine=EngineStatus(running, saved.get("pid") if running else None, _when(saved.get("started"))),
         patches=_patches(config.options, refused),
@@ -92,7 +97,7 @@ def _when(at: float | None) -> str | None:
 
 
 def _policies(config: MasterConfig, reader: Reader) -> PolicyStatus:
-    revision = policy_store(config).revision(MASTER)
+    revision = policy_store(config).book(MASTER).revision
     spec = policy_store(config).policy_set(revision)
     presets = [name for name, on in spec["presets"].items() if on]
     tallies = reader.local(lambda local: local.tallies("rule")) or {}
@@ -117,16 +122,17 @@ def _ledger(config: MasterConfig, reader: Reader, unrecorded: int) -> LedgerStat
 
 
 def refused_pillars(config: MasterConfig) -> list[RefusedPillar]:
-    return [RefusedPillar(each["minion"], each["problems"], each["at"]) for each in policy_store(config).refusals()]
+    store = policy_store(config)
+    return [RefusedPillar(**each, last_good=store.has_policies(each["minion"])) for each in store.refusals()]
 
 
 def refusal_lines(refusals: list[RefusedPillar]) -> list[str]:
     """Give one line for each problem, since minions that share their policies also share their problems."""
-    owners: dict[str, list[str]] = {}
+    owners: dict[tuple[str, bool], list[str]] = {}
     for refusal in refusals:
         for problem in refusal.problems:
-            owners.setdefault(problem, []).append(refusal.minion or "(the master)")
+            owners.setdefault((problem, refusal.last_good), []).append(refusal.minion or "(the master)")
     return [
-        f"The pillar of {listing(names)} is refused, and the last good policies stay in force. {problem}"
-        for problem, names in list(owners.items())[:_MAX_REFUSALS]
+        f"The pillar of {listing(names)} is refused, and {in_force_after_refusal(last_good)}. {problem}"
+        for (problem, last_good), names in list(owners.items())[:_MAX_REFUSALS]
     ]

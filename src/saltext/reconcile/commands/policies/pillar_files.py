@@ -103,7 +103,7 @@ def read_master_pillar(config: MasterConfig) -> Reading:
     with tempfile.TemporaryDirectory() as folder:
         store = _CapturingStore(Path(folder))
         refresh(config, store, [MASTER])
-        problems = store.refusal(MASTER).get("problems")
+        problems = store.problems(MASTER)
         pillar = {} if problems else unpack(store.file.read_bytes())
     if errors := pillar.get("_errors"):
         hint = "reconcile.check file=PATH shows the line."
