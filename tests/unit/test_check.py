@@ -109,6 +109,43 @@ def test_a_file_that_salt_cannot_read_gets_its_line_cause_and_fix(config, write,
     assert "_errors" in compiled_by_salt(config, write)
 
 
+def nested_aliases(shape):
+    return "".join(f"a{n}: &a{n} {shape.replace('X', f'*a{n - 1}')}\n" for n in range(1, 40))
+
+
+@pytest.mark.parametrize(
+    "aliases",
+    [
+        nested_aliases("[X, X, X]"),
+        nested_aliases("{<<: [X, X, X]}"),
+        "{% for n in range(1, 40) %}\na{{ n }}: &a{{ n }} [*a{{ n - 1 }}, *a{{ n - 1 }}]\n{% endfor %}\n",
+        "a1: &a1 [*a1]\n",
+    ],
+    ids=["lists", "merges", "jinja", "itself"],
+)
+def test_aliases_that_multiply_are_refused_in_a_file_and_in_pillar(config, write, aliases):
+    (error,) = check(config, write(f"a0: &a0 {{a: b}}\n{aliases}{CLEAN}"), False).errors
+    assert "aliases repeat more than 500,000 values" in error.message
+    write({"base": {"*": ["policies"]}}, "top.sls")
+    (error,) = check(config, None, False).errors
+    assert "Rendering SLS 'policies' failed" in error.message
+
+
+@pytest.mark.once
+def test_ordinary_aliases_are_read(config, write):
+    text = CLEAN.replace("empty-report:", "empty-report: &report") + "    other: {<<: *report, priority: 1}\n"
+    answer = check(config, write(text), False)
+    assert (answer.errors, answer.counts["policies"]) == ([], 2)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("name", ["on", "No", "null", "1.10"])
+def test_a_name_that_yaml_reads_as_a_value_must_be_quoted(config, write, name):
+    (error,) = check(config, write(CLEAN.replace("empty-report", name)), False).errors
+    assert (error.line, error.message.endswith("Put it in quotes.")) == (4, True)
+    assert check(config, write(CLEAN.replace("empty-report", f"'{name}'")), True).retcode == 0
+
+
 @pytest.mark.once
 def test_every_invalid_key_is_placed_even_below_jinja_and_in_an_included_file(config, write):
     broken = CLEAN.replace("retcode: [2, 3]", "retcod: 2").replace("outcome: warning", "outcome: fine")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile import files
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.yaml_aliases import limit_aliases
 from saltext.reconcile.policy.store import MASTER, PolicyStore
 
 log = logging.getLogger(__name__)
@@ -134,9 +135,9 @@ def _compile(config: MasterConfig, policies: PolicyStore, owner: str | None) -> 
         if not grains or (several and "pillarenv" not in pointer):
             return None
         pillarenv = pointer.get("pillarenv")
-    pillar: dict[str, Any] = salt.pillar.Pillar(
-        opts, grains, owner or config.id, None, pillarenv=pillarenv
-    ).compile_pillar()
+    compiler = salt.pillar.Pillar(opts, grains, owner or config.id, None, pillarenv=pillarenv)
+    limit_aliases(compiler)
+    pillar: dict[str, Any] = compiler.compile_pillar()
     return pillar
 
 

@@ -27,6 +27,8 @@ MASTER = None
 _NO_POLICIES = language.revision(EMPTY)
 _REVISION = re.compile(r"[0-9a-f]{12}").fullmatch
 _MAX_PROBLEMS = 50
+# A worker keeps the rules of this many minions compiled. Minions that have the same policies count once.
+_MAX_OWNERS = 32_768
 # The longest time from a minion's first request for its pillar to its start event.
 _START_SECONDS = 60
 _DAMAGED = "Its stored policies are damaged or gone. Run salt-run reconcile.refresh with a target that includes it."
@@ -60,9 +62,9 @@ class PolicyStore:
         self._files = MirroredFolder(folder, mirror)
         self._pointers: dict[str | None, tuple[int, str]] = {}
         self._validated: dict[bytes, str | InvalidError] = {}
-        self._book = functools.lru_cache(maxsize=2048)(self._open_book)
+        self._book = functools.lru_cache(maxsize=_MAX_OWNERS)(self._open_book)
         self._compiled = functools.lru_cache(maxsize=2)(lambda revision: Policies(self.policy_set(revision)))
-        self._path = functools.lru_cache(maxsize=16_384)(self._path_of)
+        self._path = functools.lru_cache(maxsize=_MAX_OWNERS)(self._path_of)
 
     def _path_of(self, owner: str | None, kind: str = "owners") -> str:
         return f"{self.folder}/{_name(owner, kind)}"

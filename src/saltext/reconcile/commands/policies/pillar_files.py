@@ -15,6 +15,7 @@ from typing import Any
 
 from saltext.reconcile.commands.policies.source_lines import Sources
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.yaml_aliases import limit_aliases
 from saltext.reconcile.model.answers import Problem
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.packing import pack, unpack
@@ -30,6 +31,7 @@ _MARK = re.compile(r'\s*in "<[\w ]+>", (?:line (\d+), column|position) \d+:?|; l
 _FIXES = {
     "conflicting ID": "The key is there twice. Merge the two, or rename one.",
     "escape": "Put a pattern in single quotes, where a backslash is a backslash.",
+    "aliases repeat": "Do not nest aliases so deeply, and let none refer to itself.",
     "alias": "Put a value that starts with * in quotes.",
     "another document": "Remove the second ---: a pillar file is one YAML document.",
     "Jinja": "To keep {{, {% or {# as text, put it between {% raw %} and {% endraw %}.",
@@ -48,12 +50,22 @@ class Reading:
     warnings: list[Problem] = field(default_factory=list)
 
     def validate(self, value: object) -> "Reading":
+        self.errors += [self.sources.problem("invalid", path, cause) for path, cause in _misread_names(value)]
         try:
             policies = language.validate(value)
             self.policies = None if self.errors else policies
         except InvalidError as error:
             self.errors += [self.sources.problem("invalid", path, cause) for path, cause in error.problems]
         return self
+
+
+def _misread_names(value: object) -> Iterator[tuple[tuple[str, ...], str]]:
+    """YAML reads a name such as `on`, `no`, `null` or `1.10` as a value, and how it was written is lost."""
+    for section in ("policies", "budgets"):
+        named = value.get(section) if isinstance(value, dict) else None
+        for name in named if isinstance(named, dict) else ():
+            if name is None or isinstance(name, (bool, float)):
+                yield ("reconcile", section, str(name)), f"YAML reads this name as the value {name}. Put it in quotes."
 
 
 def read_files(config: MasterConfig, file: object) -> Reading:
@@ -172,6 +184,7 @@ class _Compiler:
         opts.update(ext_pillar=[], pillarenv=None, pillar_safe_render_error=False)
         grains = salt.loader.grains({**opts, "enable_fqdns_grains": False})
         compiler = salt.pillar.Pillar(opts, grains, self._config.id, "base")
+        limit_aliases(compiler)
         find = compiler.client.get_state
 
         def get_state(sls: str, *args: object, **kwargs: object) -> dict[str, Any]:

@@ -76,7 +76,7 @@ class Sources:
                     continue
                 seen.add(id(node))
                 if isinstance(node, yaml.MappingNode):
-                    children = [(brief(key.value), key, value) for key, value in node.value if key.id == "scalar"]
+                    children = [(_as_read(key), key, value) for key, value in node.value if key.id == "scalar"]
                 elif isinstance(node, yaml.SequenceNode):
                     children = [(str(number), item, item) for number, item in enumerate(node.value, 1)]
                 else:
@@ -85,6 +85,12 @@ class Sources:
                     lines[(*keys, name)] = start.start_mark.line + 1
                     nodes.append(((*keys, name), value))
         return lines
+
+
+def _as_read(key: yaml.Node) -> str:
+    """A key as validation names it. YAML reads `on` as True, for example."""
+    is_value = key.tag.endswith((":bool", ":null", ":float"))
+    return brief(yaml.safe_load(key.value) if is_value else key.value)
 
 
 def _compose(text: str) -> yaml.Node | None:
