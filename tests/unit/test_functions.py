@@ -8,7 +8,7 @@ from saltext.reconcile.judge import salt_errors
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.model.returns import REDACTED, Return, read_arguments, redact
+from saltext.reconcile.model.returns import Return, read_arguments
 from tests.unit.verdict_builders import RUN_CONTEXT, TRACEBACK, book, command, job, only, verdict
 
 CRASH = f"The minion function caused an exception: {TRACEBACK}"
@@ -151,14 +151,6 @@ def test_each_function_of_a_compound_command_is_judged(ordered, value, retcode, 
 )
 def test_an_odd_compound_return_loses_no_failure(funs, value, retcode, success):
     assert not verdict(Return("web1", funs, [], value, retcode, success), only()).passed
-
-
-def test_secrets_are_taken_out_of_arguments():
-    args = ["site", "pillar={a: 1}", {"db_password": "x", "kwarg": {"pillar": {}}, "test": True}]
-    hidden = {"db_password": REDACTED, "kwarg": {"pillar": REDACTED}, "test": True}
-    assert redact(args) == ["site", f"pillar={REDACTED}", hidden]
-    texts = ['kwarg={"mods": "a", "pillar": {"db": "x"}}', "kwarg={mods: a}", "name=a, env: b"]
-    assert redact(texts) == [f"kwarg={REDACTED}", *texts[1:]]
 
 
 ECHO = "The following keyword arguments are not valid: pillar={'db': 'hush'}"

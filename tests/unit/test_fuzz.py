@@ -13,12 +13,13 @@ from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import first_said, rewrite
 from saltext.reconcile.judge.salt_errors import describe_traceback
 from saltext.reconcile.judge.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
-from saltext.reconcile.model.returns import Return, redact
+from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import STATUSES
 from saltext.reconcile.policy import language, shipped
 from saltext.reconcile.policy.fields import InvalidError
 from saltext.reconcile.policy.rulebook import NO_RULES
 from saltext.reconcile.policy.shell import MAX_COMMAND, read_command
+from saltext.reconcile.redaction import Redactor
 from tests.unit.verdict_builders import (
     RUN_CONTEXT,
     TRACEBACK,
@@ -82,7 +83,8 @@ def survives(ret):
         assert judgement.statuses() <= set(STATUSES)
         assert judgement.verdict.passed or judgement.verdict.reason is not None
         (judgement.verdict.reason or "").encode()
-    redact(ret.args)
+    Redactor().arguments(ret.args, ret.fun)
+    Redactor().value(ret.value)
 
 
 def validates_or_says_why(pillar):

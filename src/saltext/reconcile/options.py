@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from saltext.reconcile.redaction import site_pattern
 from saltext.reconcile.text import as_flag, nearest
 
 _BESIDE = " (indented too little)"
@@ -22,6 +23,9 @@ class Options(NamedTuple):
     api_users: tuple[str, ...] = ()
     # The ids of the syndics that may speak for other minions. None leaves that to any accepted key.
     syndics: tuple[str, ...] | None = None
+    redact: tuple[str, ...] = ()
+    redact_returns: bool = False
+    safe_pillar: tuple[str, ...] = ()
     # What was wrong with the config. Each such option has its default.
     problems: tuple[str, ...] = ()
 
@@ -42,6 +46,10 @@ def _is_path(value: object) -> bool:
     return value is None or (isinstance(value, str) and value.startswith("/"))
 
 
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) and each for each in value)
+
+
 _POSITIVE = (lambda value: type(value) in (int, float) and 0 < value < 1e9), "a number above 0"
 _NAMES = (lambda value: isinstance(value, list) and all(isinstance(v, str) for v in value)), "a list of names"
 _CHECKS: dict[str, _Check] = {
@@ -57,6 +65,9 @@ _CHECKS: dict[str, _Check] = {
     "cli": (lambda value: isinstance(value, bool), "true or false"),
     "api_users": _NAMES,
     "syndics": _NAMES,
+    "redact": (_is_texts, "a list of names and regular expressions"),
+    "redact_returns": (lambda value: isinstance(value, bool), "true or false"),
+    "safe_pillar": (_is_texts, "a list of pillar keys, such as app:version"),
 }
 
 
@@ -87,11 +98,13 @@ def read_options(config: object) -> Options:
             mode="audit", problems=("engines:reconcile: expected a mapping of options. Running in audit mode.",)
         )
     values: dict[str, Any] = {}
-    problems = []
+    problems: list[str] = []
     in_doubt: dict[str, Any] = {}
     for key, value in config.items():
         if key in ("mode", "keep_returns") and isinstance(value, str):
             value = value.lower()
+        if key == "redact":
+            value = _usable_patterns(value, problems)
         if key in _CHECKS and _CHECKS[key][0](value):
             values[key] = tuple(value) if isinstance(value, list) else value
             continue
@@ -105,6 +118,23 @@ def read_options(config: object) -> Options:
             in_doubt = {"mode": "audit"}
             problems[-1] += " Running in audit mode."
     return Options(**(values | in_doubt), problems=tuple(problems))
+
+
+def _usable_patterns(value: object, problems: list[str]) -> list[str]:
+    """One bad entry must not turn the others off. An entry may itself be a secret, so none is quoted."""
+    usable = []
+    for number, entry in enumerate(value if isinstance(value, list) else [value], 1):
+        try:
+            if not isinstance(entry, str) or not entry:
+                raise ValueError("it is not text")
+            site_pattern(entry)
+            usable.append(entry)
+        except ValueError as error:
+            problems.append(
+                f"engines:reconcile:redact: entry {number} is left out: {str(error).partition(':')[0]}. "
+                "Write a name, or a regular expression for RE2."
+            )
+    return usable
 
 
 def make_engine_startable(opts: Mapping[str, Any]) -> None:

@@ -11,7 +11,7 @@ from saltext.reconcile.ledger.database import Filter, Received
 from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, RecordedJob, Row, statuses_under
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.returns import is_dry_run, read_arguments, redact
+from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy import fields
 from saltext.reconcile.text import listing
@@ -80,9 +80,8 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
     received = reader.latest(minions, fun, key, terms.since)
     load = functools.cache(lambda jid: reader.job(jid) or RecordedJob(jid))
     rows = functools.cache(lambda jid: load(jid).current())
-    kept = entries.args_key(redact(args))
     for job in (load(listed.jid) for listed in unsettled):
-        if job.info and entries.args_key(job.info.args) == kept and not _is_dry_run(job):
+        if job.args_key == key:
             dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}
             for minion in (job.targets().keys() | rows(job.jid).keys()) & received.keys() - dry:
                 received[minion].append(Received(job.jid, job.started, job.started, PHASES["running"]))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile.ledger.records import (
     DRY_RUN,
+    NOCACHE,
     STAND_IN,
     Done,
     JobInfo,
@@ -59,7 +60,9 @@ _ADD_VERDICT = (
 # A body is stored only with its own verdict, since two hosts with one id may both return.
 _ADD_BODY = (
     "INSERT INTO reconcile_bodies SELECT jid, minion, ? FROM reconcile_verdicts "
-    "WHERE jid = ? AND minion = ? AND phase = ? AND at = ? ON CONFLICT DO NOTHING"
+    "WHERE jid = ? AND minion = ? AND phase = ? AND at = ? AND NOT EXISTS ("
+    f"SELECT 1 FROM reconcile_notes n WHERE n.jid = reconcile_verdicts.jid AND n.kind = '{NOCACHE}'"
+    ") ON CONFLICT DO NOTHING"
 )
 
 
@@ -141,6 +144,7 @@ class Database(ABC):
         self.run_many(_ADD_BODY, [(each.body, *each.row[:4]) for each in verdicts if each.body is not None])
         self._add("hits", sorted({(rule, each.row.jid) for each in verdicts for rule in each.rules}))
         self._add("notes", kinds[Note])
+        self.run_many("DELETE FROM reconcile_bodies WHERE jid = ?", [n[:1] for n in kinds[Note] if n.kind == NOCACHE])
         self.run_many(
             "INSERT INTO reconcile_sightings VALUES (?, ?, ?, ?, ?) ON CONFLICT (subject, minion) DO UPDATE "
             "SET probe = excluded.probe, at = excluded.at, jids = excluded.jids "
@@ -166,10 +170,11 @@ class Database(ABC):
 
     def read_job(self, job: RecordedJob) -> bool:
         """Add what this database knows to `job`. Returns whether it knows the job."""
-        found = self.run("SELECT fun, started, info, version FROM reconcile_jobs WHERE jid = ?", [job.jid])
+        found = self.run("SELECT fun, started, info, version, args_key FROM reconcile_jobs WHERE jid = ?", [job.jid])
         if not found:
             return False
-        fun, started, info, version = found[0]
+        fun, started, info, version, args_key = found[0]
+        job.args_key = job.args_key or args_key
         job.version = max(job.version, version)
         if not job.info and (info or not job.fun):
             job.fun, job.started, job.info = fun, started, JobInfo.unpack(info)

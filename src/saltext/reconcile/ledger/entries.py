@@ -3,13 +3,27 @@
 import hashlib
 import time
 from collections.abc import Iterable
+from typing import Any
 
+from saltext.reconcile import redaction
 from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.salt_errors import echoes_arguments
-from saltext.reconcile.ledger.records import PHASES, RETURNED, JobRecord, Note, Row, VerdictRecord, flags, pack_body
-from saltext.reconcile.model.returns import REDACTED, Return, is_dry_run, read_arguments, redact
+from saltext.reconcile.ledger.records import (
+    PHASES,
+    RETURNED,
+    JobRecord,
+    Note,
+    Row,
+    RowDetails,
+    VerdictRecord,
+    flags,
+    known_fields,
+    pack_body,
+)
+from saltext.reconcile.model.returns import Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import RANK, Verdict
-from saltext.reconcile.packing import pack
+from saltext.reconcile.packing import pack, unpack
+from saltext.reconcile.redaction import REDACTED
 from saltext.reconcile.text import brief
 
 # A larger return is left to Salt's job cache, so that writing it down cannot delay it.
@@ -21,6 +35,10 @@ _FEW, _MAX_ITEMS = 20, 500_000
 SECRETIVE = ("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb.")
 # These keywords say how a job runs rather than what it does, or their values are not kept.
 _INCIDENTAL = ("test=", "queue=", "concurrent=", "pillar=")
+_NOT_KEPT = "The job was sent with nocache, so its output is not kept."
+_NOTES_ON_STATES = ("step", "steps", "progress")
+# These keys of a step may quote a command or its output.
+_FREE_TEXT = ("reason", "id", "name", "tag")
 
 
 def function_name(fun: object) -> str:
@@ -43,7 +61,7 @@ def args_key(args: object) -> str:
 def job_record(jid: str, fun: object, args: object, **info: object) -> JobRecord:
     """`info` is anything else to keep: target, user, budgets, the master that follows the job."""
     try:
-        kept = redact(args)
+        kept = redaction.in_force().arguments(args, fun)
         exact = kept == (list(args) if isinstance(args, tuple) else args)
         if len(pack(kept)) > MAX_ARGS or fun in ("cp.recv", "cp.recv_chunked"):
             kept, exact = [REDACTED], False
@@ -59,12 +77,26 @@ def job_record(jid: str, fun: object, args: object, **info: object) -> JobRecord
 
 
 def note(jid: str, kind: str, key: str, body: object) -> Note:
+    if kind in _NOTES_ON_STATES:
+        key, body = redaction.in_force().text(key), _redacted(body, kind == "progress")
     return Note(jid, kind, brief(key, 500), time.time(), pack(body))
+
+
+def _redacted(body: Any, is_free_text: bool) -> object:
+    if isinstance(body, dict):
+        return {key: _redacted(value, key in _FREE_TEXT) for key, value in body.items()}
+    if isinstance(body, list):
+        return [_redacted(value, is_free_text) for value in body]
+    return redaction.in_force().text(body) if is_free_text and isinstance(body, str) else body
+
+
+def _kept(verdict: Verdict) -> Verdict:
+    return verdict._replace(reason=redaction.in_force().text(verdict.reason)) if verdict.reason else verdict
 
 
 def silent_records(jid: str, fun: str, minions: Iterable[str], verdict: Verdict) -> list[VerdictRecord]:
     """Make the records of a verdict on minions that have not returned."""
-    now, status = time.time(), verdict.status
+    now, status, verdict = time.time(), verdict.status, _kept(verdict)
     return [
         VerdictRecord(Row(jid, minion, PHASES[status], now, status, reason=verdict.reason), fun) for minion in minions
     ]
@@ -82,7 +114,7 @@ def verdict_record(
     phase: int = RETURNED,
 ) -> VerdictRecord:
     """`raw` is what Salt first said, `new` what it became, and `audit` the judgement with audited rules in force."""
-    verdict = judgement.verdict
+    verdict, redactor = judgement.verdict, redaction.in_force()
     notable = judgement.ruled or not verdict.passed
     extra: dict[str, object] = {}
     rules: set[str] = set()
@@ -92,7 +124,12 @@ def verdict_record(
         if judgement.calls or any(part.tag for part in parts):
             parts.sort(key=lambda part: (part.verdict.passed, part.result.skipped, part.verdict.policy is None))
             extra["results"] = [
-                (brief(part.result.id or part.result.fun), *part.verdict[:3], part.result.skipped, bool(part.earlier))
+                (
+                    kept_id(part.result.id or part.result.fun),
+                    *_kept(part.verdict)[:3],
+                    part.result.skipped,
+                    bool(part.earlier),
+                )
                 for part in parts[:_MAX_RESULTS]
             ]
         elif new.value is not raw.value:
@@ -100,7 +137,7 @@ def verdict_record(
     if notable and isinstance(raw.success, bool) and raw.success != (raw.code == 0):
         extra["raw_success"] = raw.success
     if audit is not None and (audit.verdict != verdict or _rules(audit) != rules):
-        extra["audit"] = audit.verdict
+        extra["audit"] = _kept(audit.verdict)
         rules |= _rules(audit)
         notable = True
     codes = [_code(name, ret.retcode, extra) for name, ret in (("retcode", new), ("raw_retcode", raw))]
@@ -114,12 +151,32 @@ def verdict_record(
         codes[0],
         codes[1],
         verdict.policy,
-        verdict.reason,
+        _kept(verdict).reason,
         revision,
         pack({key: value for key, value in extra.items() if value is not None}) if extra else None,
     )
-    body = _body(new) if keep == "all" or (notable and keep == "notable") else None
+    body = _body(new, redactor) if keep == "all" or (notable and keep == "notable") else None
     return VerdictRecord(row, function_name(raw.fun), tuple(rules), body)
+
+
+def without_output(record: VerdictRecord) -> VerdictRecord:
+    """Drop the return of a `nocache` job, and the reasons that may quote it. A policy's reason is the site's own."""
+
+    def reason(policy: str | None, text: str | None) -> str | None:
+        return text if not text or (policy and not policy.startswith("builtin:")) else _NOT_KEPT
+
+    row = record.row
+    extra = known_fields(unpack(row.extra), RowDetails._fields) if row.extra else {}
+    for judged, at in [*((each, 2) for each in extra.get("results", ())), (extra.get("audit"), 1)]:
+        if judged:
+            judged[at + 1] = reason(judged[at], judged[at + 1])
+    row = row._replace(reason=reason(row.policy, row.reason), extra=pack(extra) if extra else None)
+    return record._replace(row=row, body=None)
+
+
+def kept_id(state_id: object) -> str:
+    """Give a state's id as the ledger keeps it. An id is often the command that the state runs."""
+    return redaction.in_force().text(brief(state_id))
 
 
 def unjudged_record(jid: str, ret: Return, fault: str) -> VerdictRecord:
@@ -154,7 +211,7 @@ def _code(name: str, retcode: object, extra: dict[str, object]) -> int | None:
     return None
 
 
-def _body(ret: Return) -> bytes | None:
+def _body(ret: Return, redactor: redaction.Redactor) -> bytes | None:
     value = ret.value
     functions = [brief(name) for name in ret.fun] if isinstance(ret.fun, list) else [brief(ret.fun)]
     if any(name.startswith(SECRETIVE) for name in functions) or _plainly_too_large(value):
@@ -162,7 +219,9 @@ def _body(ret: Return) -> bytes | None:
     if echoes_arguments(value, isinstance(ret.fun, list)):
         return None
     try:
-        body = pack_body(value, ret.out if isinstance(ret.out, str) else None)
+        body = pack_body(
+            redactor.value(value) if redactor.stored_returns else value, ret.out if isinstance(ret.out, str) else None
+        )
     except ValueError:  # It is nested too deeply.
         return None
     return body if len(body) <= MAX_BODY else None

@@ -174,6 +174,7 @@ class PostgresLedger(Database):
         shared = dataclasses.replace(job, rows={})
         found = super().read_job(shared)
         job.fun, job.started, job.info, job.version = shared.fun, shared.started, shared.info, shared.version
+        job.args_key = shared.args_key
         for row in job.rows.values():
             shared.add(row)
         job.rows = shared.rows

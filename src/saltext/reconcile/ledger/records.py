@@ -15,6 +15,8 @@ from saltext.reconcile.packing import pack, unpack
 T = TypeVar("T")
 # This is the key of a `targets` note that was made from Salt's job cache.
 FROM_JOB_CACHE = "job cache"
+# A note of this kind says that no return of the job may be kept.
+NOCACHE = "nocache"
 
 # A minion has one row for each phase of a job that it reached, and the highest is its verdict.
 PHASES = {"running": 0, "busy": 1, "offline": 2, "lost": 3}
@@ -182,6 +184,7 @@ class RecordedJob:
     version: int = 0
     rows: dict[tuple[str, int], Row] = field(default_factory=dict)
     notes: dict[tuple[str, str], Note] = field(default_factory=dict)
+    args_key: str | None = None
 
     def noted(self, kind: str) -> list[tuple[Note, Any]]:
         """List the notes of one kind with their contents, oldest first."""

@@ -1,11 +1,13 @@
 """What a master's config says about the extension: its options, its name and where its files are."""
 
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from saltext.reconcile import redaction
 from saltext.reconcile.options import Options, engine_config, read_options
 
 _BY_CACHEDIR: dict[str, "MasterConfig"] = {}
@@ -28,6 +30,10 @@ class MasterConfig:
     def enforcing(self) -> bool:
         return self.configured and self.options.mode == "enforce"
 
+    @functools.cached_property
+    def redactor(self) -> redaction.Redactor:
+        return redaction.Redactor(self.options.redact, self.options.safe_pillar, self.options.redact_returns)
+
     @classmethod
     def read(cls, opts: Mapping[str, Any]) -> "MasterConfig":
         config = engine_config(opts)
@@ -42,8 +48,9 @@ class MasterConfig:
 
     @classmethod
     def of(cls, opts: Mapping[str, Any]) -> "MasterConfig":
-        """Like `read`, but each process reads a master's config only once."""
+        """Like `read`, but each process reads a master's config only once, and then redacts by its options."""
         config = _BY_CACHEDIR.get(opts["cachedir"])
         if config is None:
             config = _BY_CACHEDIR[opts["cachedir"]] = cls.read(dict(opts))
+            redaction.put_in_force(config.redactor)
         return config

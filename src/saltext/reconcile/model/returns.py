@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.redaction import KEYWORD, REDACTED
 from saltext.reconcile.text import as_flag, as_text
 
-REDACTED = "<redacted>"
 # Salt puts this in place of a long text or list, in a return that is over `max_event_size`.
 TRIMMED = "VALUE_TRIMMED"
 # `no_log` puts this in place of a state's comment, and of each value in its changes that is not empty or zero.
 MASKED = "**********"
 MAX_CODE = 2**64
 _MAX_DEPTH = 50
-_KEYWORD = re.compile(r"([^\d\W][\w.-]{0,200})=(?!=)")
+# Policies and the gate do not see the values of these keywords. Stored keys of arguments depend on this list.
 _SECRET = re.compile(r"^(pillar|pillar_override|env|stdin|context)$|passw|secret|token|(^|_)key$", re.I)
-# A key of a mapping that salt-call sends as text.
-_KEY_IN_TEXT = re.compile(r"""[{,]\s{0,9}["']?([\w.-]{1,200})["']?\s{0,9}:""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,25 +118,8 @@ def read_arguments(args: object) -> Arguments:
     for position, arg in enumerate(args, 1):
         if isinstance(arg, dict) and (arg.get("__kwarg__") or position == len(args)):
             keywords.update((as_text(key), value) for key, value in arg.items() if not as_text(key).startswith("__"))
-        elif isinstance(arg, str) and (found := _KEYWORD.match(arg)):
+        elif isinstance(arg, str) and (found := KEYWORD.match(arg)):
             keywords[found[1]] = arg[found.end() :]
         else:
             positional.append(arg)
     return Arguments(tuple(positional), keywords)
-
-
-def redact(args: object, depth: int = 0) -> Any:
-    """`args` without the values of `pillar=` and of other keywords that carry secrets."""
-    if depth > _MAX_DEPTH:
-        return REDACTED
-    if isinstance(args, (list, tuple)):
-        return [redact(arg, depth + 1) for arg in args]
-    if isinstance(args, dict):
-        return {
-            key: REDACTED if _SECRET.search(as_text(key)) else redact(value, depth + 1) for key, value in args.items()
-        }
-    if isinstance(args, str) and (found := _KEYWORD.match(args)):
-        inner = _KEY_IN_TEXT.findall(args) if args.startswith(("{", "["), found.end()) else ()
-        if any(_SECRET.search(key) for key in (found[1], *inner)):
-            return found[0] + REDACTED
-    return args

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from saltext.reconcile.master import probes, syndics
+from saltext.reconcile.master import nocache, probes, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.publications import PLAN, published
 from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.text import brief
 
 
 def prep_pub(
@@ -20,7 +21,8 @@ def prep_pub(
         relayed = syndics.is_under_syndic(self.opts) and "user" in extra
         job = {**load, "jid": jid, "minions": minions, "missing": missing}
         if not probes.is_probe(jid, load["fun"]):
-            Recorder.of(config).record(*published(config, job, plan if isinstance(plan, dict) else {}, relayed))
+            marks = [nocache.mark(config, brief(jid, 100))] if extra.get("nocache") else []
+            Recorder.of(config).record(*marks, *published(config, job, plan if isinstance(plan, dict) else {}, relayed))
         elif not relayed and not extra.get(probes.REPEATED) and (questions := probes.questions(config, job)):
             Recorder.of(config).record(*questions)
     publication = original(self, minions, jid, load, extra, missing)

@@ -11,7 +11,7 @@ from saltext.reconcile.judge.marks import MARK, read_verdict
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RELAYED, RETURNED, RETURNED_TO_TOP, Record, VerdictRecord
-from saltext.reconcile.master import judging, probes, syndics
+from saltext.reconcile.master import judging, nocache, probes, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded, report
 from saltext.reconcile.master.judging import MasterJudge
@@ -96,7 +96,12 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
         if raw_retcode is not None:
             row = outcome.record.row._replace(raw_retcode=raw_retcode)
             outcome = outcome._replace(raw=replace(ret, retcode=raw_retcode), record=outcome.record._replace(row=row))
-        records: list[Record] = [outcome.record]
+        record = outcome.record
+        if (record.body or record.row.reason or record.row.extra) and (
+            load.get("nocache") if jid == _LOCAL_JID else nocache.is_marked(config, jid)
+        ):
+            record = entries.without_output(record)
+        records: list[Record] = [record]
         if outcome.new is not ret:
             _write_back(config, load, outcome)
     except Exception as error:

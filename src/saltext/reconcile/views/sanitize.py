@@ -1,11 +1,14 @@
-"""Makes whatever a minion or a user wrote safe to show: valid Unicode, no control characters, and not too long."""
+"""Makes what a minion or a user wrote safe to show: valid Unicode, no control characters or secrets, not too long."""
 
 import json
 import re
 
+from saltext.reconcile import redaction
 from saltext.reconcile.text import as_text
 
 CUT = "[...]"
+# A secret that the cut would split is known by what follows it, such as the `@` of a URL.
+_PAST_THE_CUT = 400
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 # These are control characters, those that XML forbids, and invisible ones that reorder or hide text.
 _UNSAFE = re.compile(
@@ -21,6 +24,7 @@ def visible(text: str) -> str:
 def name(value: object, limit: int = 120) -> str:
     """Put an id on one line. Only its excess length is dropped, so that it cannot pass for another."""
     text = value if isinstance(value, str) else as_text(value)
+    text = redaction.in_force().text(text[: limit + _PAST_THE_CUT])
     shown = visible(text[: limit + 1]).replace("\n", r"\n").replace("\t", r"\t")
     return shown if len(shown) <= limit else shown[: limit - len(CUT)] + CUT
 
@@ -32,7 +36,8 @@ def line(value: object, limit: int = 1000) -> str:
 
 def block(value: object, lines: int = 12, width: int = 240) -> str:
     """Cut output to at most `lines` lines. Its start and its end are kept, since errors are mostly there."""
-    text = _as_prose(value).strip("\r\n").rstrip()
+    text = _as_prose(redaction.in_force().value(_COLOUR.sub("", value) if isinstance(value, str) else value))
+    text = text.strip("\r\n").rstrip()
     room = lines * width * 4
     head = text[:room].replace("\r\n", "\n").split("\n")
     total = text.count("\n") + 1

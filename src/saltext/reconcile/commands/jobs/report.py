@@ -47,10 +47,16 @@ def report(config: MasterConfig, jid: object, format: object, file: object, fail
     if path is None:
         return Report(job.jid, job.status, chosen, job.retcode, text=text)
     try:
-        path.write_text(text, encoding="utf-8")
+        write_file(path, text)
     except OSError as error:
         raise CommandError(f"file: {path} cannot be written: {error.strerror}.", job.retcode or 1) from None
     return Report(job.jid, job.status, chosen, job.retcode, written=str(path))
+
+
+def write_file(path: Path, text: str) -> None:
+    """A report quotes output, so only its owner may read a new one. A file that exists keeps its mode."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
+        file.write(text)
 
 
 def check_paths(report: object) -> dict[Path, str]:
@@ -73,7 +79,7 @@ def write_reports(lookup: Lookup, recorded: RecordedJob, job: Job, report: objec
         try:
             ((path, chosen),) = check_paths(name).items()
             whole = whole or with_quoted_returns(lookup, recorded, job)
-            path.write_text(_FORMATS[chosen](whole), encoding="utf-8")
+            write_file(path, _FORMATS[chosen](whole))
         except Exception as error:
             log.debug("reconcile: a report was not written", exc_info=True)
             job = job.with_notes(

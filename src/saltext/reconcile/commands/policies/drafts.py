@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 
 from saltext.reconcile.commands.policies.reevaluate import Finding
-from saltext.reconcile.model.returns import REDACTED
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.shell import read_command
+from saltext.reconcile.redaction import REDACTED
 from saltext.reconcile.text import as_text, brief
 
 _MAX_LINE = 200

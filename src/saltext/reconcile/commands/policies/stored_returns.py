@@ -8,6 +8,7 @@ from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
 from saltext.reconcile.judge.states import find_states, identify, with_states
 from saltext.reconcile.judge.steps import DeclaredStep
+from saltext.reconcile.ledger.entries import kept_id
 from saltext.reconcile.ledger.records import RETURNED, RecordedJob, Row
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
@@ -95,14 +96,14 @@ def job_cases(
 def with_what_the_minion_saw(raw: Return, arrived: Return) -> Return:
     """Add the minion side's built-in verdicts to `raw`, since they drew on exit codes that no return holds."""
     states = find_states(arrived.value) or {}
-    verdicts = {brief(identify(tag, state)["id"]): read_mark(state) for tag, state in states.items()}
+    verdicts = {kept_id(identify(tag, state)["id"]): read_mark(state) for tag, state in states.items()}
     seen = {name for name, verdict in verdicts.items() if verdict and (verdict.policy or "").startswith("builtin:")}
     return _as_it_arrived(raw, arrived, seen) if seen else raw
 
 
 def _as_it_arrived(raw: Return, final: Return, early: set[str]) -> Return:
     states = {
-        tag: state if MARK in state and brief(identify(tag, state)["id"]) in early else unmarked(state)
+        tag: state if MARK in state and kept_id(identify(tag, state)["id"]) in early else unmarked(state)
         for tag, state in (find_states(final.value) or {}).items()
     }
     if not states:

@@ -1,0 +1,207 @@
+"""Secrets stay out of stored arguments, reasons and views, and ordinary text is left alone."""
+
+import random
+
+import pytest
+
+from saltext.reconcile import redaction
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.returns import judge
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.records import JobInfo, encode, unpack_body
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.options import read_options
+from saltext.reconcile.policy.rulebook import NO_RULES
+from saltext.reconcile.redaction import REDACTED, Redactor
+from saltext.reconcile.views import sanitize
+
+pytestmark = pytest.mark.once
+
+# In each, `hush` is the secret, and nothing else is.
+SECRETS = [
+    "mysql.query db connection_pass=hush",
+    "gpg passphrase='hush' user=bob",
+    "https://api/x?apikey=hush",
+    'curl -H "Authorization: hush" https://api/',
+    "curl -H 'X-Api-Key: hush' https://api/",
+    "curl -s -u bob:hush https://api/",
+    "mysql -u root -phush -e 'select 1'",
+    "mysqldump -p'hush' shop",
+    "sshpass -p hush ssh web1",
+    "docker login -u bob -p hush registry",
+    "fatal: unable to access 'https://bob:hush@git.example/x.git/'",
+    "redis://:hush@cache:6379",
+    "PGPASSWORD=hush psql",
+    "tool --password hush --user bob",
+    "tool --api-token=hush",
+    "@@ -1 +1 @@\n-password = hush\n+password = hush\n port = 1",
+    "+  db_password: hush\n+  port: 1",
+    "+requirepass hush\n port 6379",
+    "+  password hush",
+    '{"user": "bob", "password": "hush"}',
+    '{\\"password\\": \\"hush\\"}',
+    "+define('DB_PASSWORD', 'hush');",
+    "+$config['db_pass'] = 'hush';",
+    "+<password>hush</password>",
+    "---\n{% set root_pw = 'hush' %}\n    - name: {{ oops }}    <======================",
+    "CREATE USER bob IDENTIFIED BY 'hush';",
+    "ALTER ROLE bob WITH PASSWORD 'hush';",
+    "-----BEGIN RSA PRIVATE KEY-----hush-----END RSA PRIVATE KEY-----",
+]
+ORDINARY = [
+    "File /etc/passwd: Permission denied",
+    "sudo: a password is required",
+    "Permission denied (publickey,password).",
+    "+PasswordAuthentication no",
+    "password_file: /etc/app/pw",
+    "mkdir -p /srv/mysql",
+    "mysql -P3306 -p -h db",
+    "https://example.net:8443/users/bob@example.net",
+    "git@example.net:team/x.git",
+    "3 passed, bypass=1, monkey: 2",
+    "KeyError: 'nginx'",
+    "PWD=/root",
+]
+
+
+@pytest.fixture
+def site(monkeypatch):
+    return lambda *args: monkeypatch.setattr(redaction, "_in_force", Redactor(*args))
+
+
+@pytest.mark.parametrize("text", SECRETS)
+def test_only_the_secret_is_taken_out(text):
+    assert Redactor().text(text) == text.replace("hush", REDACTED)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Authorization: Basic aHVzaDpodXNo hush",
+        "{'Authorization': 'Bearer hush'}",
+        "https://bob:hu@sh/hush@git.example",
+        "+password: two hush words",
+        "  tls_key: |\n    hush\n    hush\n  port: 1",
+        'password="cut off hush',
+        "+bob:$6$salt$hushhushhushhushhushhush:19000:",
+    ],
+)
+def test_a_secret_of_an_awkward_shape_is_taken_out(text):
+    assert "hush" not in Redactor().text(text)
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_text_is_left_alone(text):
+    assert Redactor().text(text) == text
+
+
+def test_redacting_twice_changes_nothing_more():
+    chooser, redactor = random.Random(15), Redactor()
+    for _ in range(300):
+        text = "\n".join(chooser.sample(SECRETS + ORDINARY, 4))
+        once = redactor.text(text)
+        assert "hush" not in once
+        assert redactor.text(once) == once
+
+
+@pytest.mark.parametrize(
+    "piece", ["password", "password ", "mysql ", "://a:", "-----BEGIN PRIVATE KEY-----", "--", "token='\\", "key: |\n "]
+)
+def test_repetitive_text_is_got_through(piece):
+    """A pattern that took quadratic time would need hours for this."""
+    assert Redactor().text("pass " + piece * (100_000 // len(piece))).startswith("pass ")
+
+
+def test_arguments_lose_their_secrets():
+    redact = Redactor().arguments
+    keywords = {"db_password": "x", "connection_pass": 1, "header_dict": {"Authorization": "x"}, "test": True}
+    assert redact(["mysql -px", ["tool", "--token", "x"], keywords]) == [
+        f"mysql -p{REDACTED}",
+        ["tool", "--token", REDACTED],
+        {
+            "db_password": REDACTED,
+            "connection_pass": REDACTED,
+            "header_dict": {"Authorization": REDACTED},
+            "test": True,
+        },
+    ]
+    texts = ['kwarg={"mods": "a", "pillar": {"db": "x"}}', "kwarg={mods: a}", "name=a, env: b"]
+    assert redact(texts) == [f"kwarg={REDACTED}", *texts[1:]]
+    assert redact(["bob", "x", "root=/"], "shadow.set_password") == ["bob", REDACTED, "root=/"]
+
+
+def test_a_pillar_keeps_its_keys_and_its_safe_values(site):
+    site((), ["app:version", "feature_*"])
+    pillar = {"app": {"version": "1.2", "db": ["x"]}, "feature_a": {"on": 1, "token": "x"}, "other": 3}
+    info = JobInfo.unpack(entries.job_record("1", "state.apply", [{"pillar": pillar}]).info)
+    kept = {"app": {"version": "1.2", "db": REDACTED}, "feature_a": {"on": 1, "token": REDACTED}, "other": REDACTED}
+    assert (info.args, info.redacted) == ([{"pillar": kept}], True)
+    assert not JobInfo.unpack(entries.job_record("1", "state.apply", ["pillar={app: {version: 1.10}}"]).info).redacted
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("{version: 1.10, db: x}", f'{{"version": "1.10", "db": "{REDACTED}"}}'),
+        ("{db:x}", REDACTED),
+        ("{db: [", REDACTED),
+        ("{a: &a [1], b: *a}", REDACTED),
+        ("x", REDACTED),
+    ],
+)
+def test_a_pillar_that_comes_as_text_keeps_its_keys(text, kept):
+    assert Redactor((), ["version"]).arguments([f"pillar={text}"]) == [f"pillar={kept}"]
+
+
+def test_jobs_that_differ_in_a_secret_have_different_keys():
+    one, other = (entries.job_record("1", "cmd.run", [f"mysql -p{word}"]) for word in ("one", "other"))
+    assert one.info == other.info
+    assert one.args_key != other.args_key
+
+
+def test_a_site_adds_names_and_patterns_and_a_bad_one_spoils_no_other():
+    options = read_options({"redact": ["pin", "(hush", r"ACME-\d+", r"seat (\w+)"]})
+    assert ["entry 2" in problem and "hush" not in problem for problem in options.problems] == [True]
+    redactor = Redactor(options.redact)
+    assert redactor.text("card_pin=1 spin=2 ACME-3 seat 4") == f"card_pin={REDACTED} spin=2 {REDACTED} seat {REDACTED}"
+    assert redactor.arguments([{"pin": 1}]) == [{"pin": REDACTED}]
+
+
+def failed_run():
+    states = {
+        f"cmd_|-mysql -p{word}_|-mysql -p{word}_|-run": {
+            "__id__": f"mysql -p{word}",
+            "result": False,
+            "comment": "Cannot reach https://bob:hush@db/",
+            "changes": {"passwd": {"new": "hush"}},
+        }
+        for word in ("hush", "hush2")
+    }
+    ret = Return("web1", "state.apply", [], states, 2)
+    return states, entries.verdict_record("1", ret, ret, judge(ret, NO_RULES, RunContext("2027-01-01")))
+
+
+def test_a_stored_return_is_exact_and_its_verdict_has_no_secret():
+    states, record = failed_run()
+    assert unpack_body(record.body)[0] == states
+    assert b"hush" not in encode(record._replace(body=None))
+    assert record.row.status == "failed"
+
+
+def test_redact_returns_takes_the_secrets_out_of_a_stored_return_and_loses_no_state(site):
+    site((), (), True)
+    stored = unpack_body(failed_run()[1].body)[0]
+    assert "hush" not in repr(stored)
+    assert [state["changes"] for state in stored.values()] == [{"passwd": {"new": REDACTED}}] * 2
+    assert all(len(tag.split("_|-")) == 4 for tag in stored)
+
+
+def test_a_step_is_noted_without_secrets():
+    step = {"tag": "cmd_|-a_|-mysql -phush_|-run", "name": "mysql -phush", "minions": {"a": {"reason": "token=hush"}}}
+    assert b"hush" not in encode(entries.note("1", "step", f"1.5 {step['tag']}", step))
+
+
+def test_a_view_redacts_before_it_cuts():
+    assert "hush" not in sanitize.name("https://bob:hush-and-more@host", 22)
+    assert "hush" not in sanitize.block({"token": ["hush"], "diff": "+a\n+password hush"})
+    assert "hush" not in sanitize.line("\x1b[31mtoken\x1b[0m=hush")
