@@ -150,7 +150,8 @@ def run(
         The function's arguments as a list, for callers that can give only keywords, such as a reactor.
     kwarg
         Keywords for the function whose names are taken here: ``kwarg='{timeout: 60}'``.
-        Any other keyword goes to the function as it is.
+        Any other keyword goes to the function as it is. One that is plainly meant for this runner,
+        such as ``batch_size``, is refused for ``state`` and ``cmd`` functions, which would ignore it.
 
     CLI Example:
 
@@ -163,15 +164,18 @@ def run(
     from saltext.reconcile.commands.arguments import read_flag, read_seconds
     from saltext.reconcile.commands.jobs.run import Order
     from saltext.reconcile.model.errors import CommandError
+    from saltext.reconcile.model.keywords import check_keywords
 
     def command() -> "Job":
         if not isinstance(kwarg, dict | None):
             raise CommandError("kwarg: expected a mapping. Write it as kwarg='{timeout: 60}'.")
         more = kwargs.pop("arg", [])
         positional = (*arg, *(more if isinstance(more, list) else [more]))
-        args = salt.utils.args.condition_input(positional, {**salt.utils.args.clean_kwargs(**kwargs), **(kwarg or {})})
+        keywords = salt.utils.args.clean_kwargs(**kwargs)
+        notes = check_keywords("run", fun, keywords)
+        args = salt.utils.args.condition_input(positional, {**keywords, **(kwarg or {})})
         pause, failhard = read_seconds("batch_wait", batch_wait), read_flag("batch_failhard", batch_failhard)
-        order = Order(tgt, fun, args, tgt_type, batch, pause, failhard)
+        order = Order(tgt, fun, args, tgt_type, batch, pause, failhard, notes=notes)
         return _publish("reconcile.run", lambda _: order, timeout, fail_on, returns, report)
 
     return _answer(command)
@@ -192,7 +196,7 @@ def rerun(
     only
         The statuses to run it on. By default ``busy``, ``offline`` and ``failed``.
         ``lost`` and ``crashed`` must be named, since the work may have been done, and so must ``offline``
-        for a minion that had begun the job. ``running`` is refused.
+        for a minion that had begun the job or may still hold it. ``running`` is refused.
 
     CLI Example:
 

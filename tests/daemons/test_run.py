@@ -104,6 +104,7 @@ def test_each_target_type(fleet, kind, tgt):
         (["nogroup", "test.ping", "tgt_type=nodegroup"], 2, "nogroup"),
         pytest.param(["*", "test.ping", "tgt_type=grian"], 64, "Did you mean 'grain'?", marks=pytest.mark.once),
         pytest.param(["*", "test.ping", "batch=0"], 64, "batch: '0' is not valid", marks=pytest.mark.once),
+        (["*", "state.apply", "batch_size=1"], 64, "Did you mean batch=?"),
         pytest.param(["*", "7"], 64, "not the name of a function", marks=pytest.mark.once),
     ],
 )
@@ -212,6 +213,28 @@ def test_rerun_leaves_out_an_offline_minion_that_is_back_and_working(fleet):
     wait_until(lambda: calls(fleet), "the job to start")
     again = fleet.salt_run("reconcile.rerun", ran.json["jid"], "only=offline")
     assert (again.code, "still working" in again.json["error"], calls(fleet)) == (2, True, ["web1"])
+
+
+@pytest.mark.once
+def test_rerun_holds_a_job_back_until_the_minion_has_shown_that_it_lacks_it(make_lab):
+    fleet = make_lab(minions=["frozen", "down"], master={"timeout": 1, "gather_job_timeout": 3}, start=False)
+    fleet.write_module("work", WORK)
+    fleet.write("work/calls", "")
+    fleet.start()
+    fleet.minions["frozen"].freeze()
+    fleet.minions["down"].stop()
+    first = fleet.salt_run(*work(fleet, "password=hush", tgt="*")).json
+    second = fleet.salt_run("reconcile.rerun", first["jid"])
+    assert (second.code, second.json["summary"]) == (3, {"offline": 2})
+    assert "may be frozen" in second.json["minions"]["frozen"]["reason"]
+
+    fleet.minions["frozen"].thaw()
+    fleet.minions["down"].start()
+    fleet.minions["down"].wait_ready()
+    fleet.wait_return(first["jid"], "frozen")
+    third = fleet.salt_run("reconcile.rerun", second.json["jid"])
+    assert (third.code, statuses(third.json), calls(fleet)) == (0, {"down": "ok"}, ["frozen", "down"])
+    assert third.json["minions"]["down"]["return"] == {"password": "hush"}
 
 
 @pytest.mark.once

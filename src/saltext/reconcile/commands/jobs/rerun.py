@@ -1,21 +1,34 @@
 """`rerun`: decides which minions get a job again, and with what arguments."""
 
 import time
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import salt.exceptions
 import salt.utils.args
 
-from saltext.reconcile.commands.jobs.run import Order
+from saltext.reconcile.commands.jobs.run import LEFT_OUT, LeftOut, Order
 from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.master.asking import Answer, Asking
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.status import EXIT_NOT_FOUND
+from saltext.reconcile.model.status import EXIT_NOT_FOUND, SILENT
 from saltext.reconcile.text import brief, listing
 
 # A minion that is `lost` or `crashed` may have done the work, so those are left out.
 _BY_DEFAULT = ("busy", "offline", "failed")
+
+_WORKING = "are back and still working on job {jid}"
+_BEGUN = "went offline with the job begun"
+# Each answer, or none, has the reason why it does not rule out that the minions still hold the job.
+_MAY_HOLD = {
+    None: "answer no probe, and may be frozen or have job {jid} in their queue",
+    Answer.ABSENT_ONCE: "answered only one of two probes, and may still hold job {jid}",
+    Answer.REFUSED: "will not say whether they are running job {jid}",
+    Answer.BEHIND_STATE_RUN: "are busy with a state run, behind which job {jid} may be queued",
+}
 
 
 def order_again(lookup: Lookup, jid: str, only: Collection[str]) -> Order:
@@ -28,57 +41,100 @@ def order_again(lookup: Lookup, jid: str, only: Collection[str]) -> Order:
     if job.ran_on_master or job.info.ssh:
         raise CommandError(f"Job {jid} was not published to minions, so it cannot be rerun. Start it again as before.")
     statuses = only or _BY_DEFAULT
-    working = _still_working(lookup, job) if "offline" in statuses else set()
-    job = lookup.require(jid)  # A late return may have come meanwhile.
-    chosen = {minion for minion, row in job.verdicts().items() if row.status in statuses}
-    notes = []
-    if working := working & chosen:
-        notes.append(f"Left out, since they are back and still working on job {jid}: {listing(working)}.")
-    applying = job.applied_states()
-    begun = {m for m in _offline(job) - working if m in applying or job.seen_working(m)} if not only else set()
-    if begun:
-        notes.append(
-            f"Left out, since they went offline with the job begun: {listing(begun)}. only=offline takes them."
-        )
-    minions = sorted(chosen - working - begun)
-    if not minions:
+    sent = _sent_in_vain(job) if "offline" in statuses else {}
+    answers = _ask(lookup, job, sent, twice=not only)
+
+    # A late return may have come meanwhile, for this job or for one that it is a rerun of.
+    earlier = {each: lookup.job(each) or RecordedJob(each) for each in set(sent.values()) - {jid}}
+    job = lookup.require(jid)
+    jobs = {**earlier, jid: job}
+    rows = {each: recorded.verdicts() for each, recorded in jobs.items()}
+    begun = {each: recorded.applied_states() for each, recorded in jobs.items()}
+    minions, returned = [], []
+    causes: dict[str, list[str]] = defaultdict(list)
+    for minion, row in rows[jid].items():
+        holds = sent.get(minion, jid)
+        status = rows[holds].get(minion, row).status
+        if row.status not in statuses:
+            continue
+        if status not in SILENT and status not in statuses:
+            returned.append(minion)
+        elif status not in SILENT or row.status != "offline":
+            minions.append(minion)
+        elif answers.get(minion) is Answer.WORKING:
+            causes[_WORKING.format(jid=holds)].append(minion)
+        elif not only and (minion in begun[holds] or jobs[holds].seen_working(minion)):
+            causes[_BEGUN].append(minion)
+        elif not only and minion in sent and answers[minion] is not Answer.ABSENT_TWICE:
+            causes[_MAY_HOLD[answers[minion]].format(jid=holds)].append(minion)
+        else:
+            minions.append(minion)
+
+    notes = [f"Left out, since they have returned for the first job after all: {listing(returned)}."] * bool(returned)
+    left_out, unproven = [], False
+    for cause, names in causes.items():
+        working = answers.get(names[0]) is Answer.WORKING
+        unproven |= not working and cause != _BEGUN
+        notes.append(f"Left out, since they {cause}: {listing(names)}.{' only=offline takes them.' * (not working)}")
+        reason = f"The job was not sent again to minions that {cause}."
+        left_out += [LeftOut(minion, sent.get(minion, jid), reason) for minion in names]
+    if not minions and not unproven:
         nobody = f"Job {jid} has no minion to run it on that is {' or '.join(statuses)}, so nothing was sent."
         raise CommandError(" ".join([nobody, *notes]), EXIT_NOT_FOUND)
 
-    load = lookup.load(jid)
-    args = job.info.args
-    if job.info.redacted:
-        args = load.get("arg", load.get("fun_args"))
-        if args is None:
-            raise CommandError(
-                f"The arguments of job {jid} held secrets, which the ledger does not keep, and Salt's job cache "
-                "has forgotten them. Run the job anew with reconcile.run.",
-                1,
-            )
-    if job.info.schedule is not None and args and isinstance(args[-1], dict):
-        args = salt.utils.args.condition_input(args[:-1], args[-1])
+    # A rerun that reached no minion has left nothing in Salt's job cache.
+    load = next(filter(None, map(lookup.load, [jid, *earlier])), {})
     kept = ("metadata", "module_executors", "executor_opts", "ret_config", "ret_kwargs")
     extra = {key: value for key, value in (load.get("kwargs") or {}).items() if key in kept}
     extra["ret"] = load.get("ret", "")
-    return Order(minions, job.info.functions or job.fun, args, "list", extra=extra, notes=notes)
+    fun = job.info.functions or job.fun
+    return Order(sorted(minions), fun, _arguments(job, load), "list", extra=extra, notes=notes, left_out=left_out)
 
 
-def _offline(job: RecordedJob) -> set[str]:
-    return {minion for minion, row in job.verdicts().items() if row.status == "offline"}
+def _arguments(job: RecordedJob, load: Mapping[str, Any]) -> list[Any]:
+    args: list[Any] | None = load.get("arg", load.get("fun_args")) if job.info.redacted else job.info.args
+    if args is None:
+        raise CommandError(
+            f"The arguments of job {job.jid} held secrets, which the ledger does not keep, and Salt's job cache "
+            "has forgotten them. Run the job anew with reconcile.run.",
+            1,
+        )
+    if job.info.schedule is not None and args and isinstance(args[-1], dict):
+        return list(salt.utils.args.condition_input(args[:-1], args[-1]))
+    return args
 
 
-def _still_working(lookup: Lookup, job: RecordedJob) -> set[str]:
+def _sent_in_vain(job: RecordedJob) -> dict[str, str]:
+    """Give the jid that each offline minion was sent. It is an earlier job's if this rerun left the minion out."""
+    sent = {minion: job.jid for minion, at in job.targets().items() if at is not None}
+    for _, earlier in job.noted(LEFT_OUT):
+        sent |= earlier
+    return {
+        minion: sent[minion] for minion, row in job.verdicts().items() if row.status == "offline" and minion in sent
+    }
+
+
+def _ask(lookup: Lookup, job: RecordedJob, sent: Mapping[str, str], twice: bool) -> dict[str, Answer | None]:
     """Ask the offline minions whether they have the job. Nobody probes a settled job, so they may be back unseen."""
-    asked = _offline(job) & job.targets().keys()
-    if not asked:
-        return set()
-    try:
-        probe = Bus(lookup.config).probe(asked, job.jid)
-    except salt.exceptions.SaltException as error:
-        raise CommandError(f"The offline minions could not be probed, so nothing was sent: {brief(error)}", 1) from None
-    deadline = time.monotonic() + float(lookup.config.opts["gather_job_timeout"])
-    while True:
-        answers = {m: each for m, each in lookup.reader.probe_answers(job.jid, 0).items() if each.probe >= probe}
-        if asked <= answers.keys() or time.monotonic() > deadline:
-            return {minion for minion, answer in answers.items() if job.jid in answer.jids.split()}
-        time.sleep(0.1)
+    asking = {minion: Asking([jid], job.fun.startswith("state.")) for minion, jid in sent.items()}
+    window, since = float(lookup.config.opts["gather_job_timeout"]) if sent else 0, time.time() - 60
+    waiting = dict(asking)
+    for _ in range(1 + twice):
+        if not waiting:
+            break
+        time.sleep(max(0, max(each.due for each in waiting.values()) - time.time()))
+        try:
+            probe = Bus(lookup.config).probe(set(waiting))
+        except salt.exceptions.SaltException as error:
+            message = f"The offline minions could not be probed, so nothing was sent: {brief(error)}"
+            raise CommandError(message, 1) from None
+        for each in waiting.values():
+            each.probed(probe, time.time(), window)
+        deadline = time.monotonic() + window
+        while any(each.probe for each in waiting.values()) and time.monotonic() < deadline:
+            time.sleep(0.1)
+            answers = lookup.reader.probe_answers("", since)
+            for minion, each in waiting.items():
+                each.learn(answers.get(minion), time.time())
+        waiting = {minion: each for minion, each in waiting.items() if each.last is Answer.ABSENT_ONCE}
+    return {minion: each.last for minion, each in asking.items()}

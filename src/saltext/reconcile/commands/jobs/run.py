@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import salt.client
 import salt.exceptions
@@ -22,8 +22,19 @@ from saltext.reconcile.master.publications import PLAN, given_up_on, published
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job
-from saltext.reconcile.model.status import EXIT_NOT_FOUND
+from saltext.reconcile.model.status import EXIT_NOT_FOUND, Verdict
 from saltext.reconcile.text import brief, listing
+
+# A note of this kind gives the jid that each minion may still hold, for those that a rerun has left out.
+LEFT_OUT = "left out"
+
+
+class LeftOut(NamedTuple):
+    """A minion that a rerun does not reach, since it may hold the job `jid`. It is `offline` in the rerun."""
+
+    minion: str
+    jid: str
+    reason: str
 
 
 @dataclass
@@ -41,6 +52,7 @@ class Order:
     extra: dict[str, object] = field(default_factory=dict)
     # These are added to the job's notes.
     notes: list[str] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
 
 
 def run(lookup: Lookup, order: Order, timeout: float | None, fail_on: Collection[str]) -> tuple[RecordedJob, Job]:
@@ -59,9 +71,15 @@ def run(lookup: Lookup, order: Order, timeout: float | None, fail_on: Collection
         _batch_size(order.batch, 1)
     try:
         with salt.client.get_local_client(lookup.config.opts["conf_file"]) as client:
+            if order.left_out and not order.tgt:
+                jid = _record_left_out(lookup, order)
+                whole = {"jid": jid, "fun": order.fun, "arg": order.args, "tgt": [], "tgt_type": "list", "minions": []}
+                Recorder.of(lookup.config).record(*published(lookup.config, {**whole, "user": client.salt_user}, {}))
+                return wait_for_job(lookup, jid, timeout, fail_on)
             if order.batch is not None:
                 return _run_in_batches(lookup, client, order, timeout, fail_on)
-            sent = client.pub(order.tgt, order.fun, order.args, order.tgt_type, **order.extra)
+            jid = _record_left_out(lookup, order)
+            sent = client.pub(order.tgt, order.fun, order.args, order.tgt_type, jid=jid, **order.extra)
     except salt.exceptions.SaltInvocationError as error:  # For example, a nodegroup is not defined.
         raise CommandError(f"tgt: {brief(error)}. Nothing was sent.", EXIT_NOT_FOUND) from None
     except salt.exceptions.SaltException as error:
@@ -69,6 +87,19 @@ def run(lookup: Lookup, order: Order, timeout: float | None, fail_on: Collection
     if not sent or not sent["jid"]:
         raise _no_match(order)
     return wait_for_job(lookup, sent["jid"], timeout, fail_on)
+
+
+def _record_left_out(lookup: Lookup, order: Order) -> str:
+    """Give the jid for the job, under which the minions that it leaves out are now recorded."""
+    jid: str = salt.utils.jid.gen_jid(dict(lookup.config.opts))
+    if order.left_out:
+        fun = entries.function_name(order.fun)
+        verdicts = {each.minion: Verdict("offline", reason=each.reason) for each in order.left_out}
+        Recorder.of(lookup.config).record(
+            entries.note(jid, LEFT_OUT, "", {each.minion: each.jid for each in order.left_out}),
+            *(row for minion, each in verdicts.items() for row in entries.silent_records(jid, fun, [minion], each)),
+        )
+    return jid
 
 
 def _no_match(order: Order) -> CommandError:
@@ -114,7 +145,7 @@ def _run_in_batches(
     config = lookup.config
     with Waiter(timeout) as waiter:
         plan = _ping_first(client, order)
-        jid = salt.utils.jid.gen_jid(dict(config.opts))
+        jid = _record_left_out(lookup, order)
         whole = {"jid": jid, "fun": order.fun, "arg": order.args, "tgt": order.tgt, "tgt_type": order.tgt_type}
         Recorder.of(config).record(*published(config, {**whole, "user": client.salt_user, "minions": []}, plan))
         unsent, active = list(plan["planned"]), set[str]()
