@@ -10,10 +10,14 @@ import time
 import salt.version
 
 import saltext.reconcile
-from bench import commands, per_return, running
+from bench import commands, per_return, running, whole_master
 from bench.measure import HEADING
 
 MEASURES = {
+    "one-minion": whole_master.one_minion_jobs,
+    "idle": whole_master.idle,
+    "highstates": whole_master.scheduled_highstates,
+    "orchestration": whole_master.nested_orchestration,
     "cpu": per_return.cpu,
     "fleet": per_return.fleet,
     "queries": per_return.queries,

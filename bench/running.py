@@ -13,9 +13,9 @@ import psutil
 from bench import samples, tables
 from bench.masters import caught_up, config_of, master
 from bench.measure import Measure, compare, interleave
+from bench.whole_master import cpu_of
 from lab import Lab, wait_until
 from lab.fake import new_jid
-from lab.processes import family
 from lab.sender import Sender
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.judging import MasterJudge
@@ -30,15 +30,6 @@ _MB = 1e6
 class Rate(NamedTuple):
     per_second: float
     per_cpu_second: float
-
-
-def _cpu(pid: int) -> float:
-    """Of a process and all its descendants, those that have ended too."""
-    seconds = 0.0
-    for process in family(pid):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            seconds += sum(process.cpu_times()[:4])
-    return seconds
 
 
 class _Flooded:
@@ -58,7 +49,7 @@ class _Flooded:
         loads = [
             [load for jid, kind in jobs for load in samples.loads(kind, jid, sender.names)] for sender in self._senders
         ]
-        cpu, started = _cpu(self.lab.master.pid), time.perf_counter()
+        cpu, started = cpu_of(self.lab.master.pid), time.perf_counter()
         for jid, kind in jobs:
             assert self._senders[0].publish(jid, kind.fun, kind.args, self._names)
         with ThreadPoolExecutor(_WORKERS) as threads:
@@ -67,12 +58,12 @@ class _Flooded:
         assert count == len(jobs) * len(self._names)
         self.sent += count
         if self._config and self._engine:
-            before = _cpu(self._engine)
+            before = cpu_of(self._engine)
             wait_until(lambda: self._config and caught_up(self._config), "the engine")
-            seconds += _cpu(self._engine) - before
+            seconds += cpu_of(self._engine) - before
         else:
             time.sleep(0.3)  # The same time to finish with the last returns.
-        cpu = _cpu(self.lab.master.pid) - cpu
+        cpu = cpu_of(self.lab.master.pid) - cpu
         self.lab.master.freeze()
         return Rate(count / seconds, count / cpu)
 

@@ -10,6 +10,7 @@ Correct the result of every job, by policies kept in pillar.
           keep_days: 30
           keep_returns: notable # or all, or none
           refresh_seconds: 60
+          minion_policies: true # false: policies are in the master's pillar alone
           metrics_file: null
           cli: true             # mend the exit codes of salt --static, salt -b, salt-cp and salt-run
           api_users: []         # who may call reconcile.run and rerun over salt-api

@@ -20,6 +20,8 @@ class Options(NamedTuple):
     refresh_seconds: float = 60
     metrics_file: str | None = None
     cli: bool = True
+    # Without this, policies come from the master's pillar alone, and no minion's pillar is read.
+    minion_policies: bool = True
     api_users: tuple[str, ...] = ()
     # The ids of the syndics that may speak for other minions. None leaves that to any accepted key.
     syndics: tuple[str, ...] | None = None
@@ -51,6 +53,7 @@ def _is_texts(value: object) -> bool:
 
 
 _POSITIVE = (lambda value: type(value) in (int, float) and 0 < value < 1e9), "a number above 0"
+_FLAG = (lambda value: isinstance(value, bool)), "true or false"
 _NAMES = (lambda value: isinstance(value, list) and all(isinstance(v, str) for v in value)), "a list of names"
 _CHECKS: dict[str, _Check] = {
     "mode": _one_of("enforce", "audit"),
@@ -62,7 +65,8 @@ _CHECKS: dict[str, _Check] = {
     "keep_returns": _one_of("notable", "all", "none"),
     "refresh_seconds": _POSITIVE,
     "metrics_file": (_is_path, "an absolute path"),
-    "cli": (lambda value: isinstance(value, bool), "true or false"),
+    "cli": _FLAG,
+    "minion_policies": _FLAG,
     "api_users": _NAMES,
     "syndics": _NAMES,
     "redact": (_is_texts, "a list of names and regular expressions"),

@@ -66,7 +66,8 @@ class JobTracker:
         if config.opts.get("order_masters"):
             self._window += config.opts["syndic_wait"]
 
-    def tick(self) -> None:
+    def tick(self) -> bool:
+        """Return True while there are jobs to follow."""
         try:
             if self._ledger is not None and not self._ledger.is_current():
                 raise LedgerError
@@ -80,6 +81,7 @@ class JobTracker:
             if self._ledger is not None:
                 self._ledger.close()
             self._ledger = None
+        return bool(self._open) or self._ledger is None
 
     def _check_open_jobs(self, ledger: SqliteLedger) -> None:
         jobs = ledger.open_jobs()

@@ -1,20 +1,18 @@
-"""The engine process. Each task has a thread of its own, so that one that hangs holds up no other."""
+"""Starts the engine, and lists its tasks."""
 
 import functools
 import logging
 import os
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from typing import Any
-
-import tornado.ioloop
 
 from saltext.reconcile.engine import policy_reload
 from saltext.reconcile.engine.cluster import ClusterSync
 from saltext.reconcile.engine.job_tracker import JobTracker
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.engine.probe_relay import ProbeRelay
+from saltext.reconcile.engine.tasks import Task, run_forever
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HEARTBEAT_SECONDS, HealthFile
@@ -56,57 +54,37 @@ def run(opts: Mapping[str, Any]) -> None:
         health.fault("engine", f"The engine (pid {earlier}) died, and Salt has started it again.")
     health.save({"pid": os.getpid(), "started": time.time(), "heartbeat": time.time()})
 
-    # Salt 3006 answers `import tornado` with its own copy of 4.5, so only what both versions have is used.
-    loop = tornado.ioloop.IOLoop(make_current=False)
-    for name, (seconds, task) in _tasks(config, health).items():
-        _repeat(loop, config, name, seconds, task)
     try:
-        loop.start()
+        run_forever(config, _tasks(config, health))
     except SystemExit:
         # Salt's signal handler raised it. All that matters is on disk, and a task that hangs must not delay the stop.
         health.save({"pid": None})
         os._exit(0)
 
 
-def _tasks(config: MasterConfig, health: HealthFile) -> dict[str, tuple[float, Callable[[], None]]]:
-    """Each task by name, with the seconds that it rests between runs."""
+def _tasks(config: MasterConfig, health: HealthFile) -> dict[str, Task]:
     options, policies = config.options, policy_store(config)
-    tasks: dict[str, tuple[float, Callable[[], None]]] = {
-        "heartbeat": (HEARTBEAT_SECONDS, functools.partial(_heartbeat, health, Recorder.of(config))),
-        "ledger writer": (0.2, LedgerWriter(config).tick),
-        "job tracker": (0.2, JobTracker(config).tick),
-        "policy reloader": (1, policy_reload.PolicyReloader(config, policies).tick),
-        "policy error events": (1, policy_reload.PolicyErrorEvents(config, policies).tick),
+    # Other masters' records reach this one's jobs without passing through its journal.
+    shared = options.postgres or config.opts.get("cluster_id")
+    tasks = {
+        "heartbeat": Task(functools.partial(_heartbeat, health, Recorder.of(config)), HEARTBEAT_SECONDS, sleep=5),
+        "ledger writer": Task(LedgerWriter(config).tick, 0.2, sleep=5),
+        "job tracker": Task(JobTracker(config).tick, 0.2, sleep=0 if shared else 5),
+        "policy reloader": Task(policy_reload.PolicyReloader(config, policies).tick, min(options.refresh_seconds, 5)),
+        "policy error events": Task(policy_reload.PolicyErrorEvents(config, policies).tick, 1, sleep=2),
     }
     if options.postgres:
-        tasks["PostgreSQL writer"] = (0.2, PostgresWriter(config, options.postgres).tick)
-        tasks["probe relay"] = (0.5, ProbeRelay(config).tick)
+        tasks["PostgreSQL writer"] = Task(PostgresWriter(config, options.postgres).tick, 0.2)
+        tasks["probe relay"] = Task(ProbeRelay(config).tick, 0.5)
     elif config.opts.get("cluster_id"):
-        tasks["cluster sync"] = (0.01, ClusterSync(config).tick)  # It waits on the event bus.
+        tasks["cluster sync"] = Task(ClusterSync(config).tick, 0.01)  # It waits on the event bus.
     if options.metrics_file:
         from saltext.reconcile.engine.metrics import write_metrics
 
-        tasks["metrics"] = (min(_METRICS_SECONDS, options.refresh_seconds), functools.partial(write_metrics, config))
+        tasks["metrics"] = Task(
+            functools.partial(write_metrics, config), min(_METRICS_SECONDS, options.refresh_seconds)
+        )
     return tasks
-
-
-def _repeat(
-    loop: tornado.ioloop.IOLoop, config: MasterConfig, name: str, seconds: float, task: Callable[[], None]
-) -> None:
-    """Run `task` again and again, with `seconds` between the end of one run and the start of the next."""
-    thread = ThreadPoolExecutor(1, name)
-
-    def tick() -> None:
-        with guarded(config.opts, name, f"running the engine's {name}"):
-            task()
-
-    def start() -> None:
-        loop.add_future(thread.submit(tick), rest)
-
-    def rest(_: object) -> None:
-        loop.call_later(seconds, start)
-
-    loop.add_callback(start)
 
 
 def _heartbeat(health: HealthFile, recorder: Recorder) -> None:

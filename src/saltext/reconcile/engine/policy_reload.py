@@ -3,7 +3,7 @@
 import logging
 import time
 
-from saltext.reconcile.master import pillar
+from saltext.reconcile.master import pillar, plain_pillar
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.policy.store import MASTER, PolicyStore, in_force_after_refusal
@@ -21,8 +21,21 @@ def load_before_start(config: MasterConfig, policies: PolicyStore) -> None:
     """Put today's policies in force before the first worker exists."""
     pillar.refresh(config, policies, [MASTER], timeout=_START_TIMEOUT)
     if not policies.refusal(MASTER):
-        minions = sorted(pillar.matching_minions(config), key=lambda minion: bool(policies.pointer(minion)))
-        pillar.refresh(config, policies, [*minions], timeout=_START_TIMEOUT, budget=_START_BUDGET)
+        pillar.refresh(config, policies, _to_read(config, policies), timeout=_START_TIMEOUT, budget=_START_BUDGET)
+
+
+def _to_read(config: MasterConfig, policies: PolicyStore, *, known: bool = True) -> list[str | None]:
+    """List the minions that have policies of their own. Compiling a pillar may cost a request to Vault or the like.
+
+    Of a minion that has not asked for its pillar since the engine was turned on, Salt's data cache tells.
+    """
+    minions = pillar.matching_minions(config) if policies.reads_minions else []
+    deadline = time.monotonic() + (_START_BUDGET if known else float("inf"))
+    unknown = (minion for minion in minions if not policies.pointer(minion) and time.monotonic() < deadline)
+    first = [
+        minion for minion, cached in pillar.cached_pillars(config, unknown) if policies.differs_from_master(cached)
+    ]
+    return [*first, *(minion for minion in minions if known and policies.has_own_policies(minion))]
 
 
 class PolicyReloader:
@@ -31,17 +44,20 @@ class PolicyReloader:
         # A pillar that was too slow for the master's start gets its full time at once.
         self._next_refresh = 0 if policies.refusal(MASTER) else time.monotonic() + config.options.refresh_seconds
         self._next_tidy = time.monotonic() + _TIDY_SECONDS
-        self._unknown: list[str | None] | None = None
+        self._stamp: int | None = None
+        self._unread: list[str | None] | None = None
 
     def tick(self) -> None:
         config, policies = self._config, self._policies
         if time.monotonic() >= self._next_refresh:
-            pillar.refresh(config, policies, [MASTER])
+            stamp, before = plain_pillar.stamp(config.opts), self._stamp
+            if stamp is None or stamp != before or policies.refusal(MASTER) or not policies.has_policies(MASTER):
+                pillar.refresh(config, policies, [MASTER])
+            self._stamp = stamp
             self._next_refresh = time.monotonic() + config.options.refresh_seconds
-        if self._unknown is None:
-            self._unknown = [*pillar.matching_minions(config)]
-        # The engine compiles the pillar of each minion that has not asked for it since the engine was turned on.
-        some, self._unknown = self._unknown[:50], self._unknown[50:]
+        if self._unread is None:  # These did not fit into the master's start.
+            self._unread = _to_read(config, policies, known=False)
+        some, self._unread = self._unread[:200], self._unread[200:]
         pillar.refresh(config, policies, [minion for minion in some if not policies.pointer(minion)])
         if time.monotonic() >= self._next_tidy:
             self._next_tidy = time.monotonic() + _TIDY_SECONDS

@@ -43,7 +43,8 @@ class Outcome(NamedTuple):
 def policy_store(config: MasterConfig) -> PolicyStore:
     # The mirror is beside the master's keys, which outlive a cleared cache.
     keys = config.opts.get("pki_dir")
-    return PolicyStore(config.folder / "policies", Path(keys) / "reconcile-policies" if keys else None)
+    mirror = Path(keys) / "reconcile-policies" if keys else None
+    return PolicyStore(config.folder / "policies", mirror, reads_minions=config.options.minion_policies)
 
 
 class MasterJudge:

@@ -8,7 +8,8 @@ import os
 import select
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from saltext.reconcile import files
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 
 RENDER_SECONDS = 30
 _MAX_HUNG = 3
+# A process is started for each so many minions, up to a number that will not swamp an ext_pillar.
+_FEW, _MAX_PROCESSES = 10, 4
 
 
 class Refreshed(NamedTuple):
@@ -58,6 +61,17 @@ def refresh(
                     break
     done.skipped.extend(waiting)
     return done
+
+
+def refresh_in_parallel(config: MasterConfig, policies: PolicyStore, minions: list[str]) -> Refreshed:
+    """Read the master's pillar, and then share the minions' out among a few processes."""
+    count = min(len(minions) // _FEW, _MAX_PROCESSES)
+    if count < 2:
+        return refresh(config, policies, [MASTER, *minions])
+    parts = [refresh(config, policies, [MASTER])]
+    with ThreadPoolExecutor(count) as threads:
+        parts += threads.map(lambda first: refresh(config, policies, [*minions[first::count]]), range(count))
+    return Refreshed([each for part in parts for each in part.read], [each for part in parts for each in part.skipped])
 
 
 @contextlib.contextmanager
@@ -145,6 +159,16 @@ def _cached_grains(opts: dict[str, Any], minion: str) -> Any:
     import salt.utils.minions
 
     return salt.utils.minions.get_minion_data(minion, opts)[1]
+
+
+def cached_pillars(config: MasterConfig, minions: Iterable[str]) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Yield the pillar that Salt last compiled for each of these minions, if its data cache has one."""
+    import salt.utils.minions
+
+    opts = dict(config.opts)
+    for minion in minions:
+        if isinstance(cached := salt.utils.minions.get_minion_data(minion, opts)[2], Mapping):
+            yield minion, cached
 
 
 def matching_minions(

@@ -69,7 +69,7 @@ def _move_our_tags(load: dict[str, Any]) -> None:
 
 def _take_pillar(config: MasterConfig, load: Mapping[str, Any], pillar: dict[str, Any], began: float) -> None:
     """Store the policies of the pillar that a minion lives by, and of no other that it asks for."""
-    if load.get("pillar_override") or load.get("ext"):
+    if load.get("pillar_override") or load.get("ext") or not config.options.minion_policies:
         return
     pillarenv = load.get("pillarenv") or (load.get("saltenv") if config.opts.get("pillarenv_from_saltenv") else None)
     refresh = bool(load.get("clean_cache"))

@@ -57,8 +57,8 @@ class LostPoliciesError(LookupError):
 class PolicyStore:
     """Policy sets are stored once, under their revision. Each owner has a small file that points to one."""
 
-    def __init__(self, folder: Path, mirror: Path | None = None) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, mirror: Path | None = None, *, reads_minions: bool = True) -> None:
+        self.folder, self.reads_minions = folder, reads_minions
         self._files = MirroredFolder(folder, mirror)
         self._pointers: dict[str | None, tuple[int, str]] = {}
         self._validated: dict[bytes, str | InvalidError] = {}
@@ -75,6 +75,8 @@ class PolicyStore:
 
     def revision(self, owner: str | None) -> str:
         """The revision in force. It costs one `stat` while nothing changes."""
+        if owner is not MASTER and not self.reads_minions:
+            return _NO_POLICIES
         try:
             stat = os.stat(self._path(owner))
             stamp = hash((stat.st_ino, stat.st_mtime_ns))
@@ -91,6 +93,13 @@ class PolicyStore:
         """Whether policies from an accepted pillar of this owner can still be read."""
         revision = self.pointer(owner).get("revision")
         return revision is not None and self._read_set(revision) is not None
+
+    def has_own_policies(self, minion: str) -> bool:
+        """Whether other policies than the master's are in force for the minion."""
+        return self.revision(minion) not in (self.revision(MASTER), _NO_POLICIES)
+
+    def differs_from_master(self, pillar: Mapping[str, Any]) -> bool:
+        return self._store(pillar.get("reconcile")) not in (self.revision(MASTER), _NO_POLICIES)
 
     def book(self, minion: str | None) -> Rulebook:
         """The rules in force for this minion's results."""
@@ -145,6 +154,8 @@ class PolicyStore:
 
         `read_at` is when compiling it began. A slow compile must not undo one that began after it.
         """
+        if owner is not MASTER and not self.reads_minions:
+            return False
         old, now = self.pointer(owner), time.time()
         if read_at is not None and read_at < old.get("read_at", 0) <= now:
             return False
@@ -227,7 +238,8 @@ class PolicyStore:
     def refusals(self) -> list[Refusal]:
         """The pillars that are refused now."""
         found = (self._files.read(f"refused/{path.name}", _parse_refusal) for path in self._files.paths("refused"))
-        return sorted(filter(None, found), key=lambda refusal: refusal["minion"] or "")
+        read = (each for each in found if each and (self.reads_minions or each["minion"] is MASTER))
+        return sorted(read, key=lambda refusal: refusal["minion"] or "")
 
     def tidy(self, minions: list[str], before: float) -> None:
         """Forget minions whose keys are gone, and sets that went out of use before `before`."""

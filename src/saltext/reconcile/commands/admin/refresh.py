@@ -12,14 +12,15 @@ from saltext.reconcile.text import brief, listing
 
 def refresh(config: MasterConfig, tgt: object, tgt_type: str) -> Refresh:
     """Read the master's pillar, and those of the targeted minions unless `tgt` is None."""
+    tgt = tgt if config.options.minion_policies else None
     minions = (
         [] if tgt is None else pillar.matching_minions(config, tgt if isinstance(tgt, list) else str(tgt), tgt_type)
     )
-    done = pillar.refresh(config, policy_store(config), [MASTER, *minions])
+    done = pillar.refresh_in_parallel(config, policy_store(config), minions)
     # Faults with no lasting cause are forgotten, so that `status` shows whether they come back.
     HealthFile.of(config).clear_passing_faults()
     refused = [each for each in refused_pillars(config) if each.minion in done.read]
-    skipped = [minion for minion in done.skipped if minion]
+    skipped = sorted(minion for minion in done.skipped if minion)
     notes = [] if minions or tgt in (None, "*") else [f"No minion matched the {tgt_type} target {brief(tgt)!r}."]
     if skipped:
         notes.append(
