@@ -22,6 +22,7 @@ import yaml
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
+from saltext.reconcile import contract_files  # noqa: E402
 from saltext.reconcile.contracts import ContractError, files  # noqa: E402
 from saltext.reconcile.contracts.model import SERIES, Variant  # noqa: E402
 from saltext.reconcile.contracts.parse import check_patterns, every_shape  # noqa: E402
@@ -50,7 +51,7 @@ class Census:
     def __init__(self, salts: dict[int, Salt], modules: list[str] | None = None) -> None:
         self.salts = salts
         self.modules = modules or sorted(
-            {*files.module_files(), *(name for salt in salts.values() for name in salt.names)}
+            {*contract_files.module_files(), *(name for salt in salts.values() for name in salt.names)}
         )
         self.functions = {series: salt.functions(self.modules) for series, salt in salts.items()}
         # Each further name of a module, from its `__virtual_aliases__`, and the name that has the contracts.
@@ -63,7 +64,7 @@ class Census:
         }
         self.unreadable: list[str] = []
         self.lines: dict[Key, list[Variant]] = {}
-        for module, path in files.module_files().items():
+        for module, path in contract_files.module_files().items():
             if module in self.modules and module not in self.other_names:
                 try:
                     for name, variants in files.load(path).items():
@@ -118,13 +119,13 @@ class Census:
                 except ValueError as error:
                     yield f"{_label(key)}: {error}"
         for alias, name in self.other_names.items():
-            if name in files.module_files() and alias not in files.module_files():
+            if name in contract_files.module_files() and alias not in contract_files.module_files():
                 yield f"{name} is also called {alias}. Add {alias}.yaml, with the one line `same_as: {name}`."
 
     def _called(self) -> set[Key]:
         return {
             (prefix + path.stem, provider, name)
-            for folder, prefix in files.FOLDERS.items()
+            for folder, prefix in contract_files.FOLDERS.items()
             for path in (CALLS / folder).glob("*.yaml")
             if prefix + path.stem in self.modules
             for provider, functions in yaml.safe_load(path.read_text()).items()

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from saltext.reconcile import contract_files
+from saltext.reconcile.contracts import files as contracts
 from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy import fields, language, queries, result, shell, shipped
 
@@ -87,15 +89,18 @@ def blocks() -> dict[str, str]:
                 for name, each in shipped.builtins().items()
             ),
         ),
-        "builtin-functions": table("Rule|Functions|Reason", builtin_functions()),
+        "builtin-functions": table("Rule|Functions", builtin_functions()),
     }
 
 
 def builtin_functions() -> Iterator[tuple[str, ...]]:
-    for name, each in shipped.builtins().items():
-        for rule in each["rules"]:
-            if functions := rule.get("match", {}).get("fun"):
-                yield f"`{name}`", ", ".join(f"`{fun}`" for fun in fields.GLOBS.read(functions)), rule["reason"]
+    """The functions whose contracts report a failure under a rule other than `contract`."""
+    by_rule: dict[str, set[str]] = {}
+    for module, path in contract_files.module_files().items():
+        for name, variants in contracts.load(path).items():
+            for rule in {shape.rule for variant in variants for shape in variant.fails if shape.rule}:
+                by_rule.setdefault(rule, set()).add(f"`{module}.{name}`")
+    return ((f"`{rule}`", ", ".join(sorted(functions))) for rule, functions in sorted(by_rule.items()))
 
 
 def generated() -> dict[Path, str]:

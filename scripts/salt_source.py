@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from saltext.reconcile.contracts.files import FOLDERS
+from saltext.reconcile.contract_files import FOLDERS
 
 ERROR_TEXT = re.compile(
     r"error|fail|invalid|unable|cannot|can't|could ?n|\bnot\b|n't\b|\bno\b|missing|must|unknown|unsupported|unavailable"

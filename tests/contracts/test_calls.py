@@ -12,8 +12,8 @@ import salt.version
 import yaml
 
 from lab import find_program
+from saltext.reconcile.contract_files import FOLDERS
 from saltext.reconcile.contracts import contract_for
-from saltext.reconcile.contracts.files import FOLDERS
 from tests.contracts.caller import HTTP_PORT
 
 HERE = Path(__file__).parent

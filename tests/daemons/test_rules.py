@@ -22,6 +22,8 @@ CORRECTED = [
     ("file-transfer", ["cp.cache_file", "salt://rules/nosuch"], False),
     ("error-value", ["file.find", "/nonexistent", {"nme": "x"}], False),
     ("error-value", ["file.get_sum", "/nonexistent/file"], False),
+    ("contract", ["http.query", "http://127.0.0.1:9/"], False),
+    ("lookup-retcode", ["cp.get_template", "salt://rules/probes.sls", "{root}/probed"], True),
     ("module-run", ["state.apply", "rules.wrapped"], False),
     ("empty-sls", ["state.apply", "rules.empty"], True),
 ]
@@ -34,12 +36,15 @@ LEFT_ALONE = [
 ]
 # The tests further down try these, and test_real_tools.py tries puppet-run.
 OTHERS = {"negative-retcode", "pillar-errors", "reported-failure", "puppet-run", "refresh-pillar", "step-result"}
+# test_relays.py, test_commands.py and test_minion_calls.py try these.
+OTHERS |= {"relay", "failed-fetch", "command-exit", "slot", "parallel-check"}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _files(session_lab, session_stock):
     for each in (session_lab, session_stock):
         each.write_sls("rules.wrapped", MODULE_RUN)
+        each.write_sls("rules.probes", "tuned: {{ salt['cmd.retcode']('false') == 0 }}")
         each.write_sls("rules.checked", CHECK_CMD)
         each.write_sls("rules.handled", HANDLED)
         each.write_sls("rules.empty", "{% if false %}\nnever: {test.nop: []}\n{% endif %}\n")
@@ -48,9 +53,10 @@ def _files(session_lab, session_stock):
 def on_both(stock, lab, fun, *args):
     """Stock Salt's return event, and ours."""
     keywords = args[-1] if args and isinstance(args[-1], dict) else None
-    jobs = [
-        (each, each.publish("web1", fun, *args[: -1 if keywords else None], kwarg=keywords)) for each in (stock, lab)
-    ]
+    jobs = []
+    for each in (stock, lab):
+        positional = [arg.replace("{root}", str(each.root)) for arg in args[: -1 if keywords else None]]
+        jobs.append((each, each.publish("web1", fun, *positional, kwarg=keywords)))
     return [each.wait_return(job.jid, "web1") for each, job in jobs]
 
 
@@ -144,6 +150,18 @@ def test_a_step_passes_where_fail_minions_allows_the_failure(stock, lab):
 def test_a_rule_can_be_turned_off(lab):
     lab.set_policies({"builtins": {"error-value": False}})
     assert lab.job("web1", "file.get_sum", "/nonexistent/file").only["retcode"] == 0
+
+
+@pytest.mark.once
+def test_an_audited_rule_is_recorded_and_explained_and_changes_nothing(lab):
+    lab.set_policies({"builtins": {"contract": "audit"}})
+    job = lab.job("web1", "http.query", "http://127.0.0.1:9/")
+    entry = lab.lookup(job.jid)["minions"]["web1"]
+    assert (job.only["retcode"], entry["status"], entry["audit"]["policy"]) == (0, "ok", "builtin:contract")
+    (result,) = lab.salt_run("reconcile.explain", job.jid).json["minions"]["web1"]["results"]
+    assert result["notes"][0].startswith("Contract: http.query has failed when it returns")
+    assert "only audited. Remove contract from builtins." in result["near_misses"][0]["misses"][0]["text"]
+    assert lab.job("web1", "file.get_sum", "/nonexistent/file").only["retcode"] == 1
 
 
 @pytest.mark.once

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from saltext.reconcile.contracts import files
+from saltext.reconcile import contract_files
 from scripts import census
 from scripts.salt_source import Salt
 
@@ -15,7 +15,7 @@ KNOWN = """
     http.query ssh.set_auth_key mine.send saltcheck.run_test publish.publish publish.runner publish.full_data
     state.show_lowstate state.pkg git.config_get cp.get_template cp.get_dir cp.recv file.chown file.makedirs
     pillar.items
-    pillar.raw saltutil.cmd saltutil.runner saltutil.wheel grains.has_value slsutil.renderer
+    saltutil.cmd saltutil.runner saltutil.wheel grains.has_value slsutil.renderer
     runner.salt.cmd runner.salt.execute runner.git_pillar.update runner.fileserver.update wheel.key.accept
 """
 
@@ -66,7 +66,7 @@ def test_the_census_reports_what_is_missing_stale_or_wrong(tmp_path, monkeypatch
     write(tmp_path, "modules/m.py", source)
     lines = "m:\n  gone: raises\n  flagged: {fails: {is: false, unless: test}}\n  claimed: {fails: false, tried: true}"
     write(tmp_path, "m.yaml", lines)
-    monkeypatch.setattr(files, "module_files", lambda: {"m": tmp_path / "m.yaml"})
+    monkeypatch.setattr(contract_files, "module_files", lambda: {"m": tmp_path / "m.yaml"})
     taken = census.Census({series: Salt(tmp_path) for series in census.SERIES})
     assert taken.missing == [("m", "m", "new")]
     gone, flagged, claimed = taken.faults()

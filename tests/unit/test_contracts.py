@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from saltext.reconcile.contracts import Contract, ContractError, contract_for, files
 from saltext.reconcile.contracts.parse import parse_module
+from saltext.reconcile.model.returns import read_arguments
 from saltext.reconcile.policy.shipped import builtins
-from saltext.reconcile.verdicts.returns import read_arguments
 
 
 def contract(**providers):

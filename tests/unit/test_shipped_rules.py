@@ -2,6 +2,7 @@
 
 import pytest
 
+from saltext.reconcile.contracts.model import RULES
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.policy import language, patterns, queries, shipped
@@ -9,7 +10,7 @@ from tests.unit.verdict_builders import TODAY, book
 
 FILES = {f"preset:{name}": shipped.preset(name) for name in shipped.preset_names()}
 FILES |= {f"builtin:{name}": file for name, file in shipped.builtins().items()}
-SHOWN_ON_DAEMONS = ("builtin:refresh-pillar", "builtin:step-result")
+SHOWN_ON_DAEMONS = [name for name, file in FILES.items() if not file["examples"]]
 EXAMPLES = [
     pytest.param(name, example, id=f"{name}-{number}")
     for name, file in FILES.items()
@@ -38,7 +39,7 @@ def test_a_shipped_rule_decides_its_examples_unless_it_is_off(name):
 @pytest.mark.parametrize("name", FILES)
 def test_rules_have_reasons_and_their_patterns_compile(name):
     for rule in FILES[name]["rules"]:
-        assert rule["reason"].endswith(".")
+        assert rule["reason"].endswith(".") if "reason" in rule else rule["when"]["known_fault"].startswith(RULES)
         for key, pattern in {**rule.get("match", {}), **rule["when"]}.items():
             if key in ("output", "stderr", "not_output", "argv"):
                 patterns.regex(pattern)

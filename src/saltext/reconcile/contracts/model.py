@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from saltext.reconcile.text import brief
 SERIES = (3006, 3007, 3008)
 # The rule that a failure is reported under, unless its contract names another.
 RULE = "contract"
+RULES = (RULE, "error-value", "file-transfer", "pillar-errors")
 
 _NO_KEYWORDS: Mapping[str, Any] = MappingProxyType({})
 _ENVELOPE = frozenset({"ret", "retcode", "out", "jid", "success", "failed"})
@@ -26,6 +28,14 @@ class Failure(NamedTuple):
     reason: str
     rule: str
     crashed: bool
+
+
+class InnerCall(NamedTuple):
+    """The call that a relay was asked to make."""
+
+    fun: str
+    positional: tuple[Any, ...]
+    keywords: dict[str, Any]
 
 
 class Relayed(NamedTuple):
@@ -50,10 +60,10 @@ class Relay:
     to: str = "module"
     minions: bool = False
 
-    def unpack(self, value: Any, call: Call) -> list[Relayed]:
+    def inner_call(self, call: Call) -> InnerCall | None:
         fun = call.argument(self.fun)
         if not isinstance(fun, str):
-            return []
+            return None
         fun = fun if self.to == "module" else f"{self.to}.{fun}"
         if self.arg is None:
             own = {parameter.partition("=")[0] for parameter in call.parameters}
@@ -65,6 +75,12 @@ class Relay:
             keywords = {}
         if self.kwarg and isinstance(more := call.argument(self.kwarg), dict):
             keywords.update(more)
+        return InnerCall(fun, positional, keywords)
+
+    def unpack(self, value: Any, call: Call) -> list[Relayed]:
+        if (inner := self.inner_call(call)) is None:
+            return []
+        fun, positional, keywords = inner
         if not self.minions:
             if self.to != "module" and isinstance(value, dict) and value.keys() >= {"fun", "jid", "return"}:
                 value = value["return"]  # With `full_return`.
@@ -74,11 +90,13 @@ class Relay:
 
 
 def _unwrap(entry: Any) -> tuple[Any, int | None]:
-    """Some relays keep each minion's value in Salt's envelope, beside its retcode."""
-    if isinstance(entry, dict) and "ret" in entry and entry.keys() <= _ENVELOPE:
-        code = entry.get("retcode")
-        return entry["ret"], code if isinstance(code, int) else None
-    return entry, None
+    """Some relays keep each minion's value in Salt's envelope, beside its retcode. salt-ssh has its own envelope."""
+    if not isinstance(entry, dict):
+        return entry, None
+    code = entry["retcode"] if isinstance(entry.get("retcode"), int) else None
+    if "ret" in entry and entry.keys() <= _ENVELOPE:
+        return entry["ret"], code
+    return (entry["return"], code) if entry.keys() >= {"return", "retcode", "jid"} else (entry, None)
 
 
 @dataclass(frozen=True)
@@ -95,6 +113,8 @@ class Variant:
     ok: tuple[Shape, ...] | None = None
     lookup: tuple[Shape, ...] = ()
     codes: tuple[int, ...] = ()
+    # It returns the user's own data, in which keys such as `result` and `Error` mean nothing.
+    data: bool = False
     relay: Relay | None = None
     judged_by: tuple[str, ...] = ()
     doubt: str | None = None
@@ -119,7 +139,10 @@ class Variant:
         if self.judged_by:
             clauses.append("is judged by " + " and ".join(f"builtin:{name}" for name in self.judged_by))
         if self.lookup:
-            clauses.append("runs a command only as a lookup when it returns " + " or ".join(map(str, self.lookup)))
+            codes = "exit code " + " or ".join(map(str, self.codes)) if self.codes else "a command's exit code"
+            clauses.append(f"has worked in spite of {codes} when it returns " + " or ".join(map(str, self.lookup)))
+        if self.data:
+            clauses.append("returns your own data, whatever keys that has")
         if self.doubt:
             clauses.append(f"keeps Salt's verdict where there is doubt ({self.doubt.rstrip('.')})")
         return ", and ".join(clauses)
@@ -142,18 +165,50 @@ class Contract:
     name: str
     variants: tuple[Variant, ...]
 
+    @cached_property
+    def can_fail(self) -> bool:
+        """Whether any value is a failure. Most contracts have none, and a passing return is then done with."""
+        return any(variant.fails for variant in self.variants)
+
+    @cached_property
+    def relay(self) -> Relay | None:
+        first = self.variants[0].relay
+        return first if all(variant.relay == first for variant in self.variants) else None
+
+    @property
+    def returns_data(self) -> bool:
+        return all(variant.data for variant in self.variants)
+
+    @property
+    def false_is_data(self) -> bool:
+        """Whether False can be an answer, or another function's return."""
+        return not self.failure(False) and any(
+            each.kind in ("question", "relay") or any_fits(each.ok or (), False, Call((), (), {}))
+            for each in self.variants
+        )
+
+    def is_judged_by(self, rule: str) -> bool:
+        return any(rule in variant.judged_by for variant in self.variants)
+
     def failure(
-        self, value: Any, positional: Sequence[Any] = (), keywords: Mapping[str, Any] = _NO_KEYWORDS
+        self,
+        value: Any,
+        positional: Sequence[Any] = (),
+        keywords: Mapping[str, Any] = _NO_KEYWORDS,
+        assumed: bool | None = None,
     ) -> Failure | None:
         """Why `value` is a failure: some variant fails with it, and none can return it after a success."""
         found = None
         for variant in self.variants:
-            call = Call(variant.parameters, positional, keywords)
+            call = Call(variant.parameters, positional, keywords, assumed)
             if failure := variant.failure(value, call):
                 found = found or failure
             elif variant.ok is None or any_fits(variant.ok, value, call):
                 return None
         return found
+
+    def fails_whatever_the_arguments(self, value: Any) -> bool:
+        return all(self.failure(value, assumed=answer) for answer in (True, False))
 
     def leaked(
         self, retcode: int, value: Any, positional: Sequence[Any] = (), keywords: Mapping[str, Any] = _NO_KEYWORDS
@@ -162,7 +217,8 @@ class Contract:
         if retcode <= 0 or (isinstance(value, str) and _SALT_ERROR.match(value)):
             return False
         if isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success")):
-            return False  # Salt sets the retcode for these itself.
+            # Salt sets the retcode to 1 for these itself, which is wrong only if the keys are the user's own.
+            return retcode == 1 and self.returns_data and not self.failure(value, positional, keywords)
         for variant in self.variants:
             call = Call(variant.parameters, positional, keywords)
             expected = not variant.codes or retcode in variant.codes
@@ -174,10 +230,11 @@ class Contract:
         self, value: Any, positional: Sequence[Any] = (), keywords: Mapping[str, Any] = _NO_KEYWORDS
     ) -> list[Relayed]:
         """The returns that a relay passes on, each to be judged as its own function's."""
-        first = self.variants[0]
-        if first.relay is None or any(variant.relay != first.relay for variant in self.variants):
-            return []
-        return first.relay.unpack(value, Call(first.parameters, positional, keywords))
+        call = Call(self.variants[0].parameters, positional, keywords)
+        return self.relay.unpack(value, call) if self.relay else []
+
+    def inner_call(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> InnerCall | None:
+        return self.relay.inner_call(Call(self.variants[0].parameters, positional, keywords)) if self.relay else None
 
     def describe(self) -> str:
         """One sentence, for `explain`."""

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from saltext.reconcile.contracts.model import SERIES, Relay, Variant
+from saltext.reconcile.contract_files import ContractError
+from saltext.reconcile.contracts.model import RULES, SERIES, Relay, Variant
 from saltext.reconcile.contracts.values import WORDS, Shape
 from saltext.reconcile.policy.patterns import regex
 from saltext.reconcile.policy.queries import parse as parse_query
@@ -14,15 +15,11 @@ T = TypeVar("T")
 
 _KINDS = ("raises", "question")
 _KIND_KEYS = ("kind", "fails", "relay", "judged_by", "doubt")
-_LINE_KEYS = (*_KIND_KEYS, "ok", "lookup", "codes", "args", "salt", "reason", "rule", "tried")
+_LINE_KEYS = (*_KIND_KEYS, "ok", "lookup", "codes", "data", "args", "salt", "reason", "rule", "tried")
 _VALUE_KEYS = ("is", "equals", "starts", "matches", "has", "query")
 _SHAPE_KEYS = (*_VALUE_KEYS, "at", "except", "if", "unless", "reason", "rule", "crashed")
 # The keys that make a line's kind, the first of them that it has.
 _KIND_BY_KEY = {"relay": "relay", "fails": "action", "judged_by": "rule", "doubt": "doubt"}
-
-
-class ContractError(ValueError):
-    """A contract file is wrong. The message names the file, the function and the fix."""
 
 
 def parse_module(data: Any, file: str) -> dict[str, tuple[Variant, ...]]:
@@ -85,7 +82,7 @@ def _variant(provider: str, line: Any) -> Variant:
     series = _many(line, "salt", int) or SERIES
     if not set(series) <= set(SERIES):
         raise ValueError(f"`salt` has an unknown series. Use some of {list(SERIES)}.")
-    reason, rule = _one(line, "reason", str), _one(line, "rule", str)
+    reason, rule = _one(line, "reason", str), _rule(line)
     fails = [
         dataclasses.replace(shape, reason=shape.reason or reason, rule=shape.rule or rule)
         for shape in _shapes(line, "fails")
@@ -99,11 +96,19 @@ def _variant(provider: str, line: Any) -> Variant:
         ok=_shapes(line, "ok") or None,
         lookup=_shapes(line, "lookup"),
         codes=_many(line, "codes", int),
+        data=_one(line, "data", bool) or False,
         relay=_relay(line["relay"]) if "relay" in line else None,
         judged_by=_many(line, "judged_by", str),
         doubt=_one(line, "doubt", str),
         tried=_one(line, "tried", bool) or False,
     )
+
+
+def _rule(data: dict[str, Any]) -> str | None:
+    rule = _one(data, "rule", str)
+    if rule is not None and rule not in RULES:
+        raise ValueError(f"A contract cannot report a failure under the rule '{rule}'. {nearest(rule, RULES)}")
+    return rule
 
 
 def _relay(data: Any) -> Relay:
@@ -141,7 +146,7 @@ def _shape(data: Any) -> Shape:
         only_if=_many(data, "if", str),
         unless=_many(data, "unless", str),
         reason=_one(data, "reason", str),
-        rule=_one(data, "rule", str),
+        rule=_rule(data),
         crashed=_one(data, "crashed", bool) or False,
     )
 

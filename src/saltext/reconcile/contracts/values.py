@@ -35,6 +35,8 @@ class Call(NamedTuple):
     parameters: tuple[str, ...]
     positional: Sequence[Any]
     keywords: Mapping[str, Any]
+    # If the arguments are not known: the answer to assume for every condition on them.
+    assumed: bool | None = None
 
     def argument(self, name: str) -> Any:
         if name in self.keywords:
@@ -47,6 +49,8 @@ class Call(NamedTuple):
 
     def meets(self, condition: str) -> bool:
         """`name` holds when that argument is on, and `name=GLOB` when it matches. salt-call sends both as text."""
+        if self.assumed is not None:
+            return self.assumed
         name, equals, pattern = condition.partition("=")
         value = self.argument(name)
         if equals:

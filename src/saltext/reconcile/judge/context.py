@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from saltext.reconcile.contracts import Relayed
+from saltext.reconcile.model.returns import Return
 from saltext.reconcile.text import as_flag
 
 
@@ -19,6 +21,8 @@ class RunContext(NamedTuple):
     failhard: bool = False
     # The text of an SLS in each environment that has it. Empty if none can be read.
     sources: Callable[[str], tuple[str, ...]] = lambda sls: ()
+    # Why the call that a relay passed on failed, if this host saw a failure that the value does not show.
+    inner_failure: Callable[[Return, Relayed], str | None] = lambda relay, inner: None
 
 
 def utc_date(at: float | None = None) -> str:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from saltext.reconcile.contracts import contract_for
 from saltext.reconcile.judge import salt_errors
 from saltext.reconcile.judge.commands import (
     command_line,
@@ -38,16 +39,7 @@ _POWERSHELL = re.compile("powershell|pwsh", re.I)
 _CODE_ONLY = ("cmd.retcode", "cmd.script_retcode")
 _ONE_STREAM = ("cmd.run_stdout", "cmd.run_stderr", "cmd.exec_code", "cmd.powershell")
 _TEXT_OR_ANYTHING = ("cmd.run", "cmd.shell", *_ONE_STREAM)
-# These signal the minion's daemon, and return whether they could.
-_REFRESHES = frozenset(f"saltutil.refresh_{name}" for name in ("pillar", "modules", "beacons", "matchers", "resources"))
 _MASTER_SIDE = ("runner.", "wheel.")
-# These return the user's own data, so keys such as `result` and `Error` mean nothing.
-_USER_DATA = ("runner.pillar.show_", "runner.config.", "runner.sdb.get", "runner.cache.fetch")
-# These answer a question, or pass on whatever another function returned.
-_FALSE_IS_DATA = _USER_DATA + tuple(
-    f"runner.{name}"
-    for name in ("salt.", "test.", "reactor.is_leader", "reactor.set_leader", "cache.flush", "jobs.last_run")
-)
 
 
 class _Reading(NamedTuple):
@@ -77,14 +69,14 @@ def read_function(ret: Return, arguments: Arguments) -> Result:
         hidden = hidden or (command is not None and command.diverted)
     elif not passed or own_code is not None or ret.scheduled or ret.fun.startswith(_MASTER_SIDE):
         reading = _read_module(ret, texts, own_code)
-    elif ret.value is False and ret.fun in _REFRESHES:
+    elif ret.value is False and _signals_the_daemon(ret.fun):
         if ret.daemonless and ret.fun == "saltutil.refresh_pillar":
             reading = _Reading(known_fault="no-daemon")
         elif ret.success and not ret.daemonless:  # salt-call sends no `success`, and may have no daemon to signal.
             reading = _Reading(known_fault="not-signalled")
 
     if not passed:
-        if error := _salt_error(ret):
+        if error := salt_error(ret):
             verdict, reading = error, _NOTHING
         else:
             verdict = Verdict("failed", reason=_failure(ret, command, texts))
@@ -109,6 +101,12 @@ def read_function(ret: Return, arguments: Arguments) -> Result:
     return with_gaps(result, ret, arguments)
 
 
+def _signals_the_daemon(fun: str) -> bool:
+    """Such a function returns whether it could, so what False means depends on whether there is a daemon."""
+    contract = contract_for(fun) if fun.startswith("saltutil.refresh_") else None
+    return contract is not None and contract.is_judged_by("error-value")
+
+
 def with_missed_failure(result: Result, failure: Verdict) -> Result:
     """`result` with a failure that Salt's retcode or success flag missed."""
     return replace(result, known_fault=_missed(failure), detail=failure.reason)
@@ -118,7 +116,7 @@ def _missed(failure: Verdict) -> KnownFault:
     return "reported-crash" if failure.status == "crashed" else "reported-failure"
 
 
-def _salt_error(ret: Return) -> Verdict | None:
+def salt_error(ret: Return) -> Verdict | None:
     """The verdict if the value is Salt's own error message, and not something that the function returned."""
     value = ret.value
     if ret.fun.startswith("state.") and isinstance(value, list) and value:
@@ -207,9 +205,7 @@ def _read_module(ret: Return, texts: tuple[str, ...], own_code: int | None) -> _
         # Salt's retcode for a runner is only ever what the runner put in its return.
         if isinstance(value, str) and "\nUsage:" in value and (error := salt_errors.read_error(value, ret.fun)):
             return _Reading(own_code, _missed(error), error.reason)
-        if (value is False and not ret.fun.startswith(_FALSE_IS_DATA)) or (
-            _runner_says_failed(value) and not ret.fun.startswith(_USER_DATA)
-        ):
+        if (value is False or _runner_says_failed(value)) and not _is_data(ret.fun, value):
             return _Reading(own_code, "reported-failure", _returned(value))
         return _Reading(own_code)
     says_failed = isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success"))
@@ -221,6 +217,12 @@ def _read_module(ret: Return, texts: tuple[str, ...], own_code: int | None) -> _
         return _NOTHING
     leaked = ret.code and own_code == 0 and not says_failed and not ret.fun.startswith("cmd.")
     return _Reading(ret.code or own_code, "leaked-retcode" if leaked else None)
+
+
+def _is_data(fun: str, value: object) -> bool:
+    """Whether the runner's contract says that False, or a mapping that looks like a failure, is only its answer."""
+    contract = contract_for(fun)
+    return contract is not None and (contract.returns_data or (value is False and contract.false_is_data))
 
 
 def _runner_says_failed(value: object) -> bool:

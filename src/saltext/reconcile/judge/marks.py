@@ -32,6 +32,17 @@ def marked(state: dict[str, Any], verdict: Verdict, **replaced: object) -> dict[
     return new
 
 
+def with_audit(state: dict[str, Any], verdict: Verdict) -> dict[str, Any]:
+    """A copy of `state` that keeps its result, and tells the master what an audited rule would have given it."""
+    return {**state, MARK: {**state.get(MARK, {}), "audit": verdict._asdict()}}
+
+
+def read_audit(state: dict[str, Any]) -> Verdict | None:
+    """The failure that `with_audit` noted, if there is one."""
+    verdict = read_verdict(state[MARK].get("audit")) if isinstance(state[MARK], dict) else None
+    return None if verdict is None or verdict.passed else verdict
+
+
 def read_verdict(mark: object) -> Verdict | None:
     """The verdict in a mapping that came from another host, if it is well formed."""
     if not isinstance(mark, dict) or not isinstance(mark.get("status"), str) or mark["status"] not in RANK:

@@ -1,9 +1,10 @@
-"""Judges a `module.run` state as it finishes, by the verdict that each of its calls would get as a job."""
+"""Judges the calls that a state made, in `module.run` or in a slot, by the verdict that each would get as a job."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from saltext.reconcile.judge.by_contract import BY_LOOKUP
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.functions import COMMANDS
 from saltext.reconcile.judge.returns import Judgement, judge
@@ -21,6 +22,8 @@ class ModuleCall(NamedTuple):
     value: Any
     # The exit code that it left in Salt's context. A job would take it as its retcode, but `module.run` ignores it.
     code: int
+    # The source file that provides the function, if that is known.
+    provider: str | None = None
 
 
 class _Judged(NamedTuple):
@@ -31,7 +34,12 @@ class _Judged(NamedTuple):
 
     @property
     def counts_against(self) -> bool:
-        return not self.judgement.verdict.passed or (self.rejected and not self.judgement.ruled)
+        return not self.judgement.verdict.passed or (self.rejected and not self.ruled)
+
+    @property
+    def ruled(self) -> bool:
+        """A lookup that worked has only answered. `module.run` ignores its exit code, and still fails on False."""
+        return self.judgement.ruled and self.judgement.verdict.policy != BY_LOOKUP
 
 
 def judge_module_run(
@@ -39,19 +47,23 @@ def judge_module_run(
     low: Mapping[str, Any],
     calls: Sequence[ModuleCall],
     last_code: int,
+    provider: str | None,
     book: Rulebook,
     run_context: RunContext,
-    daemonless: bool,
+    job: Return,
 ) -> tuple[Verdict, dict[str, Any] | None] | None:
     """The state's verdict, and its changes if they are to be replaced. None if some of its calls were not seen."""
     changes = result.value.get("changes")
     changes = changes if isinstance(changes, dict) else {}
     declared = sum("." in str(key) for key in low)
     if old_syntax := not calls and "ret" in changes:
-        calls, declared = [ModuleCall(str(low.get("name")), [low], changes["ret"], last_code)], 1
+        calls, declared = (
+            [ModuleCall(str(low.get("name")), _old_arguments(low), changes["ret"], last_code, provider)],
+            1,
+        )
     judged = []
     for call in calls:
-        ret = _as_job(call, result.minion, daemonless)
+        ret = _as_job(call, job)
         kept = not old_syntax and any(call.value is each for each in changes.values())
         judged.append(_Judged(ret, judge(ret, book, run_context), not result.salt_verdict.passed and not kept))
     # A function that refused its arguments was never called.
@@ -59,7 +71,7 @@ def judge_module_run(
         return None
 
     against = [each for each in judged if each.counts_against]
-    ruled = [each for each in judged if each.judgement.ruled]
+    ruled = [each for each in judged if each.ruled]
     result = _with_evidence_of(result, against or ruled or judged[-1:])
     if against and result.salt_verdict.passed:
         detail = f"{against[0].ret.fun}: {against[0].judgement.verdict.reason}"
@@ -78,7 +90,26 @@ def judge_module_run(
     return verdict, {**changes, **restored} if restored else None
 
 
-def _as_job(call: ModuleCall, minion: str, daemonless: bool) -> Return:
+def slot_failure(calls: Sequence[ModuleCall], job: Return, book: Rulebook, run_context: RunContext) -> str | None:
+    """Why the first of a state's slots that failed did so."""
+    for call in calls:
+        # A slot that gives a number or a truth value asks a question, as `cmd.retcode` does.
+        asked = call._replace(code=0) if isinstance(call.value, int) else call
+        verdict = judge(_as_job(asked, job), book, run_context).verdict
+        if not verdict.passed:
+            return f"{call.fun}: {verdict.reason}"
+    return None
+
+
+def _old_arguments(low: Mapping[str, Any]) -> list[Any]:
+    """The old syntax puts `m_` before a name that the state uses itself, and nests further keywords."""
+    own = ("name", "fun", "state", "kwargs")
+    named = {key[2:] if key[:2] == "m_" else key: each for key, each in low.items() if key not in own}
+    more = low.get("kwargs")
+    return [{**named, **(more if isinstance(more, Mapping) else {})}]
+
+
+def _as_job(call: ModuleCall, job: Return) -> Return:
     keywords = {key: each for arg in call.args if isinstance(arg, Mapping) for key, each in arg.items()}
     args = [*(arg for arg in call.args if not isinstance(arg, Mapping)), keywords]
     said = call.value if isinstance(call.value, dict) else {}
@@ -87,7 +118,8 @@ def _as_job(call: ModuleCall, minion: str, daemonless: bool) -> Return:
         code = code or 1
     elif call.fun not in COMMANDS and (call.value is True or said.get("retcode") == 0 or said.get("result") is True):
         code = 0  # The function says explicitly that it worked.
-    return Return(minion, call.fun, args, call.value, code, daemonless=daemonless)
+    seen = job.observed._replace(provider=call.provider) if job.observed else None
+    return Return(job.minion, call.fun, args, call.value, code, daemonless=job.daemonless, observed=seen)
 
 
 def _with_evidence_of(result: Result, calls: list[_Judged]) -> Result:

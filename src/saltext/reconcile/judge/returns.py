@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from saltext.reconcile.judge import salt_errors
+from saltext.reconcile.judge.by_contract import contract_of, with_contract
 from saltext.reconcile.judge.context import RunContext, turns_on
 from saltext.reconcile.judge.empty_runs import read_empty_run
 from saltext.reconcile.judge.functions import OK, read_function, with_missed_failure
-from saltext.reconcile.judge.marks import MARK, read_mark, read_verdict, unmarked
+from saltext.reconcile.judge.marks import MARK, read_audit, read_mark, read_verdict, unmarked
 from saltext.reconcile.judge.quiet_states import states_for_rules
+from saltext.reconcile.judge.relays import read_relay, relays_one_state_run
 from saltext.reconcile.judge.skipped_work import Part, hold_skipped_work, rescue
 from saltext.reconcile.judge.states import (
     STATE_RUNS,
@@ -31,8 +33,6 @@ from saltext.reconcile.text import as_text, brief
 _CHANGED = Verdict("changed", changed=True)
 _DISABLED = ("False", "Disabled")
 _RUNS = frozenset(f"{prefix}{fun}" for prefix in ("", "runner.") for fun in STATE_RUNS)
-# Runners that return what another function did.
-_RELAYS = ("runner.salt.cmd", "runner.salt.execute")
 
 
 class Call(NamedTuple):
@@ -79,8 +79,14 @@ def judge(ret: Return, book: Rulebook, run_context: RunContext, *, thorough: boo
     if states and (_runs_states(ret.fun, arguments) or not ret.salt_passed or _none_failed(states)):
         return _judge_run(ret, arguments, states, book, run_context, thorough)
 
-    result = _read_return(ret, arguments, run_context)
-    decision = decide(result, book, run_context, ret.relayed)
+    result, earlier = _read_return(ret, arguments, run_context), ret.relayed
+    if contract := contract_of(ret):
+        result = with_contract(contract, result, ret, arguments, book)
+        if contract.relay:
+            inner = partial(_verdict_on, book, run_context)
+            result, forgiven = read_relay(contract, result, ret, arguments, book, run_context, inner)
+            earlier = earlier or forgiven
+    decision = decide(result, book, run_context, earlier)
     verdict = decision.verdict
     part = Part(None, result, decision, verdict)
     return Judgement(verdict, [part], ruled=verdict.policy is not None, dry_run=is_dry_run(ret.fun, arguments))
@@ -98,10 +104,12 @@ def decide(result: Result, book: Rulebook, run_context: RunContext, earlier: Ver
     return Decision(earlier, rescues=() if earlier.passed else decision.rescues)
 
 
+def _verdict_on(book: Rulebook, run_context: RunContext, ret: Return) -> Verdict:
+    return judge(ret, book, run_context).verdict
+
+
 def _runs_states(fun: str, arguments: Arguments) -> bool:
-    if fun in _RELAYS:
-        return not _RUNS.isdisjoint(arguments.texts()[:2])
-    return fun.startswith(("state.", "runner.state."))
+    return fun.startswith(("state.", "runner.state.")) or relays_one_state_run(fun, arguments)
 
 
 def _none_failed(states: States) -> bool:
@@ -125,11 +133,6 @@ def _read_return(ret: Return, arguments: Arguments, run_context: RunContext) -> 
             failure = salt_errors.read_state_errors(data)
             # On a minion, an orchestration's only retcode is the one inside its return.
             return with_missed_failure(result, failure) if ret.salt_passed else replace(result, salt_verdict=failure)
-    elif ret.fun in _RELAYS and ret.salt_passed and _runs_states(ret.fun, arguments):
-        # The return is not one run that can be judged: it is a compile error, or a run for each minion.
-        runs = value.values() if ret.fun == "runner.salt.execute" and isinstance(value, dict) else [value]
-        if any(isinstance(run, list) or not _none_failed(find_states(run) or {}) for run in runs):
-            return with_missed_failure(result, Verdict("failed", reason="The state run that it passed on failed."))
     return result
 
 
@@ -157,7 +160,7 @@ def _judge_run(
         has_option = partial(may_have, sls)
         result = read_state(job, tag, unmarked(state), has_option, dry_run)
         result = read_module_run(result, ret, book, run_context, has_option)
-        earlier = read_mark(state) if MARK in state else None
+        earlier = ((book.with_audit and read_audit(state)) or read_mark(state)) if MARK in state else None
         if earlier and earlier.status in SILENT and not tag.startswith("salt_|-"):
             earlier = earlier._replace(status="failed")  # Only a step can lack a return.
         if ret.salt_passed and not result.salt_verdict.passed and earlier is None:

@@ -8,7 +8,7 @@ from saltext.reconcile.judge.commands import ran_to_its_end
 from saltext.reconcile.judge.context import RunContext, turns_on
 from saltext.reconcile.judge.functions import OK
 from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, marked, unmarked
-from saltext.reconcile.judge.module_run import ModuleCall, judge_module_run
+from saltext.reconcile.judge.module_run import ModuleCall, judge_module_run, slot_failure
 from saltext.reconcile.judge.states import SEPARATOR, read_module_run, read_state
 from saltext.reconcile.model.returns import MASKED, Return, read_arguments
 from saltext.reconcile.policy.result import Result
@@ -27,6 +27,12 @@ class Finished(NamedTuple):
     last_code: int = 0
     # What a `module.run` state called, in the syntax that allows several functions.
     calls: Sequence[ModuleCall] = ()
+    # In the old syntax, the source file that provides the one function.
+    provider: str | None = None
+    # The calls that filled its slots.
+    slots: Sequence[ModuleCall] = ()
+    # Whether it is a `parallel` state whose `check_cmd` has run and failed.
+    check_failed: bool = False
 
 
 def tag_of(low: Mapping[str, Any]) -> str:
@@ -36,7 +42,7 @@ def tag_of(low: Mapping[str, Any]) -> str:
 def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: RunContext) -> dict[str, Any]:
     """The state's result, rewritten if a rule applies. `job` says which minion and job it belongs to."""
     low = state.low
-    if "check_cmd" in low:  # Salt runs check_cmd after this, and takes its answer.
+    if "check_cmd" in low and not state.check_failed:  # Salt runs check_cmd after this, and takes its answer.
         return state.result
     context = Result(job.minion, as_text(job.fun), read_arguments(job.args).texts(), None, OK)
     declared = repr({key: value for key, value in low.items() if not key.startswith("__") and value is not None})
@@ -50,13 +56,17 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: Ru
         result = _with_code_of_stateful(result, state.last_code)
     by_calls = None
     if low.get("state") == "module":
-        by_calls = judge_module_run(result, low, state.calls, state.last_code, book, run_context, job.daemonless)
+        by_calls = judge_module_run(result, low, state.calls, state.last_code, state.provider, book, run_context, job)
     verdict, changes = by_calls or (
         book.decide(read_module_run(result, job, book, run_context, may_have), run_context.today).verdict,
         None,
     )
     if verdict.policy is None and low.get("no_log") and _fails_once_masked(result, book, run_context):
         return marked(state.result, verdict._replace(reason="It was judged on the minion, before no_log masked it."))
+    if verdict.passed and (fault := _fault_around(result, state, job, book, run_context)):
+        decision = book.decide(fault, run_context.today)
+        if decision.rule and not decision.verdict.passed:
+            verdict, changes = decision.verdict, None
     if verdict.policy is None or (low.get("no_log") and verdict.policy.startswith("builtin:") and verdict.passed):
         return state.result
     if low.get("no_log") and verdict.policy.startswith("builtin:"):
@@ -71,6 +81,20 @@ def _fails_once_masked(result: Result, book: Rulebook, run_context: RunContext) 
     value = {**result.value, "name": MASKED, "comment": MASKED, "changes": changes}
     rule = book.decide(replace(result, value=value, texts=(MASKED,), whole_stderr=False), run_context.today).rule
     return rule is not None and rule.unconfirmed
+
+
+def _fault_around(
+    result: Result, state: Finished, job: Return, book: Rulebook, run_context: RunContext
+) -> Result | None:
+    """`result` with a failure of what ran before or after the state's function: a slot, or `check_cmd`.
+
+    The state's own exit code is taken out, so that a preset or a policy for that code does not forgive this.
+    """
+    if state.check_failed:
+        return replace(result, known_fault="failed-check", detail=None, command=None, retcode=None)
+    if detail := slot_failure(state.slots, job, book, run_context):
+        return replace(result, known_fault="failed-slot", detail=detail, command=None, retcode=None)
+    return None
 
 
 def _with_code_of_stateful(result: Result, code: int) -> Result:

@@ -6,6 +6,7 @@ from itertools import repeat
 from typing import Any
 
 from saltext.reconcile.judge import salt_errors
+from saltext.reconcile.judge.by_contract import contract_of, with_contract
 from saltext.reconcile.judge.commands import (
     command_line,
     never_ended,
@@ -253,6 +254,10 @@ def _inner_failure(inner: Return, book: Rulebook, run_context: RunContext, may_h
     if inner.fun in STATE_RUNS and isinstance(value, list) and value:
         return salt_errors.read_state_errors(value).reason
     # The return has none of the call's arguments. With these, an empty list of files is no failure.
-    filters = [f"{name}=" for name in ("include_pat", "exclude_pat") if value == [] and may_have(name)]
-    verdict = book.shipped_decision(read_function(inner, read_arguments(filters)), run_context.today).verdict
+    filters = [f"{name}=*" for name in ("include_pat", "exclude_pat") if value == [] and may_have(name)]
+    arguments = read_arguments(filters)
+    result = read_function(inner, arguments)
+    if contract := contract_of(inner):
+        result = with_contract(contract, result, inner, arguments, book, all_arguments=False)
+    verdict = book.shipped_decision(result, run_context.today).verdict
     return None if verdict.passed else verdict.reason

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from saltext.reconcile.judge.by_contract import BY_LOOKUP
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import Judgement, judge, was_cut_short
 from saltext.reconcile.model.returns import Return, read_arguments
@@ -51,7 +52,7 @@ def judge_member(step: DeclaredStep, ret: Return, book: Rulebook, run_context: R
         fallback = book.shipped_decision(result, run_context.today)
         if ret.relayed and book.active:
             fallback = Decision(ret.relayed)
-        elif ret.value is False and step.state == "salt.function" and fallback.rule is None and fallback.verdict.passed:
+        elif ret.value is False and step.state == "salt.function" and _only_answered(fallback.verdict):
             fallback = Decision(Verdict("failed", reason=f"{ret.fun} returned False."))
         policies = book.fitting_policies(result, fallback.verdict.status, run_context.today)
     else:
@@ -63,6 +64,11 @@ def judge_member(step: DeclaredStep, ret: Return, book: Rulebook, run_context: R
     rescues = tuple((rule.when["rescued_by"], rule.verdict(result)) for rule in decision.rescues)
     statuses = judgement.statuses() if decision.verdict == judgement.verdict else {decision.verdict.status}
     return Member(decision.verdict, rescues, frozenset(statuses), judgement.dry_run)
+
+
+def _only_answered(verdict: Verdict) -> bool:
+    """Whether a function simply worked. Salt's step still fails if its answer is False, and authors rely on that."""
+    return verdict.passed and verdict.policy in (None, BY_LOOKUP)
 
 
 def _step_policies(run: Result, book: Rulebook, run_context: RunContext) -> list[Rule]:

@@ -14,6 +14,7 @@ from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import first_said, rewrite
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RETURNED, JobRecord, VerdictRecord
+from saltext.reconcile.master import inner_failures
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.policy.result import Result
@@ -52,6 +53,7 @@ class MasterJudge:
         self.config, self.policies = config, policies
         self._mentions = functools.partial(sls_files.mentions, config.opts)
         self._sources = functools.partial(sls_files.sources, config.opts)
+        self._inner_failure = functools.partial(inner_failures.find, config)
 
     @staticmethod
     @functools.cache
@@ -59,7 +61,8 @@ class MasterJudge:
         return MasterJudge(config, policy_store(config))
 
     def run_context(self, at: float | None = None) -> RunContext:
-        return RunContext(utc_date(at), self._mentions, bool(self.config.opts.get("failhard")), self._sources)
+        failhard = bool(self.config.opts.get("failhard"))
+        return RunContext(utc_date(at), self._mentions, failhard, self._sources, self._inner_failure)
 
     def rulebooks(self, minion: str | None) -> tuple[Rulebook, Rulebook | None]:
         """The rules that take effect for this minion, and the rules to audit if there are any."""

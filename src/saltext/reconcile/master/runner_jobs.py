@@ -10,12 +10,12 @@ from saltext.reconcile.judge.runners import as_runner_return, is_bare_orchestrat
 from saltext.reconcile.judge.states import find_states
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import Record
-from saltext.reconcile.master import judging
+from saltext.reconcile.master import inner_failures, judging
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.document import write_document
-from saltext.reconcile.model.returns import Return, read_arguments
+from saltext.reconcile.model.returns import Observed, Return, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.packing import pack
 from saltext.reconcile.text import brief
@@ -35,26 +35,26 @@ def _job(config: MasterConfig, data: dict[str, Any], **info: Any) -> Record:
     )
 
 
-def finish(config: MasterConfig, data: dict[str, Any], set_retcode: bool) -> None:
-    """Correct `data`, which Salt is about to cache, fire and exit by, and record it.
+def finish(config: MasterConfig, data: dict[str, Any], observed: Observed) -> str | None:
+    """Correct and record `data`, which Salt is about to cache and fire, and from which it takes the exit code.
 
-    `set_retcode` says that the runner left a retcode in its context.
+    Returns why the runner failed, for a relay that will drop its retcode. An orchestration's return shows that itself.
     """
     sent = Return(
         config.id, data["fun"], data.get("fun_args", ()), data.get("return"), data.get("retcode"), data.get("success")
     )
-    ret = as_runner_return(sent)
+    ret = replace(as_runner_return(sent), observed=observed)
     if ret.fun.startswith("runner.state.") and find_states(ret.value):
         _finish_orchestration(config, data, ret, is_bare_orchestration(sent))
-        return
+        return None
     if (
         ret.fun == "runner.jobs.exit_success"
         and config.enforcing
         and config.options.cli
         and _mend_exit_success(config, data, ret)
     ):
-        return
-    if set_retcode and ret.success is None:
+        return None
+    if observed.retcodes.get(None) and ret.success is None:
         ret = replace(ret, success=False)
     outcome = MasterJudge.of(config).judge_return(data["jid"], ret, own_pillar=False)
     Recorder.of(config).record(_job(config, data), outcome.record)
@@ -67,13 +67,18 @@ def finish(config: MasterConfig, data: dict[str, Any], set_retcode: bool) -> Non
             data["retcode"] = new.retcode
     elif config.enforcing and ret.fun.startswith("runner.state.") and not ret.salt_passed:
         data.update(success=False, retcode=ret.code or 1)
+    verdict = outcome.judgement.verdict
+    failure = None if verdict.passed else verdict.reason
+    if config.opts.get("__cli") != "salt-run":
+        inner_failures.note_runner(config, ret.fun, data.get("return"), failure)
+    return failure
 
 
 def _finish_orchestration(config: MasterConfig, data: dict[str, Any], ret: Return, bare: bool) -> None:
     def put(value: dict[str, Any]) -> None:
         data["return"] = value["data"] if bare else value
 
-    # First of all, so that no fault below leaves our notes in Salt's output.
+    # This comes first, so that the steps' details stay out of Salt's output even if judging raises.
     put(plain := without_details(ret.value))
     book, trial = MasterJudge.of(config).rulebooks(None)
     run_context = MasterJudge.of(config).run_context()
@@ -100,9 +105,9 @@ def _finish_orchestration(config: MasterConfig, data: dict[str, Any], ret: Retur
 
 
 def _mend_exit_success(config: MasterConfig, data: dict[str, Any], ret: Return) -> bool:
-    """Stock `jobs.exit_success` tells whether each return is true, which a failed state run's is.
+    """Stock `jobs.exit_success` only tests whether each return is true, so it says True for a failed state run.
 
-    Returns whether there was anything to mend.
+    Returns whether anything had to be corrected.
     """
     from saltext.reconcile.master.lookup import find_job
 

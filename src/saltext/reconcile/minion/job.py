@@ -1,4 +1,4 @@
-"""One job on a minion that has our side on, and the rules that it is judged by."""
+"""One job on a minion that has the minion side on, and the rules that it is judged by."""
 
 import contextlib
 import functools
@@ -8,13 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import salt.version
+
 from saltext.reconcile import sls_files
 from saltext.reconcile.judge.context import RunContext, utc_date
+from saltext.reconcile.judge.marks import MARK, read_mark, with_audit
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.judge.running_states import Finished, judge_finished, tag_of
 from saltext.reconcile.judge.states import States
-from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.returns import Observed, Return
 from saltext.reconcile.policy.rulebook import NO_RULES, Policies, Rulebook
 from saltext.reconcile.policy.store import MASTER, PolicyStore
 from saltext.reconcile.processes import is_alive
@@ -35,7 +38,10 @@ class MinionJob:
             functools.partial(sls_files.mentions, opts),
             bool(opts.get("failhard")),
             functools.partial(sls_files.sources, opts),
+            lambda relay, inner: self.runner_failures.get(inner.fun),
         )
+        # Why the last call of each runner that this job ran through `saltutil` failed. None if it passed.
+        self.runner_failures: dict[str, str | None] = {}
         # The states that have run so far, in case the job ends in an exception.
         self.applied: States = {}
 
@@ -56,9 +62,20 @@ class MinionJob:
             log.error("reconcile: the policies cannot be had, so Salt's own results stand: %s", brief(error))
             return NO_RULES
 
+    def applies_or_audits(self, builtin: str) -> bool:
+        return (self._book.trial or self._book).has_builtin(builtin, str(self._job.fun))
+
     def judge_state(self, state: Finished) -> dict[str, Any]:
         """The state's result, rewritten if a rule applies."""
-        result = judge_finished(state, self._job, self._book, self._run_context)
+        # Unlike the master, this process knows which Salt has made the state's calls.
+        job = replace(self._job, observed=Observed(salt.version.__saltstack_version__.major))
+        result = judge_finished(state, job, self._book, self._run_context)
+        if self._book.trial and result["result"] is not False:
+            # Only this process sees the state's calls, so it tells the master what an audited built-in rule found.
+            tried = judge_finished(state, job, self._book.trial, self._run_context)
+            verdict = read_mark(tried) if MARK in tried else None
+            if verdict and not verdict.passed and (verdict.policy or "").startswith("builtin:"):
+                result = with_audit(result, verdict)
         if self._book.active and not state.dry_run and not state.low.get("no_log"):
             self.applied[tag_of(state.low)] = {
                 "__id__": state.low.get("__id__"),
@@ -78,7 +95,7 @@ def _ask_master(opts: Mapping[str, Any]) -> Any:
     import salt.channel.client
 
     with salt.channel.client.ReqChannel.factory(opts) as channel:
-        load = {"cmd": "_master_opts", "id": opts["id"], "env_only": True, "reconcile": True}
+        load = {"cmd": "_master_opts", "id": opts["id"], "env_only": True, "reconcile": True, "switches": True}
         answer = channel.send(load, tries=1, timeout=_ASK_SECONDS)
     if not isinstance(answer, dict) or "file_roots" not in answer:
         raise ValueError(f"the master answered {brief(answer)!r}")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from saltext.reconcile.model.status import Verdict
@@ -17,6 +18,20 @@ MAX_CODE = 2**64
 _MAX_DEPTH = 50
 # Policies and the gate do not see the values of these keywords. Stored keys of arguments depend on this list.
 _SECRET = re.compile(r"^(pillar|pillar_override|env|stdin|context)$|passw|secret|token|(^|_)key$", re.I)
+
+
+class Observed(NamedTuple):
+    """What the process that ran a function saw, and the function's return does not show."""
+
+    # The Salt series, and the source file that provides the function.
+    series: int | None = None
+    provider: str | None = None
+    # The retcode of each minion that a runner sent a job to. Under None, the one in the runner's own context.
+    retcodes: Mapping[str | None, int] = MappingProxyType({})
+    # The minions that gave no return for that job.
+    silent: tuple[str, ...] = ()
+    # The Git remotes that a runner could not fetch.
+    failed_fetches: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +52,7 @@ class Return:
     daemonless: bool = False
     # The verdict of a master below this one.
     relayed: Verdict | None = None
+    observed: Observed | None = None
 
     @classmethod
     def from_load(cls, load: Mapping[str, Any]) -> "Return":

@@ -1,21 +1,16 @@
 """Runs a state on a minion, and corrects its result before the next state starts."""
 
-import contextvars
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saltext.reconcile.master.faults import guarded
+from saltext.reconcile.patches import parallel_checks
 from saltext.reconcile.patches.minion import current_job
-
-if TYPE_CHECKING:
-    from saltext.reconcile.judge.module_run import ModuleCall
-
-# While a `module.run` state is between its calls: Salt's context, and the calls so far.
-_CALLS: contextvars.ContextVar[tuple[Any, list["ModuleCall"]] | None] = contextvars.ContextVar("calls", default=None)
+from saltext.reconcile.patches.minion_calls import provider_of, watching_module_run
 
 
 def run_state(engine: Any, low: Mapping[str, Any], call: Callable[[], Any]) -> Any:
-    """`call` runs the state's function. Any fault of ours leaves its result as it is."""
+    """`call` runs the state's function. If judging it raises, Salt's result stands."""
     job = current_job()
     if job is None:
         return call()
@@ -25,34 +20,18 @@ def run_state(engine: Any, low: Mapping[str, Any], call: Callable[[], Any]) -> A
     # Each command leaves its exit code here. The state run sets the job's own when it ends.
     context = engine.state_con
     before = context.pop("retcode", 0)
-    calls: list[ModuleCall] = []
-    token = _CALLS.set((context, calls) if low.get("state") == "module" else None)
+    slots = getattr(engine, "reconcile_slots", ())
     try:
-        result = call()
+        with watching_module_run(context, active=low.get("state") == "module") as calls:
+            result = call()
     finally:
-        _CALLS.reset(token)
         last_code = whole_number(context.get("retcode")) or 0
         context.setdefault("retcode", before)
     with guarded(engine.opts, "minion", f"judging the state {low.get('__id__')}"):
         if isinstance(result, dict) and "result" in result:
-            return job.judge_state(Finished(low, result, bool(engine.opts.get("test")), last_code, calls))
+            old_syntax = low.get("state") == "module" and not calls and "ret" in (result.get("changes") or ())
+            provider = provider_of(engine.functions.get(low.get("name"))) if old_syntax else None
+            check_failed = result["result"] is not False and parallel_checks.check_fails(engine, low)
+            dry_run = bool(engine.opts.get("test"))
+            return job.judge_state(Finished(low, result, dry_run, last_code, calls, provider, slots, check_failed))
     return result
-
-
-def call_function(original: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """`module.run` keeps no call's exit code, and drops each return that it takes for a failure."""
-    if (watch := _CALLS.get()) is None:
-        return original(function, *args, **kwargs)
-    from saltext.reconcile.judge.commands import whole_number
-    from saltext.reconcile.judge.module_run import ModuleCall
-
-    context, calls = watch
-    context.pop("retcode", None)
-    token = _CALLS.set(None)
-    try:
-        value = original(function, *args, **kwargs)
-    finally:
-        _CALLS.reset(token)
-    code = whole_number(context.get("retcode")) or 0
-    calls.append(ModuleCall(getattr(function, "name", ""), [*args, kwargs], value, code))
-    return value

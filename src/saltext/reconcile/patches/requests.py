@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.master import probes, syndics
+from saltext.reconcile.master import inner_failures, probes, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import policy_store
@@ -25,7 +25,7 @@ def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> o
     if func == "_syndic_return":
         with guarded(self.opts, "requests", "reading a syndic's returns"):
             syndics.mark_returns(load)
-    if func not in ("_pillar", "_master_opts", "_minion_event"):
+    if func not in ("_pillar", "_master_opts", "_minion_event", "pub_ret"):
         return original(self, func, load)
     doing = f"reading a minion's request {func}"
     if func == "_minion_event":
@@ -56,6 +56,8 @@ def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answ
         _take_pillar(config, load, answer, began)
     elif func == "_master_opts" and isinstance(answer, dict):
         _give_policies(config, load, answer)
+    elif func == "pub_ret" and isinstance(answer, dict) and answer:
+        inner_failures.note_peers(config, load["id"], load["jid"], answer)
 
 
 def _move_our_tags(load: dict[str, Any]) -> None:
@@ -88,6 +90,15 @@ def _give_policies(config: MasterConfig, load: Mapping[str, Any], answer: dict[s
             "own": None if own == master else policy_store(config).policy_set(own),
             "refused": policy_store(config).problems(load["id"]) or None,
         }
+        if not load.get("switches"):
+            _simplify_builtins(answer["reconcile"])
+
+
+def _simplify_builtins(sets: dict[str, Any]) -> None:
+    """An older minion side fails on `audit`, and on a rule that it does not know unless that rule is off."""
+    merged = {**sets["master"]["builtins"], **(sets["own"] or {}).get("builtins", {})}
+    sets["master"]["builtins"] = {name: False for name, switch in merged.items() if switch is not True}
+    sets["own"] = sets["own"] and {**sets["own"], "builtins": {}}
 
 
 def _take_event(config: MasterConfig, sender: str, tag: str, data: Any) -> None:

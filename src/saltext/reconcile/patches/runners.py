@@ -1,15 +1,19 @@
 """Corrects the return of a runner, a wheel call or a job of the master's own schedule."""
 
+import contextlib
 import contextvars
 import os
+import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
+from saltext.reconcile.patches import minion
 
 if TYPE_CHECKING:
-    from saltext.reconcile.model.returns import Return
+    from saltext.reconcile.model.returns import Observed, Return
+    from saltext.reconcile.patches.clients import Watch
 
 
 class _Running:
@@ -19,6 +23,24 @@ class _Running:
         self.opts, self.context = opts, context
         self.data: dict[str, Any] = {}
         self.finished = False
+        self.failed_fetches: list[str] = []
+        # The job that a relay such as `salt.execute` publishes.
+        self.watch: Watch | None = None
+        # What to undo when the runner ends.
+        self.cleanup = contextlib.ExitStack()
+
+    def observed(self) -> "Observed":
+        """What this process saw that the runner's return does not show."""
+        from saltext.reconcile.model.returns import Observed, Return
+
+        retcodes: dict[str | None, int] = {None: Return("", "", retcode=self.context.get("retcode")).code}
+        silent: set[str] = set()
+        if self.watch:
+            retcodes.update((name, Return.from_load(event).code) for name, event in self.watch.returns.items())
+            # Otherwise the master expects returns from minions that the target does not match.
+            if self.opts.get("minion_data_cache", True) and not self.opts.get("order_masters"):
+                silent = self.watch.targeted() - self.watch.returns.keys()
+        return Observed(retcodes=retcodes, silent=tuple(sorted(silent)), failed_fetches=tuple(self.failed_fetches))
 
 
 _CURRENT: contextvars.ContextVar[_Running | None] = contextvars.ContextVar("reconcile_runner", default=None)
@@ -38,10 +60,18 @@ def current_job(config: MasterConfig) -> "Return":
     return Return(config.id, data.get("fun", "runner.state.orchestrate"), data.get("fun_args", ()))
 
 
+def note_failed_fetch(remote: object) -> None:
+    if running := _CURRENT.get():
+        # A remote's URL may hold a password or a token.
+        running.failed_fetches.append(re.sub(r"(?<=://)[^/\s]*@", "", str(remote)))
+
+
 def low(original: Callable[..., object], self: Any, *args: Any, **kwargs: Any) -> object:
-    token = _CURRENT.set(_Running(self.opts, getattr(self, "context", {})))
+    running = _Running(self.opts, getattr(self, "context", {}))
+    token = _CURRENT.set(running)
     try:
-        return original(self, *args, **kwargs)
+        with running.cleanup:
+            return original(self, *args, **kwargs)
     finally:
         _CURRENT.reset(token)
 
@@ -70,6 +100,24 @@ def _start(running: _Running, data: dict[str, Any]) -> None:
             from saltext.reconcile.master import runner_jobs
 
             runner_jobs.start(MasterConfig.of(running.opts), data, os.getpid())
+    elif not data["fun"].startswith("runner.reconcile."):
+        with guarded(running.opts, "runners", f"reading the contract of {data['fun']}"):
+            _watch_inner_work(running, data["fun"], data.get("fun_args"))
+
+
+def _watch_inner_work(running: _Running, fun: str, args: object) -> None:
+    """Watch the job that a relay publishes, or the fetches that an update makes."""
+    from saltext.reconcile.contracts import contract_for
+    from saltext.reconcile.judge.by_contract import FETCH_RULE
+    from saltext.reconcile.judge.relays import published_function
+    from saltext.reconcile.model.returns import read_arguments
+    from saltext.reconcile.patches import clients, install, table
+
+    if published := published_function(fun, read_arguments(args)):
+        running.watch = clients.Watch(published)
+        running.cleanup.enter_context(clients.watching(running.watch))
+    elif (contract := contract_for(fun)) and contract.is_judged_by(FETCH_RULE):
+        install.install(table.GIT_FETCHES)
 
 
 def _finish(running: _Running, data: dict[str, Any]) -> None:
@@ -81,7 +129,9 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
         if not data["fun"].startswith("runner.reconcile."):
             from saltext.reconcile.master import runner_jobs
 
-            runner_jobs.finish(MasterConfig.of(running.opts), data, bool(running.context.get("retcode")))
+            failure = runner_jobs.finish(MasterConfig.of(running.opts), data, running.observed())
+            if job := minion.current_job():  # This is a minion's process, and the job is `saltutil.runner`.
+                job.runner_failures[data["fun"]] = failure
         elif isinstance(value, dict) and "retcode" in value:
             data["success"] = value["retcode"] == 0
 
@@ -99,8 +149,9 @@ def scheduled(
     args = [*data.get("args", ()), *([data["kwargs"]] if data.get("kwargs") else ())]
     token = _CURRENT.set(running)
     try:
-        _start(running, {"jid": jid, "fun": f"runner.{func}", "fun_args": args, "schedule": data.get("name")})
-        return original(self, parallel, func, data, jid)
+        with running.cleanup:
+            _start(running, {"jid": jid, "fun": f"runner.{func}", "fun_args": args, "schedule": data.get("name")})
+            return original(self, parallel, func, data, jid)
     finally:
         _CURRENT.reset(token)
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.patches import clients
+from saltext.reconcile.model.status import EXIT_NOT_FOUND
+from saltext.reconcile.patches import clients, command_exit
 
 if TYPE_CHECKING:
     from saltext.reconcile.master.ssh_jobs import SshJob
@@ -25,6 +26,14 @@ class _Host:
 
 
 _HOST: contextvars.ContextVar[_Host | None] = contextvars.ContextVar("reconcile_host", default=None)
+
+
+def run(original: Callable[..., object], ssh: Any, *args: Any, **kwargs: Any) -> object:
+    """The command only logs that its target matches no host."""
+    ret = original(ssh, *args, **kwargs)
+    if not ssh.targets and ssh.opts.get("__cli") == "salt-ssh":
+        command_exit.fail(ssh.opts, EXIT_NOT_FOUND, "No job was sent, since no host in the roster matches the target.")
+    return ret
 
 
 def run_wfunc(original: Callable[..., object], single: Any) -> object:

@@ -40,6 +40,15 @@ _BATCH = Patch("salt.cli.batch:Batch.run", "batches.run", "self", "learns whom b
 _LOAD_STATES = Patch(
     "salt.state:State._load_states", "states.load_states", "self", "reaches each state's result before requisites do"
 )
+# A runner that needs this feature installs it, since Salt imports its Git code only inside the runner.
+GIT_FETCHES = Feature(
+    "git fetches",
+    "master",
+    "salt.utils.gitfs",
+    "`fileserver.update` passes though a remote was not fetched.",
+    (Patch("salt.utils.gitfs:GitProvider.fetch", "gitfs.fetch", "self", "tells a runner that a fetch failed"),),
+    needs="runners",
+)
 
 FEATURES = (
     Feature(
@@ -59,7 +68,8 @@ FEATURES = (
                 "salt.master:AESFuncs.run_func",
                 "requests.run_func",
                 "self func load",
-                "reads minions' pillars and events, and serves policies to the minion side",
+                "reads minions' pillars and events and the returns that `publish` collects, "
+                "and serves policies to the minion side",
             ),
         ),
     ),
@@ -167,6 +177,7 @@ FEATURES = (
         ),
         since=(3008, 0),
     ),
+    GIT_FETCHES,
     Feature(
         "gate",
         "master",
@@ -217,10 +228,39 @@ FEATURES = (
                 "salt.cli.salt:SaltCMD._run_batch",
                 "salt_command.run_batch",
                 "self",
-                "exits 1 if a minion failed or did not return under `-b` or `--static`",
+                "exits 1 if a minion failed or did not return under `-b` or `--static`, and 2 if none matched",
             ),
             _BATCH,
+            Patch(
+                "salt.client:LocalClient.cmd_async",
+                "salt_command.cmd_async",
+                "self tgt fun arg tgt_type ret jid kwarg **kwargs",
+                "exits 2 if `--async` sent no job",
+            ),
+            Patch(
+                "salt.cli.salt:SaltCMD._print_returns_summary",
+                "salt_command.print_summary",
+                "self ret",
+                "exits 1 if a minion failed or did not return under `--progress`",
+            ),
         ),
+    ),
+    Feature(
+        "salt-key",
+        "command",
+        "salt.cli.key",
+        "`salt-key` exits 0 for a key that does not exist.",
+        (
+            Patch("salt.key:KeyCLI._filter_ret", "salt_key.filter_ret", "self cmd ret", "sees which names have no key"),
+            Patch("salt.key:KeyCLI.run", "salt_key.run", "self", "exits 2 for those, and 1 if it was refused"),
+        ),
+    ),
+    Feature(
+        "salt-ssh target",
+        "command",
+        "salt.cli.ssh",
+        "salt-ssh exits 0 for a target that matches nothing.",
+        (Patch("salt.client.ssh:SSH.run", "ssh.run", "self jid", "exits 2 if no host matched"),),
     ),
     Feature(
         "salt-cp",
@@ -241,7 +281,14 @@ FEATURES = (
         "command",
         "salt.cli.run",
         "`salt-run` exits 0 for a runner that never started.",
-        (Patch("salt.runner:Runner.run", "salt_run.run", "self full_return", "exits 1 if the runner never started"),),
+        (
+            Patch(
+                "salt.runner:Runner.run",
+                "salt_run.run",
+                "self full_return",
+                "exits 1 if the runner never started, and with its retcode under `-a`",
+            ),
+        ),
         # Before this release `run` gives only the runner's value, which does not show whether the runner started.
         since=(3006, 3),
     ),
@@ -261,7 +308,7 @@ FEATURES = (
             _LOAD_STATES,
             Patch(
                 "salt.utils.functools:call_function",
-                "minion_states.call_function",
+                "minion_calls.call_function",
                 "salt_function *args **kwargs",
                 "sees each call of a `module.run` state, with its exit code",
             ),
@@ -281,6 +328,43 @@ FEATURES = (
                 older={"3006.0 to 3006.9, 3007.0 and 3007.1": "self ret ret_cmd timeout sync"},
             ),
         ),
+    ),
+    Feature(
+        "slots",
+        "minion",
+        "salt.minion",
+        "A state passes though one of its slots failed.",
+        (
+            Patch(
+                "salt.state:State.format_slots",
+                "minion_calls.format_slots",
+                "self cdata",
+                "sees the call in each slot, with its exit code",
+            ),
+        ),
+        needs="minion side",
+    ),
+    Feature(
+        "parallel checks",
+        "minion",
+        "salt.minion",
+        "Salt ignores the `check_cmd` of a `parallel` state.",
+        (
+            Patch(
+                "salt.state:State.call_parallel",
+                "parallel_checks.call_parallel",
+                "self cdata low inject_globals",
+                "moves `check_cmd` into the state's process",
+            ),
+            Patch(
+                "salt.state:State._run_check_cmd",
+                "parallel_checks.run_check_cmd",
+                "self low",
+                "leaves out Salt's early run of it",
+                older={"3006 and 3007": "self low_data"},
+            ),
+        ),
+        needs="minion side",
     ),
     Feature(
         "salt-call",

@@ -1,5 +1,6 @@
 # On by default. Each corrects Salt only where it contradicts itself or hides an error.
 # A `known_fault` is a fault of Salt's that the code in judge/ recognises in a return.
+# A rule without a `reason` takes the one in the function's contract.
 
 missing-script:
   about: "`cmd.script` could not fetch or start its script, and the job passed."
@@ -37,31 +38,7 @@ negative-retcode:
 file-transfer:
   about: A `cp` function returned False, nothing or an error message in place of a path.
   rules:
-    - match:
-        fun: [cp.get_file, cp.get_template, cp.cache_file, cp.cache_local_file]
-      when: {query: "@ == `false` || @ == ''"}
-      outcome: failed
-      reason: The file was not transferred.
-    - match: {fun: [cp.get_url, cp.get_file_str, cp.push, cp.push_dir]}
-      when: {query: '@ == `false`'}
-      outcome: failed
-      reason: The file was not transferred.
-    - match: {fun: [cp.cache_files, cp.cache_dir, cp.cache_master, cp.get_dir]}
-      when: {query: "type(@) == 'array' && (contains(@, `false`) || contains(@, ''))"}
-      outcome: failed
-      reason: At least one file was not transferred.
-    - match: {fun: [cp.get_dir, cp.cache_dir], not_args: ['include_pat=*', 'exclude_pat=*', '*[*]*', 'E@*']}
-      when: {query: '@ == `[]`'}
-      outcome: failed
-      reason: The folder was not found, or holds no files.
-    - match: {fun: cp.recv}
-      when: {query: "type(@) == 'string' || contains(values(@), `false`)"}
-      outcome: failed
-      reason: The minion could not write the file.
-    - match: {fun: cp.recv_chunked}
-      when: {query: "type(@) == 'string'"}
-      outcome: failed
-      reason: The minion could not write the file.
+    - {when: {known_fault: file-transfer}, outcome: failed}
   examples:
     - {fun: cp.get_file, return: '', expect: failed}
     - {fun: cp.get_file, return: /tmp/f, expect: ok}
@@ -82,75 +59,11 @@ file-transfer:
 error-value:
   about: A function of `cmd`, `file`, `saltutil` or `state` reported an error as its return value.
   rules:
-    - match: {fun: [file.chown, file.chgrp]}
-      when: {output: '\A(User does not exist|Group does not exist|File not found)$'}
-      outcome: failed
-      reason: The owner was not changed, because the user, the group or the file does not exist.
-    - match: {fun: file.set_mode}
-      when: {output: '\AInvalid Mode '}
-      outcome: failed
-      reason: The mode was not set.
-    - match: {fun: file.get_sum}
-      when: {output: '\AFile not found\z'}
-      outcome: failed
-      reason: The file was not found.
-    - match: {fun: file.find}
-      when: {query: "type(@) == 'string' && starts_with(@, 'error: ')"}
-      outcome: failed
-      reason: The search options are not valid.
-    - match: {fun: file.makedirs}
-      when: {output: '\AThe path .* already exists and is not a directory\z'}
-      outcome: failed
-      reason: A file stands where the folder should be.
-    - match: {fun: file.get_managed}
-      when: {query: "type([2]) == 'string' && [2] != ''"}
-      outcome: failed
-      reason: The source could not be fetched or rendered.
-    - match: {fun: [file.check_managed, file.check_managed_changes]}
-      when: {query: "[0] == `false` && type([1]) == 'string'"}
-      outcome: failed
-      reason: The source could not be fetched or rendered.
-    - match:
-        fun: [file.chattr, file.sed, file.set_selinux_context, saltutil.clear_cache, saltutil.clear_job_cache,
-              saltutil.revoke_auth]
-      when: {query: '@ == `false`'}
-      outcome: failed
-      reason: The function returned False, which it does only when it fails.
-    - match: {fun: file.rmdir, not_args: ['recurse=*', 'older_than=*', 'True']}
-      when: {query: '@ == `false`'}
-      outcome: failed
-      reason: The folder was not removed. It may not be empty.
-    - match: {fun: state.pkg}
-      when: {status: ok, query: '@ == `{}`'}
-      outcome: failed
-      reason: The package of states is missing, or does not have that checksum.
-    - match: {fun: [cmd.tty, cmd.shell_info]}
-      when: {query: Error || error}
-      outcome: failed
-      reason: The function returned an error message.
-    - match: {fun: saltutil.find_cached_job}
-      when: {query: "type(@) == 'string' && starts_with(@, 'Local jobs cache directory')"}
-      outcome: failed
-      reason: The minion has no job cache.
-    - match: {fun: saltutil.update}
-      when: {query: "_error && _error != 'No updates available'"}
-      outcome: failed
-      reason: The function returned an error message.
+    - {when: {known_fault: error-value}, outcome: failed}
+    - {when: {known_fault: error-value-crash}, outcome: crashed}
     - when: {known_fault: not-signalled}
       outcome: failed
       reason: The minion could not signal its daemon, so nothing was refreshed.
-    - match: {fun: saltutil.runner}
-      when: {output: '\AException occurred in runner \S+: Traceback '}
-      outcome: crashed
-      reason: The runner raised an exception. What it did before that is not known.
-    - match: {fun: saltutil.runner}
-      when: {output: '\A\s*Passed invalid arguments: (?s:.*)^Usage:'}
-      outcome: failed
-      reason: The runner was given wrong arguments.
-    - match: {fun: saltutil.runner}
-      when: {query: "outputter == 'highstate' && retcode && retcode != `0`"}
-      outcome: failed
-      reason: The orchestration failed.
     - when: {known_fault: disabled}
       outcome: failed
       reason: The highstate is disabled on this minion, so no state ran. state.enable turns it on again.
@@ -189,18 +102,85 @@ error-value:
 pillar-errors:
   about: The pillar did not render, and a `pillar` function passed with `_errors` in its return.
   rules:
-    - match: {fun: [pillar.items, pillar.data, pillar.raw, pillar.obfuscate, pillar.ext, runner.pillar.show_pillar]}
-      when: {query: _errors}
-      outcome: failed
-      reason: The pillar did not render. The master's log has the details.
-    - match: {fun: pillar.ls}
-      when: {query: "type(@) == 'array' && contains(@, '_errors')"}
-      outcome: failed
-      reason: The pillar did not render. The master's log has the details.
+    - {when: {known_fault: pillar-errors}, outcome: failed}
   examples:
     - {fun: pillar.items, return: {_errors: [Rendering SLS 'site' failed.]}, expect: failed}
     - {fun: pillar.items, return: {errors: [data]}, expect: ok}
     - {fun: pillar.ls, return: [colour, _errors], expect: failed}
+
+contract:
+  about: Any other of Salt's functions returned what its [contract](contracts.md) calls a failure, and the job passed.
+  rules:
+    - {when: {known_fault: contract}, outcome: failed}
+    - {when: {known_fault: contract-crash}, outcome: crashed}
+  examples:
+    - {fun: http.query, return: {error: Connection refused}, expect: failed}
+    - {fun: http.query, return: {body: '{"error": 1}'}, expect: ok}
+    - {fun: ssh.set_auth_key, return: Invalid public key, expect: failed}
+    - {fun: ssh.set_auth_key, return: no change, expect: ok}
+    - {fun: wheel.key.accept, args: [nosuch], return: {}, expect: failed}
+    - {fun: wheel.key.accept, args: ['web*'], return: {}, expect: ok}
+
+lookup-retcode:
+  about: >-
+    A function worked, and the job failed with the exit code of a command that was only a lookup,
+    or because the data that it returned has a false `result` or `success`.
+  rules:
+    - when: {known_fault: lookup-retcode}
+      outcome: ok
+      reason: The function worked, as its return shows. The retcode is not its result.
+    - when: {known_fault: lookup-retcode, retcode: [1641, 3010]}
+      outcome: changed
+      reboot: true
+      reason: The installer worked, and its exit code asks for a reboot.
+  examples:
+    - {fun: git.config_get, retcode: 1, return: null, expect: ok}
+    - {fun: git.config_get, retcode: 128, return: null, expect: failed}
+    - {fun: git.config_get, retcode: 1, return: 'ERROR: cwd is required', expect: failed}
+    - {fun: cp.get_template, retcode: 1, return: /etc/motd, expect: ok}
+    - {fun: cp.get_template, retcode: 1, return: '', expect: failed}
+    - {fun: pillar.get, retcode: 1, return: {success: false}, expect: ok}
+    - {fun: pillar.items, retcode: 1, return: {success: false, _errors: [No top file]}, expect: failed}
+    - {fun: pkg.install, retcode: 3010, return: {7zip: {old: '', new: '24'}}, expect: changed, reboot: true}
+
+relay:
+  about: A function that runs another, such as `salt.execute` or `publish.publish`, passed though the other failed.
+  rules:
+    - {when: {known_fault: relay}, outcome: failed, reason: The call that it passed on failed.}
+    - {when: {known_fault: relay-crash}, outcome: crashed, reason: The call that it passed on raised an exception.}
+  examples:
+    - {fun: runner.salt.cmd, args: [cp.get_file, 'salt://gone', /tmp/f], return: '', expect: failed}
+    - {fun: runner.salt.cmd, args: [saltutil.cmd, web1, cmd.run], return: {web1: {ret: '', retcode: 3}}, expect: failed}
+    - {fun: runner.salt.execute, args: [web1, file.file_exists], return: {web1: false}, expect: ok}
+    - {fun: publish.publish, args: [web2, test.ping], return: {web2: 'Minion did not return. [Not connected]'}, expect: failed}
+    - {fun: publish.publish, args: [web2, file.read], return: {web2: 'ERROR: disk full'}, expect: ok}
+    - {fun: publish.publish, args: [web2, a.b], return: {web2: 'The minion function caused an exception: x'}, expect: crashed}
+    - {fun: saltutil.runner, args: [deploy.go], return: false, expect: failed}
+
+failed-fetch:
+  about: "`fileserver.update` or `winrepo.update_git_repos` could not fetch a Git remote, and only logged that."
+  rules:
+    - {when: {known_fault: failed-fetch}, outcome: failed, reason: At least one Git remote was not fetched.}
+  examples: []
+
+slot:
+  about: A state passed though the function in one of its slots failed. It needs the minion side.
+  rules:
+    - {when: {known_fault: failed-slot}, outcome: failed, reason: The state ran with the return of a slot that failed.}
+  examples: []
+
+parallel-check:
+  about: A `parallel` state passed though its `check_cmd` failed. It needs the minion side.
+  rules:
+    - {when: {known_fault: failed-check}, outcome: failed, reason: The state's check_cmd failed.}
+  examples: []
+
+command-exit:
+  about: >-
+    `salt-key`, salt-ssh, `salt -b` or `salt --async` matched nothing, or `salt --progress` or `salt-run -a` failed,
+    and the [command](minion-side.md#stock-commands) exited 0.
+  rules: []  # There is no return to judge. patches/command_exit.py sets the exit code.
+  examples: []
 
 module-run:
   about: A `module.run` state passed around a function that failed.

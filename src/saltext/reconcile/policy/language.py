@@ -2,19 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NoReturn
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NoReturn, cast
 
+from saltext.reconcile.contract_files import function_names, module_files
 from saltext.reconcile.model.status import PASSING, SILENT, STATUSES
 from saltext.reconcile.policy import fields as f
 from saltext.reconcile.policy.fields import Field, InvalidError, invalid, shown
 from saltext.reconcile.policy.shipped import builtin_names, preset_names
-from saltext.reconcile.text import as_text, brief, nearest
+from saltext.reconcile.text import as_flag, as_text, brief, nearest
 
 MAX_POLICIES = 20_000
 
 # A validated `reconcile` pillar: plain JSON data, with presets, builtins, policies and budgets all present.
 PolicySet = dict[str, Any]
+# A value in `builtins`.
+Switch = bool | Literal["audit"]
 
 _RESULT_STATUS = f.choice(*(status for status in STATUSES if status not in SILENT))
 
@@ -141,25 +144,56 @@ def _named(item: Field) -> Field:
     return Field(read, {"type": ["object", "null"], "propertyNames": names, "additionalProperties": item.schema})
 
 
-def _switches(kind: str, known: Callable[[], tuple[str, ...]], listed: bool) -> Field:
-    """Names turned on or off. Where they may be `listed`, a list or one name turns them on."""
+def _read_presets(value: object) -> dict[str, bool]:
+    """A mapping of names to true or false. A list, or one name, turns those on."""
 
     def unknown(name: object) -> NoReturn:
-        raise invalid(f"there is no such {kind}. {nearest(name, known())}")
+        raise invalid(f"there is no such preset. {nearest(name, preset_names())}")
 
-    def read(value: object) -> dict[str, bool]:
-        if listed and isinstance(value, str):
-            value = value.replace(",", " ").split()
-        if value is None or (listed and isinstance(value, (list, tuple))):
-            value = {brief(name): True for name in value or ()}
-        if not isinstance(value, Mapping):
-            raise invalid(f"expected a mapping such as {{{known()[0]}: false}}, got {shown(value)}.")
-        names = {brief(name).lower(): flag for name, flag in value.items()}
-        return f.read_each(
-            [(name, f.FLAG.read, names[name]) if name in known() else (name, unknown, name) for name in sorted(names)]
-        )
+    if isinstance(value, str):
+        value = value.replace(",", " ").split()
+    if isinstance(value, (list, tuple)):
+        value = {brief(name): True for name in value}
+    names = _by_name(value, preset_names()[0])
+    return f.read_each(
+        [(name, f.FLAG.read, names[name]) if name in preset_names() else (name, unknown, name) for name in names]
+    )
 
-    return Field(read, {})
+
+def _read_builtins(value: object) -> dict[str, Switch]:
+    """Each key names a rule, a function or a module. A module is stored as `MODULE.*`."""
+
+    def switch(value: object) -> Switch:
+        flag = "audit" if isinstance(value, str) and value.lower() == "audit" else as_flag(value)
+        if flag is None:
+            raise invalid(f"expected true, false or audit, got {shown(value)}.")
+        return cast(Switch, flag)
+
+    def unknown(name: str) -> NoReturn:
+        module, _, function = name.rpartition(".")
+        if module in module_files():
+            known = sorted(function_names(module_files()[module]))
+            raise invalid(f"no function of this name has a contract. {nearest(function, known)}")
+        if module:
+            raise invalid(f"no module of this name has contracts. {nearest(module, module_files())}")
+        raise invalid(f"there is no such built-in rule. {nearest(name, builtin_names())}")
+
+    def is_known(name: str) -> bool:
+        if name in builtin_names() or name.removesuffix(".*") in module_files():
+            return True
+        module, _, function = name.rpartition(".")
+        return module in module_files() and function in function_names(module_files()[module])
+
+    names = _by_name(value, builtin_names()[0])
+    read = f.read_each([(name, switch, names[name]) if is_known(name) else (name, unknown, name) for name in names])
+    return {f"{name}.*" if name in module_files() else name: each for name, each in read.items()}
+
+
+def _by_name(value: object, example: str) -> dict[str, object]:
+    if value is not None and not isinstance(value, Mapping):
+        raise invalid(f"expected a mapping such as {{{example}: false}}, got {shown(value)}.")
+    names = {brief(name).lower(): each for name, each in (value or {}).items()}
+    return {name: names[name] for name in sorted(names)}
 
 
 def _filled(key: str) -> dict[str, Any]:
@@ -175,8 +209,10 @@ _WHEN_PASSING = {
     },
 }
 PILLAR = {
-    "presets": _switches("preset", preset_names, True).about("Presets to turn on: a list, or a mapping to true."),
-    "builtins": _switches("built-in rule", builtin_names, False).about("Built-in rules to turn off: `NAME: false`."),
+    "presets": Field(_read_presets, {}).about("Presets to turn on: a list, or a mapping to true."),
+    "builtins": Field(_read_builtins, {}).about(
+        "Built-in rules, modules or functions to turn off or to audit: `NAME: false` or `NAME: audit`."
+    ),
     "policies": _named(f.table(POLICY, check_policy, type="object", required=["outcome"], **_WHEN_PASSING)).about(
         "Policies by name."
     ),
@@ -214,7 +250,12 @@ def json_schema() -> dict[str, Any]:
     preset = {"enum": list(preset_names())}
     properties = {key: dict(field.schema) for key, field in PILLAR.items()}
     properties["presets"]["anyOf"] = [preset, {"type": "array", "items": preset}, flags(preset_names())]
-    properties["builtins"].update(flags(builtin_names()))
+    modules = "|".join(sorted(module_files())).replace(".", r"\.")
+    properties["builtins"].update(
+        type=["object", "null"],
+        propertyNames={"anyOf": [{"enum": [*builtin_names()]}, {"pattern": rf"^({modules})(\.(\*|\w+))?$"}]},
+        additionalProperties={"anyOf": [f.FLAG.schema, f.choice("audit").schema]},
+    )
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "The reconcile pillar",

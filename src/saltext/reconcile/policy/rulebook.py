@@ -9,7 +9,7 @@ from saltext.reconcile.policy import fields as f
 from saltext.reconcile.policy import language, shipped
 from saltext.reconcile.policy.evidence import NEVER_RETURNED
 from saltext.reconcile.policy.index import Index
-from saltext.reconcile.policy.language import PolicySet
+from saltext.reconcile.policy.language import PolicySet, Switch
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rules import Origin, Rule
 
@@ -101,12 +101,13 @@ class Rulebook:
         """With no `master` set there are no rules at all, and Salt's word stands."""
         self.revision = revision
         self.active = master is not None
-        self._master, self._own, self._with_audit = master, own, with_audit
+        self._master, self._own, self.with_audit = master, own, with_audit
         self._replaced: frozenset[str] = frozenset()
         self.budgets: Mapping[str, Any] = {}
         self.policy_layers: list[Layer] = []
         self.shipped_layers: list[Layer] = []
-        self._builtins: Mapping[str, bool] = {}
+        self._builtins: Mapping[str, Switch] = {}
+        self._has_exceptions = False
         if master is None:
             return
         own = own or EMPTY
@@ -126,7 +127,10 @@ class Rulebook:
         presets = {**master.spec["presets"], **own["presets"]}
         builtins = {**dict.fromkeys(shipped.builtin_names(), True), **master.spec["builtins"], **own["builtins"]}
         self._builtins = builtins
-        shipped_switches: dict[Origin, Mapping[str, bool]] = {"preset": presets, "builtin": builtins}
+        # The layer has every built-in rule that is not off. Audits and switches for a function are tested later.
+        self._has_exceptions = any(switch == "audit" or "." in name for name, switch in builtins.items())
+        by_rule = {name: builtins[name] for name in shipped.builtin_names()}
+        shipped_switches: dict[Origin, Mapping[str, Switch]] = {"preset": presets, "builtin": by_rule}
         self.shipped_layers = [
             _shipped_layer(origin, names)
             for origin, switches in shipped_switches.items()
@@ -134,23 +138,36 @@ class Rulebook:
         ]
 
     def _counts(self, mode: str | None) -> bool:
-        return self._with_audit or mode != "audit"
+        return self.with_audit or mode != "audit"
 
     def _forces_failure(self, policy: Mapping[str, Any]) -> bool:
         return policy["outcome"] == "failed" and self._counts(policy.get("mode"))
 
     @functools.cached_property
     def trial(self) -> "Rulebook | None":
-        """This book with its audited policies and budgets in force, or None if it has none."""
-        if self._master is None or self._with_audit:
+        """This book with its audited policies, budgets and built-in rules in force, or None if it has none."""
+        if self._master is None or self.with_audit:
             return None
         budgets = self._master.spec["budgets"]
-        if len(budgets) == len(self.budgets) and not any(layer.audits for layer in self.policy_layers):
+        audits = any(layer.audits for layer in self.policy_layers) or "audit" in self._builtins.values()
+        if len(budgets) == len(self.budgets) and not audits:
             return None
         return Rulebook(self._master, self._own, revision=self.revision, with_audit=True)
 
-    def has_builtin(self, name: str) -> bool:
-        return self._builtins.get(name, False)
+    def builtin_switch(self, name: str, fun: str = "") -> tuple[str, Switch]:
+        """The key of `builtins` that governs a rule for a function's returns, and its value.
+
+        A rule that is off is off for all functions. Otherwise a function outranks its module, and that the rule.
+        """
+        if self._has_exceptions and self._builtins[name]:
+            for key in (fun, fun.rpartition(".")[0] + ".*"):
+                if "." in key and key in self._builtins:
+                    return key, self._builtins[key]
+        return name, self._builtins.get(name, False)
+
+    def has_builtin(self, name: str, fun: str = "") -> bool:
+        _, switch = self.builtin_switch(name, fun)
+        return switch is True or (switch == "audit" and self.with_audit)
 
     def in_force(self, rule: Rule) -> bool:
         return self._counts(rule.mode) and not (rule.origin == "master" and rule.name in self._replaced)
@@ -159,7 +176,10 @@ class Rulebook:
         """What `result` gets without policies: from a preset, else a built-in rule, else Salt."""
         status = result.salt_verdict.status
         for layer in self.shipped_layers:
-            if (rules := layer.index.candidates(result)) and (fitting := _fitting(rules, result, status, today)):
+            rules = layer.index.candidates(result)
+            if rules and self._has_exceptions and rules[0].origin == "builtin":
+                rules = [rule for rule in rules if self.has_builtin(rule.name.removeprefix("builtin:"), result.fun)]
+            if rules and (fitting := _fitting(rules, result, status, today)):
                 rule = min(fitting, key=lambda rule: rule.precedence)
                 return Decision(rule.verdict(result), rule)
         return Decision(result.salt_verdict)

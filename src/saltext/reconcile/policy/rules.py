@@ -94,7 +94,7 @@ class Rule:
     def verdict(self, result: Result) -> Verdict:
         reason = self.reason or f"The policy {self.name} calls this a failure."
         if self.origin == "builtin" and result.detail:
-            reason = f"{reason} {result.detail}"
+            reason = f"{self.reason} {result.detail}" if self.reason else result.detail
         changed = self.outcome == "changed" or (result.salt_verdict.changed and self.outcome not in ("ok", "drift"))
         return Verdict(self.outcome, self.name, reason, changed or self.changed, self.reboot)
 

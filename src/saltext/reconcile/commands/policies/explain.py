@@ -17,6 +17,7 @@ from saltext.reconcile.commands.policies.stored_returns import (
     step_cases,
     step_minions,
 )
+from saltext.reconcile.contracts import contract_for
 from saltext.reconcile.judge.budgets import allow, relevant
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.ledger.records import RecordedJob
@@ -175,6 +176,10 @@ def _remarks(finding: Finding, near: int) -> Iterator[str]:
         yield "It was judged as it ran, before the master saw it."
     if result.command and result.retcode is None and not finding.verdict.passed:
         yield f"It has no exit code: {why_no_exit_code(result)}."
+    # A state has no contract, and that of a command only names the rules that judge it.
+    contract = None if result.id or result.command else contract_for(result.fun)
+    if contract:
+        yield f"Contract: {contract.describe()}"
     if near > MAX_NEAR_MISSES:
         yield f"{near - MAX_NEAR_MISSES} more rules came less close."
 

@@ -139,9 +139,12 @@ def _shipped(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRule
         kind, _, short = name.partition(":")
         if keys:
             yield CloseRule(rule, [_describe(key, rule, result, status, today) for key in keys])
-        elif name not in on:
-            fix = f"Add {short} to presets." if kind == "preset" else f"Remove {short} from builtins."
-            yield CloseRule(rule, [Miss("off", f"It would fit, and is not turned on. {fix}")])
+        elif kind == "preset" and name not in on:
+            yield CloseRule(rule, [Miss("off", f"It would fit, and is not turned on. Add {short} to presets.")])
+        elif kind == "builtin" and not book.has_builtin(short, result.fun):
+            key, switch = book.builtin_switch(short, result.fun)
+            why = "is only audited" if switch == "audit" else "is not turned on"
+            yield CloseRule(rule, [Miss("off", f"It would fit, and {why}. Remove {key} from builtins.")])
         elif name != finding.decision.verdict.policy and (winner := finding.decision.verdict.policy):
             text = f"It fits, but {winner} outranks it: policies come first, then presets, then built-in rules."
             yield CloseRule(rule, [Miss("outranked", text, actual=winner)])

@@ -1,2 +1,2 @@
 defaults:
-  get: {kind: question, tried: true}
+  get: {kind: question, data: true, tried: true}

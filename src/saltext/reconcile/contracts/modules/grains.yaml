@@ -4,8 +4,12 @@ grains:
   delkey: {kind: raises, tried: true}
   delval: {kind: raises, tried: true}
   equals: {kind: question, tried: true}
+  fetch: &data {kind: question, data: true}
+  get: *data
   has_value: {kind: question, tried: true}
+  item: *data
+  items: *data
   remove: {same_as: append, tried: true}
   set: {kind: raises, tried: true}
-  setval: {fails: *file, doubt: It returns the new grains even if their file could not be written., tried: true}
+  setval: {data: true, fails: *file, doubt: It returns the new grains even if their file could not be written., tried: true}
   setvals: {same_as: setval, tried: true}

@@ -3,4 +3,4 @@ slsutil:
   file_exists: {kind: question, tried: true}
   findup: raises
   path_exists: {kind: question, tried: true}
-  renderer: {kind: question, tried: true}
+  renderer: {kind: question, data: true, tried: true}

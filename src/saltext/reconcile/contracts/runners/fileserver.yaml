@@ -8,4 +8,4 @@ fileserver:
   file_list: {kind: question, tried: true}
   lock: *errors
   symlink_list: {kind: question, tried: true}
-  update: {doubt: 'it returns True even when a remote could not be fetched, and only logs the error'}
+  update: {judged_by: failed-fetch, doubt: 'it passes over a remote that is locked, and backends other than gitfs only log their errors'}

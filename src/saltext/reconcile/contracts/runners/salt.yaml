@@ -4,4 +4,3 @@ salt:
     args: [tgt, fun, arg, timeout, tgt_type, ret, jid, kwarg]
     relay: {fun: fun, arg: arg, kwarg: kwarg, minions: true}
     fails: {equals: {}, reason: 'No minion matched the target, or the job could not be published.'}
-    doubt: "it drops each minion's retcode, and has False for a minion that did not return"

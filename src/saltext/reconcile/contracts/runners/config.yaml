@@ -1,0 +1,2 @@
+config:
+  get: {kind: question, data: true}

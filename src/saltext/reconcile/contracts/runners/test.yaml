@@ -1,0 +1,3 @@
+test:
+  arg: &echo {kind: question, data: true}
+  raw_arg: *echo

@@ -1,0 +1,124 @@
+"""Judges a relay, such as `salt.execute` or `publish.publish`, by the returns that it passes on."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from saltext.reconcile.contracts import Contract, Relayed, contract_for
+from saltext.reconcile.judge import salt_errors
+from saltext.reconcile.judge.commands import whole_number
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.functions import COMMANDS, OK, salt_error, with_missed_failure
+from saltext.reconcile.judge.runners import as_runner_return
+from saltext.reconcile.judge.states import STATE_RUNS, find_states, orchestration_data
+from saltext.reconcile.model.returns import Arguments, Return
+from saltext.reconcile.model.status import Verdict, together
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rulebook import Rulebook
+from saltext.reconcile.text import as_flag, brief, listing
+
+RULE = "relay"
+_NO_RETURN = Verdict("failed", reason="The minion did not return.")
+_STATE_FAILURE = 2
+
+# Gives the verdict that a return would get as a job.
+JudgeInner = Callable[[Return], Verdict]
+
+
+def published_function(fun: str, arguments: Arguments) -> str | None:
+    """The function that a relay sends to minions, itself or through other relays."""
+    while (contract := contract_for(fun)) and contract.relay and (inner := contract.inner_call(*arguments)):
+        if contract.relay.minions:
+            return inner.fun
+        fun, arguments = inner.fun, Arguments(inner.positional, inner.keywords)
+    return None
+
+
+def relays_one_state_run(fun: str, arguments: Arguments) -> bool:
+    """Whether the return is that of a state run which the relay made in its own process."""
+    contract = contract_for(fun)
+    inner = contract.inner_call(*arguments) if contract and _shares_retcode(contract) else None
+    return inner is not None and inner.fun in STATE_RUNS
+
+
+def read_relay(
+    contract: Contract,
+    result: Result,
+    ret: Return,
+    arguments: Arguments,
+    book: Rulebook,
+    run_context: RunContext,
+    judge: JudgeInner,
+) -> tuple[Result, Verdict | None]:
+    """`result` with any failure that the relay dropped, and the inner verdict if that forgives the relay's retcode."""
+    if not ret.salt_passed:
+        if not _shares_retcode(contract) or not book.has_builtin(RULE, ret.fun) or salt_error(ret):
+            return result, None
+        verdict = together(each for _, each in _verdicts(ret, arguments, contract, run_context, judge))
+        return result, verdict if verdict.passed and verdict.policy else None
+    if result.known_fault:
+        return result, None
+    failed = [each for each in _verdicts(ret, arguments, contract, run_context, judge) if not each[1].passed]
+    if not failed:
+        return result, None
+    worst = together(verdict for _, verdict in failed)
+    inner = next(inner for inner, verdict in failed if verdict.reason == worst.reason)
+    minions = [each.minion for each, _ in failed if each.minion is not None]
+    detail = f"{brief(inner.fun, 100)}{f' on {listing(minions)}' if minions else ''}: {worst.reason}"
+    if ret.fun.startswith("runner.salt.") and any(_is_failed_run(each) for each, _ in failed):
+        return with_missed_failure(result, Verdict("failed", reason=detail)), None
+    return replace(result, known_fault="relay-crash" if worst.status == "crashed" else "relay", detail=detail), None
+
+
+def _shares_retcode(contract: Contract) -> bool:
+    """Whether the relay calls an execution function itself, so that this function's retcode becomes its own."""
+    return contract.relay is not None and contract.relay.to == "module" and not contract.relay.minions
+
+
+def _verdicts(
+    ret: Return, arguments: Arguments, contract: Contract, run_context: RunContext, judge: JudgeInner
+) -> Iterator[tuple[Relayed, Verdict]]:
+    seen = ret.observed.retcodes if ret.observed else {}
+    for inner in contract.relayed(ret.value, *arguments):
+        args = [*inner.positional, {**inner.keywords, "__kwarg__": True}]
+        job = Return(inner.minion or ret.minion, inner.fun, args, inner.value)
+        code = seen.get(inner.minion, inner.retcode)
+        if _shares_retcode(contract):
+            code = (code if ret.fun.startswith("runner.") else ret.code) or _retcode_by_value(inner)
+            yield inner, judge(replace(job, retcode=code, observed=ret.observed, daemonless=ret.daemonless))
+        elif code == 0:
+            yield inner, OK  # The master has judged that minion's return, by that minion's own policies.
+        elif isinstance(inner.value, str) and inner.value.startswith("Minion did not return"):
+            yield inner, _NO_RETURN
+        else:
+            verdict = OK
+            if inner.minion is not None:
+                verdict = judge(replace(job, retcode=code or _retcode_by_value(inner)))
+            elif orchestration_data(inner.value) is inner.value or inner.value["retcode"]:
+                verdict = judge(as_runner_return(job))
+            reason = run_context.inner_failure(ret, inner) if verdict.passed and code is None else None
+            yield inner, Verdict("failed", reason=reason) if reason else verdict
+    # Some relays leave out a minion that gave no return.
+    if ret.observed and contract.relay and contract.relay.minions and (call := contract.inner_call(*arguments)):
+        for minion in ret.observed.silent:
+            if not isinstance(ret.value, dict) or ret.value.get(minion, False) is False:
+                yield Relayed(minion, *call, None, None), _NO_RETURN
+
+
+def _is_failed_run(inner: Relayed) -> bool:
+    failed_states = any(state["result"] is False for state in (find_states(inner.value) or {}).values())
+    return inner.fun in STATE_RUNS and (failed_states or isinstance(inner.value, list))
+
+
+def _retcode_by_value(inner: Relayed) -> int:
+    """The retcode that the function had as a job, as far as its value shows that."""
+    fun, value = inner.fun, inner.value
+    if _is_failed_run(inner):
+        return _STATE_FAILURE
+    if isinstance(value, str):
+        # A file or a command's output can start with ERROR too, so only the messages that name the function count.
+        named = fun in value[:200] or value.startswith("The minion function caused an exception")
+        return int(named and salt_errors.read_error(value, fun) is not None)
+    if fun in COMMANDS and not as_flag(inner.keywords.get("ignore_retcode")):
+        code = value.get("retcode") if isinstance(value, dict) and "pid" in value else value
+        return (whole_number(code) or 0) if fun.endswith(("retcode", "_all", "script", "chroot")) else 0
+    return int(isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success")))
