@@ -2,7 +2,7 @@
 
 import pytest
 
-from saltext.reconcile.model.status import Verdict, together, worst
+from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.policy.result import MAX_SCANNED
 from tests.unit.verdict_builders import TODAY, book, command, command_state, job, only, policy, run, verdict
 
@@ -160,4 +160,4 @@ def test_an_audited_policy_decides_only_in_the_trial(rules):
 def test_a_worse_status_hides_no_flag():
     whole = together([Verdict("changed", "p", "Why.", True, True), Verdict("failed", reason="Broke.")])
     assert whole == Verdict("failed", None, "Broke.", True, True)
-    assert (worst([]), worst(["warning", "busy", "drift"])) == ("ok", "busy")
+    assert (together([]).status, together(map(Verdict, ["warning", "busy", "drift"])).status) == ("ok", "busy")

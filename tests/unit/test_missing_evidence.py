@@ -97,6 +97,8 @@ def test_a_passing_policy_needs_evidence(when, ret):
         ({"query": "stderr == ''"}, command(stdout=TRIMMED)),
         ({"status": "failed"}, masked()),
         ({"retcode": 1}, text_job("", 1)),
+        ({"status": "failed"}, job("runner.site.go", "", 1)),
+        ({"retcode": 1}, replace(job("site.go", "", 1), called_by_state=True)),
         ({"retcode": 1}, text_job("sudo: unable to resolve host web1\nno rows", 1)),
         ({"retcode": 1}, text_job(1, 1, "grep -q 'a*' /etc/hosts", "cmd.retcode")),
         (UNLESS_FULL, command(output_loglevel="quiet")),

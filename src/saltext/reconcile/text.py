@@ -13,6 +13,13 @@ def as_flag(value: object) -> bool | None:
     return bool(value) if isinstance(value, int) and value in (0, 1) else None
 
 
+def is_set(argument: object) -> bool:
+    """Whether an argument of a job turns something on. salt-call sends keywords as text, so None is a word too."""
+    if isinstance(argument, str):
+        return as_flag(argument) is not False and argument.lower() not in ("", "none", "null")
+    return bool(argument)
+
+
 def as_text(value: object) -> str:
     """`value` as text that can always be encoded, whatever a minion sent."""
     if isinstance(value, bytes):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile.policy import queries
 from saltext.reconcile.policy.patterns import glob_matches, regex
-from saltext.reconcile.text import as_text
+from saltext.reconcile.text import as_text, is_set
 
 
 def _is_number(value: object) -> bool:
@@ -26,7 +26,6 @@ WORDS: dict[str, tuple[str, Callable[[object], bool]]] = {
     "nonzero": ("a number other than 0", lambda value: _is_number(value) and value != 0),
     "any": ("anything", lambda value: True),
 }
-_OFF = ("", "false", "no", "off", "none", "null", "0")
 
 
 class Call(NamedTuple):
@@ -55,7 +54,7 @@ class Call(NamedTuple):
         value = self.argument(name)
         if equals:
             return value is not None and glob_matches(pattern, as_text(value))
-        return value.lower() not in _OFF if isinstance(value, str) else bool(value)
+        return is_set(value)
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,8 @@ def _ran_under_sudo(ret: Return, arguments: Arguments, runs_command: bool) -> bo
 
     Nothing in the job says so. The return shows it by being Salt's log, or by being text where none is expected.
     """
+    if ret.called_by_state or ret.fun.startswith(("runner.", "wheel.")):
+        return False  # Only a minion's own job goes through sudo.
     if any(_SALT_CALL_STDERR.search(piece) for piece in (ret.value[:2000], ret.value[-2000:])):
         return True
     if ret.fun in _RETURN_TEXT:

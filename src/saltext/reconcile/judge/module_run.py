@@ -119,7 +119,9 @@ def _as_job(call: ModuleCall, job: Return) -> Return:
     elif call.fun not in COMMANDS and (call.value is True or said.get("retcode") == 0 or said.get("result") is True):
         code = 0  # The function says explicitly that it worked.
     seen = job.observed._replace(provider=call.provider) if job.observed else None
-    return Return(job.minion, call.fun, args, call.value, code, daemonless=job.daemonless, observed=seen)
+    return Return(
+        job.minion, call.fun, args, call.value, code, daemonless=job.daemonless, observed=seen, called_by_state=True
+    )
 
 
 def _with_evidence_of(result: Result, calls: list[_Judged]) -> Result:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.redaction import KEYWORD, REDACTED
-from saltext.reconcile.text import as_flag, as_text
+from saltext.reconcile.text import as_text, is_set
 
 # Salt puts this in place of a long text or list, in a return that is over `max_event_size`.
 TRIMMED = "VALUE_TRIMMED"
@@ -53,6 +53,8 @@ class Return:
     # The verdict of a master below this one.
     relayed: Verdict | None = None
     observed: Observed | None = None
+    # `module.run` or a slot called the function, so no executor came between it and this return.
+    called_by_state: bool = False
 
     @classmethod
     def from_load(cls, load: Mapping[str, Any]) -> "Return":
@@ -99,11 +101,7 @@ class Arguments(NamedTuple):
         )
 
     def flag(self, name: str, default: bool = False) -> bool:
-        """Say whether a keyword is set. salt-call sends keywords as text, so None arrives as a word too."""
-        value = self.keywords.get(name, default)
-        if isinstance(value, str):
-            return as_flag(value) is not False and value.lower() not in ("", "none")
-        return bool(value)
+        return is_set(self.keywords.get(name, default))
 
 
 def _argument_text(value: object) -> str:

@@ -40,11 +40,6 @@ class Verdict(NamedTuple):
         return self.status in PASSING
 
 
-def worst(statuses: Iterable[str]) -> str:
-    """Give the worst of `statuses`, or `ok` if there are none."""
-    return max(statuses, key=RANK.__getitem__, default="ok")
-
-
 def together(verdicts: Iterable[Verdict]) -> Verdict:
     """Combine verdicts into one that has the worst of their statuses, and every flag that any of them has.
 
