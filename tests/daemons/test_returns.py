@@ -164,9 +164,9 @@ def test_raw_is_exact_to_the_last_value(ruled, fake):
     ("rest", "keywords", "why"),
     [
         ("after: {test.nop: [require: [cmd: three]]}", {}, "after did not run because of it"),
-        ("", {"failhard": True}, "failhard"),
+        ("after: {test.succeed_with_changes: [onchanges: [cmd: three]]}", {"terse": True}, "after is missing"),
     ],
-    ids=["require", "failhard"],
+    ids=["require", "terse"],
 )
 def test_a_run_that_a_forgiven_state_cut_short_stays_red(ruled, rest, keywords, why):
     event = ruled.job("web1", "state.apply", ruled.write_sls("short", THREE + rest), kwarg=keywords).only

@@ -4,7 +4,18 @@ import pytest
 
 from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.policy.result import MAX_SCANNED
-from tests.unit.verdict_builders import TODAY, book, command, command_state, job, only, policy, run, verdict
+from tests.unit.verdict_builders import (
+    TODAY,
+    book,
+    command,
+    command_state,
+    job,
+    only,
+    policy,
+    run,
+    verdict,
+    with_option,
+)
 
 STATE = run(command_state(), args=["site", {"saltenv": "prod", "pillar": {"a": "hush"}, "__kwarg__": True}])
 
@@ -76,12 +87,12 @@ def test_patterns_see_through_colour_and_crlf():
         job("cmd.run", "fine", 3, ["report", "redirect_stderr=False"]),
         job("site.go", {"log": "error"}, 3),
         run(command_state(name="/opt/report >log")),
-        run(command_state(stdout=""), args=["hide_output=True"]),
+        run(command_state(stdout="")),
     ],
 )
 def test_output_that_cannot_be_seen_satisfies_no_not_output(ret):
     assert verdict(ret, only()).passed
-    assert not verdict(ret, only(when={"retcode": 3, "not_output": "error"})).passed
+    assert not verdict(ret, only(when={"retcode": 3, "not_output": "error"}), with_option("hide_output")).passed
 
 
 @pytest.mark.parametrize(

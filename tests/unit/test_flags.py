@@ -1,8 +1,7 @@
-"""Policies, job arguments and the search of an SLS share one reading of true and false."""
+"""Policies and job arguments share one reading of true and false."""
 
 import pytest
 
-from saltext.reconcile.judge.context import turns_on
 from saltext.reconcile.model.returns import read_arguments
 from saltext.reconcile.text import as_flag
 
@@ -22,9 +21,3 @@ def test_a_value_is_true_or_false_or_neither(values, flag):
 def test_a_keyword_is_set_by_any_value_but_a_false_or_empty_one():
     texts = ["", "None", "False", "off", "0", "True", "30", "0.5"]
     assert [text for text in texts if read_arguments([f"timeout={text}"]).flag("timeout")] == ["True", "30", "0.5"]
-
-
-def test_an_option_counts_as_on_unless_every_mention_turns_it_off():
-    assert not any(turns_on(f"- failhard: {value}", "failhard") for value in ("False", "no", "OFF"))
-    for value in ("True", "oFF", "'no'", "nothing", "{{ strict }}", "no\n- failhard: yes"):
-        assert turns_on(f"- failhard: {value}", "failhard"), value

@@ -38,10 +38,10 @@ class Master:
     """A master's files, and its intake, with no daemon."""
 
     def __init__(self, folder, **options):
-        opts = {**salt.config.DEFAULT_MASTER_OPTS, "id": "boss", "cachedir": str(folder)}
+        opts = {**salt.config.DEFAULT_MASTER_OPTS, "id": "boss", "cachedir": str(folder), "pki_dir": f"{folder}/pki"}
         # With the SLS to read, the master can tell that failhard was off.
         opts["file_roots"] = {"base": [str(folder)]}
-        (Path(folder) / "app.sls").write_text("")
+        (Path(folder) / "app.sls").write_text("{% for id in ids %}\n{{ id }}: cmd.run\n{% endfor %}")
         self.config = MasterConfig.read(
             {**opts, "__role": "master", "extension_modules": "", "engines": [{"reconcile": options}]}
         )
@@ -317,7 +317,13 @@ def test_one_suggestion_covers_minions_that_failed_alike_at_other_times(master):
         Return("web1", "cp.get_file", ["salt://a", "/a"], "", 0),
         Return("web1", "pkg.install", ["vim"], "ERROR: Problem encountered installing package(s)", 1, False, "nested"),
         Return("web1", "site.probe", [], {"result": False}, 1, False),
-        Return("web1", "state.apply", [], {"pkg_|-vim_|-vim_|-installed": {"result": False, "comment": "No vim"}}, 2),
+        Return(
+            "web1",
+            "state.single",
+            ["pkg.installed", "vim"],
+            {"pkg_|-vim_|-vim_|-installed": {"result": False, "comment": "No vim"}},
+            2,
+        ),
     ],
 )
 def test_a_failure_without_a_command_gets_a_suggestion_too(master, ret):

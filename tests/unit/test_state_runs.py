@@ -23,6 +23,7 @@ from tests.unit.verdict_builders import (
     run,
     state,
     verdict,
+    with_option,
 )
 
 REPORT = command_state()
@@ -30,12 +31,9 @@ BLOCKED = state("next", False, comment=f"{REQUISITE_FAILED}site.other, site.repo
 HANDLER = state("restart", comment=ONCHANGES_SKIPPED)
 PRIMARY = state("primary", False, comment="Down.")
 FALLBACK = state("fallback", changes={"new": "file"})
+UNREAD = RunContext(TODAY)
 STEP = DeclaredStep("salt.state", "rollout", "rollout", "orch")
 RESCUE = policy({"id": "primary"}, {"rescued_by": "fallback"})
-
-
-def mentioning(word):
-    return RunContext(TODAY, lambda sls, option: option == word)
 
 
 @pytest.mark.parametrize(
@@ -60,13 +58,13 @@ def test_a_run_is_the_worst_of_its_states(states, status, changed):
     ("states", "run_context", "passes"),
     [
         (command_state(retcode=1, stdout="", name="diff a b"), RUN_CONTEXT, True),
-        (command_state(retcode=1, stdout="", name="diff a b"), mentioning("timeout"), False),
-        (command_state(retcode=1, stdout="", name="diff a b"), RunContext(TODAY), False),
+        (command_state(retcode=1, stdout="", name="diff a b"), with_option("timeout"), True),
+        (command_state(retcode=1, stdout="", name="diff a b"), UNREAD, False),
         (command_state(retcode=1, stdout="diff a b : Timed out after 1 seconds", name="diff a b"), RUN_CONTEXT, False),
         (command_state(retcode=1, name="diff", function="cmd.script"), RUN_CONTEXT, False),
         (command_state(retcode=1, name="robocopy a b"), RUN_CONTEXT, True),
-        (command_state(retcode=1, name="diff.exe a b"), mentioning("powershell"), False),
-        (command_state(retcode=1, name="robocopy a b"), mentioning("powershell"), False),
+        (command_state(retcode=1, name="diff.exe a b"), with_option("shell", "powershell"), False),
+        (command_state(retcode=1, name="robocopy a b"), with_option("shell", "powershell"), False),
     ],
 )
 def test_exit_1_is_forgiven_only_where_it_is_the_tools(states, run_context, passes):
@@ -77,18 +75,12 @@ def test_exit_1_is_forgiven_only_where_it_is_the_tools(states, run_context, pass
     ("ret", "run_context", "why"),
     [
         (run(REPORT, BLOCKED), RUN_CONTEXT, "next did not run"),
-        (run(REPORT, HANDLER), RUN_CONTEXT, "the onchanges state restart was skipped"),
-        (
-            replace(run(REPORT, HANDLER), retcode=0, success=True),
-            RUN_CONTEXT,
-            "the onchanges state restart was skipped",
-        ),
+        (run(REPORT, HANDLER), UNREAD, "the onchanges state restart was skipped"),
+        (replace(run(REPORT, HANDLER), retcode=0, success=True), UNREAD, "the onchanges state restart was skipped"),
         (run(REPORT, state("deploy", None)), RUN_CONTEXT, "deploy had only a dry run"),
-        (run(REPORT, args=["failhard=True"]), RUN_CONTEXT, "failhard"),
-        (run(REPORT), RUN_CONTEXT._replace(failhard=True), "failhard"),
-        (run(REPORT), mentioning("failhard"), "failhard"),
-        (run(REPORT), RunContext(TODAY), "failhard"),
-        (run(REPORT, state("listener_web")), mentioning("failhard"), "failhard"),
+        (run(REPORT), UNREAD, "may be terse"),
+        (run(state("a"), REPORT), UNREAD, "failhard"),
+        (run(state("a"), REPORT, state("listener_web", True, {"a": 1}, function="cmd.mod_watch")), UNREAD, "failhard"),
     ],
 )
 def test_skipped_work_is_never_green(ret, run_context, why):
@@ -102,9 +94,9 @@ def test_skipped_work_is_never_green(ret, run_context, why):
 @pytest.mark.parametrize(
     ("ret", "run_context"),
     [
-        (run(HANDLER, REPORT), RUN_CONTEXT),
+        (run(HANDLER, REPORT, state("after")), UNREAD),
         (run(REPORT, args=["failhard=False"]), RUN_CONTEXT),
-        (run(REPORT, state("after")), mentioning("failhard")),
+        (run(REPORT, state("after")), with_option("failhard")),
     ],
 )
 def test_a_run_that_skipped_nothing_passes(ret, run_context):
@@ -148,7 +140,6 @@ def test_a_policy_sees_a_state_that_passed_quietly():
 def test_a_failed_state_in_a_job_that_salt_passed_needs_onfail_stop():
     ret = replace(run(PRIMARY, FALLBACK), retcode=0, success=True)
     assert verdict(ret)[:2] == ("failed", "builtin:reported-failure")
-    assert verdict(ret, run_context=mentioning("onfail_stop")).status == "warning"
 
 
 def test_a_rewritten_state_says_why_and_can_be_restored():
@@ -181,7 +172,7 @@ def test_a_forged_mark_is_given_back_with_the_rest():
     assert restore(rewrite(ret, judge(ret, only(), RUN_CONTEXT)).value) == ret.value
 
 
-@pytest.mark.parametrize(("run_context", "status"), [(RUN_CONTEXT, "failed"), (mentioning("include_pat"), "changed")])
+@pytest.mark.parametrize(("run_context", "status"), [(RUN_CONTEXT, "failed"), (with_option("include_pat"), "changed")])
 def test_no_files_under_module_run_are_a_failure_unless_they_were_filtered(run_context, status):
     assert (
         verdict(run(state("get", changes={"cp.cache_dir": []}, function="module.run")), run_context=run_context).status

@@ -1,5 +1,10 @@
 """Returns shaped as Salt sends them, and rulebooks to judge them with."""
 
+from dataclasses import replace
+
+from saltext.reconcile.declarations.outline import Place
+from saltext.reconcile.declarations.sls_file import Argument
+from saltext.reconcile.declarations.tree import plain_tree
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.model.returns import Return
@@ -7,8 +12,8 @@ from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
 
 TODAY = "2027-01-01"
-# No SLS turns any option on.
-RUN_CONTEXT = RunContext(TODAY, lambda sls, option: False)
+# The states of a return are all that is declared, and have no options or requisites.
+RUN_CONTEXT = RunContext(TODAY, plain_tree)
 TRACEBACK = (
     "Traceback (most recent call last):\n"
     '  File "/salt/minion.py", line 10, in run\n    go()\n'
@@ -17,9 +22,17 @@ TRACEBACK = (
 )
 
 
-def with_option(name):
-    """A context in which every SLS turns this option on."""
-    return RunContext(TODAY, lambda sls, option: option == name)
+def with_option(name, value="on"):
+    """A context in which every state has this option."""
+
+    def read_tree(job):
+        tree = plain_tree(job)
+        for file in tree.files:
+            option = Argument(str(name), Place("site.sls", 1), True, True, value)
+            file.states = [replace(each, arguments=(option,)) for each in file.states]
+        return tree
+
+    return RunContext(TODAY, read_tree)
 
 
 def book(own=None, **pillar):

@@ -2,28 +2,15 @@
 
 from dataclasses import replace
 
-from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.model.returns import Arguments
+from saltext.reconcile.declarations.dropped import behind_empty_run
+from saltext.reconcile.declarations.run import Run
 from saltext.reconcile.policy.result import Result
-from saltext.reconcile.text import as_text, brief
-
-_RENDERERS = frozenset({"jinja", "yaml", "yamlex", "json", "py", "pydsl", "pyobjects", "stateconf", "yaml_jinja"})
-_MAX_NAMED = 100
 
 
-def read_empty_run(result: Result, arguments: Arguments, run_context: RunContext) -> Result:
-    """Salt also returns no states for an SLS whose renderer is not available, and that is a real failure."""
-    mods = arguments.positional[0] if arguments.positional else arguments.keywords.get("mods", "")
-    names = [as_text(name).strip() for name in (mods if isinstance(mods, list) else as_text(mods).split(","))]
-    for name in names[:_MAX_NAMED]:
-        if any(map(_names_optional_renderer, run_context.sources(name))):
-            reason = (
-                f"{brief(name, 100)} rendered to no states, and its first line names a renderer that may be missing."
-            )
-            return replace(result, salt_verdict=result.salt_verdict._replace(reason=reason))
-    return replace(result, known_fault="empty-sls")
-
-
-def _names_optional_renderer(text: str) -> bool:
-    pipe = text.partition("\n")[0][2:].split("|") if text.startswith("#!") and text[2:3] != "/" else ()
-    return any(part.strip().partition(" ")[0] not in _RENDERERS for part in pipe)
+def read_empty_run(result: Result, run: Run) -> Result:
+    """Salt also returns no states where it dropped those that were written, and that is a real failure."""
+    dropped = behind_empty_run(run.tree)
+    if dropped.absent:
+        return replace(result, known_fault="empty-sls")
+    reason = f"The run had no states, and some {'were' if dropped.seen else 'may have been'} dropped: {dropped.why}."
+    return replace(result, salt_verdict=result.salt_verdict._replace(reason=reason))

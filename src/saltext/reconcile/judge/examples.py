@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from saltext.reconcile.declarations.tree import plain_tree
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.steps import DeclaredStep, judge_member
@@ -16,7 +17,7 @@ _TEXT_RETURNS = ("cmd.run", "cmd.shell", "cmd.run_stdout", "cmd.run_stderr")
 
 def try_example(example: Mapping[str, Any], book: Rulebook, today: str) -> Verdict:
     """The verdict on the return that `example` describes."""
-    run_context = RunContext(today, lambda sls, option: False)
+    run_context = RunContext(today, plain_tree)
     state = example.get("state", "cmd.run")
     state_id = example.get("id", "example")
     name = example.get("name", example.get("command", state_id))

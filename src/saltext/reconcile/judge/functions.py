@@ -113,6 +113,8 @@ def with_missed_failure(result: Result, failure: Verdict) -> Result:
 
 
 def _missed(failure: Verdict) -> KnownFault:
+    if failure.status == "busy":
+        return "reported-busy"
     return "reported-crash" if failure.status == "crashed" else "reported-failure"
 
 

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from saltext.reconcile.judge.states import States, identify, is_quiet, read_state
+from saltext.reconcile.model.evidence import ABSENT
 from saltext.reconcile.model.returns import TRIMMED
 from saltext.reconcile.policy.fingerprints import Fingerprints, reads_whole_state
 from saltext.reconcile.policy.index import Index
@@ -99,7 +100,7 @@ class _StateFilter:
         return found
 
     def _could_fit(self, job: Result, tag: str, states: States) -> tuple[Rule, ...]:
-        result = read_state(job, tag, states[tag], lambda option: False, False)
+        result = read_state(job, tag, states[tag], lambda option: ABSENT, False)
         status = result.salt_verdict.status
         rules = self._index.candidates(result)
         return tuple(self._originals[rule] for rule in rules if not rule.fits(result, status, "").absent)

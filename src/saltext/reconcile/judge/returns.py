@@ -1,13 +1,15 @@
 """Judges a whole return: a function's, a state run's or a compound command's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from saltext.reconcile.declarations.run import Option, Run
 from saltext.reconcile.judge import salt_errors
 from saltext.reconcile.judge.by_contract import contract_of, with_contract
-from saltext.reconcile.judge.context import RunContext, turns_on
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.declared import as_declared, declared_run, may_be_terse
 from saltext.reconcile.judge.empty_runs import read_empty_run
 from saltext.reconcile.judge.functions import OK, read_function, with_missed_failure
 from saltext.reconcile.judge.marks import MARK, read_audit, read_mark, read_verdict, unmarked
@@ -16,6 +18,7 @@ from saltext.reconcile.judge.relays import read_relay, relays_one_state_run
 from saltext.reconcile.judge.skipped_work import Part, hold_skipped_work, rescue
 from saltext.reconcile.judge.states import (
     STATE_RUNS,
+    HasOption,
     States,
     find_states,
     is_quiet,
@@ -24,6 +27,7 @@ from saltext.reconcile.judge.states import (
     read_state,
     run_order,
 )
+from saltext.reconcile.model.evidence import Evidence
 from saltext.reconcile.model.returns import Arguments, Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import SILENT, Verdict, together
 from saltext.reconcile.policy.result import Result
@@ -31,6 +35,7 @@ from saltext.reconcile.policy.rulebook import Decision, Rulebook
 from saltext.reconcile.text import as_text, brief
 
 _CHANGED = Verdict("changed", changed=True)
+_DROPPED = "dropped-states"
 _DISABLED = ("False", "Disabled")
 _RUNS = frozenset(f"{prefix}{fun}" for prefix in ("", "runner.") for fun in STATE_RUNS)
 
@@ -127,7 +132,7 @@ def _read_return(ret: Return, arguments: Arguments, run_context: RunContext) -> 
     if ret.fun in _RUNS:
         data = orchestration_data(value)
         if data == {} and ret.code in (1, 2):
-            return read_empty_run(result, arguments, run_context)
+            return read_empty_run(result, declared_run(ret, arguments, {}, run_context))
         if data is not value and isinstance(data, list):
             result = replace(result, retcode=None, texts=("\n".join(map(as_text, data)),))
             failure = salt_errors.read_state_errors(data)
@@ -141,10 +146,9 @@ def _judge_run(
 ) -> Judgement:
     job = Result(ret.minion, ret.fun, arguments.texts(), None, OK)
     dry_run = is_dry_run(ret.fun, arguments)
-    may_have = _option_finder(job.args, run_context)
+    run = declared_run(ret, arguments, states, run_context)
     parts: list[Part] = []
     quiet_changes = False
-    excused: bool | None = None
     watched = states.keys() if thorough or dry_run else states_for_rules(states, job, book)
     # This test rules out most states of a run, so it is kept cheap.
     notable = [
@@ -156,16 +160,14 @@ def _judge_run(
         if tag not in watched and is_quiet(tag, state) and MARK not in state:
             quiet_changes = quiet_changes or bool(state.get("changes"))
             continue
-        sls = state["__sls__"] if isinstance(state.get("__sls__"), str) else None
-        has_option = partial(may_have, sls)
+        has_option = _options_of(run, tag, state)
         result = read_state(job, tag, unmarked(state), has_option, dry_run)
         result = read_module_run(result, ret, book, run_context, has_option)
         earlier = ((book.with_audit and read_audit(state)) or read_mark(state)) if MARK in state else None
         if earlier and earlier.status in SILENT and not tag.startswith("salt_|-"):
             earlier = earlier._replace(status="failed")  # Only a step can lack a return.
         if ret.salt_passed and not result.salt_verdict.passed and earlier is None:
-            excused = _may_not_stop(job.args, states, run_context) if excused is None else excused
-            result = _passed_by_salt(result, excused)
+            result = _passed_by_salt(result, run.lets_fail(as_declared(tag, state)))
         decision = decide(result, book, run_context, earlier)
         parts.append(Part(tag, result, decision, decision.verdict, earlier if book.active else None))
 
@@ -173,12 +175,14 @@ def _judge_run(
     if any(part.decision.rescues for part in parts):
         parts = rescue(parts, states)
     if any(part.forgiven_here for part in parts):
-        parts = _hold(parts, states, may_have, run_context, dry_run)
+        parts = hold_skipped_work(parts, states, run, run_context.failhard, dry_run)
 
     # The first of the worst states gives the reason, so it names the cause and not a state that was skipped.
     verdict = together([*(part.verdict for part in parts), _CHANGED if quiet_changes else OK])
     ruled = any(part.verdict.policy is not None or part.verdict != part.result.salt_verdict for part in parts)
-    if verdict.passed and not ret.salt_passed and all(_arrived_passing(part) for part in parts):
+    if verdict.passed and (failure := _for_dropped_states(job, run, states, book, run_context)):
+        verdict, ruled = failure._replace(changed=verdict.changed), True
+    elif verdict.passed and not ret.salt_passed and all(_arrived_passing(part) for part in parts):
         reason = f"No state failed, and yet the job's retcode is {ret.code}."
         verdict = verdict._replace(status="failed", policy=None, reason=reason)
     elif not verdict.passed and not ruled and _salt_reports_success(ret):
@@ -195,32 +199,23 @@ def _salt_reports_success(ret: Return) -> bool:
     return ret.success is True or (ret.code == 0 and ret.fun.startswith("runner."))
 
 
-def _option_finder(args: tuple[str, ...], run_context: RunContext) -> Callable[[str | None, str], bool]:
-    """Tells whether an option may have been on for a state of an SLS, in a job with these arguments."""
-    in_arguments: dict[str, bool] = {}
+def _options_of(run: Run, tag: str, state: dict[str, Any]) -> HasOption:
+    def has_option(option: Option) -> Evidence:
+        return run.option(as_declared(tag, state), option)
 
-    def may_have(sls: str | None, option: str) -> bool:
-        if option not in in_arguments:
-            in_arguments[option] = any(turns_on(text, option) for text in args)
-        return in_arguments[option] or (sls is not None and run_context.mentions(sls, option) is not False)
-
-    return may_have
+    return has_option
 
 
-def _hold(
-    parts: list[Part],
-    states: States,
-    may_have: Callable[[str | None, str], bool],
-    run_context: RunContext,
-    dry_run: bool,
-) -> list[Part]:
-    return hold_skipped_work(
-        parts,
-        states,
-        lambda sls: run_context.failhard or may_have(sls, "failhard"),
-        lambda sls: run_context.mentions(sls, "watch_any"),
-        dry_run,
-    )
+def _for_dropped_states(
+    job: Result, run: Run, states: States, book: Rulebook, run_context: RunContext
+) -> Verdict | None:
+    """The verdict on a run from which Salt left out states that were written."""
+    if not book.has_builtin(_DROPPED) or not (
+        why := run_context.find_dropped(run.job, not may_be_terse(run.job, states))
+    ):
+        return None
+    result = replace(job, known_fault="dropped-states", detail=f"The cause: {why}.")
+    return book.shipped_decision(result, run_context.today).verdict
 
 
 def was_cut_short(ret: Return, judgement: Judgement, run_context: RunContext) -> bool:
@@ -228,20 +223,13 @@ def was_cut_short(ret: Return, judgement: Judgement, run_context: RunContext) ->
     states = find_states(ret.value) or {}
     forgiven = [part._replace(verdict=OK) for part in judgement.parts if part.tag and not part.verdict.passed]
     arguments = read_arguments(ret.args)
-    may_have = _option_finder(arguments.texts(), run_context)
-    held = _hold(forgiven, states, may_have, run_context, is_dry_run(ret.fun, arguments))
+    run = declared_run(ret, arguments, states, run_context)
+    held = hold_skipped_work(forgiven, states, run, run_context.failhard, is_dry_run(ret.fun, arguments))
     return not all(part.verdict.passed for part in held)
 
 
 def _arrived_passing(part: Part) -> bool:
     return (part.earlier or part.result.salt_verdict).passed
-
-
-def _may_not_stop(args: tuple[str, ...], states: States, run_context: RunContext) -> bool:
-    files = {sls for state in states.values() if isinstance(sls := state.get("__sls__"), str)}
-    return any(turns_on(text, "onfail_stop") for text in args) or any(
-        run_context.mentions(sls, "onfail_stop") for sls in files
-    )
 
 
 def _passed_by_salt(result: Result, excused: bool) -> Result:

@@ -22,7 +22,7 @@ def rewrite(ret: Return, judgement: Judgement) -> Return:
     passed = judgement.verdict.passed
     value = ret.value
     failure = 1
-    if judgement.parts[0].tag is None:
+    if judgement.parts and judgement.parts[0].tag is None:
         rule = judgement.parts[0].decision.rule
         value = value if rule is None or rule.returns is None else rule.returns
         if isinstance(value, dict) and value.get("outputter") == "highstate" and "retcode" in value:

@@ -1,11 +1,13 @@
 """Judges one state as it finishes, while the run can still act on the verdict."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from saltext.reconcile.declarations.run import Option
 from saltext.reconcile.judge.commands import ran_to_its_end
-from saltext.reconcile.judge.context import RunContext, turns_on
+from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.functions import OK
 from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, marked, unmarked
 from saltext.reconcile.judge.module_run import ModuleCall, judge_module_run, slot_failure
@@ -45,20 +47,16 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: Ru
     if "check_cmd" in low and not state.check_failed:  # Salt runs check_cmd after this, and takes its answer.
         return state.result
     context = Result(job.minion, as_text(job.fun), read_arguments(job.args).texts(), None, OK)
-    declared = repr({key: value for key, value in low.items() if not key.startswith("__") and value is not None})
-
-    def may_have(option: str) -> bool:
-        return turns_on(declared, option)
-
+    has_option = functools.partial(Option.in_chunk, low=low)
     value = {**state.result, "__sls__": low.get("__sls__"), "__id__": low.get("__id__")}
-    result = read_state(context, tag_of(low), unmarked(value), may_have, state.dry_run)
+    result = read_state(context, tag_of(low), unmarked(value), has_option, state.dry_run)
     if low.get("stateful") and not state.result.get("changes"):
         result = _with_code_of_stateful(result, state.last_code)
     by_calls = None
     if low.get("state") == "module":
         by_calls = judge_module_run(result, low, state.calls, state.last_code, state.provider, book, run_context, job)
     verdict, changes = by_calls or (
-        book.decide(read_module_run(result, job, book, run_context, may_have), run_context.today).verdict,
+        book.decide(read_module_run(result, job, book, run_context, has_option), run_context.today).verdict,
         None,
     )
     if verdict.policy is None and low.get("no_log") and _fails_once_masked(result, book, run_context):

@@ -1,11 +1,15 @@
 """Applies what is known only once a run has ended: which states were rescued, and what work a failure cut off."""
 
 import functools
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from saltext.reconcile.declarations.job import State
+from saltext.reconcile.declarations.names import shown
+from saltext.reconcile.declarations.run import Option, Run
+from saltext.reconcile.judge.declared import as_declared, may_be_terse, runs_at_the_end
 from saltext.reconcile.judge.states import (
-    ONCHANGES_SKIPPED,
     REQUISITE_FAILED,
     States,
     comment_of,
@@ -14,15 +18,23 @@ from saltext.reconcile.judge.states import (
     label,
     run_order,
 )
+from saltext.reconcile.model.evidence import Evidence
+from saltext.reconcile.model.returns import MASKED, TRIMMED
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision
-from saltext.reconcile.text import listing
+from saltext.reconcile.text import brief, listing
 
 _WAITS = ("_|-wait", "_|-wait_script", "_|-wait_call")
-# The functions that are given `watch`: cmd, module and event, and those of services, containers and mounts.
-_WATCHERS = (*_WAITS, "_|-watch", "_|-running", "_|-dead", "_|-mounted")
-_SKIPS = (REQUISITE_FAILED, ONCHANGES_SKIPPED)
+# A state that has `onfail` as well as `onchanges` says that it was skipped for the first.
+_SKIPS = ("State was not run because", MASKED, TRIMMED)
+_ONCHANGES = ("onchanges", "onchanges_any")
+_WATCH_ANY = ("watch_any",)
+# Common state modules that have no `mod_watch`, so that `watch_any` only orders them. Any other may have one.
+_NO_MOD_WATCH = tuple(
+    f"{module}_|-"
+    for module in ("archive", "cron", "file", "git", "grains", "group", "host", "pip", "pkgrepo", "sysctl", "user")
+)
 
 
 class Part(NamedTuple):
@@ -76,66 +88,142 @@ def rescue(parts: list[Part], states: States) -> list[Part]:
     return list(judged.values())
 
 
-def hold_skipped_work(
-    parts: list[Part],
-    states: States,
-    failhard: Callable[[str | None], bool],
-    watches_any: Callable[[str], bool | None],
-    dry_run: bool,
-) -> list[Part]:
+def hold_skipped_work(parts: list[Part], states: States, run: Run, failhard: bool, dry_run: bool) -> list[Part]:
     """`parts`, with each forgiven state failed again if its failure may have kept other work from running."""
-    blocked: dict[str, list[str]] = {}
-    last_handler: tuple[int, str] | None = None
-    last_untried: tuple[int, str] | None = None
-    for tag, state in states.items():
-        # When a `prereq` state fails, the state that it prepares for keeps the result of its dry run.
-        if state["result"] is None and not state.get("changes") and not dry_run:
-            last_untried = max(last_untried or (-1, ""), (run_order(state), identify(tag, state)["id"] or ""))
-        said = state.get("comment")
-        if type(said) is str and not said.startswith(_SKIPS):
-            continue
-        comment = "" if state.get("changes") else comment_of(state)
-        if comment.startswith(REQUISITE_FAILED):
-            for culprit in comment.removeprefix(REQUISITE_FAILED).partition("\n")[0].split(", "):
-                blocked.setdefault(culprit, []).append(identify(tag, state)["id"] or "")
-        elif comment.startswith(ONCHANGES_SKIPPED) and (last_handler is None or run_order(state) > last_handler[0]):
-            last_handler = run_order(state), identify(tag, state)["id"] or ""
-    victims = {culprit: listing(names) for culprit, names in blocked.items()}
-
-    def orders() -> Iterator[int]:
-        # `listen` handlers run even after failhard.
-        return (run_order(state) for tag, state in reversed(states.items()) if "_|-listener_" not in tag)
-
-    # States mostly arrive in run order, so a comparison with the final one mostly saves a pass over all of them.
-    final, last = next(orders(), -1), functools.cache(lambda: max(orders(), default=-1))
-
-    @functools.cache
-    def last_watcher() -> int:
-        """`watch_any` passes over a state that failed, and leaves no trace of the handler that it did not call."""
-        idle = [state for tag, state in states.items() if tag.endswith(_WATCHERS) and not state.get("changes")]
-        files = {sls for state in idle if isinstance(sls := state.get("__sls__"), str)}
-        watching = [sls for sls in files if watches_any(sls)]
-        return max((run_order(state) for state in idle if state.get("__sls__") in watching), default=-1)
+    aftermath = _Aftermath(states, run, failhard or run.job.arguments.flag("failhard"), dry_run)
 
     def held(part: Part) -> Part:
-        result = part.result
-        order = run_order(result.value)
-        # Salt joins the culprits with commas, so an id that holds one is known by its first piece.
-        if names := victims.get(f"{result.sls}.{result.id}".partition(", ")[0]):
-            why = f"{names} did not run because of it"
-        elif result.value.get("changes") and last_handler and last_handler[0] > order:
-            why = f"the onchanges state {last_handler[1]} was skipped after it"
-        elif result.value.get("changes") and last_watcher() > order:
-            why = "a later state may have watched it with watch_any, and done nothing"
-        elif last_untried and last_untried[0] > order:
-            why = f"{last_untried[1]} had only a dry run after it, as when a prereq fails"
-        elif not dry_run and order >= final and order >= last() and failhard(result.sls):
-            why = "it was the last state to run, and failhard may have ended the run there"
-        else:
+        if (why := next(aftermath.losses(part.tag or "", part.result), None)) is None:
             return part
         rescued = part.decision.rule is not None and "rescued_by" in part.decision.rule.when
         remedy = "A rescue never affects requisites." if rescued else "The minion side would have carried on."
-        reason = f"{label(result)} would be {part.verdict.status} by {part.verdict.policy}, but {why}. {remedy}"
+        reason = f"{label(part.result)} would be {part.verdict.status} by {part.verdict.policy}, but {why}. {remedy}"
         return part._replace(verdict=part.verdict._replace(status="failed", reason=reason))
 
     return [held(part) if part.forgiven_here else part for part in parts]
+
+
+class _Waiting:
+    """States that may have been waiting for another's changes, each with its number in the run."""
+
+    def __init__(self, run: Run, states: Sequence[tuple[State, int]], kinds: Sequence[str]) -> None:
+        self._run, self._states, self._kinds = run, states, kinds
+        self._last = max((order for _, order in states), default=-1)
+
+    @functools.cached_property
+    def _candidates(self) -> Callable[[State], Sequence[int]]:
+        return self._run.index([state for state, _ in self._states], self._kinds)
+
+    def on(self, failed: State, order: int) -> Iterator[tuple[str, Evidence]]:
+        """The id of each that came after `failed` and may have a requisite on it."""
+        for position in self._candidates(failed) if self._last > order else ():
+            state, its_order = self._states[position]
+            if its_order > order and not (link := self._run.requisite(state, self._kinds, failed)).absent:
+                yield brief(shown(state.id), 100), link
+
+
+class _Aftermath:
+    """The states of a run that did nothing, and what their declarations say about why."""
+
+    def __init__(self, states: States, run: Run, failhard: bool, dry_run: bool) -> None:
+        self._states, self._run, self._failhard, self._dry_run = states, run, failhard, dry_run
+        self._blocked: dict[str, list[str]] = {}
+        # The tags of the states that were not called.
+        self._skipped: list[str] = []
+        self._last_untried = -1, ""
+        for tag, state in states.items():
+            said = state.get("comment")
+            if state["result"] is True and type(said) is str and not said.startswith(_SKIPS):
+                continue
+            comment = "" if state.get("changes") else comment_of(state)
+            if comment.startswith(REQUISITE_FAILED):
+                for culprit in comment.removeprefix(REQUISITE_FAILED).partition("\n")[0].split(", "):
+                    self._blocked.setdefault(culprit, []).append(identify(tag, state)["id"] or "")
+            elif comment.startswith(_SKIPS):
+                self._skipped.append(tag)
+            elif state["result"] is None and not state.get("changes") and not dry_run:
+                self._last_untried = max(self._last_untried, (run_order(state), as_declared(tag, state).id))
+        self._victims = functools.cache(lambda culprit: listing(self._blocked.get(culprit, ())))
+
+    def losses(self, tag: str, result: Result) -> Iterator[str]:
+        """Each way in which the failure of this state may have cost work."""
+        failed, order = as_declared(tag, result.value), run_order(result.value)
+        # Salt joins the culprits with commas, so an id that holds one is known by its first piece.
+        if names := self._victims(f"{result.sls}.{result.id}".partition(", ")[0]):
+            yield f"{names} did not run because of it"
+        # A command or a function that works has changes, even if its failure has none.
+        if (result.value.get("changes") or failed.module in ("cmd", "module")) and not runs_at_the_end(tag):
+            for name, link in self._skipped_handlers.on(failed, order):
+                yield f"the onchanges state {name} was skipped after it{_because(link)}"
+            for name, link in self._idle_watchers.on(failed, order) if self._last_idle > order else ():
+                yield f"{name} did nothing after it, and may have been waiting for its changes{_because(link)}"
+            if self._may_be_terse:
+                yield from self._missing_handlers(failed)
+        # When a `prereq` state fails, the state that it prepares for keeps the result of its dry run.
+        if self._last_untried[0] > order:
+            yield f"{brief(self._last_untried[1], 100)} had only a dry run after it, as when a prereq fails"
+        if not self._dry_run and order >= self._last_orders[runs_at_the_end(tag)]:
+            yield from self._cut_off(failed, runs_at_the_end(tag))
+
+    def _waiting(self, tags: Sequence[str], kinds: Sequence[str]) -> _Waiting:
+        states = [(as_declared(tag, self._states[tag]), run_order(self._states[tag])) for tag in tags]
+        return _Waiting(self._run, states, kinds)
+
+    @functools.cached_property
+    def _skipped_handlers(self) -> _Waiting:
+        return self._waiting(self._skipped, _ONCHANGES)
+
+    @functools.cached_property
+    def _idle_watchers(self) -> _Waiting:
+        """`watch_any` passes over a state that failed, and leaves no trace of the handler that it did not call."""
+        return self._waiting(self._idle if self._run.may_use("watch_any") else (), _WATCH_ANY)
+
+    @functools.cached_property
+    def _missing(self) -> _Waiting:
+        states = () if self._run.tree.gap else self._run.missing
+        return _Waiting(self._run, [(state, sys.maxsize) for state in states], _ONCHANGES + _WATCH_ANY)
+
+    @functools.cached_property
+    def _idle(self) -> list[str]:
+        return [
+            tag
+            for tag, state in self._states.items()
+            if not (tag.startswith(_NO_MOD_WATCH) or state.get("changes") or state.get("__state_ran__") is False)
+            and not runs_at_the_end(tag)
+        ]
+
+    @functools.cached_property
+    def _last_idle(self) -> int:
+        return max((run_order(self._states[tag]) for tag in self._idle), default=-1)
+
+    @functools.cached_property
+    def _may_be_terse(self) -> bool:
+        return may_be_terse(self._run.job, self._states)
+
+    def _missing_handlers(self, failed: State) -> Iterator[str]:
+        for name, link in self._missing.on(failed, 0):
+            yield f"the handler {name} is missing from the return{_because(link)}"
+        if (known := self._run.blind_spot(failed)).unknown:
+            yield f"the return may be terse, and lack a handler that was skipped{_because(known)}"
+
+    @functools.cached_property
+    def _last_orders(self) -> tuple[int, int]:
+        """The number of the last state, and that of the last result, which may be a listener's."""
+        orders = {tag: run_order(state) for tag, state in self._states.items()}
+        return max((order for tag, order in orders.items() if not runs_at_the_end(tag)), default=-1), max(
+            orders.values()
+        )
+
+    def _cut_off(self, failed: State, is_listener: bool) -> Iterator[str]:
+        failhard = self._run.option(failed, Option("failhard", default=self._failhard))
+        if failhard.absent:
+            return
+        why = "it was the last state to run, and failhard may have ended the run there"
+        if is_listener or self._run.blind_spot(failed).unknown:
+            yield f"{why}{_because(failhard)}"
+        elif self._run.missing:
+            yield f"{why}, before {brief(shown(self._run.missing[0].id), 100)}{_because(failhard)}"
+
+
+def _because(evidence: Evidence) -> str:
+    return f" ({evidence.why})"

@@ -1,10 +1,12 @@
 """Reads the states of a state run into results."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
+from saltext.reconcile.declarations.run import Option
 from saltext.reconcile.judge import salt_errors
 from saltext.reconcile.judge.by_contract import contract_of, with_contract
 from saltext.reconcile.judge.commands import (
@@ -18,6 +20,7 @@ from saltext.reconcile.judge.commands import (
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.functions import COMMANDS, read_function
 from saltext.reconcile.judge.job_options import HIDE_OUTPUT
+from saltext.reconcile.model.evidence import ABSENT, Evidence
 from saltext.reconcile.model.returns import TRIMMED, Return, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
@@ -25,8 +28,8 @@ from saltext.reconcile.policy.rulebook import Rulebook
 from saltext.reconcile.text import as_text, brief, last_line
 
 States = dict[str, dict[str, Any]]
-# Whether an option may have been on for the state being read.
-MayHave = Callable[[str], bool]
+# Whether an option was on for the state being read.
+HasOption = Callable[[Option], Evidence]
 
 SEPARATOR = "_|-"
 REQUISITE_FAILED = "One or more requisite failed: "
@@ -47,6 +50,8 @@ _MODULE_STATES = ("module.run", "module.wait", "module.mod_watch")
 _REFRESH = "saltutil.refresh_pillar"
 # `module.run` calls the function before a colon, and keys its changes by the whole.
 _REFRESH_STAND_IN = f"test.true:{_REFRESH}"
+_SECONDS = re.compile(r"[1-9][0-9]{0,8}(\.[0-9]{1,9})?")
+_POWERSHELL = Option("shell", counts=lambda shell: "powershell" in shell.lower() or "pwsh" in shell.lower())
 _COMMAND_KEYS = frozenset({"pid", "retcode", "stdout", "stderr"})
 
 
@@ -119,7 +124,7 @@ def is_quiet(tag: str, state: dict[str, Any]) -> bool:
     )
 
 
-def read_state(job: Result, tag: str, state: dict[str, Any], may_have: MayHave, dry_run: bool) -> Result:
+def read_state(job: Result, tag: str, state: dict[str, Any], has_option: HasOption, dry_run: bool) -> Result:
     """One raw state's result. `job` supplies the minion, the function and the arguments."""
     state_function, state_id, name, sls = identify(tag, state).values()
     comment = comment_of(state)
@@ -136,16 +141,20 @@ def read_state(job: Result, tag: str, state: dict[str, Any], may_have: MayHave, 
         command = command_line(name)
         # `stateful` keeps little of the output, and `hide_output` none.
         hidden = len(outputs) < 2 or not _COMMAND_KEYS.issuperset(state["changes"])
-        if not hidden and not any(outputs) and may_have("hide_output"):
-            hidden, removed = True, HIDE_OUTPUT
+        if not hidden and not any(outputs):
+            hides = has_option(Option("hide_output"))
+            hidden, removed = not hides.absent, HIDE_OUTPUT if hides.seen else None
     whole_stderr = command is not None and not (hidden or command.muted)
+    # Salt gives exit code 1 to a command that it killed, and says so only in the output.
+    unexplained = code == 1 and not any(outputs) and (hidden or command is None) and not is_quiet(tag, state)
+    timeout = has_option(_timeout(state)) if unexplained else ABSENT
     is_exit_code = (
         code is not None
         and not is_quiet(tag, state)
         and _CHECKED not in comment
         and comment != TRIMMED
         and not never_ended(state["changes"], outputs[:1])
-        and not (code == 1 and not any(outputs) and may_have("timeout"))
+        and timeout.absent
         and ran_to_its_end(command, code, outputs, hidden)
     )
     known_fault: KnownFault | None = None
@@ -155,17 +164,20 @@ def read_state(job: Result, tag: str, state: dict[str, Any], may_have: MayHave, 
             known_fault = "timed-out"  # with use_vt
         # A script's name may be a mere label. PowerShell exits 1 for any code but 0.
         if ("script" in function and "://" not in command.text) or (
-            code == 1 and command.for_windows and (may_have("powershell") or may_have("pwsh"))
+            code == 1 and command.for_windows and not has_option(_POWERSHELL).absent
         ):
             command = command.of_unknown_tool()
 
     subject = "" if outcome and not dry_run else _label(state_id, state_function)
+    verdict = _salt_verdict(subject, state, comment, code if command else None, outputs, dry_run)
+    if not timeout.absent and not verdict.passed:
+        verdict = verdict._replace(reason=f"{verdict.reason} It may have timed out: {timeout.why}.")
     return Result(
         job.minion,
         job.fun,
         job.args,
         state,
-        _salt_verdict(subject, state, comment, code if command else None, outputs, dry_run),
+        verdict,
         state_function,
         state_id,
         name,
@@ -179,6 +191,18 @@ def read_state(job: Result, tag: str, state: dict[str, Any], may_have: MayHave, 
         removed=removed,
         whole_stderr=whole_stderr,
     )
+
+
+def _timeout(state: dict[str, Any], call: str | None = None) -> Option:
+    """A `timeout` that the state may have reached. One that is far longer than the state took does not count."""
+    duration = state.get("duration")
+
+    def reached(seconds: str) -> bool:
+        if not (isinstance(duration, (int, float)) and _SECONDS.fullmatch(seconds)):
+            return True
+        return not 0 < duration < float(seconds) * 1000 / 2
+
+    return Option("timeout", call, reached)
 
 
 def _salt_verdict(
@@ -210,7 +234,9 @@ def _label(state_id: str | None, function: str | None) -> str:
     return f"State {brief(state_id, 100)} ({brief(function, 100)})"
 
 
-def read_module_run(result: Result, ret: Return, book: Rulebook, run_context: RunContext, may_have: MayHave) -> Result:
+def read_module_run(
+    result: Result, ret: Return, book: Rulebook, run_context: RunContext, has_option: HasOption
+) -> Result:
     """`result` with any failure that the changes of a `module.run` state show. Other states come back as they are."""
     state = result.value
     if result.state not in _MODULE_STATES or _CHECKED in comment_of(state):
@@ -223,8 +249,9 @@ def read_module_run(result: Result, ret: Return, book: Rulebook, run_context: Ru
     for name, value in calls.items():
         fun = as_text(name).partition(":")[0]
         inner = replace(ret, fun=fun, value=value, retcode=0, success=True)
-        if cause := _inner_failure(inner, book, run_context, may_have):
-            is_exit_code = fun in ("cmd.retcode", "cmd.script_retcode") and (value != 1 or not may_have("timeout"))
+        if cause := _inner_failure(inner, as_text(name), book, run_context, has_option):
+            timeout = _timeout(state, as_text(name))
+            is_exit_code = fun in ("cmd.retcode", "cmd.script_retcode") and (value != 1 or has_option(timeout).absent)
             retcode = whole_number(value) if is_exit_code else result.retcode
             return replace(result, known_fault="inner-failure", detail=f"{fun}: {cause}", retcode=retcode)
     return replace(result, known_fault="no-daemon") if ret.daemonless and list(calls) == [_REFRESH_STAND_IN] else result
@@ -242,8 +269,15 @@ def with_refresh_stand_in(low: dict[str, Any]) -> dict[str, Any]:
     return low
 
 
-def _inner_failure(inner: Return, book: Rulebook, run_context: RunContext, may_have: MayHave) -> str | None:
+def _inner_failure(
+    inner: Return, call: str, book: Rulebook, run_context: RunContext, has_option: HasOption
+) -> str | None:
+    """Why one call failed. Salt passed it, so its word stands wherever an option may make it right."""
     value = inner.value
+
+    def may_have(name: str) -> bool:
+        return not has_option(Option(name, call)).absent
+
     if inner.fun in ("cmd.retcode", "cmd.script_retcode"):
         return f"it returned {brief(value)}." if value and not may_have("ignore_retcode") else None
     if inner.fun in COMMANDS:

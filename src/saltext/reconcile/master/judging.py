@@ -1,6 +1,9 @@
 """Judges a return by the policies that are in force on this master."""
 
+import contextlib
+import datetime
 import functools
+import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,6 +23,8 @@ from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import NO_RULES, Rulebook
 from saltext.reconcile.policy.store import PolicyStore
+
+_JID = re.compile(r"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d{6})(?:_|$)")
 
 
 class Outcome(NamedTuple):
@@ -51,8 +56,7 @@ def policy_store(config: MasterConfig) -> PolicyStore:
 class MasterJudge:
     def __init__(self, config: MasterConfig, policies: PolicyStore) -> None:
         self.config, self.policies = config, policies
-        self._mentions = functools.partial(sls_files.mentions, config.opts)
-        self._sources = functools.partial(sls_files.sources, config.opts)
+        self._library = sls_files.library(config.opts)
         self._inner_failure = functools.partial(inner_failures.find, config)
 
     @staticmethod
@@ -60,9 +64,11 @@ class MasterJudge:
     def of(config: MasterConfig) -> "MasterJudge":
         return MasterJudge(config, policy_store(config))
 
-    def run_context(self, at: float | None = None) -> RunContext:
-        failhard = bool(self.config.opts.get("failhard"))
-        return RunContext(utc_date(at), self._mentions, failhard, self._sources, self._inner_failure)
+    def run_context(self, at: float | None = None, jid: str | None = None) -> RunContext:
+        """With the `jid` of a job whose return arrived `at` that time, files that have changed since are unknown."""
+        context = RunContext.reading(self._library, bool(self.config.opts.get("failhard")), at)
+        context = context._replace(inner_failure=self._inner_failure)
+        return context if jid is None else context._replace(published=jid_time(jid), arrived=at or time.time())
 
     def rulebooks(self, minion: str | None) -> tuple[Rulebook, Rulebook | None]:
         """The rules that take effect for this minion, and the rules to audit if there are any."""
@@ -72,7 +78,7 @@ class MasterJudge:
     def judge_return(self, jid: str, ret: Return, *, own_pillar: bool = True, phase: int = RETURNED) -> Outcome:
         """Without `own_pillar`, only the master's policies apply."""
         book, trial = self.rulebooks(ret.minion if own_pillar else None)
-        run_context = self.run_context()
+        run_context = self.run_context(jid=jid)
         raw = first_said(ret)
         # In audit mode, the master takes back what a minion rewrote.
         seen = ret if book.active else raw
@@ -102,6 +108,14 @@ class MasterJudge:
             info["open_until"] = time.time() + self.config.opts.get("syndic_wait", 5)
         info |= {"master": self.config.name, "budgets": live, "audit_budgets": audited if audited != live else None}
         return entries.job_record(jid, fun, args, **info)
+
+
+def jid_time(jid: str) -> float | None:
+    """When Salt made this jid, which it writes in UTC. None for any other text."""
+    with contextlib.suppress(ValueError):
+        if found := _JID.match(jid):
+            return datetime.datetime.fromisoformat("{}-{}-{}T{}:{}:{}.{}+00:00".format(*found.groups())).timestamp()
+    return None
 
 
 def job_result(fun: Any, args: Any) -> Result:

@@ -40,7 +40,7 @@ class StepRun:
             Return(config.id, fun, args, daemonless=bool(given.get("ssh")) and self.step.state in ON_MINIONS),
             self.step.around(job_result(fun, args)),
             lambda minion: master.rulebooks(minion)[0],
-            master.run_context(),
+            master.run_context()._replace(published=self.started),
             dry_run=bool(engine.opts.get("test") or given.get("test")),
             no_log=bool(low.get("no_log")),
             has_syndics=bool(config.opts.get("order_masters")),

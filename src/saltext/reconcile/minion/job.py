@@ -11,7 +11,7 @@ from typing import Any
 import salt.version
 
 from saltext.reconcile import sls_files
-from saltext.reconcile.judge.context import RunContext, utc_date
+from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import MARK, read_mark, with_audit
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import rewrite
@@ -33,15 +33,10 @@ class MinionJob:
         own_files = opts.get("file_client") == "local" and not opts.get("use_master_when_local")
         self.masterless = bool(opts.get("local") or own_files or opts.get("master_type") == "disable")
         self._job = Return(opts["id"], fun, args, daemonless=self.masterless and not _daemon_runs(opts))
-        self._run_context = RunContext(
-            utc_date(),
-            functools.partial(sls_files.mentions, opts),
-            bool(opts.get("failhard")),
-            functools.partial(sls_files.sources, opts),
-            lambda relay, inner: self.runner_failures.get(inner.fun),
-        )
         # Why the last call of each runner that this job ran through `saltutil` failed. None if it passed.
         self.runner_failures: dict[str, str | None] = {}
+        context = RunContext.reading(sls_files.library(opts), bool(opts.get("failhard")))
+        self._run_context = context._replace(inner_failure=lambda relay, inner: self.runner_failures.get(inner.fun))
         # The states that have run so far, in case the job ends in an exception.
         self.applied: States = {}
 

@@ -203,6 +203,7 @@ reported-failure:
   rules:
     - {when: {known_fault: reported-failure}, outcome: failed, reason: Salt's retcode or success flag missed a failure.}
     - {when: {known_fault: reported-crash}, outcome: crashed, reason: Salt's retcode or success flag missed an exception.}
+    - {when: {known_fault: reported-busy}, outcome: busy, reason: Salt's retcode or success flag missed that nothing ran.}
   examples:
     - {fun: runner.deploy.go, return: {result: false}, expect: failed}
     - {fun: runner.deploy.go, return: false, expect: failed}
@@ -225,6 +226,14 @@ empty-sls:
   examples:
     - {fun: state.apply, args: [empty], retcode: 2, return: {}, expect: ok}
     - {fun: state.apply, args: [nosuch], retcode: 1, return: [No matching sls found for 'nosuch' in env 'base'], expect: failed}
+
+dropped-states:
+  about: >-
+    A run passed, though Salt left out states that were written: an SLS names a renderer that the minion lacks,
+    or an id starts with `__`.
+  rules:
+    - {when: {known_fault: dropped-states}, outcome: failed, reason: Some states never ran.}
+  examples: []  # It needs SLS files, which an example does not have.
 
 refresh-pillar:
   about: "`saltutil.refresh_pillar` returned False under salt-ssh or masterless. It returns True."

@@ -9,6 +9,7 @@ from msgspec import UNSET
 from saltext.reconcile.judge.commands import read_streams
 from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
 from saltext.reconcile.judge.states import States, find_states, identify, orchestration_data, read_state, run_order
+from saltext.reconcile.model.evidence import ABSENT
 from saltext.reconcile.model.job import Job, JudgedWithFlags, MinionResult, StateResult, Step
 from saltext.reconcile.model.status import PASSING, SILENT, Verdict
 from saltext.reconcile.policy.result import Result
@@ -257,7 +258,7 @@ def _parts(states: States, results: list[StateResult]) -> list[Outcome]:
 
 def _state(tag: str, state: dict[str, Any]) -> Outcome:
     first = unmarked(state)
-    result = read_state(_NO_JOB, tag, first, lambda _: False, False)
+    result = read_state(_NO_JOB, tag, first, lambda _: ABSENT, False)
     verdict = read_mark(state) or result.salt_verdict
     code = read_streams(_mapping(first.get("changes")))[1]
     return Outcome(

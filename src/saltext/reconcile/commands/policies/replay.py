@@ -137,15 +137,14 @@ class _Replay:
         if case.book is None:
             return case.raw
         known = [case.verdict[:2], *([case.audit[:2]] if case.audit else ())]
-        for ret in (
-            (case.raw,) if case.arrived is case.raw else (case.raw, with_what_the_minion_saw(case.raw, case.arrived))
-        ):
+        forms = [case.raw]
+        if case.arrived is not case.raw:
+            forms.append(with_what_the_minion_saw(case.raw, case.arrived))
+        # An SLS that has changed since the job will do, if it leads to the same verdict.
+        contexts = (case.run_context._replace(published=None, arrived=None), case.run_context)
+        for ret, context in ((form, each) for form in forms for each in contexts):
             for book in filter(None, (case.book, case.audit and case.book.trial, NO_RULES if case.audited else None)):
-                again = (
-                    reevaluate(ret, book, case.run_context, case.step)
-                    if case.step
-                    else judge(ret, book, case.run_context)
-                )
+                again = reevaluate(ret, book, context, case.step) if case.step else judge(ret, book, context)
                 if again.verdict[:2] in known:
                     return ret
         return "not-reproduced"

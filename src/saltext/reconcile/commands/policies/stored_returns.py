@@ -89,7 +89,7 @@ def job_cases(
         raw, audit = raws.get(minion), job.minions[minion].audit
         arrived = _as_it_arrived(raw, final[minion], early[minion]) if raw and minion in final else raw
         book = policy_store(lookup.config).book_at(row.revision) if row.revision else None
-        run_context = MasterJudge.of(lookup.config).run_context(row.at)
+        run_context = MasterJudge.of(lookup.config).run_context(row.at, row.jid)
         yield Case(recorded, row, row.verdict, audit.verdict if audit else None, raw, arrived, book, run_context)
 
 
