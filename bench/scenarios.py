@@ -15,7 +15,7 @@ from bench.rig import NoMounts, Rig, mounted
 from bench.stream import CODES, COMMAND, POLICIES, STATUSES, Sent, load_of
 from lab import wait_until
 from lab.fake import new_jid
-from saltext.reconcile.ledger.database import FORMAT
+from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.master.judging import policy_store
 
 _PAGE = 4096

@@ -243,6 +243,7 @@ def list_jobs(
     status: object = None,
     policy: object = None,
     limit: object = 50,
+    minion_status: object = None,
 ) -> Document:
     """
     List the newest jobs in the ledger.
@@ -253,6 +254,8 @@ def list_jobs(
         A name, with ``*`` and ``?`` as wildcards.
     status
         The job's status, or several.
+    minion_status
+        The status that ``minion`` itself got, or several.
     policy
         A rule that applied to any of its results: a policy's name, ``preset:NAME`` or ``builtin:NAME``.
 
@@ -270,7 +273,8 @@ def list_jobs(
         function, name, rule = (None if each is None else str(each) for each in (fun, minion, policy))
         times = arguments.read_time("since", since), arguments.read_time("until", until)
         statuses = arguments.read_statuses("status", status)
-        wanted = Filter(*times, function, name, statuses, rule, arguments.read_count("limit", limit))
+        own = arguments.read_statuses("minion_status", minion_status)
+        wanted = Filter(*times, function, name, statuses, rule, arguments.read_count("limit", limit), own)
         return listing.list_jobs(_config(), wanted)
 
     return _answer(command)
@@ -405,6 +409,25 @@ def status() -> Document:
     from saltext.reconcile.commands.admin import status as command
 
     return _answer(lambda: command.status(_config()))
+
+
+def upgrade() -> Document:
+    """
+    Finish the upgrade of a ledger that masters share, once all of them run this release. It cannot be undone.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.upgrade
+    """
+    from saltext.reconcile.commands.admin import upgrade as upgrading
+
+    def command() -> "Struct":
+        _require_trust("reconcile.upgrade")
+        return upgrading.upgrade(_config())
+
+    return _answer(command)
 
 
 def migrate(source: str | None = None) -> Document:

@@ -335,7 +335,7 @@ def test_secrets_stay_out_of_the_ledger_and_its_files_are_private(ruled):
             assert path.is_dir() or b"hush-" not in path.read_bytes(), path
         except FileNotFoundError:  # The engine is at work.
             continue
-    assert ledger_rows(ruled, "PRAGMA user_version") == [(1,)]
+    assert ledger_rows(ruled, "PRAGMA user_version") == [(2,)]
 
 
 @pytest.mark.once

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from saltext.reconcile.ledger.database import FORMAT, Filter, LedgerError
+from saltext.reconcile.ledger import retention, search
+from saltext.reconcile.ledger.database import Filter, LedgerError
+from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.records import (
@@ -24,6 +26,7 @@ from saltext.reconcile.ledger.records import (
     RecordedJob,
     Row,
     VerdictRecord,
+    deflate,
     pack_body,
     unpack_body,
 )
@@ -73,6 +76,10 @@ def contents(database):
 def read(database, jid):
     job = RecordedJob(jid)
     return job if database.read_job(job) else None
+
+
+def latest(database, minion, fun="cmd.run", key="key", since=0):
+    return [each.jid for each in search.latest(database, [minion], fun, key, since, 1e18)[minion]]
 
 
 def job_record(jid, fun="cmd.run", started=100.0, args_key="key"):
@@ -165,7 +172,7 @@ def test_each_version_of_a_job_is_claimed_once(new_place):
     claims = [(one, 3), (other, 3), (one, 3), (other, 2), (other, 4), (one, 4)]
     won = [database.claim(Done("1", "cmd.run", 1.0, f"v{version}", version)) for database, version in claims]
     assert won == [True, False, False, False, True, False]
-    assert one.list_jobs(Filter())[0].status == "v4"
+    assert search.list_jobs(one, Filter())[0].status == "v4"
 
 
 def at_once(count, work):
@@ -201,7 +208,7 @@ def test_masters_that_start_at_once_make_one_set_of_tables(postgres):
         at_once(6, start)
         with contextlib.closing(PostgresLedger(url)) as database:
             assert database.run("SELECT * FROM reconcile_format") == [(FORMAT,)]
-            assert len(database.list_jobs(Filter())) == 6
+            assert len(search.list_jobs(database, Filter())) == 6
 
 
 def test_masters_that_write_the_same_jobs_in_other_orders_do_not_deadlock(postgres):
@@ -250,16 +257,16 @@ def test_jobs_are_listed_newest_first_by_each_filter(ledger):
         apply(ledger, job_record(jid, fun, 10.0 * int(jid)), verdict(jid, minion, "offline", fun))
         if status:
             apply(ledger, verdict(jid, minion, status, fun, policy), Done(jid, fun, 10.0 * int(jid), status, 3))
-    assert [(wanted, "".join(job.jid for job in ledger.list_jobs(wanted))) for wanted, _ in LISTINGS] == LISTINGS
+    assert [
+        (wanted, "".join(job.jid for job in search.list_jobs(ledger, wanted))) for wanted, _ in LISTINGS
+    ] == LISTINGS
 
 
 def test_the_latest_job_has_the_same_arguments_and_is_no_dry_run(ledger):
     for jid, key, flags in (("1", "key", 0), ("2", "key", 0), ("3", "other", 0), ("4", "key", DRY_RUN)):
         apply(ledger, job_record(jid, started=float(jid), args_key=key), verdict(jid, "a", flags=flags))
-    assert {each.jid for each in ledger.latest("a", "cmd.run", "key", 0)} == {"1", "2"}
-    assert ledger.latest("a", "cmd.run", "key", 2.5) == []
-    assert ledger.latest("a", "test.ping", "key", 0) == []
-    assert ledger.latest("b", "cmd.run", "key", 0) == []
+    assert set(latest(ledger, "a")) == {"1", "2"}
+    assert latest(ledger, "a", since=2.5) == latest(ledger, "a", "test.ping") == latest(ledger, "b") == []
 
 
 def test_pruning_takes_whole_old_jobs_and_nothing_else(new_place):
@@ -267,7 +274,8 @@ def test_pruning_takes_whole_old_jobs_and_nothing_else(new_place):
     kept = [*one_job("3", 300.0), ProbeAnswer("b", "", "p", 9000.0, "")]
     apply(pruned, *one_job("1", 100.0), *one_job("2", 200.0), ProbeAnswer("a", "", "p", 1.0, ""), *kept)
     apply(expected, *kept)
-    assert [pruned.prune(250, 9001, rows=1) for _ in range(3)] == [1, 1, 0]
+    list(retention.prune(pruned, 250))
+    retention.prune_sightings(pruned, 9001)
     assert contents(pruned) == contents(expected)
 
 
@@ -297,7 +305,7 @@ def test_odd_text_stays_text(ledger):
         job = read(ledger, text)
         assert (job.fun, job.current(), list(job.notes)) == (text, {text: row}, [("step", text)])
         assert ledger.bodies(text) == {text: bytes(range(256))}
-        assert [job.jid for job in ledger.list_jobs(Filter(policy=text))] == [text]
+        assert [job.jid for job in search.list_jobs(ledger, Filter(policy=text))] == [text]
 
 
 def test_a_nul_does_not_lose_a_verdict(ledger):
@@ -323,7 +331,7 @@ def test_a_ledger_of_format_1_still_opens(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "old.db")) as old:
         old.executescript(Path(__file__).with_name("ledger-format-1.sql").read_text())
     with contextlib.closing(SqliteLedger(tmp_path / "old.db", write=True)) as ledger:
-        (listed,) = ledger.list_jobs(Filter(policy="lenient"))
+        (listed,) = search.list_jobs(ledger, Filter(policy="lenient"))
         job = build_job(read(ledger, listed.jid), 2e9)
         assert (listed.status, job.status, job.args, job.settled) == ("failed", "failed", ["x"], True)
         assert {minion: (each.status, each.raw_retcode) for minion, each in job.minions.items()} == {
@@ -336,7 +344,7 @@ def test_a_ledger_of_format_1_still_opens(tmp_path):
         assert ledger.outbox()[1] == one_job(listed.jid)
         with ledger.transaction():
             ledger.add(one_job("2"))
-        assert len(ledger.list_jobs(Filter())) == 2
+        assert len(search.list_jobs(ledger, Filter())) == 2
 
 
 def test_a_compressed_body_of_format_1_still_opens():
@@ -346,5 +354,5 @@ def test_a_compressed_body_of_format_1_still_opens():
 
 @pytest.mark.parametrize(("length", "compressed"), [(0, False), (1000, False), (2000, True), (2 << 20, False)])
 def test_a_body_of_any_size_comes_back(length, compressed):
-    body = pack_body("x" * length, None)
+    body = deflate(pack_body("x" * length, None))
     assert (unpack_body(body), len(body) < length) == (("x" * length, None), compressed)

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from saltext.reconcile.ledger import journal
-from saltext.reconcile.ledger.database import FORMAT
+from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.records import RETURNED, Row, VerdictRecord
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master import ledger_writer as module

@@ -176,14 +176,12 @@ def test_a_migration_goes_on_after_an_interruption_and_then_has_nothing_to_do(po
     with pytest.raises(CommandError, match=r"200 of 450 jobs are in PostgreSQL, 600 verdicts copied\. Run it again"):
         migrate(config, None)
     shared.run("ALTER TABLE reconcile_verdicts DROP CONSTRAINT stop")
-    assert migrate(config, None)["migrated"] == {"jobs": 250, "verdicts": 750}
+    assert migrate(config, None).migrated == {"jobs": 250, "verdicts": 750}
     assert capsys.readouterr().err.endswith("450 of 450 jobs are in PostgreSQL, 750 verdicts copied\n")
     assert contents(shared) == contents(closing(SqliteLedger(config.ledger_path)))
-    assert migrate(config, str(config.ledger_path)) == {
-        "migrated": {"jobs": 0, "verdicts": 0},
-        "notes": [f"450 jobs were in {without_password(url)} already."],
-        "retcode": 0,
-    }
+    again = migrate(config, str(config.ledger_path))
+    assert again.migrated == {"jobs": 0, "verdicts": 0}
+    assert (again.notes, again.retcode) == ([f"450 jobs were in {without_password(url)} already."], 0)
 
 
 def test_the_ledgers_of_two_masters_merge_and_expired_jobs_stay_behind(postgres, tmp_path, closing):
@@ -191,8 +189,8 @@ def test_the_ledgers_of_two_masters_merge_and_expired_jobs_stay_behind(postgres,
     one, two = make_config(tmp_path, url), make_config(tmp_path, url, "two")
     fill(one, job_record("1", started=now), verdict("1", "a"), job_record("old", started=1.0), ships=False)
     fill(two, job_record("1", started=now), verdict("1", "b"), ships=False)
-    assert migrate(one, None)["notes"] == ["1 jobs are older than keep_days, and were left out."]
-    assert migrate(one, str(two.ledger_path))["migrated"] == {"jobs": 1, "verdicts": 1}
+    assert migrate(one, None).notes == ["1 jobs are older than keep_days, and were left out."]
+    assert migrate(one, str(two.ledger_path)).migrated == {"jobs": 1, "verdicts": 1}
     assert [row[:2] for row in contents(closing(PostgresLedger(url)))["verdicts"]] == [("1", "a"), ("1", "b")]
 
 

@@ -1,5 +1,6 @@
 """The engine's options, read from the master's config."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ class Options(NamedTuple):
     api_users: tuple[str, ...] = ()
     # The ids of the syndics that may speak for other minions. None leaves that to any accepted key.
     syndics: tuple[str, ...] | None = None
+    # This is in bytes.
+    max_ledger_size: int | None = None
     redact: tuple[str, ...] = ()
     redact_returns: bool = False
     safe_pillar: tuple[str, ...] = ()
@@ -48,6 +51,15 @@ def _is_path(value: object) -> bool:
     return value is None or (isinstance(value, str) and value.startswith("/"))
 
 
+def _size(value: object) -> int | None:
+    """Read bytes, or a number with a unit. A small number may lack its unit, and would empty the ledger."""
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])(i?))?b?", str(value).lower())
+    if not found:
+        return None
+    size = int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " "))
+    return size if size >= 1_000_000 else None
+
+
 def _is_texts(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(each, str) and each for each in value)
 
@@ -62,6 +74,10 @@ _CHECKS: dict[str, _Check] = {
         "an absolute path or postgresql://...",
     ),
     "keep_days": _POSITIVE,
+    "max_ledger_size": (
+        lambda value: value is None or bool(_size(value)),
+        "a size of 1MB or more, such as 500MB or 20GB",
+    ),
     "keep_returns": _one_of("notable", "all", "none"),
     "refresh_seconds": _POSITIVE,
     "metrics_file": (_is_path, "an absolute path"),
@@ -110,6 +126,7 @@ def read_options(config: object) -> Options:
         if key == "redact":
             value = _usable_patterns(value, problems)
         if key in _CHECKS and _CHECKS[key][0](value):
+            value = _size(value) if key == "max_ledger_size" else value
             values[key] = tuple(value) if isinstance(value, list) else value
             continue
         if key in _CHECKS:

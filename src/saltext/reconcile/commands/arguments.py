@@ -1,5 +1,7 @@
 """Reads the arguments of runners and of the gate."""
 
+import calendar
+import contextlib
 import datetime
 import re
 import time
@@ -54,16 +56,32 @@ def read_time(name: str, value: object) -> float | None:
     """Read an age such as `12h`, or an ISO date or time, which is in UTC unless it says otherwise."""
     if value is None:
         return None
+    text = str(value).strip()
+    # Salt's command line makes a number of 20261201, and of a jid.
+    if digits := re.fullmatch(r"(20\d\d)(\d\d)(\d\d)(?:T?(\d\d)(\d\d)?(\d\d)?(\d{6})?)?", text):
+        text = "{}-{}-{}T{}:{}:{}.{:0<6}".format(*digits.groups("00"))
+    elif not re.fullmatch(r"1\d{9}", text):  # This is a Unix time, which as an age would be half a century.
+        with contextlib.suppress(CommandError):
+            return time.time() - read_seconds(name, value)
     try:
-        return time.time() - read_seconds(name, value)
-    except CommandError:
-        try:
-            moment = datetime.datetime.fromisoformat(str(value).replace("Z", "+00:00"))
-        except ValueError:
-            raise CommandError(
-                f"{name}: {brief(value, 60)!r} is not a time. Write an age such as 12h, or 2027-01-31T09:00."
-            ) from None
+        moment = datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
+    except ValueError:
+        raise CommandError(
+            f"{name}: {brief(value, 60)!r} is not a time. {_nearest_time(text)}"
+            "Write an age such as 12h, or 2027-01-31T09:00."
+        ) from None
     return (moment if moment.tzinfo else moment.replace(tzinfo=datetime.timezone.utc)).timestamp()
+
+
+def _nearest_time(text: str) -> str:
+    if age := re.fullmatch(r"-?(\d{1,6}) ?(s(?:ec)?|min|h|d|w)[a-z]*(?: ago)?", text.lower()):
+        return f"Did you mean '{age[1]}{age[2][0]}'? "
+    if date := re.match(r"((?:19|20)\d\d)[-/.](\d\d?)[-/.](\d\d?)", text):
+        year, month, day = map(int, date.groups())
+        month, day = (day, month) if month > 12 >= day else (month, day)
+        month = min(max(month, 1), 12)
+        return f"Did you mean '{datetime.date(year, month, min(max(day, 1), calendar.monthrange(year, month)[1]))}'? "
+    return "Did you mean '1d'? " if text.lower() in ("yesterday", "today") else ""
 
 
 def read_count(name: str, value: object) -> int:

@@ -17,6 +17,7 @@ from saltext.reconcile.policy import fields
 from saltext.reconcile.text import listing
 
 _POLL_SECONDS = 0.5
+_SKEW_SECONDS = 60
 
 
 class Terms(NamedTuple):
@@ -78,6 +79,11 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
     # These are read first, so that one that settles meanwhile is found below.
     unsettled = reader.list_jobs(Filter(since=terms.since, fun=fun, statuses=("running",), limit=1000))
     received = reader.latest(minions, fun, key, terms.since)
+    # A verdict from the future was stamped by a clock that has since been set back, and may be older than the others.
+    horizon = time.time() + _SKEW_SECONDS
+    if ahead := [minion for minion in minions if any(each.at > horizon for each in received[minion])]:
+        for minion, earlier in reader.latest(ahead, fun, key, terms.since, horizon).items():
+            received[minion] += earlier
     load = functools.cache(lambda jid: reader.job(jid) or RecordedJob(jid))
     rows = functools.cache(lambda jid: load(jid).current())
     for job in (load(listed.jid) for listed in unsettled):
@@ -92,9 +98,9 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
         by_return = sorted((each for each in by_start if each.phase >= RETURNED), key=lambda each: -each.at)
         counted = (
             next((each.jid for each in order if each.phase < RETURNED or minion in rows(each.jid)), None)
-            for order in (by_start, by_return)
+            for order in (by_start, by_return, [each for each in by_return if each.at <= horizon])
         )
-        verdicts = [_verdict(jid, rows(jid).get(minion), terms) for jid in counted if jid]
+        verdicts = [_verdict(jid, rows(jid).get(minion), terms) for jid in dict.fromkeys(counted) if jid]
         within = " within max_age" * bool(terms.since)
         none = Verdict("offline", reason=f"It has run no {fun} with these arguments{within}.")
         return min(verdicts, key=lambda each: each.passed, default=none)

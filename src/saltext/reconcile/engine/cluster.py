@@ -20,7 +20,7 @@ from saltext.reconcile import files
 from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.records import Done, ProbeAnswer, Record, encode, jid_of
 from saltext.reconcile.ledger.sqlite import SqliteLedger, readable
-from saltext.reconcile.master import other_masters
+from saltext.reconcile.master import other_masters, upkeep
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.recorder import Recorder
@@ -47,6 +47,8 @@ class Message(NamedTuple):
     # The peers whose gaps are filled once they have this message.
     filled: list[str]
     entries: list[bytes]
+    # `reconcile.upgrade` has been run in this cluster. Release 0.1.0 neither sends nor reads this.
+    upgrade: bool = False
 
 
 def sign(message: Message, key: bytes) -> dict[str, str]:
@@ -150,13 +152,22 @@ class ClusterSync:
             name: self._complete.get(name, 0) for name, last in self._last.items() if self._complete.get(name) != last
         }
         message = Message(
-            config.name, self._policies.revision(MASTER), self._sent, previous, missing, list(filled), entries
+            config.name,
+            self._policies.revision(MASTER),
+            self._sent,
+            previous,
+            missing,
+            list(filled),
+            entries,
+            upkeep.is_upgrade_allowed(config),
         )
         if not self._bus.fire_event(sign(message, key), TAG):
             raise ConnectionError("the master's event bus does not answer")
 
     def _take(self, message: Message, ledger: SqliteLedger) -> None:
         sender, name = message.sender, self._config.name
+        if message.upgrade:
+            upkeep.allow_upgrade(self._config)
         if message.entries:
             with ledger.transaction():
                 records = [record for record in readable(message.entries) if _is_wanted(record, ledger)]

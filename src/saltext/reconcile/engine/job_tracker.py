@@ -10,7 +10,7 @@ from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.reader import Reader
-from saltext.reconcile.ledger.records import Record, RecordedJob
+from saltext.reconcile.ledger.records import ProbeAnswer, Record, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master import other_masters, recovery
 from saltext.reconcile.master.bus import Bus
@@ -33,6 +33,10 @@ _BATCH_IDLE = 15
 _UNKNOWN_SECONDS, _FOREIGN_SECONDS = 60, 86_400
 # A job is read again no sooner than this many times as long as reading it took, which caps the engine's CPU.
 _REST = 50
+# A smaller step of the clock does no harm.
+_JUMP_SECONDS = 1
+# An answer is stamped by the master that took it, whose clock may be this far off.
+_SKEW_SECONDS = 60
 
 
 @dataclass(slots=True)
@@ -61,6 +65,9 @@ class JobTracker:
         self._ledger: SqliteLedger | None = None
         self._open: dict[str, _OpenJob] = {}
         self._next_probe = 0.0
+        self._clock_offset = time.time() - time.monotonic()
+        shared = config.options.postgres or config.opts.get("cluster_id")
+        self._skew = _SKEW_SECONDS if shared else _JUMP_SECONDS
         self._timeout = max(float(config.opts["timeout"]), 1)
         self._window = max(float(config.opts["gather_job_timeout"]), 2)
         if config.opts.get("order_masters"):
@@ -68,6 +75,7 @@ class JobTracker:
 
     def tick(self) -> bool:
         """Return True while there are jobs to follow."""
+        self._notice_clock_jump()
         try:
             if self._ledger is not None and not self._ledger.is_current():
                 raise LedgerError
@@ -82,6 +90,17 @@ class JobTracker:
                 self._ledger.close()
             self._ledger = None
         return bool(self._open) or self._ledger is None
+
+    def _notice_clock_jump(self) -> None:
+        """Every deadline is wrong after a jump, so the jobs are followed anew, as after a restart."""
+        before, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
+        if abs(self._clock_offset - before) > _JUMP_SECONDS:
+            self._open, self._next_probe, self._started = {}, 0, time.time()
+
+    def _answers(self, subject: str, since: float) -> dict[str, ProbeAnswer]:
+        """An answer from before the clock was set back would pass for one to the latest probe."""
+        answers = self._reader.probe_answers(subject, since)
+        return {minion: each for minion, each in answers.items() if each.at <= time.time() + self._skew}
 
     def _check_open_jobs(self, ledger: SqliteLedger) -> None:
         jobs = ledger.open_jobs()
@@ -157,7 +176,7 @@ class JobTracker:
     def _start_probing(self, job: RecordedJob, minion: str, sent: float) -> Probing:
         patient_until = self._started + _RECONNECT_SECONDS * (sent < self._started)
         return Probing(
-            sent + self._timeout,
+            min(sent, time.time()) + self._timeout,
             self._timeout,
             patient_until,
             seen_working=job.seen_working(minion),
@@ -168,13 +187,12 @@ class JobTracker:
         now = time.time()
         due = {jid: state for jid, state in self._open.items() if state.silent and now >= state.quiet_until}
         asked = [probing.asked for state in due.values() for probing in state.silent.values() if probing.probe]
-        # An answer is stamped by the master that took it, whose clock may be a little behind.
-        since = min(asked, default=now) - 60
-        general = self._reader.probe_answers("", since) if asked else {}
+        since = min(asked, default=now) - _SKEW_SECONDS
+        general = self._answers("", since) if asked else {}
         to_probe: dict[tuple[str | None, bool], list[tuple[str, Probing]]] = defaultdict(list)
         for jid, state in due.items():
             confirming = any(probing.asks_by_jid and probing.probe for probing in state.silent.values())
-            specific = self._reader.probe_answers(jid, since) if confirming else {}
+            specific = self._answers(jid, since) if confirming else {}
             verdicts = {}
             for minion, probing in state.silent.items():
                 answer = (specific if probing.asks_by_jid else general).get(minion)

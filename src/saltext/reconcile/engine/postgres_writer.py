@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 
 from saltext.reconcile.ledger.database import LedgerError
+from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.postgres import PostgresLedger, RefusedError
 from saltext.reconcile.ledger.records import Record, jid_of
 from saltext.reconcile.ledger.sqlite import SqliteLedger
@@ -13,6 +14,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.master.upkeep import Upkeep, allow_upgrade
 from saltext.reconcile.policy.store import MASTER
 
 _CHECK_IN_SECONDS = 2
@@ -21,7 +23,7 @@ _BEHIND_SECONDS = 3 * _CHECK_IN_SECONDS
 # How long the others wait for one that has stopped checking in while PostgreSQL is up.
 _WAIT_SECONDS = 30
 _RETRY_SECONDS = 2
-_PRUNE_SECONDS = 60
+_UPKEEP_SECONDS = 60
 
 
 class PostgresWriter:
@@ -32,7 +34,8 @@ class PostgresWriter:
         self._config, self._url = config, url
         self._local: SqliteLedger | None = None
         self._shared: PostgresLedger | None = None
-        self._next_try = self._next_check_in = self._next_prune = self._connected = 0.0
+        self._next_try = self._next_check_in = self._connected = 0.0
+        self._upkeep = Upkeep(config, _UPKEEP_SECONDS)
         self._caught_up = -float("inf")
         # A point in time, and the sizes that the journal's segments had then.
         self._mark: tuple[float, dict[str, int]] | None = None
@@ -62,15 +65,12 @@ class PostgresWriter:
     def _work(self) -> None:
         if self._shared is None:
             self._shared, self._connected = PostgresLedger(self._url), time.monotonic()
+            self._upkeep.use(self._shared)
         self._send(self._shared)
         if time.monotonic() >= self._next_check_in:
             self._check_in(self._shared)
             self._next_check_in = time.monotonic() + _CHECK_IN_SECONDS
-        if time.monotonic() >= self._next_prune:
-            # This is set first, so that a prune that keeps failing does not stop records from being sent.
-            now, self._next_prune = time.time(), time.monotonic() + _PRUNE_SECONDS
-            if self._shared.prune(now - self._config.options.keep_days * 86_400, now):
-                self._next_prune = 0
+        self._upkeep.take_turn()
 
     def _send(self, shared: PostgresLedger) -> None:
         if self._local is not None and not self._local.is_current():
@@ -107,6 +107,9 @@ class PostgresWriter:
 
     def _check_in(self, shared: PostgresLedger) -> None:
         config, now = self._config, time.monotonic()
+        if shared.read_format() == FORMAT:
+            with contextlib.suppress(OSError):  # A full disk is reported by the journal.
+                allow_upgrade(config)
         shared.check_in(config.name, self._policies.revision(MASTER), behind=now - self._caught_up > _BEHIND_SECONDS)
         masters = {}
         for name, each in shared.masters(config.options.keep_days * 86_400 + other_masters.GONE_SECONDS).items():

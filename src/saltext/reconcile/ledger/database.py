@@ -1,13 +1,15 @@
-"""The ledger's tables and queries, in SQL that SQLite and PostgreSQL both take."""
+"""Adds records to the ledger's tables and reads jobs back, in SQL that SQLite and PostgreSQL both take."""
 
-import contextlib
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from saltext.reconcile.ledger import dictionaries
+from saltext.reconcile.ledger.compact import HEAD, dictionary_of
 from saltext.reconcile.ledger.records import (
-    DRY_RUN,
     NOCACHE,
+    RETURNED,
     STAND_IN,
     Done,
     JobInfo,
@@ -18,56 +20,20 @@ from saltext.reconcile.ledger.records import (
     RecordedJob,
     Row,
     VerdictRecord,
+    deflate,
 )
+from saltext.reconcile.ledger.sql import CHUNK, Connection
+from saltext.reconcile.ledger.sql import LedgerError as LedgerError
 
-FORMAT = 1
-
-# These statements bring a ledger to each format from the one before. A released entry never changes.
-MIGRATIONS = {
-    1: [
-        """CREATE TABLE reconcile_jobs (
-            jid TEXT PRIMARY KEY, fun TEXT NOT NULL, started DOUBLE PRECISION NOT NULL,
-            args_key TEXT, info {blob}, status TEXT, version INTEGER NOT NULL DEFAULT 0)""",
-        "CREATE INDEX reconcile_jobs_started ON reconcile_jobs (started)",
-        "CREATE INDEX reconcile_jobs_fun ON reconcile_jobs (fun, started)",
-        "CREATE INDEX reconcile_jobs_status ON reconcile_jobs (status, started)",
-        """CREATE TABLE reconcile_verdicts (
-            jid TEXT NOT NULL, minion TEXT NOT NULL, phase SMALLINT NOT NULL, at DOUBLE PRECISION NOT NULL,
-            status TEXT NOT NULL, flags INTEGER NOT NULL, retcode BIGINT, raw_retcode BIGINT,
-            policy TEXT, reason TEXT, revision TEXT, extra {blob}, PRIMARY KEY (jid, minion, phase)) {clustered}""",
-        "CREATE INDEX reconcile_verdicts_minion ON reconcile_verdicts (minion, jid)",
-        "CREATE TABLE reconcile_bodies "
-        "(jid TEXT NOT NULL, minion TEXT NOT NULL, body {blob}, PRIMARY KEY (jid, minion))",
-        "CREATE TABLE reconcile_hits (policy TEXT NOT NULL, jid TEXT NOT NULL, PRIMARY KEY (policy, jid)) {clustered}",
-        "CREATE INDEX reconcile_hits_jid ON reconcile_hits (jid)",
-        """CREATE TABLE reconcile_notes (
-            jid TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL, at DOUBLE PRECISION NOT NULL, body {blob},
-            PRIMARY KEY (jid, kind, key))""",
-        """CREATE TABLE reconcile_sightings (
-            minion TEXT NOT NULL, subject TEXT NOT NULL, probe TEXT NOT NULL, at DOUBLE PRECISION NOT NULL,
-            jids TEXT NOT NULL, PRIMARY KEY (subject, minion)) {clustered}""",
-    ]
-}
-_OF_A_JOB = ("verdicts", "bodies", "hits", "notes", "jobs")
-# The gate looks this far back, to get past verdicts that do not count.
-_LATEST = 8
-_SIGHTING_SECONDS = 3600
+# A jid and a minion.
+_Key = tuple[str, str]
 _ADD_VERDICT = (
     f"INSERT INTO reconcile_verdicts VALUES ({', '.join('?' * len(Row._fields))}) ON CONFLICT (jid, minion, phase) "
     f"DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in Row._fields[3:])} "
     f"WHERE reconcile_verdicts.flags & {STAND_IN} > excluded.flags & {STAND_IN}"
 )
-# A body is stored only with its own verdict, since two hosts with one id may both return.
-_ADD_BODY = (
-    "INSERT INTO reconcile_bodies SELECT jid, minion, ? FROM reconcile_verdicts "
-    "WHERE jid = ? AND minion = ? AND phase = ? AND at = ? AND NOT EXISTS ("
-    f"SELECT 1 FROM reconcile_notes n WHERE n.jid = reconcile_verdicts.jid AND n.kind = '{NOCACHE}'"
-    ") ON CONFLICT DO NOTHING"
-)
-
-
-class LedgerError(Exception):
-    """The database cannot be used just now. The message says why and what to do, and holds no password."""
+# An answer that is stamped this far ahead was taken before the clock was set back.
+_AHEAD_SECONDS = 1
 
 
 class Filter(NamedTuple):
@@ -80,6 +46,8 @@ class Filter(NamedTuple):
     statuses: tuple[str, ...] = ()
     policy: str | None = None
     limit: int = 50
+    # The status of `minion` itself is one of these, whatever its job's is.
+    minion_statuses: tuple[str, ...] = ()
 
 
 class Listed(NamedTuple):
@@ -98,27 +66,20 @@ class Received(NamedTuple):
     phase: int
 
 
-class Database(ABC):
-    """One connection, for one thread. Every method raises LedgerError when the database fails."""
+class Database(Connection):
+    # A database in memory stores values as they come.
+    transient = False
 
-    # This forces the order of a join, where the planner has no statistics to go by.
-    _then = "JOIN"
+    @functools.cached_property
+    def dictionaries(self) -> dictionaries.Dictionaries:
+        return dictionaries.Dictionaries(self)
 
-    @abstractmethod
-    def run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        """Run one statement, which has `?` for its values, and return its rows."""
+    def expand(self, stored: Sequence[bytes | None]) -> list[bytes | None]:
+        """Restore the bodies and the `extra` of rows that were read with `run`, since they may be compact."""
+        return dictionaries.expand(self, stored)
 
-    @abstractmethod
-    def run_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None: ...
-
-    @abstractmethod
-    def transaction(self) -> contextlib.AbstractContextManager[object]: ...
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def apply(self, records: Iterable[Record]) -> None:
-        """Add records. Call it within a transaction."""
+    def apply(self, records: Iterable[Record]) -> list[VerdictRecord]:
+        """Add records, within a transaction. Returns the verdicts that are news: a return that came twice is none."""
         kinds: dict[type, list[Any]] = {JobRecord: [], VerdictRecord: [], Note: [], Done: [], ProbeAnswer: []}
         for record in records:
             kinds[type(record)].append(record)
@@ -140,17 +101,80 @@ class Database(ABC):
             "UPDATE reconcile_jobs SET status = ?, version = ? WHERE jid = ? AND version < ?",
             [(done.status, done.version, done.jid, done.version) for done in kinds[Done]],
         )
-        self.run_many(_ADD_VERDICT, [each.row for each in verdicts])
-        self.run_many(_ADD_BODY, [(each.body, *each.row[:4]) for each in verdicts if each.body is not None])
-        self._add("hits", sorted({(rule, each.row.jid) for each in verdicts for rule in each.rules}))
         self._add("notes", kinds[Note])
-        self.run_many("DELETE FROM reconcile_bodies WHERE jid = ?", [n[:1] for n in kinds[Note] if n.kind == NOCACHE])
+        self.remove({note.jid for note in kinds[Note] if note.kind == NOCACHE}, only_bodies=True)
+        self._add("hits", sorted({(rule, each.row.jid) for each in verdicts for rule in each.rules}))
         self.run_many(
             "INSERT INTO reconcile_sightings VALUES (?, ?, ?, ?, ?) ON CONFLICT (subject, minion) DO UPDATE "
             "SET probe = excluded.probe, at = excluded.at, jids = excluded.jids "
-            "WHERE excluded.at > reconcile_sightings.at",
-            sorted(kinds[ProbeAnswer]),
+            "WHERE excluded.at > reconcile_sightings.at OR reconcile_sightings.at > ?",
+            [(*answer, time.time() + _AHEAD_SECONDS) for answer in sorted(kinds[ProbeAnswer])],
         )
+        return self._add_verdicts(verdicts) if verdicts else []
+
+    def _add_verdicts(self, verdicts: list[VerdictRecord]) -> list[VerdictRecord]:
+        """The first verdict of a minion and phase stands, with its own body, since two hosts may have one id."""
+        known, with_body = self._known({each.row[:2] for each in verdicts})
+        unkept = self.among(
+            f"SELECT jid FROM reconcile_notes WHERE kind = '{NOCACHE}' AND jid IN ({{}})",
+            {each.row.jid for each in verdicts if each.body},
+        )
+        nocache = {jid for (jid,) in unkept}
+        compacts = self.format > 1
+        if compacts:
+            self.dictionaries.discard()
+        rows, bodies, firsts = [], [], []
+        for record in verdicts:
+            row, fun, _, body = record
+            key, phases = row[:2], known.setdefault(row[:2], {})
+            if row.phase in phases and phases[row.phase] & STAND_IN <= row.flags & STAND_IN:
+                continue
+            if row.phase not in phases and (row.phase < RETURNED or max(phases, default=0) < RETURNED):
+                firsts.append(record)
+            phases[row.phase] = row.flags
+            if compacts and row.extra and not row.flags & STAND_IN:
+                row = row._replace(extra=self.dictionaries.compact(row.extra, fun, row.minion, row.at, body=False))
+            rows.append(row)
+            if body is not None and key not in with_body and row.jid not in nocache:
+                with_body.add(key)
+                if compacts:
+                    body = self.dictionaries.compact(body, fun, row.minion, row.at, body=True)
+                bodies.append((*key, body if compacts or self.transient else deflate(body)))
+        self.run_many(_ADD_VERDICT, rows)
+        self._add("bodies", bodies)
+        if compacts:
+            self.dictionaries.save()
+        return firsts
+
+    def _known(self, keys: Iterable[_Key]) -> tuple[dict[_Key, dict[int, int]], set[_Key]]:
+        """Give the flags of each phase that is stored for these jobs and minions, and say which of them have a body."""
+        wanted, phases, with_body = list(keys), dict[_Key, dict[int, int]](), set[_Key]()
+        for start in range(0, len(wanted), CHUNK):
+            some = wanted[start : start + CHUNK]
+            for jid, minion, phase, flags, body in self.run(
+                "SELECT v.jid, v.minion, v.phase, v.flags, b.jid "
+                f"FROM (VALUES {', '.join(['(?, ?)'] * len(some))}) k {self.then} reconcile_verdicts v "
+                "ON v.jid = k.column1 AND v.minion = k.column2 "
+                "LEFT JOIN reconcile_bodies b ON b.jid = v.jid AND b.minion = v.minion",
+                [part for key in some for part in key],
+            ):
+                phases.setdefault((jid, minion), {})[phase] = flags
+                if body is not None:
+                    with_body.add((jid, minion))
+        return phases, with_body
+
+    def remove(self, jids: Collection[str], *, only_bodies: bool = False) -> None:
+        """Delete jobs, or their bodies. Call it within a transaction."""
+        if not jids:
+            return
+        self.lock_jobs(jids)
+        heads = self.among(f"SELECT substr(body, 1, {HEAD}) FROM reconcile_bodies WHERE jid IN ({{}})", jids)
+        if not only_bodies:
+            extras = f"SELECT substr(extra, 1, {HEAD}) FROM reconcile_verdicts WHERE extra IS NOT NULL"
+            heads += self.among(f"{extras} AND jid IN ({{}})", jids)
+        for table in ("bodies",) if only_bodies else ("verdicts", "bodies", "hits", "notes", "jobs"):
+            self.among(f"DELETE FROM reconcile_{table} WHERE jid IN ({{}})", jids)
+        dictionaries.release(self, (head for (head,) in heads))
 
     def _add(self, table: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
@@ -178,78 +202,27 @@ class Database(ABC):
         job.version = max(job.version, version)
         if not job.info and (info or not job.fun):
             job.fun, job.started, job.info = fun, started, JobInfo.unpack(info)
-        for values in self.run("SELECT * FROM reconcile_verdicts WHERE jid = ?", [job.jid]):
-            job.add(Row._make(values))
+        for row in self._rows(job.jid):
+            job.add(row)
         for values in self.run("SELECT * FROM reconcile_notes WHERE jid = ?", [job.jid]):
             job.notes.setdefault(values[1:3], Note._make(values))
         return True
 
     def bodies(self, jid: str) -> dict[str, bytes]:
-        return dict(self.run("SELECT minion, body FROM reconcile_bodies WHERE jid = ?", [jid]))
+        stored = dict(self.run("SELECT minion, body FROM reconcile_bodies WHERE jid = ?", [jid]))
+        return {minion: body for minion, body in zip(stored, self.expand([*stored.values()]), strict=True) if body}
+
+    def _rows(self, jid: str) -> list[Row]:
+        rows = list(map(Row._make, self.run("SELECT * FROM reconcile_verdicts WHERE jid = ?", [jid])))
+        places = [place for place, row in enumerate(rows) if row.extra and dictionary_of(row.extra) is not None]
+        if places:
+            for place, extra in zip(places, self.expand([rows[place].extra for place in places]), strict=True):
+                rows[place] = Row._make((*rows[place][:-1], extra))
+        return rows
 
     def probe_answers(self, subject: str, since: float) -> list[ProbeAnswer]:
         rows = self.run("SELECT * FROM reconcile_sightings WHERE subject = ? AND at >= ?", [subject, since])
         return [ProbeAnswer._make(row) for row in rows]
-
-    def list_jobs(self, wanted: Filter) -> list[Listed]:
-        """List the newest jobs that fit. A job that has not settled counts as `running`."""
-        source, order = "reconcile_jobs j", "j.started"
-        tests: list[tuple[str, list[object]]] = []
-        exact_minion = wanted.minion is not None and not {"*", "?"} & set(wanted.minion)
-        # The query starts from the narrowest index.
-        if wanted.policy is not None:
-            source, order = f"reconcile_hits h {self._then} reconcile_jobs j ON j.jid = h.jid", "h.jid"
-            tests.append(("h.policy = ?", [wanted.policy]))
-        elif exact_minion:
-            source, order = f"reconcile_verdicts m {self._then} reconcile_jobs j ON j.jid = m.jid", "m.jid"
-            newest = "SELECT max(phase) FROM reconcile_verdicts n WHERE n.jid = m.jid AND n.minion = m.minion"
-            tests.append((f"m.minion = ? AND m.phase = ({newest})", [wanted.minion]))
-        if wanted.minion is not None and order != "m.jid":
-            test, values = _glob("v.minion", wanted.minion)
-            tests.append((f"EXISTS (SELECT 1 FROM reconcile_verdicts v WHERE v.jid = j.jid AND {test})", values))
-        if wanted.fun is not None:
-            tests.append(_glob("j.fun", wanted.fun))
-        tests += [
-            (test, [at]) for test, at in (("j.started >= ?", wanted.since), ("j.started <= ?", wanted.until)) if at
-        ]
-
-        listed: list[Listed] = []
-        # Each status gets its own query, so that each can stop early in its index.
-        for status in wanted.statuses or [""]:
-            own: list[object] = [] if status == "running" else [status]
-            every = [*tests, ("j.status = ?" if own else "j.status IS NULL", own)] if status else tests
-            where = " AND ".join(test for test, _ in every) or "1 = 1"
-            sql = f"SELECT j.jid, j.fun, j.started, j.status FROM {source} WHERE {where} ORDER BY {order} DESC LIMIT ?"
-            listed += map(Listed._make, self.run(sql, [*(v for _, values in every for v in values), wanted.limit]))
-        return listed
-
-    def latest(self, minion: str, fun: str, args_key: str, since: float) -> list[Received]:
-        """List the last few verdicts that the minion got for this function and these arguments, dry runs aside."""
-        rows = self.run(
-            f"SELECT j.jid, j.started, v.at, v.phase FROM reconcile_verdicts v {self._then} reconcile_jobs j "
-            "ON j.jid = v.jid WHERE v.minion = ? AND j.fun = ? AND j.args_key = ? AND j.started >= ? AND NOT EXISTS ("
-            "SELECT 1 FROM reconcile_verdicts d WHERE d.jid = v.jid AND d.minion = v.minion "
-            f"AND d.flags & {DRY_RUN} <> 0"
-            ") ORDER BY v.at DESC LIMIT ?",
-            [minion, fun, args_key, since, _LATEST],
-        )
-        return [Received._make(row) for row in rows]
-
-    def prune(self, before: float, now: float, rows: int = 20_000) -> int:
-        """Remove whole jobs that started before `before`, about `rows` verdicts' worth. Returns how many jobs."""
-        pruned = 0
-        with self.transaction():
-            self.run("DELETE FROM reconcile_sightings WHERE at < ?", [now - _SIGHTING_SECONDS])
-            for (jid,) in self.run(
-                "SELECT jid FROM reconcile_jobs WHERE started < ? ORDER BY started LIMIT 500", [before]
-            ):
-                rows -= self.run("SELECT count(*) FROM reconcile_verdicts WHERE jid = ?", [jid])[0][0]
-                for table in _OF_A_JOB:
-                    self.run(f"DELETE FROM reconcile_{table} WHERE jid = ?", [jid])
-                pruned += 1
-                if rows <= 0:
-                    break
-        return pruned
 
     def export(self, jid: str) -> Iterator[Record]:
         """Yield the records that make up this job, for another database."""
@@ -262,24 +235,6 @@ class Database(ABC):
                 yield Done(jid, fun, started, status, version)
             rules = tuple(rule for (rule,) in self.run("SELECT policy FROM reconcile_hits WHERE jid = ?", [jid]))
             bodies = self.bodies(jid)
-            for row in map(Row._make, self.run("SELECT * FROM reconcile_verdicts WHERE jid = ?", [jid])):
+            for row in sorted(self._rows(jid), key=lambda row: -row.phase):
                 yield VerdictRecord(row, fun, rules, bodies.pop(row.minion, None))
         yield from map(Note._make, self.run("SELECT * FROM reconcile_notes WHERE jid = ?", [jid]))
-
-
-def _glob(column: str, pattern: str) -> tuple[str, list[object]]:
-    if not {"*", "?"} & set(pattern):
-        return f"{column} = ?", [pattern]
-    like = pattern.translate(str.maketrans({"!": "!!", "%": "!%", "_": "!_", "*": "%", "?": "_"}))
-    # The column's index is avoided, since every match would be sorted before the newest few are taken.
-    return f"({column} || '') LIKE ? ESCAPE '!'", [like]
-
-
-def migration(found: int, where: str, **dialect: str) -> list[str]:
-    """List the statements that bring a ledger of format `found` up to date."""
-    if found > FORMAT:
-        raise LedgerError(
-            f"The ledger {where} has format {found}, and this release reads up to {FORMAT}. "
-            "It is left untouched. Upgrade saltext-reconcile, or set another ledger."
-        )
-    return [sql.format(**dialect) for version in range(found + 1, FORMAT + 1) for sql in MIGRATIONS[version]]

@@ -7,14 +7,27 @@ import re
 import socket
 import threading
 import urllib.parse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from saltext.reconcile.ledger.database import FORMAT, Database, LedgerError, migration
+from saltext.reconcile.ledger.database import Database, LedgerError
+from saltext.reconcile.ledger.formats import FORMAT, NEW_INDEXES, check_format, migration
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.text import as_text, brief
 
 _MIGRATION_LOCK = int.from_bytes(b"rcnl", "big")
+_UPGRADE_LOCK = _MIGRATION_LOCK + 1
+# A row takes about this many bytes, with its share of the indexes.
+_ROW_BYTES = {
+    "jobs": "330 + coalesce(octet_length(info), 0)",
+    "verdicts": "270 + coalesce(octet_length(extra), 0) + coalesce(octet_length(reason), 0)",
+    "bodies": "160 + octet_length(body)",
+    "hits": "180",
+    "notes": "180 + coalesce(octet_length(body), 0)",
+    "dictionaries": "220 + octet_length(body)",
+}
+# A master that reads format 2 says so with a sighting of this subject, which release 0.1.0 ignores.
+_READS = "reads format"
 # A server that vanishes without a word must not hold a caller for long. The URL can override each.
 _DEFAULTS = {
     "connect_timeout": "3",
@@ -74,7 +87,7 @@ def _hide_password(message: str, url: str) -> str:
 
 class PostgresLedger(Database):
     def __init__(self, url: str, patience: float = _STATEMENT_SECONDS + 5) -> None:
-        """Connects, and creates or migrates the tables. No call waits longer than `patience` for the server."""
+        """Connects, and creates the tables if there are none. No call waits longer than `patience` for the server."""
         self._url, self._patience = url, patience
         try:
             import psycopg
@@ -95,24 +108,28 @@ class PostgresLedger(Database):
             # The second frees the rows that a frozen master holds, which the others may be waiting for.
             for setting in ("statement_timeout", "idle_in_transaction_session_timeout"):
                 self.run(f"SET {setting} = '{_STATEMENT_SECONDS}s'")
-            self._migrate()
+            if not self.read_format():
+                self._migrate(existing=False)
         except LedgerError:
             self.close()
             raise
 
-    def _format(self) -> int:
+    def read_format(self) -> int:
+        """Another master may finish the upgrade at any time."""
         # to_regclass is not used, since its cache can miss a table that another master has just made.
         known = "SELECT 1 FROM pg_tables WHERE tablename = 'reconcile_format' AND schemaname = current_schema()"
-        return int(self.run("SELECT version FROM reconcile_format")[0][0]) if self.run(known) else 0
+        found = int(self.run("SELECT version FROM reconcile_format")[0][0]) if self.run(known) else 0
+        self.format = check_format(found, without_password(self._url))
+        return self.format
 
-    def _migrate(self) -> None:
-        if self._format() == FORMAT:
-            return
+    def _migrate(self, *, existing: bool) -> None:
         with self.transaction():
             # A stricter default would hide the tables of the master that had the lock first.
             self.run("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             self.run("SELECT pg_advisory_xact_lock(?)", [_MIGRATION_LOCK])
-            for sql in migration(self._format(), without_password(self._url), blob="BYTEA", clustered=""):
+            if self.read_format() and not existing:
+                return
+            for sql in migration(self.format, blob="BYTEA", clustered=""):
                 self.run(sql)
             self.run(
                 "CREATE TABLE IF NOT EXISTS reconcile_masters (master TEXT PRIMARY KEY, revision TEXT NOT NULL, "
@@ -121,6 +138,52 @@ class PostgresLedger(Database):
             self.run("CREATE TABLE IF NOT EXISTS reconcile_format (version INTEGER NOT NULL)")
             self.run("DELETE FROM reconcile_format")
             self.run("INSERT INTO reconcile_format VALUES (?)", [FORMAT])
+            if self.format:
+                self._copy_grants()
+        self.format = FORMAT
+
+    def _copy_grants(self) -> None:
+        """Masters may have roles of their own, which need the same rights on the new tables as on the old."""
+        for role, right in self.run(
+            "SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, privilege_type "
+            "FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))) "
+            "WHERE oid = 'reconcile_jobs'::regclass"
+        ):
+            with self._talking():
+                self._db.execute(f"GRANT {right} ON reconcile_dictionaries, reconcile_marks TO {role}")
+
+    def upgrade(self) -> None:
+        """Bring the tables to this release's format. The other masters go on writing, and it can be run again."""
+        if not self.run("SELECT pg_try_advisory_lock(?)", [_UPGRADE_LOCK])[0][0]:
+            raise LedgerError("The upgrade is still running from another command. Wait for it, and try again.")
+        if self.read_format() == FORMAT:
+            return
+        self.run("SET statement_timeout = 0")
+        for name, columns in NEW_INDEXES.items():
+            # A build that was interrupted leaves an index that no query uses.
+            if self.run("SELECT 1 FROM pg_index WHERE indexrelid = to_regclass(?) AND NOT indisvalid", [name]):
+                self.run(f"DROP INDEX CONCURRENTLY {name}")
+            self.run(f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {name} ON {columns}")
+        self.run(f"SET statement_timeout = '{_STATEMENT_SECONDS}s'")
+        self._migrate(existing=True)
+
+    def lock_jobs(self, jids: Iterable[str]) -> None:
+        lock = 'SELECT 1 FROM reconcile_jobs WHERE jid IN ({}) ORDER BY jid COLLATE "C" FOR UPDATE'
+        self.among(lock, sorted(jids))
+
+    def now(self) -> float:
+        return float(self.run(f"SELECT {_NOW}")[0][0])
+
+    def allocated_bytes(self) -> int:
+        sizes = " + ".join(f"pg_total_relation_size('reconcile_{table}')" for table in _ROW_BYTES)
+        return int(self.run(f"SELECT {sizes}")[0][0])
+
+    def used_bytes(self) -> int:
+        """PostgreSQL's files do not shrink, so this is reckoned from the rows."""
+        return sum(
+            int(self.run(f"SELECT coalesce(sum({size}), 0) FROM reconcile_{table}")[0][0])
+            for table, size in _ROW_BYTES.items()
+        )
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
@@ -182,11 +245,27 @@ class PostgresLedger(Database):
 
     def check_in(self, master: str, revision: str, *, behind: bool) -> None:
         """`behind` says that the master has a backlog of records."""
-        self.run(
-            f"INSERT INTO reconcile_masters VALUES (?, ?, {_NOW}, ?) ON CONFLICT (master) "
-            "DO UPDATE SET revision = excluded.revision, seen = excluded.seen, behind = excluded.behind",
-            [master, revision, behind],
+        with self.transaction() if self.format < FORMAT else contextlib.nullcontext():
+            self.run(
+                f"INSERT INTO reconcile_masters VALUES (?, ?, {_NOW}, ?) ON CONFLICT (master) "
+                "DO UPDATE SET revision = excluded.revision, seen = excluded.seen, behind = excluded.behind",
+                [master, revision, behind],
+            )
+            if self.format < FORMAT:
+                self.run(
+                    f"INSERT INTO reconcile_sightings VALUES (?, ?, ?, {_NOW}, '') ON CONFLICT (subject, minion) "
+                    "DO UPDATE SET probe = excluded.probe, at = excluded.at",
+                    [master, _READS, str(FORMAT)],
+                )
+
+    def older_masters(self, seconds: float) -> list[str]:
+        """Name the masters whose last check-in, within that many seconds, was by a release that reads only format 1."""
+        rows = self.run(
+            f"SELECT master FROM reconcile_masters m WHERE seen >= {_NOW} - ? AND NOT EXISTS (SELECT 1 FROM "
+            "reconcile_sightings s WHERE s.subject = ? AND s.minion = m.master AND s.at >= m.seen) ORDER BY master",
+            [seconds, _READS],
         )
+        return [master for (master,) in rows]
 
     def masters(self, seconds: float) -> dict[str, CheckIn]:
         """List the masters that have checked in within that many seconds."""

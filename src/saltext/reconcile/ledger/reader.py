@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from saltext.reconcile import files
+from saltext.reconcile.ledger import search
 from saltext.reconcile.ledger.database import Database, Filter, LedgerError, Listed, Received
 from saltext.reconcile.ledger.journal import Journal
 from saltext.reconcile.ledger.postgres import PostgresLedger
@@ -117,11 +118,13 @@ class Reader:
     def list_jobs(self, wanted: Filter) -> list[Listed]:
         """List the newest jobs first, and up to `limit` for each status and source."""
         jobs: dict[str, Listed] = {}
-        for found in self._everywhere(lambda database: database.list_jobs(wanted)):
+        for found in self._everywhere(lambda database: search.list_jobs(database, wanted)):
             jobs.update((each.jid, each) for each in found)
         return sorted(jobs.values(), key=lambda job: job.started, reverse=True)
 
-    def latest(self, minions: list[str], fun: str, args_key: str, since: float) -> dict[str, list[Received]]:
+    def latest(
+        self, minions: list[str], fun: str, args_key: str, since: float, until: float = 1e18
+    ) -> dict[str, list[Received]]:
         """List the last few verdicts that each minion got for this function and these arguments, dry runs aside."""
-        found = self._everywhere(lambda database: {m: database.latest(m, fun, args_key, since) for m in minions})
+        found = self._everywhere(lambda database: search.latest(database, minions, fun, args_key, since, until))
         return {minion: [each for source in found for each in source[minion]] for minion in minions}

@@ -29,7 +29,7 @@ CHANGED, REBOOT, DRY_RUN = 1, 2, 4
 _STATUS_BITS = 3
 # This flag marks a verdict that was made from Salt's job cache. The real verdict replaces it if that turns up.
 STAND_IN = 1 << 16
-# Bodies of these sizes are compressed. A smaller one gains little, and a larger one would delay its return.
+# Format 1 compresses bodies of these sizes.
 _COMPRESSED = range(1 << 10, 1 << 20)
 
 
@@ -284,14 +284,23 @@ def statuses_under(row: Row) -> list[str]:
 
 def pack_body(value: object, out: str | None) -> bytes:
     """Raises ValueError if `value` is nested too deeply."""
-    packed = pack((value, out))
-    return zlib.compress(packed, 1) if len(packed) in _COMPRESSED else packed
+    return pack((value, out))
 
 
 def unpack_body(body: bytes) -> tuple[object, str | None]:
-    """Give the return and its outputter. A zlib stream starts with `x`, and a packed pair never does."""
-    value, out = unpack(zlib.decompress(body) if body.startswith(b"x") else body)
+    """Give the return and its outputter."""
+    value, out = unpack(inflate(body))
     return value, out
+
+
+def deflate(body: bytes) -> bytes:
+    """Compress a body as format 1 does."""
+    return zlib.compress(body, 1) if len(body) in _COMPRESSED and not body.startswith(b"x") else body
+
+
+def inflate(body: bytes) -> bytes:
+    """Undo `deflate`. A zlib stream starts with `x`, and a packed pair never does."""
+    return zlib.decompress(body) if body.startswith(b"x") else body
 
 
 def encode(record: Record) -> bytes:

@@ -5,13 +5,16 @@ import itertools
 import os
 import sqlite3
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from saltext.reconcile import files
-from saltext.reconcile.ledger.database import FORMAT, Database, LedgerError, migration
+from saltext.reconcile.ledger import owner
+from saltext.reconcile.ledger.database import Database, LedgerError
+from saltext.reconcile.ledger.formats import FORMAT, check_format, migration
 from saltext.reconcile.ledger.journal import Journal
 from saltext.reconcile.ledger.records import (
     RETURNED,
@@ -20,6 +23,7 @@ from saltext.reconcile.ledger.records import (
     Record,
     VerdictRecord,
     decode,
+    deflate,
     encode,
     jid_of,
     time_of,
@@ -35,6 +39,8 @@ _UNFIT = (
     ValueError,
     TypeError,
     OverflowError,
+    AttributeError,
+    zlib.error,
 )
 _DAMAGE = ("Could not decode to UTF-8", "unsupported file format")
 # These tables are this master's own, and are never sent to PostgreSQL.
@@ -53,11 +59,11 @@ class CorruptError(LedgerError):
 
 
 class SqliteLedger(Database):
-    _then = "CROSS JOIN"
+    then = "CROSS JOIN"
 
     def __init__(self, path: Path | None, *, write: bool = False, ships: bool = False) -> None:
         """With no `path` it lives in memory. If it `ships`, each record is also kept for PostgreSQL."""
-        self.path, self._ships = path, ships
+        self.path, self._ships, self.transient = path, ships, path is None
         with self._errors():
             if path is not None and write and not path.exists():
                 os.close(files.create(path, os.O_WRONLY))
@@ -65,10 +71,10 @@ class SqliteLedger(Database):
             # It is opened read-only at first, so that a ledger that is refused stays untouched.
             self._connect("ro")
             try:
-                statements = self._check_format()
+                self.format = self._check_format()
                 if write or path is None:
-                    self._prepare(statements)
-                elif statements:
+                    self._prepare()
+                elif not self.format:
                     raise LedgerError(f"The engine has not set up the ledger {path} yet. Start the master.")
             except BaseException:
                 self.close()
@@ -80,6 +86,7 @@ class SqliteLedger(Database):
         """Open the ledger for writing. Return None while it is missing or faulty, which `LedgerWriter` mends."""
         try:
             cls(path).close()
+            owner.claim(path)
             return cls(path, write=True, ships=ships)
         except LedgerError:
             return None
@@ -89,21 +96,23 @@ class SqliteLedger(Database):
         self._db = sqlite3.connect(uri, uri=True, timeout=2, isolation_level=None)
         self._db.execute("PRAGMA case_sensitive_like = ON")
 
-    def _check_format(self) -> list[str]:
+    def _check_format(self) -> int:
         if (
             self.run("SELECT 1 FROM sqlite_master LIMIT 1")
             and self.run("PRAGMA application_id")[0][0] != _APPLICATION_ID
         ):
             raise LedgerError(f"{self.path} is another program's database. It is left untouched. Set another ledger.")
-        return migration(self.run("PRAGMA user_version")[0][0], str(self.path), blob="BLOB", clustered="WITHOUT ROWID")
+        return check_format(self.run("PRAGMA user_version")[0][0], str(self.path))
 
-    def _prepare(self, statements: list[str]) -> None:
+    def _prepare(self) -> None:
         if self.path:
             self._db.close()
             for each in (self.path, *companions(self.path)):  # It may have been made by hand, or from a backup.
                 with contextlib.suppress(OSError):
                     each.chmod(0o600)
             self._connect("rw")
+            if not self.format:  # Only a new file can take this, which lets it shrink.
+                self.run("PRAGMA auto_vacuum = INCREMENTAL")
             for pragma in (
                 "journal_mode = WAL",
                 "synchronous = NORMAL",
@@ -111,12 +120,18 @@ class SqliteLedger(Database):
                 "cache_size = -16000",
             ):
                 self.run(f"PRAGMA {pragma}")
-        if statements:
-            with self.transaction():
-                for sql in (*self._check_format(), *_LOCAL_TABLES):
-                    self.run(sql)
-                self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
-                self.run(f"PRAGMA user_version = {FORMAT}")
+        if not self.format:
+            self.upgrade(1 if self.transient else FORMAT)
+
+    def upgrade(self, wanted: int = FORMAT) -> None:
+        """Change the tables and build the indexes, in one transaction. Readers go on meanwhile."""
+        with self.transaction():
+            found = self._check_format()
+            for sql in (*migration(found, wanted, blob="BLOB", clustered="WITHOUT ROWID"), *_LOCAL_TABLES):
+                self.run(sql)
+            self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+            self.run(f"PRAGMA user_version = {wanted}")
+        self.format = wanted
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
@@ -134,8 +149,11 @@ class SqliteLedger(Database):
             raise CorruptError(f"The ledger {self.path} is corrupt: {error}.") from error
 
     def run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        with self._errors():
+        try:
             return self._db.execute(sql, values).fetchall()
+        except sqlite3.Error:
+            with self._errors():  # Entering it costs as much as a small query, so it is not entered before.
+                raise
 
     def run_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
@@ -147,6 +165,22 @@ class SqliteLedger(Database):
         self.run("BEGIN IMMEDIATE")
         with self._errors(), self._db:
             yield
+
+    def lock_jobs(self, jids: Iterable[str]) -> None:
+        """A transaction locks the whole file."""
+
+    def used_bytes(self) -> int:
+        size, pages, free = (self.run(f"PRAGMA {name}")[0][0] for name in ("page_size", "page_count", "freelist_count"))
+        return int(size * (pages - free))
+
+    def shrink(self, limit: int) -> bool:
+        """Give some unused room back to the disk, and return whether it did. A file made in format 1 cannot."""
+        pages = self.run("PRAGMA page_count")[0][0]
+        if pages * self.run("PRAGMA page_size")[0][0] <= limit:
+            return False
+        with self._errors():
+            self._db.executescript("PRAGMA incremental_vacuum(2000)")
+        return bool(self.run("PRAGMA page_count")[0][0] < pages)
 
     def close(self) -> None:
         self._db.close()
@@ -161,9 +195,9 @@ class SqliteLedger(Database):
         return first
 
     def is_current(self) -> bool:
-        """Tell whether the open file is still the one at the ledger's path, and still of our format."""
+        """Tell whether the open file is still the one at the ledger's path, and still of the same format."""
         try:
-            return not self._moved() and self.run("PRAGMA user_version")[0][0] == FORMAT
+            return not self._moved() and self.run("PRAGMA user_version")[0][0] == self.format
         except LedgerError:
             return False
 
@@ -238,11 +272,13 @@ class SqliteLedger(Database):
 
     def add(self, records: Sequence[Record]) -> None:
         """Apply records, count them, and reopen their jobs. Call it within a transaction."""
-        self.apply(records)
+        news = self.apply(records)
+        if self.transient:
+            return
         if self._ships:
-            self.run_many("INSERT INTO outbox (record) VALUES (?)", [(encode(record),) for record in records])
+            self.run_many("INSERT INTO outbox (record) VALUES (?)", [(encode(_small(record)),) for record in records])
         self.reopen({jid_of(record) for record in records if not isinstance(record, (Done, ProbeAnswer))})
-        self._tally([record for record in records if isinstance(record, VerdictRecord)])
+        self._tally(news)
 
     def reopen(self, jids: Iterable[str]) -> None:
         """Have the job tracker look at these jobs again."""
@@ -325,6 +361,11 @@ def readable(entries: Iterable[bytes]) -> Iterator[Record]:
             yield decode(entry)
         except (ValueError, TypeError, LookupError):
             continue
+
+
+def _small(record: Record) -> Record:
+    """The outbox keeps growing for as long as PostgreSQL is away."""
+    return record._replace(body=deflate(record.body)) if isinstance(record, VerdictRecord) and record.body else record
 
 
 def _inode(path: Path) -> int | None:

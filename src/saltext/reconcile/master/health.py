@@ -64,6 +64,8 @@ class Entries(TypedDict, total=False):
     # The path of the ledger that the engine has opened.
     ledger: str | None
     ledger_lost: LostLedger
+    # The time up to which `PruningClock` has followed the master's clock.
+    pruning_time: float
 
 
 class _Pending(NamedTuple):

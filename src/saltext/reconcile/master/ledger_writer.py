@@ -1,16 +1,19 @@
-"""Moves the journal into the SQLite ledger, prunes the ledger, and reopens or replaces it after a fault."""
+"""Moves the journal into the SQLite ledger, keeps that in order, and reopens or replaces it after a fault."""
 
 import contextlib
 import time
 
+from saltext.reconcile.ledger import owner
 from saltext.reconcile.ledger.database import LedgerError
+from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.records import is_first_verdict
 from saltext.reconcile.ledger.sqlite import CorruptError, SqliteLedger, companions, readable, set_aside, suspicion
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.master.upkeep import Upkeep, may_upgrade
 
-_PRUNE_SECONDS = 5
+_UPKEEP_SECONDS = 5
 _RETRY_SECONDS = 1
 # While the ledger is away, the journal must not fill the disk that Salt's job cache is on.
 MAX_JOURNAL_BYTES = 1 << 30
@@ -22,16 +25,18 @@ class LedgerWriter:
         self._recorder = Recorder.of(config)
         self._config = config
         self._ledger: SqliteLedger | None = None
-        self._next_prune = self._next_try = 0.0
+        self._upkeep = Upkeep(config, _UPKEEP_SECONDS)
+        self._next_try = 0.0
         self._had_ledger = self._health.read().get("ledger") == str(config.ledger_path)
         self._faulty = True
 
-    def tick(self) -> None:
+    def tick(self) -> bool:
+        """Return True while there is more to do."""
         if time.monotonic() < self._next_try:
-            return
+            return True
         config = self._config
         try:
-            self._work()
+            more = self._work()
         except (LedgerError, OSError) as error:
             self.close()
             self._faulty, self._next_try = True, time.monotonic() + _RETRY_SECONDS
@@ -43,10 +48,11 @@ class LedgerWriter:
             if corrupt and ours:
                 self._start_anew(f"was corrupt, and is set aside as {set_aside(config.ledger_path)}")
             self._trim_journal()
-        else:
-            if self._faulty:
-                self._faulty = False
-                self._health.clear("ledger")
+            return True
+        if self._faulty:
+            self._faulty = False
+            self._health.clear("ledger")
+        return more
 
     def close(self) -> None:
         if self._ledger is not None:
@@ -54,7 +60,7 @@ class LedgerWriter:
                 self._ledger.retire()
         self._ledger = None
 
-    def _work(self) -> None:
+    def _work(self) -> bool:
         config = self._config
         if self._ledger is not None and not self._ledger.is_current():
             self.close()
@@ -69,12 +75,9 @@ class LedgerWriter:
             self._health.fault(
                 "records", f"{unreadable} records in the journal could not be read.", unrecorded=unreadable
             )
-        if time.monotonic() >= self._next_prune:
-            now = time.time()
-            # It prunes a little at a time, so that new verdicts never wait for long.
-            before = now - config.options.keep_days * 86_400
-            more = self._ledger.prune(before, now) + self._ledger.prune_outbox(before)
-            self._next_prune = 0 if more else time.monotonic() + _PRUNE_SECONDS
+        if self._ledger.format < FORMAT and may_upgrade(config):
+            self._ledger.upgrade()
+        return self._upkeep.take_turn()
 
     def _verify(self) -> None:
         """This takes a new connection, since ours may have a good copy of the damaged page in its cache."""
@@ -91,6 +94,7 @@ class LedgerWriter:
 
     def _open(self) -> SqliteLedger:
         path = self._config.ledger_path
+        owner.claim(path)
         if not path.exists():
             # A reader may still hold these open, and they belong to the file that is gone.
             for companion in companions(path):
@@ -98,6 +102,7 @@ class LedgerWriter:
             if self._had_ledger:
                 self._start_anew("was deleted")
         ledger = SqliteLedger(path, write=True, ships=bool(self._config.options.postgres))
+        self._upkeep.use(ledger)
         if not self._had_ledger:
             self._had_ledger = True
             self._health.save({"ledger": str(path)})

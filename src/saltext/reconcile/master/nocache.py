@@ -24,7 +24,7 @@ def is_marked(config: MasterConfig, jid: str) -> bool:
 
 
 def prune(config: MasterConfig, before: float) -> None:
-    with contextlib.suppress(FileNotFoundError), os.scandir(config.folder / NOCACHE) as marks:
+    with contextlib.suppress(OSError), os.scandir(config.folder / NOCACHE) as marks:
         for each in marks:
             if each.stat().st_mtime < before:
                 os.unlink(each)

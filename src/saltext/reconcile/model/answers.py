@@ -17,6 +17,8 @@ class JobList(Struct, frozen=True):
     jobs: list[ListedJob]
     notes: list[str]
     retcode: int = 0
+    # More jobs fit than `limit` allows.
+    truncated: bool = False
 
 
 class Report(Struct, frozen=True, omit_defaults=True):
@@ -31,6 +33,13 @@ class Report(Struct, frozen=True, omit_defaults=True):
 class Migration(Struct, frozen=True):
     # This counts the `jobs` and the `verdicts` that were copied.
     migrated: dict[str, int]
+    notes: list[str]
+    retcode: int = 0
+
+
+class Upgrade(Struct, frozen=True):
+    upgraded: bool
+    format: int
     notes: list[str]
     retcode: int = 0
 
@@ -74,6 +83,12 @@ class LedgerStatus(Struct, frozen=True):
     unshipped: int
     unrecorded: int
     last_return: str | None
+    # The engine has yet to convert some of what an older format stored.
+    converting: bool = False
+    max_bytes: int | None = None
+    # To stay within `max_bytes`, the returns and then the jobs from before these times were removed.
+    returns_shed_before: str | None = None
+    jobs_shed_before: str | None = None
 
 
 class MasterStatus(Struct, frozen=True):

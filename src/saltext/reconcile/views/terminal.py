@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from saltext.reconcile.model.answers import Check, Explanation, JobList, Migration, Refresh, Replay, Status
+from saltext.reconcile.model.answers import Check, Explanation, JobList, Migration, Refresh, Replay, Status, Upgrade
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import sanitize, terminal_master
@@ -54,6 +54,8 @@ def _lines(doc: Mapping[str, object]) -> Iterable[Line] | None:
         return terminal_master.status_lines(read_document(doc, Status))
     if "refreshed" in doc:
         return terminal_master.refresh_lines(read_document(doc, Refresh))
+    if "upgraded" in doc:
+        return terminal_master.upgrade_lines(read_document(doc, Upgrade))
     if "migrated" in doc:
         return terminal_master.migrate_lines(read_document(doc, Migration))
     if kind := _POLICY_ANSWERS.get(str(doc.get("kind"))):

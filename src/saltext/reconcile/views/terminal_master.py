@@ -1,8 +1,8 @@
-"""Renders the answers of `list_jobs`, `status`, `refresh` and `migrate` for a terminal."""
+"""Renders the answers of `list_jobs`, `status`, `refresh`, `migrate` and `upgrade` for a terminal."""
 
 from collections.abc import Iterable, Iterator
 
-from saltext.reconcile.model.answers import JobList, Migration, Refresh, Status
+from saltext.reconcile.model.answers import JobList, Migration, Refresh, Status, Upgrade
 from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.terminal_job import Line, heading, plain
 
@@ -58,7 +58,8 @@ def _facts(status: Status) -> Iterator[tuple[str, str]]:
     for label, names in (("Presets", policies.presets), ("Budgets", policies.budgets)):
         if names:
             yield label, ", ".join(names)
-    yield "Ledger", f"{ledger.path} ({ledger.bytes:,} bytes)"
+    limit = f" of at most {ledger.max_bytes:,}" if ledger.max_bytes else ""
+    yield "Ledger", f"{ledger.path} ({ledger.bytes:,} bytes{limit}, format {ledger.format})"
     yield "Backlog", f"{ledger.journal_bytes:,} bytes of journal, {ledger.unrecorded:,} verdicts unrecorded"
     if ledger.shared:
         yield "Shared", f"{ledger.shared} ({wording.count(ledger.unshipped, 'record')} to send)"
@@ -75,6 +76,11 @@ def refresh_lines(refresh: Refresh) -> Iterator[Line]:
         ("plain", f"  Read {pillars}. Revision {sanitize.name(refresh.revision)} is in force."),
     ]
     yield from _remarks(refresh.notes, refresh.problems)
+
+
+def upgrade_lines(upgrade: Upgrade) -> Iterator[Line]:
+    yield [("ok", "UPGRADED"), ("plain", f"  The ledger is written in format {upgrade.format} from now on.")]
+    yield from _remarks(upgrade.notes)
 
 
 def migrate_lines(migration: Migration) -> Iterator[Line]:

@@ -1,10 +1,14 @@
 """`status`: reports the health of the engine, the patches, the policies and the ledger."""
 
-from saltext.reconcile.ledger.database import FORMAT
+import time
+from collections.abc import Iterator
+
+from saltext.reconcile.ledger.database import Database
+from saltext.reconcile.ledger.formats import COMPACTED, FORMAT, SHED_BODIES, SHED_JOBS
 from saltext.reconcile.ledger.postgres import without_password
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import other_masters
+from saltext.reconcile.master import clock, other_masters, upkeep
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
@@ -70,7 +74,7 @@ def status(config: MasterConfig) -> Status:
         healthy=not problems,
         retcode=int(bool(problems)),
         problems=problems,
-        warnings=[_UNNAMED_SYNDICS] if config.opts.get("order_masters") and config.options.syndics is None else [],
+        warnings=list(_warnings(config, ledger, saved.get("pruning_time") if running else None)),
         mode=mode,
         engine=EngineStatus(running, saved.get("pid") if running else None, _when(saved.get("started"))),
         patches=_patches(config.options, refused),
@@ -109,16 +113,50 @@ def _policies(config: MasterConfig, reader: Reader) -> PolicyStatus:
 
 def _ledger(config: MasterConfig, reader: Reader, unrecorded: int) -> LedgerStatus:
     last = (reader.local(lambda local: local.tallies("return")) or {}).get("", (0, None))[1]
+
+    def read(database: Database) -> tuple[int, dict[str, float]]:
+        return database.format, database.marks()
+
+    found, marks = reader.shared(read) or reader.local(read) or (FORMAT, {})
     return LedgerStatus(
         path=str(config.ledger_path),
         shared=without_password(config.options.postgres) if config.options.postgres else None,
-        format=FORMAT,
+        format=found,
         bytes=config.ledger_path.stat().st_size if config.ledger_path.exists() else 0,
         journal_bytes=Recorder.of(config).journal.backlog(reader.local(SqliteLedger.offsets) or {}),
         unshipped=reader.local(SqliteLedger.unshipped) or 0,
         unrecorded=unrecorded,
         last_return=_when(last),
+        converting=marks.get(COMPACTED) is not None or (found < FORMAT and upkeep.may_upgrade(config)),
+        max_bytes=config.options.max_ledger_size,
+        returns_shed_before=_when(marks.get(SHED_BODIES)),
+        jobs_shed_before=_when(marks.get(SHED_JOBS)),
     )
+
+
+def _warnings(config: MasterConfig, ledger: LedgerStatus, pruning_time: float | None) -> Iterator[str]:
+    if config.opts.get("order_masters") and config.options.syndics is None:
+        yield _UNNAMED_SYNDICS
+    if ledger.converting:
+        yield f"The engine is converting the ledger to format {FORMAT}. Every job can be read meanwhile."
+    elif ledger.format < FORMAT:
+        yield (
+            f"The ledger stays in format {ledger.format}, for masters that run the release before. It is larger and "
+            "slower, and max_ledger_size does not apply. When all are upgraded, run salt-run reconcile.upgrade."
+        )
+    kept_from = timestamp(max(time.time() - config.options.keep_days * 86_400, 0))
+    shed = [
+        f"{what} from before {at}"
+        for what, at in (("returns", ledger.returns_shed_before), ("jobs", ledger.jobs_shed_before))
+        if at and at > kept_from
+    ]
+    if shed:
+        yield f"To stay within max_ledger_size, the ledger has shed {' and '.join(shed)}, but no minion's last result."
+    if days := clock.days_behind(pruning_time):
+        yield (
+            f"The clock is {days} days past the time that the engine had reached. Unless this master was off for "
+            "that long, set the clock right. Pruning catches up by one day each day."
+        )
 
 
 def refused_pillars(config: MasterConfig) -> list[RefusedPillar]:

@@ -1,0 +1,33 @@
+"""Keeps a second master's engine from writing an SQLite ledger. Each would undo the other's place in its journal."""
+
+import fcntl
+import os
+import threading
+from pathlib import Path
+
+from saltext.reconcile import files
+from saltext.reconcile.ledger.sql import LedgerError
+
+# Closing any descriptor of a file ends the process's lock on it, so each is opened once and stays open.
+_held: dict[Path, int] = {}
+_guard = threading.Lock()
+
+
+def claim(ledger: Path) -> None:
+    """Make this process the ledger's only writer until it ends. Raises LedgerError if another one is."""
+    real = ledger.resolve()
+    path = real.with_name(f"{real.name}.lock")
+    try:
+        with _guard:
+            if path in _held and not os.fstat(_held[path]).st_nlink:
+                os.close(_held.pop(path))
+            if path not in _held:
+                _held[path] = files.create(path, os.O_RDWR)
+            fcntl.lockf(_held[path], fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise LedgerError(
+            f"Another master's engine writes the ledger {ledger}, and masters cannot share an SQLite file. "
+            "Give each master its own, or set ledger to postgresql://... on all of them."
+        ) from None
+    except OSError as error:
+        raise LedgerError(f"The ledger {ledger} cannot be locked: {error}. Check its folder and the disk.") from None
