@@ -24,7 +24,8 @@ Lab(engine=True | False | {options}, minions=[ids] | {id: config}, master={confi
     events    mark(), wait(tag_glob, where=, since=mark) and matching(...) give Event(tag, data). fire: lab.fire().
 wait_until(condition, what) gives the condition's first true value. free_port() reserves a port.
 
-lab.api         SaltApi(lab), with Lab(master=api_config()): login(user), post(lowstate, user=).
+lab.api         SaltApi(lab), with Lab(master=api_config()): login(user), post(lowstate, user=), client_env(user).
+lab.proxy       Proxy(api): stands before a SaltApi, and loses the requests or answers that a test picks.
 lab.fake        FakeMinion(lab, id): send(loads) sends any `_return` loads, under any ids.
                 Take the jid from its new_job(fun, names=ids), or for a scheduled job's return from new_jid().
 lab.masterless  Masterless(lab, config): call(...). The lab need not be started.

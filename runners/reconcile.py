@@ -61,7 +61,7 @@ def _trusted_path(file: object) -> object:
 
 def _check_report(report: object) -> None:
     if report is not None:
-        from saltext.reconcile.commands.jobs.report import clear_paths
+        from saltext.reconcile.commands.jobs.report_files import clear_paths
 
         _require_trust("report=")
         clear_paths(report)
@@ -89,8 +89,9 @@ def lookup_jid(
     raw
         Give each minion's ``retcode`` and ``return`` as Salt first had them.
     returns
-        ``all``; ``notable``, for only the minions that were rewritten or did not pass; or ``none``,
-        for every minion's verdict without its return.
+        ``all``; ``notable``, for only the minions that were rewritten or did not pass; ``none``,
+        for every minion's verdict without its return; ``summary``, for no minions; or ``report``, for the returns
+        that a report quotes.
     report
         Also write a report to this file, or to each of a list: ``.xml`` (JUnit), ``.html`` or ``.md``.
     ext_source, returned, missing, display_progress
@@ -109,7 +110,7 @@ def lookup_jid(
     from saltext.reconcile.master.lookup import Lookup
 
     def command() -> "Job":
-        which = arguments.read_choice("returns", returns, "all", "notable", "none")
+        which = arguments.read_choice("returns", returns, *arguments.RETURNS)
         _check_report(report)
         seconds, statuses = arguments.read_seconds("wait", wait), arguments.read_statuses("fail_on", fail_on)
         shown = Shown(which, report, arguments.read_flag("raw", raw), arguments.read_flag("returned", returned))
@@ -226,7 +227,7 @@ def _publish(
     access.require_engine(_config(), what)
     _require_trust(what)
     _check_report(report)
-    which = arguments.read_choice("returns", returns, "all", "notable", "none")
+    which = arguments.read_choice("returns", returns, *arguments.RETURNS)
     seconds = None if timeout is None else arguments.read_seconds("timeout", timeout)
     statuses = arguments.read_statuses("fail_on", fail_on)
     with Lookup(_config()) as lookup:

@@ -6,7 +6,8 @@ import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
-from saltext.reconcile.commands.jobs.report import check_paths, clear_paths, report
+from saltext.reconcile.commands.jobs.report import report
+from saltext.reconcile.commands.jobs.report_files import check_paths, clear_paths
 from saltext.reconcile.commands.jobs.show import Shown, show
 from saltext.reconcile.master.job_cache import JobCache
 from saltext.reconcile.master.lookup import Lookup

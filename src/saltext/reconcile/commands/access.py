@@ -5,9 +5,8 @@ import salt.utils.user
 from saltext.reconcile.master import callers
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.status import EXIT_NOT_ALLOWED
 from saltext.reconcile.text import brief
-
-_EXIT_NO_PERMISSION = 77
 
 
 def require_trust(config: MasterConfig, user: str | None, what: str) -> None:
@@ -19,7 +18,7 @@ def require_trust(config: MasterConfig, user: str | None, what: str) -> None:
             f"{what} acts with the master's own rights, so it is refused to {brief(user, 60)} over salt-api, eauth "
             "and peer_run. Add the user to the engine's api_users, or publish with the local client and call "
             "reconcile.lookup_jid with wait=.",
-            _EXIT_NO_PERMISSION,
+            EXIT_NOT_ALLOWED,
         )
 
 

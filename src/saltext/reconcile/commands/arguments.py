@@ -14,6 +14,7 @@ TARGET_TYPES = (
     *("glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact"),
     *("nodegroup", "compound", "compound_pillar_exact", "ipcidr", "range"),
 )
+RETURNS = ("all", "notable", "none", "summary", "report")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 

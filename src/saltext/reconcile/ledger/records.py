@@ -15,6 +15,8 @@ from saltext.reconcile.packing import pack, unpack
 T = TypeVar("T")
 # This is the key of a `targets` note that was made from Salt's job cache.
 FROM_JOB_CACHE = "job cache"
+# A note of this kind is kept under an `orchestration_jid` that a caller chose, and holds the orchestration's own jid.
+ALIAS = "alias"
 # A note of this kind says that no return of the job may be kept.
 NOCACHE = "nocache"
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from saltext.reconcile.judge.rewrite import restore
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.reader import Reader
-from saltext.reconcile.ledger.records import RELAYED, RETURNED, STAND_IN, RecordedJob, Row, unpack_body
+from saltext.reconcile.ledger.records import ALIAS, RELAYED, RETURNED, STAND_IN, RecordedJob, Row, unpack_body
 from saltext.reconcile.master import recovery
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
@@ -47,6 +47,8 @@ class Lookup:
         """Read the job's records, and fill in from the job cache what they lack."""
         self._notes = []
         job = self.reader.job(jid)
+        if job and not job.info and not job.rows and (aliases := job.noted(ALIAS)):
+            job = self.reader.job(jid := aliases[0][1])
         if job is None or not job.info:
             job = self._from_cache(job or RecordedJob(jid))
         # salt-ssh caches an answer for a host that it could not reach, too.

@@ -35,6 +35,11 @@ def is_probe(jid: object, fun: object) -> bool:
     return fun == ONE_JOB or (fun == ALL_JOBS and str(jid).endswith(SUFFIX))
 
 
+def is_ours(jid: object, fun: object, metadata: object = None) -> bool:
+    """Whether it is a probe that the engine sent, or an answer to one."""
+    return fun in (ALL_JOBS, ONE_JOB) and (str(jid).endswith(SUFFIX) or metadata == METADATA)
+
+
 def is_urgent(jid: object) -> bool:
     return str(jid).endswith(URGENT_SUFFIX)
 

@@ -9,7 +9,7 @@ from saltext.reconcile.judge.rewrite import first_said
 from saltext.reconcile.judge.runners import as_runner_return, is_bare_orchestration
 from saltext.reconcile.judge.states import find_states
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.records import Record
+from saltext.reconcile.ledger.records import ALIAS, Record
 from saltext.reconcile.master import inner_failures, judging
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
@@ -21,11 +21,13 @@ from saltext.reconcile.packing import pack
 from saltext.reconcile.text import brief
 
 
-def start(config: MasterConfig, data: dict[str, Any], pid: int) -> None:
+def start(config: MasterConfig, data: dict[str, Any], pid: int, outermost: bool) -> None:
     """Open an orchestration, so that it can be looked up while it runs."""
-    Recorder.of(config).record(
-        entries.note(data["jid"], "targets", config.name, {"minions": [config.id]}), _job(config, data, pid=pid)
-    )
+    jid, chosen = data["jid"], read_arguments(data.get("fun_args", ())).keywords.get("orchestration_jid")
+    # A caller of salt-api can't choose a runner's jid, but can look the run up by this one.
+    aliases = [entries.note(brief(chosen, 100), ALIAS, jid, jid)] if chosen and str(chosen) != jid and outermost else []
+    targets = entries.note(jid, "targets", config.name, {"minions": [config.id]})
+    Recorder.of(config).record(targets, _job(config, data, pid=pid), *aliases)
 
 
 def _job(config: MasterConfig, data: dict[str, Any], **info: Any) -> Record:

@@ -24,6 +24,8 @@ SILENT = MISSING | {"running"}
 
 EXIT_NOT_FOUND = 2
 EXIT_USAGE = 64
+EXIT_UNAVAILABLE = 69
+EXIT_NOT_ALLOWED = 77
 
 
 class Verdict(NamedTuple):

@@ -1,4 +1,4 @@
-"""Spares `store_job` two chores that the local job cache repeats for each return of a job.
+"""Keeps our probes out of the job cache, and spares `store_job` two chores that it repeats for each return of a job.
 
 It calls `get_load` only to learn whether the job is there. The minion list that comes with the load makes a
 job's cost grow with the square of the fleet. And it calls `prep_jid`, which writes the job's `jid` file anew:
@@ -61,9 +61,8 @@ class _Returners:
 
 
 class _MasterMinion:
-    def __init__(self, opts: Mapping[str, Any], mminion: Any) -> None:
-        self._mminion = mminion
-        self.returners = _Returners(opts, mminion.returners)
+    def __init__(self, mminion: Any, returners: object) -> None:
+        self._mminion, self.returners = mminion, returners
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._mminion, name)
@@ -73,4 +72,20 @@ def sparing(opts: Mapping[str, Any], mminion: Any) -> Any:
     """`mminion` for one call of `store_job`."""
     if mminion is None or opts.get("master_job_cache") != "local_cache" or not _only_asks_whether():
         return mminion
-    return _MasterMinion(opts, mminion)
+    return _MasterMinion(mminion, _Returners(opts, mminion.returners))
+
+
+def _save_nothing(jid: object, load: object, minions: object = None) -> None:
+    """Salt checks that `save_load` takes `minions`."""
+
+
+class WithoutSavedLoads:
+    """The master's `ClearFuncs`, for publishing a job that no job cache is to list. `nocache` spares only returns."""
+
+    def __init__(self, master: Any) -> None:
+        self._master = master
+        caches = (master.opts["master_job_cache"], master.opts["ext_job_cache"])
+        self.mminion = _MasterMinion(master.mminion, {f"{cache}.save_load": _save_nothing for cache in caches})
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._master, name)

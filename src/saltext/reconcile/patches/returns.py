@@ -36,9 +36,12 @@ _PLAIN_ID = re.compile(r"\w[\w.-]{0,200}").fullmatch
 
 
 def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any = None, mminion: Any = None) -> Any:
+    # If Salt cached the answer to a probe, it would list the probe as a job.
+    is_probe = isinstance(load, dict) and probes.is_ours(load.get("jid"), load.get("fun"), load.get("metadata"))
+    for_salt = {**opts, "job_cache": False} if is_probe else opts
     # Without an event bus it is a runner's return, which `runners.py` judges, or a cluster peer's copy.
     if event is None:
-        return original(opts, load, event, mminion)
+        return original(for_salt, load, event, mminion)
     unnamed: list[Record] = []
     try:
         config = MasterConfig.of(opts)
@@ -46,7 +49,7 @@ def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any 
         mminion = job_cache.sparing(config.opts, mminion)
     except Exception as error:
         report(opts, "returns", "taking in a return", error)
-    return original(opts, load, _RecordingBus(event, opts, unnamed) if unnamed else event, mminion)
+    return original(for_salt, load, _RecordingBus(event, opts, unnamed) if unnamed else event, mminion)
 
 
 class _RecordingBus:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from saltext.reconcile.master import callers
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.patches import minion
@@ -23,6 +24,7 @@ class _Running:
         self.opts, self.context = opts, context
         self.data: dict[str, Any] = {}
         self.finished = False
+        self.outermost = _CURRENT.get() is None
         self.failed_fetches: list[str] = []
         # The job that a relay such as `salt.execute` publishes.
         self.watch: Watch | None = None
@@ -90,16 +92,27 @@ def store_job(original: Callable[..., object], opts: Any, load: Any, *args: Any,
     running = _CURRENT.get()
     if running and load.get("return") is running.data:
         _finish(running, running.data)
+        if _is_poll(running.data):
+            return None
     return original(opts, load, *args, **kwargs)
+
+
+def _is_poll(data: Mapping[str, Any]) -> bool:
+    """`salt-reconcile` asks for a summary hundreds of times in a long job, which would fill `jobs.list_jobs`."""
+    return data["fun"] == "runner.reconcile.lookup_jid" and any(
+        isinstance(each, dict) and each.get("returns") == "summary" for each in data.get("fun_args", ())
+    )
 
 
 def _start(running: _Running, data: dict[str, Any]) -> None:
     running.data = data
+    if running.outermost and "user" in data and not callers.is_local(running.opts):
+        running.cleanup.enter_context(callers.serving(data["user"]))
     if data["fun"].startswith("runner.state."):
         with guarded(running.opts, "runners", f"recording the start of {data['fun']}"):
             from saltext.reconcile.master import runner_jobs
 
-            runner_jobs.start(MasterConfig.of(running.opts), data, os.getpid())
+            runner_jobs.start(MasterConfig.of(running.opts), data, os.getpid(), running.outermost)
     elif not data["fun"].startswith("runner.reconcile."):
         with guarded(running.opts, "runners", f"reading the contract of {data['fun']}"):
             _watch_inner_work(running, data["fun"], data.get("fun_args"))

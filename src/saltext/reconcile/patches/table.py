@@ -109,6 +109,21 @@ FEATURES = (
         ),
     ),
     Feature(
+        "API users",
+        "daemon",
+        "salt.client",
+        "The jobs that a runner publishes for a user of salt-api are recorded as the master's own.",
+        (
+            Patch(
+                "salt.client:LocalClient._prep_pub",
+                "publications.name_user",
+                "self tgt fun arg tgt_type ret jid timeout **kwargs",
+                "names the user for whom a runner publishes",
+            ),
+        ),
+        needs="runners",
+    ),
+    Feature(
         "master schedule",
         "daemon",
         "salt.utils.schedule",

@@ -1,0 +1,5 @@
+import sys
+
+from saltext.reconcile.client.main import main
+
+sys.exit(main())

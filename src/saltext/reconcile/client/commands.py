@@ -1,0 +1,151 @@
+"""The commands of `salt-reconcile`. Each checks all of its arguments before it sends anything."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from saltext.reconcile.client.api import Api, ApiError
+from saltext.reconcile.client.following import Follower, Wanted
+from saltext.reconcile.client.words import read_value, split_words
+from saltext.reconcile.commands import arguments
+from saltext.reconcile.commands.jobs.report_files import clear_paths
+from saltext.reconcile.model.document import Document, write_document
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.keywords import RUN_OPTIONS, check_keywords
+from saltext.reconcile.model.status import EXIT_NOT_FOUND
+from saltext.reconcile.text import brief, nearest
+
+_SHOWING = ("fail_on", "returns", "report")
+_ORCHESTRATE_OPTIONS = ("saltenv", "test", "exclude", "pillar", "pillarenv", "pillar_enc")
+_LOOKUP_FLAGS = ("raw", "returned", "missing", "display_progress")
+
+
+class Connection(NamedTuple):
+    api: Api
+    # A job is given up on after this many seconds without an answer.
+    patience: float
+
+
+class _Call(NamedTuple):
+    """What is to run on which minions."""
+
+    tgt: str | list[str]
+    tgt_type: str
+    fun: str | list[str]
+    arg: list[object]
+    kwarg: dict[str, object]
+    notes: list[str]
+
+
+def run(connection: Connection, words: Sequence[str]) -> Document:
+    """Publish with `local_async`, so that Salt checks the caller's own rights."""
+    (tgt, fun), rest, keywords = _read(words, "run TGT FUN [ARG...]", "tgt", "fun")
+    wanted = _wanted(keywords, "timeout", None)
+    call = _call("run", tgt, fun, rest, keywords, RUN_OPTIONS)
+
+    def send(jid: str) -> str:
+        low = {"tgt": call.tgt, "tgt_type": call.tgt_type, "fun": call.fun, "arg": call.arg, "kwarg": call.kwarg}
+        sent = connection.api.call({"client": "local_async", **low, "jid": jid})
+        if not sent:
+            raise CommandError(
+                f"No minion matched the {call.tgt_type} target {brief(call.tgt)!r}, so nothing was sent. "
+                "salt-key -L on the master lists the accepted ones.",
+                EXIT_NOT_FOUND,
+            )
+        return _jid_of(sent)
+
+    return write_document(Follower(connection.api, wanted, connection.patience).start(send).with_notes(*call.notes))
+
+
+def orchestrate(connection: Connection, words: Sequence[str]) -> Document:
+    """Salt lets no caller choose a runner's jid. The master finds the run by its `orchestration_jid` too."""
+    (mods,), rest, keywords = _read(words, "orchestrate SLS", "mods")
+    _refuse_others("orchestrate", rest, keywords, (*_ORCHESTRATE_OPTIONS, "timeout", *_SHOWING))
+    wanted = _wanted(keywords, "timeout", None)
+    if not isinstance(keywords.get("pillar"), dict | None):
+        raise CommandError("pillar: expected a mapping. Write it as pillar='{version: 42}'.")
+
+    def send(jid: str) -> str:
+        kwarg = {"mods": _name_or_list(mods), **keywords, "orchestration_jid": jid}
+        return _jid_of(connection.api.call({"client": "runner_async", "fun": "state.orchestrate", "kwarg": kwarg}))
+
+    return write_document(Follower(connection.api, wanted, connection.patience).start(send))
+
+
+def lookup(connection: Connection, words: Sequence[str]) -> Document:
+    (jid,), rest, keywords = _read(words, "lookup JID", "jid")
+    _refuse_others("lookup", rest, keywords, ("wait", "ext_source", *_LOOKUP_FLAGS, *_SHOWING))
+    more: dict[str, object] = {
+        name: arguments.read_flag(name, keywords[name]) for name in _LOOKUP_FLAGS if name in keywords
+    }
+    if "ext_source" in keywords:
+        more["ext_source"] = keywords["ext_source"]
+    follower = Follower(connection.api, _wanted(keywords, "wait", 0, **more), connection.patience)
+    return write_document(follower.look_up(arguments.read_jid(jid)))
+
+
+def _read(words: Sequence[str], usage: str, *needed: str) -> tuple[list[str], list[object], dict[str, object]]:
+    """Give the needed arguments as they were typed, and the others as Salt reads them."""
+    positional, keywords = split_words(words)
+    values = []
+    for name in needed:
+        if name not in keywords and not positional:
+            raise CommandError(f"{name} is missing. Write: salt-reconcile {usage}")
+        values.append(keywords.pop(name) if name in keywords else positional.pop(0))
+    return values, [*map(read_value, positional)], {name: read_value(word) for name, word in keywords.items()}
+
+
+def _refuse_others(command: str, rest: list[object], keywords: Collection[str], known: Collection[str]) -> None:
+    """salt-api drops a runner's unknown keywords without a word, so a misspelt `test` would make a run real."""
+    if rest:
+        raise CommandError(f"{command}: {brief(rest[0], 60)!r} is one argument too many. Write options as NAME=VALUE.")
+    for name in keywords:
+        if name not in known:
+            raise CommandError(f"{brief(name, 60)}: {command} has no such argument. {nearest(name, known)}")
+
+
+def _wanted(keywords: dict[str, object], time_limit: str, default: float | None, **more: object) -> Wanted:
+    """Take the options that say how to wait and what to show out of `keywords`."""
+    report, seconds = keywords.pop("report", None), keywords.pop(time_limit, default)
+    if report is not None:
+        clear_paths(report)
+    return Wanted(
+        None if seconds is None else arguments.read_seconds(time_limit, seconds),
+        arguments.read_statuses("fail_on", keywords.pop("fail_on", None)),
+        arguments.read_choice("returns", keywords.pop("returns", "all"), *arguments.RETURNS),
+        report,
+        more,
+    )
+
+
+def _call(
+    command: str, tgt: str, fun: str, rest: list[object], keywords: dict[str, object], options: Collection[str]
+) -> _Call:
+    """The keywords that are not among `options` go to the function."""
+    tgt_type = arguments.read_choice("tgt_type", keywords.get("tgt_type", "glob"), *arguments.TARGET_TYPES)
+    target = _name_or_list(tgt) if tgt_type in ("list", "compound") else tgt
+    if tgt_type == "list" and isinstance(target, str):
+        target = [name.strip() for name in target.split(",") if name.strip()]
+    functions = _name_or_list(fun)
+    if not functions or not all(re.fullmatch(r"\S+", name) for name in ([fun] if functions == fun else functions)):
+        raise CommandError(f"fun: {brief(fun, 60)!r} is not the name of a function. One looks like state.apply.")
+    if fun == "saltutil.find_job":
+        raise CommandError(f"fun: {fun} is how jobs are probed, and gets no verdict. Use salt-reconcile lookup JID.")
+    kwarg, more = keywords.get("kwarg"), keywords.get("arg", [])
+    if not isinstance(kwarg, dict | None):
+        raise CommandError("kwarg: expected a mapping. Write it as kwarg='{timeout: 60}'.")
+    passed_on = {name: value for name, value in keywords.items() if name not in (*options, "arg")}
+    notes = check_keywords(command, functions, passed_on)
+    arg = [*rest, *(more if isinstance(more, list) else [more])]
+    return _Call(target, tgt_type, functions, arg, {**passed_on, **(kwarg or {})}, notes)
+
+
+def _name_or_list(word: str) -> str | list[str]:
+    value = read_value(word)
+    return [str(each) for each in value] if isinstance(value, list) else word
+
+
+def _jid_of(sent: Document) -> str:
+    if not isinstance(sent.get("jid"), str):
+        raise ApiError("salt-api answered without a jid. See its log.")
+    return str(sent["jid"])
