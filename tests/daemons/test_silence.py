@@ -184,7 +184,7 @@ def test_minions_that_were_never_sent_the_job_are_named(fleet):
     }
     entries = {minion: entry for jid in jids for minion, entry in done(fleet, jid)["minions"].items()}
     assert statuses({"minions": entries}) == {"m1": "ok", "m2": "ok", "dead": "offline"}
-    assert "batch mode's ping" in entries["dead"]["reason"]
+    assert "did not answer the ping" in entries["dead"]["reason"]
 
 
 @pytest.mark.once

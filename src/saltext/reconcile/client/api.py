@@ -143,8 +143,10 @@ class Api:
         said = (
             f"{self._settings.url} answered {code} {self._quote(html.unescape(reason[1]) if reason else error.reason)}."
         )
-        if code >= 500 or code == 408:
+        if code == 500:
             return ApiError(f"{said} {_where_to_look(low)}")
+        if code > 500 or code == 408:
+            return ApiError(f"{said} Check that salt-api and the master are up.")
         if code == 403:
             return NotSent(f"{said} Allow this host in api_acl, and in any proxy before salt-api.", EXIT_NOT_ALLOWED)
         if moved_to:
