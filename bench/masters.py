@@ -46,6 +46,8 @@ def master(*, engine: bool, **config: Any) -> Iterator[Lab]:
     lab = Lab(engine=engine, minions=(), master={**UNTUNED, "timeout": 600, **config})
     try:
         lab.set_policies(samples.policies(100))
+        for path, text in samples.sls_files().items():
+            lab.write(f"salt/{path}", text)
         lab.master.launch()
         lab.master.wait_for(lambda: listening(lab.master.ret_port) and lab.master.worker_pids(), "the master")
         yield lab

@@ -35,8 +35,25 @@ def _command(code: int, stdout: str, stderr: str = "") -> dict[str, Any]:
     return {"pid": 4242, "retcode": code, "stdout": stdout, "stderr": stderr}
 
 
+def _is_handler(number: int) -> bool:
+    return number % 12 == 11 and number != 203
+
+
+def sls_files() -> dict[str, str]:
+    """The files of that highstate, by their path on the fileserver."""
+    files = {"top.sls": "base:\n  '*':\n    - role\n", "role/map.jinja": "{% set role = pillar.get('role', {}) %}\n"}
+    files["role/init.sls"] = "include:\n" + "".join(f"  - .part{part}\n" for part in range(15))
+    for n in range(300):
+        module, function, name, _ = _STATES[n % len(_STATES)]
+        requisite = f"onchanges: [file: step-{n - 2}]" if _is_handler(n) else "user: {{ role.user }}"
+        path = f"role/part{n // 20}.sls"
+        files.setdefault(path, "{% from 'role/map.jinja' import role %}\n")
+        files[path] += f"step-{n}:\n  {module}.{function}:\n    - name: {name.format(n=n)}\n    - {requisite}\n"
+    return files
+
+
 def _highstate(forgiven: bool) -> dict[str, Any]:
-    """300 states, of which five change a file and two run a command."""
+    """300 states, of which five change a file, two run a command, and 24 are handlers that were not set off."""
     states = {}
     for n in range(300):
         module, function, name, comment = _STATES[n % len(_STATES)]
@@ -48,6 +65,8 @@ def _highstate(forgiven: bool) -> dict[str, Any]:
             comment, changes = 'Command "{name}" run', _command(0, "done")
             if forgiven and n == 101:
                 name, result, changes = "rsync -a /srv/ /backup/", False, _command(24, "", "file has vanished: /srv/x")
+        elif _is_handler(n):
+            comment = "State was not run because none of the onchanges reqs changed"
         states[f"{module}_|-step-{n}_|-{name}_|-{function}"] = {
             "name": name,
             "changes": changes,

@@ -10,7 +10,7 @@ import pytest
 from bench.state_trees import generate
 from saltext.reconcile import sls_files
 from saltext.reconcile.declarations import library as library_module
-from saltext.reconcile.declarations import tree as tree_module
+from saltext.reconcile.declarations import walk as walk_module
 from saltext.reconcile.declarations.renderers import Reader, Syntax
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
@@ -222,7 +222,8 @@ def test_salt_may_pass_a_failed_state_only_for_its_own_onfail_stop(master, resta
     ("fun", "args", "why"),
     [
         ("state.single", ["cmd.run", "/opt/report daily", "failhard=True"], None),
-        ("state.high", [{"report": {"cmd": ["run"]}, "next": {"test": ["nop"]}}], None),
+        ("state.high", [{"report": {"cmd": ["run"]}, "next": {"test": ["nop"]}}], "the minion's config"),
+        ("state.high", [{"report": {"cmd": ["run"]}}], None),
         ("state.high", [{"report": {"cmd": ["run", {"failhard": True}]}, "next": {"test": ["nop"]}}], "before next"),
         ("state.template_str", [site("failhard: True")], "failhard is set at the job's arguments"),
         ("state.template", ["/tmp/on-the-minion.sls"], "was not found"),
@@ -266,7 +267,7 @@ def test_a_jid_is_read_as_utc():
 
 
 def test_a_worker_stops_reading_when_its_time_is_up(master, monkeypatch):
-    monkeypatch.setattr(tree_module, "_CPU_SECONDS", -1)
+    monkeypatch.setattr(walk_module, "_CPU_SECONDS", -1)
     check(master.serve(site=site()).verdict(QUIET, REPORT), "ran out")
 
 
@@ -376,3 +377,76 @@ def test_no_text_makes_the_reader_raise():
         for sls in ("site", None):
             readable += library_module.parse(reader, "site/init.sls", sls, text, files.get)[0].unreadable is None
     assert 100 < readable < 600
+
+
+NOT_FAILED = state("restart", comment="State was not run because onfail req did not change", function="service.running")
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        (site("failhard: True", "onfail: [report]"), None),
+        (site("failhard: True, onfail_in: [service: restart]"), None),
+        (site("failhard: True", "onchanges: [quiet]"), None),
+        (site("failhard: True", "onchanges: [quiet]", "next: {test.nop: [onchanges: [restart]]}"), None),
+        (site("failhard: True", "onchanges: [next]", "next: test.nop"), "before next"),
+        (site("failhard: True", "onchanges: [quiet, report]"), "before restart"),
+        (site("failhard: True", "onfail: [report], prereq: [next]", "next: {test.nop: [onfail: [report]]}"), "restart"),
+        (site("failhard: True", "onfail: [report], onchanges: [report], watch: [report]"), "before restart"),
+        (site("failhard: True", "onfail: [{% if a %}report{% endif %}]"), "before restart"),
+        (site("failhard: True", "onfail: []"), "before restart"),
+    ],
+)
+def test_failhard_cuts_off_no_state_that_would_have_been_skipped_anyway(master, text, why):
+    check(master.serve(site=text).verdict(QUIET, REPORT), why)
+
+
+def test_a_handler_that_also_waits_for_a_failure_counts_only_if_one_remains(master):
+    master.serve(site=site(restart="onchanges: [report], onfail: [quiet]"))
+    check(master.verdict(QUIET, REPORT, NOT_FAILED), None)
+    both = judge(run(state("quiet", False), REPORT, HANDLER, args=["site"]), only(), master.context())
+    assert [part.verdict.status for part in both.parts] == ["failed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("other", "rest", "why"),
+    [
+        ("db: pkg.installed\n{{ more | yaml }}", "", None),
+        ("{% if a %}\ndb: pkg.installed\n{% endif %}\n{{ more | yaml }}", "", "other.sls line 4"),
+        ("db: pkg.installed\n{{ more | yaml }}", "exclude: [sls: other]", "other.sls line 2"),
+    ],
+)
+def test_the_file_of_another_role_does_not_count_if_its_states_are_not_in_the_run(master, other, rest, why):
+    master.serve(site=site(restart="onchanges: [quiet]", rest=rest), other=other)
+    master.serve(top="base: {'*': [site], 'G@role:db': [other]}")
+    check(master.verdict(QUIET, REPORT, HANDLER, args=()), why)
+
+
+def test_returns_share_a_look_at_the_files_only_if_it_came_after_their_rendering(master):
+    opened, open_fileserver = [], master.library.open_fileserver
+    master.library.open_fileserver = lambda: opened.append(1) or open_fileserver()
+    context = master.serve(site=site(restart="onchanges: [quiet]")).context()
+
+    def found(published, milliseconds):
+        ret = run(QUIET, command_state(duration=milliseconds), HANDLER, args=["site"])
+        return verdict(ret, only(), context._replace(published=published, arrived=arrived))
+
+    first = arrived = time.time()
+    check(found(first, 5000), None)
+    opened.clear()
+    check(found(first, 5000), None)
+    assert opened == []
+    check(found(first - 60, 5000), "changed after the job started")
+    check(found(first, 5000), None)
+    master.serve(site=site(restart="onchanges: [report]"))
+    arrived = time.time()
+    check(found(arrived, 5000), "onchanges is set")
+    check(found(first, 0), "changed after the job started")
+
+
+def test_a_kept_tree_learns_of_a_new_file(master):
+    context = master.serve(site=site(restart="onchanges: [quiet]", rest="include: ['more*']")).context()
+    ret = run(QUIET, REPORT, HANDLER, args=["site"])
+    check(verdict(ret, only(), context), None)
+    master.serve(more="extend: {restart: {service: [onchanges: [report]]}}")
+    check(verdict(ret, only(), context), "more.sls line 1")

@@ -43,6 +43,7 @@ class FilesOnDisk:
         if opts.get("__role") != "master":
             self._backends = ["files"]
         self._known: dict[tuple[str, str | None], list[Folder] | None] = {}
+        self._gitfs = os.path.join(opts["cachedir"], "gitfs", "")
         self._links: dict[str, float] = {}
 
     def find(self, paths: Sequence[str], saltenv: str | None) -> list[Copy]:
@@ -70,15 +71,14 @@ class FilesOnDisk:
             raise UnreadableError(f"salt://{copy.path} is larger than 1 MiB")
         return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
-    def changed_after(self, copy: Copy, moment: float) -> bool:
+    def changed_at(self, copy: Copy) -> float:
         """It goes by the inode's time, which `rsync -a` and `cp -p` cannot set back."""
         try:
             written = max(os.stat(copy.location).st_ctime, self._relinked(copy.location))
         except OSError:
-            return True
-        if written > moment and copy.location.startswith(os.path.join(self._opts["cachedir"], "gitfs", "")):
-            return self._git_moved > moment  # gitfs writes its copy when a minion first asks for it.
-        return written > moment
+            return float("inf")
+        # gitfs writes its copy when a minion first asks for it.
+        return min(written, self._git_moved) if copy.location.startswith(self._gitfs) else written
 
     def sls_paths(self, folder: str, saltenv: str | None) -> Iterable[str]:
         found: set[str] = set()

@@ -12,7 +12,8 @@ from saltext.reconcile.declarations.names import HOLE, may_equal, may_match, sho
 from saltext.reconcile.declarations.outline import Place, UnreadableError
 from saltext.reconcile.declarations.renderers import ALWAYS_THERE, OPTIONAL
 from saltext.reconcile.declarations.sls_file import Declaration, SlsFile
-from saltext.reconcile.declarations.tree import Tree, Walk
+from saltext.reconcile.declarations.tree import Tree
+from saltext.reconcile.declarations.walk import Walk
 from saltext.reconcile.model.evidence import ABSENT, Evidence, any_of, seen, unknown
 from saltext.reconcile.text import brief
 
@@ -32,9 +33,10 @@ def behind_empty_run(tree: Tree) -> Evidence:
     return any_of((*answers, unknown(tree.gap) if tree.gap else ABSENT))
 
 
-def beside_other_states(library: Library, job: Job, complete: bool) -> str | None:
-    """Why a run surely lost states, if it did. `complete` says that no state was left out of its return."""
-    reading = Reading(library, job.started, _CPU_SECONDS)
+def beside_other_states(library: Library, job: Job) -> str | None:
+    """Why a run surely lost states, if it did."""
+    started = job.returned.dates.started
+    reading = Reading(library, job.returned.dates, _CPU_SECONDS)
     if job.fun == "state.sls_id" or job.arguments.flag("exclude"):
         return None
     try:
@@ -43,10 +45,10 @@ def beside_other_states(library: Library, job: Job, complete: bool) -> str | Non
         return None
     # One look serves every return of a job.
     key, now = (roots, job.saltenv), time.time()
-    if not roots or (job.started is not None and library.found_whole.get(key, 0) > job.started):
+    if not roots or (started is not None and library.found_whole.get(key, 0) > started):
         return None
-    walk = Walk(reading, only_certain=True)
-    walk.follow(roots, job.saltenv)
+    walk = Walk(only_certain=True)
+    walk.follow(reading, roots, job.saltenv)
     tree = walk.tree
     suspects = [file for file, certain in tree.files.items() if certain and (file.ignored or _odd_renderers(file))]
     if not suspects and not reading.ran_out:
@@ -59,15 +61,15 @@ def beside_other_states(library: Library, job: Job, complete: bool) -> str | Non
             continue
         if state := next((each for each in _ignored(tree, file) if each.certain), None):
             return _why_ignored(state)
-        if all(state.sls != file.sls for state in job.states) and (name := _lacking(reading, job, file, complete)):
+        if file.sls not in job.returned.sls_names and (name := _lacking(reading, job, file)):
             return f"{Place(file.path, 1)} names the renderer {name}, and Salt took the file for an empty one"
     return None
 
 
-def _lacking(reading: Reading, job: Job, file: SlsFile, complete: bool) -> str | None:
+def _lacking(reading: Reading, job: Job, file: SlsFile) -> str | None:
     """The renderer that the minion must lack, given that none of the file's states is in the return."""
     odd = _odd_renderers(file)
-    if odd and complete and any(state.certain for state in file.states):
+    if odd and job.returned.complete and any(state.certain for state in file.states):
         return odd[0]
     try:
         own = [name for name in odd if reading.fileserver.find((f"_renderers/{name}.py",), None)]

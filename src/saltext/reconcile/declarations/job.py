@@ -1,12 +1,11 @@
 """What a job's function and arguments say about the states that it was to run."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from saltext.reconcile.declarations import nodes
-from saltext.reconcile.declarations.library import Reading, parse
+from saltext.reconcile.declarations.library import Dates, Reading, parse
 from saltext.reconcile.declarations.outline import Place, UnreadableError
 from saltext.reconcile.declarations.renderers import Reader
 from saltext.reconcile.declarations.sls_file import (
@@ -36,19 +35,33 @@ class State(NamedTuple):
     sls: str
 
 
+class Returned(Protocol):
+    """What a return shows of its run. Most returns are judged without most of it."""
+
+    @property
+    def states(self) -> Sequence[State]: ...
+
+    @property
+    def sls_names(self) -> frozenset[str]: ...
+
+    @property
+    def complete(self) -> bool:
+        """Whether it has a result for every state of the run's files."""
+
+    @property
+    def dates(self) -> Dates: ...
+
+
 @dataclass
 class Job:
     fun: str
     arguments: Arguments
     minion: str
-    # The states in its return. Most returns are judged without this list.
-    list_states: Callable[[], Sequence[State]]
-    # A file that changed after this moment may not be the one that ran. None takes the files as they are.
-    started: float | None = None
+    returned: Returned
 
-    @functools.cached_property
+    @property
     def states(self) -> Sequence[State]:
-        return self.list_states()
+        return self.returned.states
 
     @property
     def saltenv(self) -> str | None:

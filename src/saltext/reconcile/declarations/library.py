@@ -1,5 +1,6 @@
 """Parses each SLS file once, and again when it or a template that it uses has changed."""
 
+import functools
 import hashlib
 import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -34,10 +35,26 @@ class Fileserver(Protocol):
 
     def read(self, copy: Copy) -> str: ...
 
-    def changed_after(self, copy: Copy, moment: float) -> bool: ...
+    def changed_at(self, copy: Copy) -> float: ...
 
     def sls_paths(self, folder: str, saltenv: str | None) -> Iterable[str]:
         """The paths of all SLS files under `folder`."""
+
+
+class Dates(NamedTuple):
+    """When a minion fetched the files of a run. Where a date is None, they are taken as they are now."""
+
+    # A file that changed after this moment may not be the one that ran.
+    started: float | None = None
+    # It had them all by this moment.
+    rendered: float | None = None
+
+
+class Look(NamedTuple):
+    """When some files were looked at, and when the newest of them had changed."""
+
+    at: float
+    newest: float
 
 
 class _Parsed(NamedTuple):
@@ -62,6 +79,8 @@ class Library:
     parsed: dict[tuple[str, str | None], _Parsed] = field(default_factory=dict)
     # The branches of a repository hold mostly the same files.
     by_digest: dict[tuple[bytes, str, str | None], _Parsed] = field(default_factory=dict)
+    # The entries of the top files at each path, as they were last seen.
+    tops: dict[str, tuple[list[list[TopEntry]], Look]] = field(default_factory=dict)
     # When each set of SLS names was last seen to drop no states.
     found_whole: dict[Hashable, float] = field(default_factory=dict)
 
@@ -70,12 +89,31 @@ class Library:
 
 
 class Reading:
-    """The library as one return sees it. A file that changed after `started` is unreadable."""
+    """The library as one return sees it. A file that changed after its job started is unreadable."""
 
-    def __init__(self, library: Library, started: float | None, cpu_seconds: float) -> None:
-        self.library, self.fileserver = library, library.open_fileserver()
-        self._started, self._deadline = started, time.thread_time() + cpu_seconds
+    def __init__(self, library: Library, dates: Dates, cpu_seconds: float) -> None:
+        self.library, self._dates = library, dates
+        self._opened, self._deadline = time.time(), time.thread_time() + cpu_seconds
+        self._newest = 0.0
         self.ran_out = False
+
+    @functools.cached_property
+    def fileserver(self) -> Fileserver:
+        return self.library.open_fileserver()
+
+    def look(self) -> Look | None:
+        """What has been read so far. None if that is of no use to other returns."""
+        return None if self.ran_out or self._is_too_new(self._newest) else Look(self._opened, self._newest)
+
+    def can_rely_on(self, look: Look) -> bool:
+        """Files that were unchanged from before the job until after the minion had them are the ones that ran."""
+        started, rendered = self._dates
+        if started is None or rendered is None:
+            return False
+        return look.newest <= started and max(started, rendered) <= look.at <= self._opened
+
+    def _is_too_new(self, changed: float) -> bool:
+        return self._dates.started is not None and changed > self._dates.started
 
     def sls(self, name: str, saltenv: str | None) -> list[SlsFile]:
         """Each different file that may have been served under this name."""
@@ -88,8 +126,13 @@ class Reading:
 
     def tops(self, path: str) -> list[list[TopEntry]]:
         """The entries of each different top file at `path`."""
+        if (known := self.library.tops.get(path)) and self.can_rely_on(known[1]):
+            return known[0]
         copies = self.fileserver.find((path,), None)
-        return list({(each := self._parsed(copy, None)).digest: each.top for copy in copies}.values())
+        tops = list({(each := self._parsed(copy, None)).digest: each.top for copy in copies}.values())
+        if (look := self.look()) and (tops or path == self.library.top_file):
+            self.library.tops[path] = tops, look
+        return tops
 
     def _parsed(self, copy: Copy, sls: str | None) -> _Parsed:
         if time.thread_time() > self._deadline:
@@ -102,10 +145,11 @@ class Reading:
                 cache.clear()
                 self.library.by_digest.clear()
             parsed = cache[copy.location, sls] = self._parse(copy, sls)
-        if self._started is not None:
-            for each in (copy, *(each for copies in parsed.templates.values() for each in copies)):
-                if self.fileserver.changed_after(each, self._started):
-                    raise UnreadableError(f"salt://{each.path} changed after the job started")
+        for each in (copy, *(each for copies in parsed.templates.values() for each in copies)):
+            changed = self.fileserver.changed_at(each)
+            self._newest = max(self._newest, changed)
+            if self._is_too_new(changed):
+                raise UnreadableError(f"salt://{each.path} changed after the job started")
         return parsed
 
     def _has_same_templates(self, parsed: _Parsed) -> bool:

@@ -1,23 +1,33 @@
-"""The files of one state run: those that the job asked for, those in its return, and all that they include."""
+"""The files of a state run, and what they say of a state: which options it has, and which requisites join it.
 
-import fnmatch
-from collections import deque
-from collections.abc import Iterable, Iterator
+It follows `salt.state.State`: `extend` comes first, then `use` and the `_in` forms, then `exclude`, then `names`.
+One tree serves every return that came from the same files, so it remembers what it has worked out.
+"""
+
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from saltext.reconcile.declarations.job import Job
-from saltext.reconcile.declarations.library import Library, Reading
-from saltext.reconcile.declarations.names import HOLE, is_pattern, literal_start
-from saltext.reconcile.declarations.outline import Place, UnreadableError
-from saltext.reconcile.declarations.sls_file import Declaration, Include, SlsFile
+from saltext.reconcile.declarations.job import Job, State
+from saltext.reconcile.declarations.names import HOLE, is_pattern, may_equal, may_match, shown
+from saltext.reconcile.declarations.options import Option
+from saltext.reconcile.declarations.outline import Place
+from saltext.reconcile.declarations.sls_file import Argument, Declaration, SlsFile, Target
+from saltext.reconcile.model.evidence import ABSENT, Evidence, any_of, seen, unknown
 from saltext.reconcile.text import brief
 
-# What one return may cost a worker while its files are not cached yet. The next return carries on from there.
-_CPU_SECONDS = 3.0
-_MAX_FILES = 5000
+# `use` copies every argument but these. It does copy the `_any` and `_all` forms.
+_NOT_USED = frozenset(
+    {"name", "names", "onfail_stop"}
+    | {kind + form for kind in ("require", "watch", "prereq", "onfail", "onchanges", "use") for form in ("", "_in")}
+)
+_WITH_IN_FORM = ("require", "watch", "prereq", "onfail", "onchanges")
+
+# Arguments from one source, of which the first layer that sets a key decides.
+Layer = Sequence[Argument]
 
 
-@dataclass
+@dataclass(eq=False)
 class Tree:
     # Each file that may have been in the run, and whether it surely was.
     files: dict[SlsFile, bool] = field(default_factory=dict)
@@ -25,8 +35,235 @@ class Tree:
     includers: dict[str, set[str]] = field(default_factory=dict)
     # Why the run may have had declarations that are not in these files.
     gap: str | None = None
+    # Whether the job has the argument `exclude`.
+    job_excludes: bool = False
 
-    def includes_of(self, sls: str) -> set[str]:
+    def __post_init__(self) -> None:
+        self._layers: dict[State, list[list[Layer]]] = {}
+        self._pointing: dict[tuple[State, str], list[Target]] = {}
+        self._awaited: dict[tuple[State, tuple[str, ...]], tuple[str, ...] | None] = {}
+
+    @property
+    def states_remembered(self) -> int:
+        return len(self._layers)
+
+    def option(self, state: State, option: Option) -> Evidence:
+        """Whether the option is on for `state`."""
+        values: dict[bool | None, Place | None] = {}
+        for layers in self._readings(state):
+            for layer in layers:
+                given = list(option.among(layer))
+                for argument in given:
+                    values.setdefault(option.value(argument), argument.place)
+                if any(argument.certain for argument in given):
+                    break
+            else:
+                values.setdefault(option.default, None)
+        place = values.get(True) or values.get(None) or values.get(False)
+        if set(values) == {True} and not self.gap:
+            return seen(f"{option.name} is set at {place}" if place else f"{option.name} is set for the whole run")
+        if place and set(values) != {False} and set(values) != {True}:
+            return unknown(f"{place} may set {option.name}")
+        return self.blind_spot(state)
+
+    def requisite(self, state: State, kinds: Sequence[str], on: State) -> Evidence:
+        """Whether `state` has a requisite of one of these kinds on the other, from either side."""
+        return any_of((*self.links(state, kinds, on), self.blind_spot(state), self.blind_spot(on)))
+
+    def names_awaited(self, state: State, kinds: tuple[str, ...]) -> tuple[str, ...] | None:
+        """The ids and names in the state's own requisites of these kinds. None if they may stand for others too."""
+        if (state, kinds) not in self._awaited:
+            given = [each for each in self.arguments(state) if any(may_equal(each.key, kind) for kind in kinds)]
+            targets = [target for argument in given for target in _targets(argument)]
+            loose = any(is_pattern(target.name) or may_equal(target.kind, "sls") for target in targets)
+            names = tuple(target.name for target in targets)
+            self._awaited[state, kinds] = None if loose or self.blind_spot(state).unknown else names
+        return self._awaited[state, kinds]
+
+    def may_point(self, state: State, kinds: Sequence[str]) -> bool:
+        """Whether `state` may have the `_in` form of one of these kinds."""
+        return self.blind_spot(state).unknown or any(self._targets_of_in_form(state, kind) for kind in kinds)
+
+    def may_use(self, kind: str) -> bool:
+        """Whether any state of the run may have this requisite."""
+        return bool(self.gap) or not self._keys.isdisjoint((kind, f"{kind}_in", HOLE))
+
+    def may_have(self, state: State, kinds: Sequence[str]) -> bool:
+        """Whether `state` may have a requisite of one of these kinds, on anything."""
+        own = any(may_equal(each.key, kind) for each in self.arguments(state) for kind in kinds)
+        given = (target for kind in kinds for _, each in self._with_key(f"{kind}_in") for target in _targets(each))
+        return own or self.blind_spot(state).unknown or any(self._names(each.kind, each.name, state) for each in given)
+
+    def surely_has(self, state: State, kinds: Sequence[str]) -> bool:
+        """Whether it has one on a state, whatever the templates print. An SLS may be empty, so that is not enough."""
+        if any(target.kind != "sls" for kind in kinds for target in self._sure_targets(state, kind)):
+            return True
+        return any(
+            target.kind in (state.module, "id") and target.name == state.id
+            for kind in kinds
+            for holder, _ in self._with_key(f"{kind}_in")
+            if holder.certain and holder.own is None and HOLE not in holder.id and holder.sls in self._certain_sls
+            for target in self._sure_targets(State(holder.module, holder.id, holder.name, holder.sls), f"{kind}_in")
+        )
+
+    def _sure_targets(self, state: State, key: str) -> list[Target]:
+        """Where a key is given twice, one list may replace the other."""
+        given = [each for each in self.arguments(state) if may_equal(each.key, key)]
+        if len(self._readings(state)) != 1 or len(given) != 1 or not given[0].certain:
+            return []
+        return [each for each in given[0].targets if each.certain and HOLE not in each.kind]
+
+    def blind_spot(self, state: State) -> Evidence:
+        """Absent if all that is declared about `state` was read."""
+        if self.gap:
+            return unknown(self.gap)
+        if not self._readings(state):
+            where = f"the SLS {brief(state.sls, 100)}" if state.sls else "the job's arguments"
+            return unknown(f"the state {brief(shown(state.id), 100)} was not found in {where}")
+        return ABSENT
+
+    def links(self, state: State, kinds: Sequence[str], on: State) -> Iterator[Evidence]:
+        """Each requisite of these kinds that may make `state` wait for the other."""
+        for argument in self.arguments(state):
+            if kind := next((kind for kind in kinds if may_equal(argument.key, kind)), None):
+                for target in _targets(argument):
+                    if self._matches(target, on):
+                        yield _evidence(target, kind)
+        for kind in kinds:
+            for target in self._targets_of_in_form(on, kind):
+                if self._names(target.kind, target.name, state):
+                    yield _evidence(target, f"{kind}_in")
+
+    def _targets_of_in_form(self, state: State, kind: str) -> list[Target]:
+        """Salt turns an `_in` form into a requisite on its state's id, which other states can match by name."""
+        if kind not in _WITH_IN_FORM:
+            return []
+        if (state, kind) not in self._pointing:
+            key = f"{kind}_in"
+            arguments = [each for each in self.arguments(state) if may_equal(each.key, key)]
+            arguments += [
+                argument
+                for holder, argument in self._with_key(key)
+                if HOLE not in holder.id and self._matches(Target(holder.module, holder.id, holder.place, True), state)
+            ]
+            self._pointing[state, kind] = [target for argument in arguments for target in _targets(argument)]
+        return self._pointing[state, kind]
+
+    def _matches(self, target: Target, state: State) -> bool:
+        """Whether a requisite may stand for `state`. On Salt 3008, an SLS also stands for all that it includes."""
+        if may_equal(target.kind, "sls") and any(
+            may_match(target.name, sls) for sls in self._includes_of(state.sls) if sls
+        ):
+            return True
+        return _fits(target.kind, state) and (may_match(target.name, state.id) or may_match(target.name, state.name))
+
+    def _names(self, kind: str, name: str, state: State) -> bool:
+        """Whether `extend`, `use` or an `_in` form may mean `state`. To them, any argument's value is a name."""
+        if may_equal(kind, "sls") and may_equal(name, state.sls):
+            return True
+        if not _fits(kind, state):
+            return False
+        if may_equal(name, state.id) or may_equal(name, state.name):
+            return True
+        return (
+            HOLE not in name
+            and (kind, name) not in self.certain_ids
+            and any(argument.text == name for each in self._declarations(state) for argument in each.arguments)
+        )
+
+    def arguments(self, state: State) -> Iterator[Argument]:
+        """Every argument that the state may have, wherever it is written."""
+        return (argument for layers in self._readings(state) for layer in layers for argument in layer)
+
+    def _readings(self, state: State) -> list[list[Layer]]:
+        """The layers of arguments for each declaration that may be the one of `state`."""
+        if state not in self._layers:
+            readings = self._written(state)
+            uses = [each for layers in readings for layer in layers for each in layer if may_equal(each.key, "use")]
+            used = [each._replace(certain=False) for each in self._used(state, uses) if each.key not in _NOT_USED]
+            self._layers[state] = [[*layers, used] for layers in readings]
+        return self._layers[state]
+
+    def _written(self, state: State) -> list[list[Layer]]:
+        """The same without `use`: an entry in `names`, then each `extend`, then the state's own list."""
+        extensions = [
+            (each, sure and may_equal(each.id, state.id) and HOLE not in each.id + each.module and each.own is None)
+            for each, sure in self._extensions
+            if self._names(each.module, each.id, state)
+        ]
+        named = [argument._replace(certain=False) for each, _ in extensions for argument in each.own or ()]
+        extended = [
+            argument._replace(certain=argument.certain and sure)
+            for each, sure in extensions
+            for argument in each.arguments
+        ]
+        declarations = self._declarations(state)
+        if not any(may_equal(argument.key, key) for argument in extended for key in ("name", "names")):
+            declarations = [each for each in declarations if may_equal(each.name, state.name)] or declarations
+        if not declarations:  # `extend` can add a state of another module to an id.
+            return [[named, extended]] if extensions else []
+        return [[(*(each.own or ()), *named), extended, each.arguments] for each in declarations]
+
+    def _used(self, state: State, uses: list[Argument]) -> Iterator[Argument]:
+        """The arguments of the states that `state` may use. Salt does not pass them on a second time."""
+        wanted = [target for argument in uses for target in argument.targets if not _is_guess(argument, target)]
+        sources = [
+            source
+            for source in (self._all_states if wanted else ())
+            if any(self._names(target.kind, target.name, source) for target in wanted)
+        ]
+        sources += [
+            State(holder.module, holder.id, holder.name, holder.sls)
+            for holder, target in self._use_ins
+            if self._names(target.kind, target.name, state)
+        ]
+        for source in dict.fromkeys(sources):
+            yield from (argument for layers in self._written(source) for layer in layers for argument in layer)
+
+    def _declarations(self, state: State) -> list[Declaration]:
+        found = []
+        for file in self._by_sls.get(state.sls, ()):
+            exact = file.by_id.get(state.id, []) if HOLE not in state.id else []
+            exact = [each for each in exact if may_equal(each.module, state.module)]
+            # An SLS cannot have an id twice.
+            loose = [] if any(each.certain for each in exact) else file.by_id.get(HOLE, [])
+            loose = loose + file.ignored if state.id.startswith("__") else loose
+            found += exact + [each for each in loose if may_equal(each.id, state.id) and _fits(each.module, state)]
+        return found
+
+    def _with_key(self, key: str) -> Iterator[tuple[Declaration, Argument]]:
+        for file in self.files:
+            yield from file.by_key.get(key, ())
+            yield from (each for each in file.by_key.get(HOLE, ()) if may_equal(each[1].key, key))
+
+    @functools.cached_property
+    def _by_sls(self) -> dict[str, list[SlsFile]]:
+        found: dict[str, list[SlsFile]] = {}
+        for file in self.files:
+            found.setdefault(file.sls, []).append(file)
+        return found
+
+    @functools.cached_property
+    def _extensions(self) -> list[tuple[Declaration, bool]]:
+        """Each with whether its file surely counted. Salt may ignore the `extend` of an SLS that is excluded."""
+        excludes = self.job_excludes or any(file.excludes for file in self.files)
+        return [(each, sure and not excludes) for file, sure in self.files.items() for each in file.extensions]
+
+    @functools.cached_property
+    def _use_ins(self) -> list[tuple[Declaration, Target]]:
+        return [
+            (holder, target)
+            for holder, argument in self._with_key("use_in")
+            for target in argument.targets
+            if not _is_guess(argument, target)
+        ]
+
+    @functools.cached_property
+    def _all_states(self) -> list[State]:
+        declarations = (each for file in self.files for each in (*file.states, *file.ignored))
+        return [State(each.module, each.id, each.name, each.sls) for each in declarations]
+
+    def _includes_of(self, sls: str) -> set[str]:
         """`sls`, and every SLS that includes it, directly or not."""
         found, waiting = {sls}, [sls]
         while waiting:
@@ -34,6 +271,20 @@ class Tree:
             found |= new
             waiting += new
         return found
+
+    @functools.cached_property
+    def _keys(self) -> set[str]:
+        return {key for file in self.files for key in file.by_key}
+
+    @functools.cached_property
+    def _certain_sls(self) -> set[str]:
+        return {file.sls for file, sure in self.files.items() if sure}
+
+    @functools.cached_property
+    def certain_ids(self) -> set[tuple[str, str]]:
+        """The id of each state that is surely declared, with its module and with the word `id`."""
+        states = (each for file, sure in self.files.items() if sure for each in file.states if each.certain)
+        return {(kind, state.id) for state in states for kind in (state.module, "id")}
 
 
 def plain_tree(job: Job) -> Tree:
@@ -49,87 +300,22 @@ def unread_tree(job: Job) -> Tree:
     return Tree(gap="the SLS files cannot be read here")
 
 
-def read_tree(library: Library, job: Job) -> Tree:
-    walk = Walk(Reading(library, job.started, _CPU_SECONDS))
-    try:
-        if inline := job.inline_file(library.reader):
-            walk.add(inline, True)
-            walk.follow(inline.includes, job.saltenv)
-        else:
-            walk.follow(job.roots(walk.reading), job.saltenv)
-    except UnreadableError as error:
-        walk.note_gap(str(error))
-    returned = dict.fromkeys(state.sls for state in job.states if state.sls)
-    reached = {file.sls for file in walk.tree.files}
-    walk.follow((Include(sls, True) for sls in returned if sls in reached), job.saltenv, again=True)
-    walk.follow((Include(sls, True) for sls in returned if sls not in reached), None)
-    return walk.tree
+def _fits(kind: str, state: State) -> bool:
+    return kind == "id" or may_equal(kind, state.module) or may_equal(kind, "id")
 
 
-class Walk:
-    """Follows includes. With `only_certain`, it leaves out those that may not have been in the run."""
+def _targets(argument: Argument) -> Sequence[Target]:
+    """An argument that a template prints whole may name anything."""
+    hidden = HOLE in argument.key and argument.truth is None and not argument.targets
+    return [Target(HOLE, HOLE, argument.place, False)] if hidden else argument.targets
 
-    def __init__(self, reading: Reading, only_certain: bool = False) -> None:
-        self.reading, self.tree, self._only_certain = reading, Tree(), only_certain
-        self._found: dict[tuple[str, str | None], list[SlsFile]] = {}
-        self._followed: dict[tuple[str, str | None], bool] = {}
-        self._globs: dict[tuple[str, str | None], list[str]] = {}
 
-    def note_gap(self, why: str | None) -> None:
-        self.tree.gap = self.tree.gap or why
+def _is_guess(argument: Argument, target: Target) -> bool:
+    """Whether nothing in the file suggests `use`: a template prints both the key and the value."""
+    return HOLE in argument.key and target.kind == HOLE
 
-    def add(self, file: SlsFile, certain: bool) -> None:
-        self.tree.files[file] = certain or self.tree.files.get(file, False)
-        self.note_gap(file.unreadable)
 
-    def follow(self, includes: Iterable[Include], saltenv: str | None, again: bool = False) -> None:
-        """With `again`, only files that were found before count, and are followed anew if they are now certain."""
-        waiting = deque((include, saltenv, "") for include in includes)
-        if again:
-            waiting = deque(each for each in waiting if self._found.get((each[0].name, saltenv)))
-        while waiting and not self.reading.ran_out:
-            include, env, includer = waiting.popleft()
-            env = None if include.other_env else env
-            # A folder may hold copies of files that the fileserver no longer has.
-            certain = include.certain and not is_pattern(include.name)
-            for name in self._names(include.name, env) if certain or not self._only_certain else ():
-                self.tree.includers.setdefault(name, set()).add(includer)
-                waiting.extend(self._visit(name, env, certain))
-
-    def _visit(self, name: str, saltenv: str | None, certain: bool) -> Iterator[tuple[Include, str | None, str]]:
-        key = name, saltenv
-        if self._followed.get(key) in (True, certain):
-            return
-        self._followed[key] = certain
-        if len(self._found) >= _MAX_FILES:
-            self.note_gap(f"the run may have more than {_MAX_FILES} SLS files")
-            return
-        if key not in self._found:
-            self._found[key] = self.reading.sls(name, saltenv)
-        files = self._found[key]
-        # Had the run needed a file that does not exist, no state would have run.
-        if certain and not files:
-            self.note_gap(f"the SLS {brief(name, 100)} was not found")
-        for file in files:
-            sure = certain and len(files) == 1
-            self.add(file, sure)
-            yield from ((each._replace(certain=each.certain and sure), saltenv, name) for each in file.includes)
-
-    def _names(self, name: str, saltenv: str | None) -> list[str]:
-        if not is_pattern(name):
-            return [name]
-        if (name, saltenv) not in self._globs:
-            folder = literal_start(name).replace(".", "/").rpartition("/")[0]
-            try:
-                paths = sorted(self.reading.fileserver.sls_paths(folder, saltenv))
-            except UnreadableError as error:
-                self.note_gap(str(error))
-                paths = []
-            names = (
-                path.removesuffix(".sls").removesuffix("/init").replace("/", ".")
-                for path in paths
-                if path != self.reading.library.top_file
-            )
-            glob = name.replace(HOLE, "*").replace("/", ".")
-            self._globs[name, saltenv] = [each for each in names if fnmatch.fnmatchcase(each, glob)]
-        return self._globs[name, saltenv]
+def _evidence(target: Target, key: str) -> Evidence:
+    if target.certain and HOLE not in target.kind + target.name:
+        return seen(f"{key} is set at {target.place}")
+    return unknown(f"{target.place} may name it in {key}")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from saltext.reconcile.contracts import Relayed
-from saltext.reconcile.declarations import dropped, tree
+from saltext.reconcile.declarations import dropped, tree, walk
 from saltext.reconcile.declarations.job import Job
 from saltext.reconcile.declarations.library import Library
 from saltext.reconcile.model.returns import Return
@@ -19,8 +19,8 @@ class RunContext(NamedTuple):
     read_tree: Callable[[Job], tree.Tree] = tree.unread_tree
     # Whether `failhard` is on in the master's config.
     failhard: bool = False
-    # Why a run that has states surely lost others, given whether its return is complete.
-    find_dropped: Callable[[Job, bool], str | None] = lambda job, complete: None
+    # Why a run that has states surely lost others.
+    find_dropped: Callable[[Job], str | None] = lambda job: None
     # When the job was published and when its return arrived. With neither, the files are taken as they are now.
     published: float | None = None
     arrived: float | None = None
@@ -28,9 +28,10 @@ class RunContext(NamedTuple):
     inner_failure: Callable[[Return, Relayed], str | None] = lambda relay, inner: None
 
     @classmethod
-    def reading(cls, library: Library, failhard: bool, at: float | None = None) -> "RunContext":
-        read_tree = functools.partial(tree.read_tree, library)
-        return cls(utc_date(at), read_tree, failhard, functools.partial(dropped.beside_other_states, library))
+    def reading(cls, library: Library, failhard: bool) -> "RunContext":
+        """The context keeps the trees that it reads, and so do its copies."""
+        read_tree = walk.Trees(library).of
+        return cls(utc_date(), read_tree, failhard, functools.partial(dropped.beside_other_states, library))
 
 
 def utc_date(at: float | None = None) -> str:

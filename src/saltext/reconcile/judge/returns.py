@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from saltext.reconcile.declarations.run import Option, Run
+from saltext.reconcile.declarations.options import Option
+from saltext.reconcile.declarations.run import Run
 from saltext.reconcile.judge import salt_errors
 from saltext.reconcile.judge.by_contract import contract_of, with_contract
 from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.judge.declared import as_declared, declared_run, may_be_terse
+from saltext.reconcile.judge.declared import as_declared, declared_run
 from saltext.reconcile.judge.empty_runs import read_empty_run
 from saltext.reconcile.judge.functions import OK, read_function, with_missed_failure
 from saltext.reconcile.judge.marks import MARK, read_audit, read_mark, read_verdict, unmarked
@@ -180,7 +181,7 @@ def _judge_run(
     # The first of the worst states gives the reason, so it names the cause and not a state that was skipped.
     verdict = together([*(part.verdict for part in parts), _CHANGED if quiet_changes else OK])
     ruled = any(part.verdict.policy is not None or part.verdict != part.result.salt_verdict for part in parts)
-    if verdict.passed and (failure := _for_dropped_states(job, run, states, book, run_context)):
+    if verdict.passed and (failure := _for_dropped_states(job, run, book, run_context)):
         verdict, ruled = failure._replace(changed=verdict.changed), True
     elif verdict.passed and not ret.salt_passed and all(_arrived_passing(part) for part in parts):
         reason = f"No state failed, and yet the job's retcode is {ret.code}."
@@ -201,18 +202,14 @@ def _salt_reports_success(ret: Return) -> bool:
 
 def _options_of(run: Run, tag: str, state: dict[str, Any]) -> HasOption:
     def has_option(option: Option) -> Evidence:
-        return run.option(as_declared(tag, state), option)
+        return run.tree.option(as_declared(tag, state), option)
 
     return has_option
 
 
-def _for_dropped_states(
-    job: Result, run: Run, states: States, book: Rulebook, run_context: RunContext
-) -> Verdict | None:
+def _for_dropped_states(job: Result, run: Run, book: Rulebook, run_context: RunContext) -> Verdict | None:
     """The verdict on a run from which Salt left out states that were written."""
-    if not book.has_builtin(_DROPPED) or not (
-        why := run_context.find_dropped(run.job, not may_be_terse(run.job, states))
-    ):
+    if not book.has_builtin(_DROPPED) or not (why := run_context.find_dropped(run.job)):
         return None
     result = replace(job, known_fault="dropped-states", detail=f"The cause: {why}.")
     return book.shipped_decision(result, run_context.today).verdict

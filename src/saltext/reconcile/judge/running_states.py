@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from saltext.reconcile.declarations.run import Option
+from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.judge.commands import ran_to_its_end
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.functions import OK

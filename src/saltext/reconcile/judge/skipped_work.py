@@ -2,13 +2,15 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from saltext.reconcile.declarations.dormant import ONCHANGES, waits_for_a_failure, would_have_run
 from saltext.reconcile.declarations.job import State
 from saltext.reconcile.declarations.names import shown
-from saltext.reconcile.declarations.run import Option, Run
-from saltext.reconcile.judge.declared import as_declared, may_be_terse, runs_at_the_end
+from saltext.reconcile.declarations.options import Option
+from saltext.reconcile.declarations.run import Run
+from saltext.reconcile.judge.declared import as_declared, may_be_terse, ran_after, runs_at_the_end
 from saltext.reconcile.judge.states import (
     REQUISITE_FAILED,
     States,
@@ -18,7 +20,7 @@ from saltext.reconcile.judge.states import (
     label,
     run_order,
 )
-from saltext.reconcile.model.evidence import Evidence
+from saltext.reconcile.model.evidence import Evidence, unknown
 from saltext.reconcile.model.returns import MASKED, TRIMMED
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import Result
@@ -28,7 +30,9 @@ from saltext.reconcile.text import brief, listing
 _WAITS = ("_|-wait", "_|-wait_script", "_|-wait_call")
 # A state that has `onfail` as well as `onchanges` says that it was skipped for the first.
 _SKIPS = ("State was not run because", MASKED, TRIMMED)
-_ONCHANGES = ("onchanges", "onchanges_any")
+_SKIP_LETTERS = frozenset(each[0] for each in _SKIPS)
+# Other functions take `failhard` from the master's config, whatever the minion's says.
+_OWN_CONFIG = ("state.high", "state.template_str")
 _WATCH_ANY = ("watch_any",)
 # Common state modules that have no `mod_watch`, so that `watch_any` only orders them. Any other may have one.
 _NO_MOD_WATCH = tuple(
@@ -90,24 +94,41 @@ def rescue(parts: list[Part], states: States) -> list[Part]:
 
 def hold_skipped_work(parts: list[Part], states: States, run: Run, failhard: bool, dry_run: bool) -> list[Part]:
     """`parts`, with each forgiven state failed again if its failure may have kept other work from running."""
-    aftermath = _Aftermath(states, run, failhard or run.job.arguments.flag("failhard"), dry_run)
+    # A rescued state stays a failure to requisites, and so does one that no rule forgave.
+    as_if_passed = {part.tag for part in parts if part.forgiven_here and not _is_rescued(part)}
+    all_pass = all(part.tag in as_if_passed or part.result.value["result"] is True for part in parts)
+    aftermath = _Aftermath(states, run, failhard or run.job.arguments.flag("failhard"), dry_run, all_pass)
 
     def held(part: Part) -> Part:
         if (why := next(aftermath.losses(part.tag or "", part.result), None)) is None:
             return part
-        rescued = part.decision.rule is not None and "rescued_by" in part.decision.rule.when
-        remedy = "A rescue never affects requisites." if rescued else "The minion side would have carried on."
+        remedy = "A rescue never affects requisites." if _is_rescued(part) else "The minion side would have carried on."
         reason = f"{label(part.result)} would be {part.verdict.status} by {part.verdict.policy}, but {why}. {remedy}"
         return part._replace(verdict=part.verdict._replace(status="failed", reason=reason))
 
     return [held(part) if part.forgiven_here else part for part in parts]
 
 
+def _is_rescued(part: Part) -> bool:
+    return part.decision.rule is not None and "rescued_by" in part.decision.rule.when
+
+
+def _not_plainly_passed(states: States) -> list[tuple[str, dict[str, Any]]]:
+    """Rules out most states of a highstate by the first letter of their comment, which is the cheapest test."""
+    return [
+        (tag, state)
+        for tag, state in states.items()
+        if state["result"] is not True
+        or type(said := state.get("comment")) is not str
+        or (said and said[0] in _SKIP_LETTERS and said.startswith(_SKIPS))
+    ]
+
+
 class _Waiting:
     """States that may have been waiting for another's changes, each with its number in the run."""
 
-    def __init__(self, run: Run, states: Sequence[tuple[State, int]], kinds: Sequence[str]) -> None:
-        self._run, self._states, self._kinds = run, states, kinds
+    def __init__(self, run: Run, states: Sequence[tuple[State, int]], kinds: tuple[str, ...], all_pass: bool) -> None:
+        self._run, self._states, self._kinds, self._all_pass = run, states, kinds, all_pass
         self._last = max((order for _, order in states), default=-1)
 
     @functools.cached_property
@@ -118,23 +139,24 @@ class _Waiting:
         """The id of each that came after `failed` and may have a requisite on it."""
         for position in self._candidates(failed) if self._last > order else ():
             state, its_order = self._states[position]
-            if its_order > order and not (link := self._run.requisite(state, self._kinds, failed)).absent:
+            if its_order <= order or (link := self._run.requisite(state, self._kinds, failed)).absent:
+                continue
+            if not (self._all_pass and waits_for_a_failure(self._run.tree, state)):
                 yield brief(shown(state.id), 100), link
 
 
 class _Aftermath:
     """The states of a run that did nothing, and what their declarations say about why."""
 
-    def __init__(self, states: States, run: Run, failhard: bool, dry_run: bool) -> None:
+    def __init__(self, states: States, run: Run, failhard: bool, dry_run: bool, all_pass: bool) -> None:
+        """`all_pass` says that no state would have failed, had the forgiven ones passed."""
         self._states, self._run, self._failhard, self._dry_run = states, run, failhard, dry_run
+        self._all_pass = all_pass
         self._blocked: dict[str, list[str]] = {}
         # The tags of the states that were not called.
         self._skipped: list[str] = []
         self._last_untried = -1, ""
-        for tag, state in states.items():
-            said = state.get("comment")
-            if state["result"] is True and type(said) is str and not said.startswith(_SKIPS):
-                continue
+        for tag, state in _not_plainly_passed(states):
             comment = "" if state.get("changes") else comment_of(state)
             if comment.startswith(REQUISITE_FAILED):
                 for culprit in comment.removeprefix(REQUISITE_FAILED).partition("\n")[0].split(", "):
@@ -155,74 +177,73 @@ class _Aftermath:
         if (result.value.get("changes") or failed.module in ("cmd", "module")) and not runs_at_the_end(tag):
             for name, link in self._skipped_handlers.on(failed, order):
                 yield f"the onchanges state {name} was skipped after it{_because(link)}"
-            for name, link in self._idle_watchers.on(failed, order) if self._last_idle > order else ():
+            for name, link in self._idle_watchers.on(failed, order):
                 yield f"{name} did nothing after it, and may have been waiting for its changes{_because(link)}"
             if self._may_be_terse:
                 yield from self._missing_handlers(failed)
         # When a `prereq` state fails, the state that it prepares for keeps the result of its dry run.
         if self._last_untried[0] > order:
             yield f"{brief(self._last_untried[1], 100)} had only a dry run after it, as when a prereq fails"
-        if not self._dry_run and order >= self._last_orders[runs_at_the_end(tag)]:
+        if not self._dry_run and not ran_after(order, self._states, runs_at_the_end(tag)):
             yield from self._cut_off(failed, runs_at_the_end(tag))
 
-    def _waiting(self, tags: Sequence[str], kinds: Sequence[str]) -> _Waiting:
+    def _waiting(self, tags: Iterable[str], kinds: tuple[str, ...]) -> _Waiting:
         states = [(as_declared(tag, self._states[tag]), run_order(self._states[tag])) for tag in tags]
-        return _Waiting(self._run, states, kinds)
+        return _Waiting(self._run, states, kinds, self._all_pass)
 
     @functools.cached_property
     def _skipped_handlers(self) -> _Waiting:
-        return self._waiting(self._skipped, _ONCHANGES)
+        return self._waiting(self._skipped, ONCHANGES)
 
     @functools.cached_property
     def _idle_watchers(self) -> _Waiting:
         """`watch_any` passes over a state that failed, and leaves no trace of the handler that it did not call."""
-        return self._waiting(self._idle if self._run.may_use("watch_any") else (), _WATCH_ANY)
+        # The first test spares most small runs the reading of their files.
+        possible = any(self._idle()) and self._run.tree.may_use("watch_any")
+        return self._waiting(self._idle() if possible else (), _WATCH_ANY)
 
     @functools.cached_property
     def _missing(self) -> _Waiting:
         states = () if self._run.tree.gap else self._run.missing
-        return _Waiting(self._run, [(state, sys.maxsize) for state in states], _ONCHANGES + _WATCH_ANY)
+        return _Waiting(self._run, [(state, sys.maxsize) for state in states], ONCHANGES + _WATCH_ANY, self._all_pass)
 
-    @functools.cached_property
-    def _idle(self) -> list[str]:
-        return [
+    def _idle(self) -> Iterator[str]:
+        return (
             tag
             for tag, state in self._states.items()
             if not (tag.startswith(_NO_MOD_WATCH) or state.get("changes") or state.get("__state_ran__") is False)
             and not runs_at_the_end(tag)
-        ]
-
-    @functools.cached_property
-    def _last_idle(self) -> int:
-        return max((run_order(self._states[tag]) for tag in self._idle), default=-1)
+        )
 
     @functools.cached_property
     def _may_be_terse(self) -> bool:
-        return may_be_terse(self._run.job, self._states)
+        return may_be_terse(self._run.job.fun, self._run.job.arguments, self._states)
 
     def _missing_handlers(self, failed: State) -> Iterator[str]:
         for name, link in self._missing.on(failed, 0):
             yield f"the handler {name} is missing from the return{_because(link)}"
-        if (known := self._run.blind_spot(failed)).unknown:
+        if (known := self._run.tree.blind_spot(failed)).unknown:
             yield f"the return may be terse, and lack a handler that was skipped{_because(known)}"
 
-    @functools.cached_property
-    def _last_orders(self) -> tuple[int, int]:
-        """The number of the last state, and that of the last result, which may be a listener's."""
-        orders = {tag: run_order(state) for tag, state in self._states.items()}
-        return max((order for tag, order in orders.items() if not runs_at_the_end(tag)), default=-1), max(
-            orders.values()
-        )
-
     def _cut_off(self, failed: State, is_listener: bool) -> Iterator[str]:
-        failhard = self._run.option(failed, Option("failhard", default=self._failhard))
+        failhard = self._run.tree.option(failed, Option("failhard", default=self._failhard))
+        if failhard.absent and self._run.job.fun in _OWN_CONFIG:
+            failhard = unknown("the minion's config may set failhard")
         if failhard.absent:
             return
         why = "it was the last state to run, and failhard may have ended the run there"
-        if is_listener or self._run.blind_spot(failed).unknown:
+        if is_listener or self._run.tree.blind_spot(failed).unknown:
             yield f"{why}{_because(failhard)}"
-        elif self._run.missing:
-            yield f"{why}, before {brief(shown(self._run.missing[0].id), 100)}{_because(failhard)}"
+        elif lost := next(self._never_reached(), None):
+            yield f"{why}, before {brief(shown(lost.id), 100)}{_because(failhard)}"
+
+    def _never_reached(self) -> Iterator[State]:
+        if not self._all_pass:
+            return iter(self._run.missing)
+        changing = [
+            as_declared(*each) for each in self._states.items() if each[1].get("changes") or not each[1]["result"]
+        ]
+        return would_have_run(self._run, self._run.missing, changing)
 
 
 def _because(evidence: Evidence) -> str:

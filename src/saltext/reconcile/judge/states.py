@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
-from saltext.reconcile.declarations.run import Option
+from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.judge import salt_errors
 from saltext.reconcile.judge.by_contract import contract_of, with_contract
 from saltext.reconcile.judge.commands import (

@@ -56,8 +56,8 @@ def policy_store(config: MasterConfig) -> PolicyStore:
 class MasterJudge:
     def __init__(self, config: MasterConfig, policies: PolicyStore) -> None:
         self.config, self.policies = config, policies
-        self._library = sls_files.library(config.opts)
-        self._inner_failure = functools.partial(inner_failures.find, config)
+        context = RunContext.reading(sls_files.library(config.opts), bool(config.opts.get("failhard")))
+        self._context = context._replace(inner_failure=functools.partial(inner_failures.find, config))
 
     @staticmethod
     @functools.cache
@@ -66,9 +66,8 @@ class MasterJudge:
 
     def run_context(self, at: float | None = None, jid: str | None = None) -> RunContext:
         """With the `jid` of a job whose return arrived `at` that time, files that have changed since are unknown."""
-        context = RunContext.reading(self._library, bool(self.config.opts.get("failhard")), at)
-        context = context._replace(inner_failure=self._inner_failure)
-        return context if jid is None else context._replace(published=jid_time(jid), arrived=at or time.time())
+        published, arrived = (None, None) if jid is None else (jid_time(jid), at or time.time())
+        return self._context._replace(today=utc_date(at), published=published, arrived=arrived)
 
     def rulebooks(self, minion: str | None) -> tuple[Rulebook, Rulebook | None]:
         """The rules that take effect for this minion, and the rules to audit if there are any."""
