@@ -3,7 +3,7 @@
 SALT ?= 3008
 VENV := .venvs/$(SALT)
 
-.PHONY: demo test test-matrix bench lint venv clean
+.PHONY: demo test test-matrix bench lint docs venv clean
 
 demo: $(VENV)/.with-salt
 	@$(VENV)/bin/python -m lab.demo
@@ -27,6 +27,9 @@ lint: $(VENV)/.with-lint
 	$(VENV)/bin/mypy
 	PYTHONPATH=src $(VENV)/bin/lint-imports
 
+docs: $(VENV)/.with-docs
+	$(VENV)/bin/sphinx-build -q --fail-on-warning --keep-going docs build/docs
+
 venv: $(VENV)/.with-test
 
 clean:
@@ -35,6 +38,7 @@ clean:
 $(VENV)/.with-salt: EXTRAS :=
 $(VENV)/.with-test: EXTRAS := test
 $(VENV)/.with-lint: EXTRAS := lint,postgres
+$(VENV)/.with-docs: EXTRAS := docs
 $(VENV)/.with-%: pyproject.toml scripts/make-venv
 	scripts/make-venv $(SALT) $(EXTRAS)
 	@touch $@

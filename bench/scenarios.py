@@ -1,6 +1,7 @@
 """The faults. Each causes one from outside the product, checks what is peculiar to it, and takes the cause away."""
 
 import functools
+import json
 import os
 import signal
 import sqlite3
@@ -15,8 +16,10 @@ from bench.rig import NoMounts, Rig, mounted
 from bench.stream import CODES, COMMAND, POLICIES, STATUSES, Sent, load_of
 from lab import wait_until
 from lab.fake import new_jid
+from saltext.reconcile import files
 from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.policy import language
 
 _PAGE = 4096
 
@@ -158,16 +161,16 @@ def pillar_hangs(rig: Rig) -> None:
 
 
 def evaluator_raises(rig: Rig) -> None:
-    """A stored policy set is damaged after it was validated, so that its pattern raises when it is first tried."""
+    """A stored policy set has a pattern that validation should have refused, and that raises when it is first tried."""
     store = policy_store(rig.config)
     policy = {**POLICIES["policies"]["no-rows"], "when": {"output": "sound"}, "priority": 1}
-    pillar = {"reconcile": {"policies": {"damaged": policy}}}
-    store.offer("odd", pillar)
-    stored = rig.config.folder / "policies" / "sets" / store.revision("odd")
-    stored.write_text(stored.read_text().replace("sound", "(unsound"))
+    valid = language.validate({"policies": {"damaged": policy}})
+    damaged = json.loads(json.dumps(valid).replace("sound", "(unsound"))
+    revision = language.revision(damaged)
+    files.replace(store.folder / "sets" / revision, json.dumps(damaged).encode())
     try:
         for name in CODES:
-            store.offer(name, pillar)
+            files.replace(store.folder / "owners" / files.name_for(name), json.dumps({"revision": revision}).encode())
         rig.expect("A fault while judging the return of host")
         job = rig.stream.flow()
         doc = rig.lab.lookup(job[0].jid)
@@ -176,7 +179,7 @@ def evaluator_raises(rig: Rig) -> None:
             assert doc["minions"][each.minion]["status"] == ("failed" if each.code else "warning"), doc
             assert "judging it failed" in doc["minions"][each.minion]["reason"]
     finally:
-        for name in (*CODES, "odd"):
+        for name in CODES:
             store.offer(name, {})
 
 

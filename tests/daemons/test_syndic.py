@@ -15,7 +15,8 @@ def forgive(command, reason):
 @pytest.fixture(scope="module")
 def masters(make_module_lab):
     # Salt 3008.4's syndic hangs on its second request over ZeroMQ, with or without this package.
-    transport = {"transport": "tcp"} if salt.version.__version_info__[0] >= 3008 else {}
+    # Over TCP, its worker pools never recover if the first request comes before a worker listens.
+    transport = {"transport": "tcp", "worker_pools_enabled": False} if salt.version.__version_info__[0] >= 3008 else {}
     quick = {"timeout": 2, "gather_job_timeout": 8, **transport}
     top = make_module_lab(minions=(), master={"order_masters": True, "syndic_wait": 3, **quick}, start=False)
     judging = make_module_lab(minions=["east1"], master=quick, start=False)

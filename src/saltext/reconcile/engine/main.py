@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from saltext.reconcile import __version__
 from saltext.reconcile.engine import policy_reload
 from saltext.reconcile.engine.cluster import ClusterSync
 from saltext.reconcile.engine.job_tracker import JobTracker
@@ -40,8 +41,8 @@ def prepare(opts: Mapping[str, Any]) -> None:
         for problem in config.options.problems:
             log.error("reconcile: %s", problem)
         health = HealthFile.of(config)
-        refused = refused_features(config.options)
-        health.save({"faults": {}, "refused_patches": refused, "pid": None, "mode": config.options.mode})
+        refused, mode = refused_features(config.options), config.options.mode
+        health.save({"faults": {}, "refused_patches": refused, "pid": None, "mode": mode, "version": __version__})
         health.note_start(config.name, config.enforcing)
         policy_reload.load_before_start(config, policy_store(config))
 

@@ -55,6 +55,8 @@ class Entries(TypedDict, total=False):
     started: float
     heartbeat: float
     mode: str
+    # The release of the extension that the running master loaded.
+    version: str
     # Why each feature that the running master lacks was not installed.
     refused_patches: dict[str, str]
     names: list[str]

@@ -102,6 +102,7 @@ class Status(Struct, frozen=True):
     problems: list[str]
     # These leave it healthy.
     warnings: list[str]
+    version: str
     mode: str
     engine: EngineStatus
     policies: PolicyStatus

@@ -34,7 +34,7 @@ def jobs_lines(listed: JobList) -> Iterator[Line]:
 
 def status_lines(status: Status) -> Iterator[Line]:
     verdict = ("ok", "HEALTHY") if status.healthy else ("failed", "UNHEALTHY")
-    yield [verdict, ("plain", f"  mode {sanitize.name(status.mode)}")]
+    yield [verdict, ("plain", f"  mode {sanitize.name(status.mode)}, version {sanitize.name(status.version)}")]
     yield from _remarks(status.warnings, status.problems)
     yield plain()
     for label, text in _facts(status):

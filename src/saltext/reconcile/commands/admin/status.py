@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from saltext.reconcile import __version__
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.formats import COMPACTED, FORMAT, SHED_BODIES, SHED_JOBS
 from saltext.reconcile.ledger.postgres import without_password
@@ -55,6 +56,11 @@ def status(config: MasterConfig) -> Status:
         problems.append("The engine is not running. Start or restart the master, and see its log.")
     elif mode != config.options.mode:
         problems.append(f"The config says mode {config.options.mode}, and the master runs in {mode}. Restart it.")
+    elif saved.get("version") != __version__:
+        loaded = saved.get("version", "an earlier one")
+        problems.append(
+            f"Release {__version__} of the extension is installed, and the master runs {loaded}. Restart it."
+        )
 
     with ledger_reader(config) as reader:
         policies = _policies(config, reader)
@@ -75,6 +81,7 @@ def status(config: MasterConfig) -> Status:
         retcode=int(bool(problems)),
         problems=problems,
         warnings=list(_warnings(config, ledger, saved.get("pruning_time") if running else None)),
+        version=__version__,
         mode=mode,
         engine=EngineStatus(running, saved.get("pid") if running else None, _when(saved.get("started"))),
         patches=_patches(config.options, refused),
