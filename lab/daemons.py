@@ -56,7 +56,7 @@ class SaltDaemon(ForkedDaemon):
         self.configure(**config)
         self.cachedir = Path(self.config["cachedir"])
         self.pki_dir = Path(self.config["pki_dir"])
-        install_keys(role, self.pki_dir)
+        install_keys("master" if role == "master" else "minion", self.pki_dir)
 
     def configure(self, **config: Any) -> None:
         """Change the config file. Commands see it at once, and the daemon when it next starts."""
@@ -145,6 +145,8 @@ class Master(SaltDaemon):
 
 
 class Minion(SaltDaemon):
+    """A config that has the key `proxy` makes it a proxy minion."""
+
     def __init__(self, name: str, folder: Path, master: Master, config: Config) -> None:
         defaults = {
             "id": name,
@@ -161,8 +163,9 @@ class Minion(SaltDaemon):
             "recon_randomize": False,
             "mine_enabled": False,
         }
-        super().__init__("minion", folder, master.venv, master.env, {**defaults, **config})
-        self.argv.append("--disable-keepalive")
+        role = "proxy" if "proxy" in config else "minion"
+        super().__init__(role, folder, master.venv, master.env, {**defaults, **config})
+        self.argv += ["--disable-keepalive", *([f"--proxyid={name}"] if role == "proxy" else [])]
         self.id = name
         self._master = master
         self._launched = 0

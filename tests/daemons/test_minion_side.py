@@ -301,3 +301,20 @@ class TestMasterless:
         )
         assert (done.code, ran(done.json["local"])) == (0, {"applied"})
         assert "the extension failed to load" in done.stderr
+
+
+@pytest.mark.once
+def test_a_proxy_minion_is_judged_and_can_have_the_minion_side(make_lab):
+    # Salt 3008.4's proxy hangs as it starts over ZeroMQ, with or without this package.
+    tcp = {"transport": "tcp", "worker_pools_enabled": False}
+    lab = make_lab(minions={"switch": {"proxy": {"proxytype": "dummy"}}}, master=tcp, start=False)
+    lab.env["TMPDIR"] = str(lab.root)  # Salt's dummy proxy keeps its state there.
+    lab.write_sls("chain", CHAIN)
+    lab.set_policies(POLICIES)
+    lab.start()
+    assert lab.job("switch", "cmd.run", "exit 3").only["retcode"] == 0
+    assert lab.job("switch", "cmd.run", "exit 4").only["retcode"] != 0
+    alone = lab.job("switch", "state.apply", "chain").only
+    assert (alone["retcode"], "second" in ran(alone["return"])) == (2, False)
+    ours = lab.job("switch", "state.apply", "chain", module_executors=["reconcile", "direct_call"]).only
+    assert (ours["retcode"], "second" in ran(ours["return"])) == (0, True)
