@@ -156,7 +156,7 @@ class _Writer:
         if not self._sometimes(share):
             return text
         variable = f"v{len(self._header)}_{len(self._map)}"
-        match self._rng.randrange(4):
+        match self._rng.randrange(5):
             case 0:
                 self._header.append(f"{{% set {variable} = '{text[:1]}' ~ '{text[1:]}' %}}")
                 return f"{{{{ {variable} }}}}"
@@ -166,6 +166,8 @@ class _Writer:
                 return f"{{{{ site.{variable} }}}}"
             case 2:
                 return f"{text[:-1]}{{{{ pillar.get('end', '{text[-1]}') }}}}"
+            case 3:
+                return f"{{{{ '{text[:-1]}%s' % pillar.get('end', '{text[-1]}') }}}}"
         return f"{{{{ '{text}' if grains.kernel else 'other' }}}}"
 
     def _maybe(self, lines: list[str], share: float, otherwise: list[str] | None = None) -> list[str]:

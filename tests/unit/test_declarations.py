@@ -23,6 +23,7 @@ pytestmark = pytest.mark.once
 
 REPORT, QUIET, IDLE = command_state(), state("quiet"), state("restart", function="service.running")
 HANDLER = state("restart", comment=ONCHANGES_SKIPPED, function="service.running")
+LOOP = ("- onchanges:", "{% for id in ids %}", "  - cmd: {{ id }}", "{% endfor %}")
 SITE = "quiet: file.managed\nreport: {cmd.run: [name: /opt/report daily, %s]}\nrestart: {service.running: [%s]}\n"
 
 
@@ -91,6 +92,15 @@ def block(*arguments):
         (block("- onchanges:", "  - cmd: conf-{{ site }}"), None),
         (block("- onchanges:", "  - cmd: {{ which }}"), "salt://site.sls line 6 may name it in onchanges"),
         (block("{% set which = 'oth' ~ 'er' %}", "- onchanges:", "  - cmd: {{ which }}"), None),
+        (block("- onchanges:", "  - cmd: {{ 'conf-%s' % site }}"), None),
+        (block("- onchanges:", "  - cmd: {{ 're%(end)s' % site }}"), "line 6"),
+        (block("- onchanges:", "  - cmd: {{ 'conf-{0}'.format(site) }}"), None),
+        (block("- onchanges:", "  - cmd: {{ '{}{}'.format('rep', 'ort') }}"), "line 6"),
+        (block("- onchanges:", "  - cmd: {{ ('conf-' ~ site) | yaml_dquote }}"), None),
+        ("{% set ids = ['a', 'b'] %}" + block(*LOOP), None),
+        ("{% set ids = {'a': 1, 'report': 2} %}" + block(*LOOP), "line 7"),
+        ("{% set ids = ['a'] %}{% do ids.append(more) %}" + block(*LOOP), "line 7"),
+        (block("- onchanges:", "  {{ map.requisites | yaml(False) | indent(6) }}"), "line 6 may name it"),
         (block("- onchanges: {{ map.requisites | json }}"), "line 5"),
         (block("{% for key, value in more.items() %}", "- {{ key }}: {{ value }}", "{% endfor %}"), "line 6"),
         (block("- onchanges:", "{% if a %}", "  - file: quiet", "{% else %}", "  - report", "{% endif %}"), "line 9"),
@@ -450,3 +460,38 @@ def test_a_kept_tree_learns_of_a_new_file(master):
     check(verdict(ret, only(), context), None)
     master.serve(more="extend: {restart: {service: [onchanges: [report]]}}")
     check(verdict(ret, only(), context), "more.sls line 1")
+
+
+MACROS = """
+{% macro arguments(given) %}
+    {% for key, value in given.items() %}
+    - {{ key }}: {{ value | json }}
+    {% endfor %}
+{% endmacro %}
+{%- macro indented(given) -%}
+  {%- filter indent(4) %}{% for pair in given.items() %}
+- {{ pair | join(': ') }}
+  {%- endfor %}{% endfilter %}
+{%- endmacro %}
+{%- macro sources(names, width=6) %}
+  {%- for name in names %}
+{{ ('- salt://' ~ folder ~ name) | replace('//', '/') | indent(width, true) }}
+  {%- endfor %}
+{%- endmacro %}
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a:\n  file.managed:\n    {{ m.arguments(map.a) }}\n    - source:\n      {{ m.sources(['a']) }}\n    - a: b",
+        "a:\n  file.managed:\n    {{- m.indented(map.a) }}\n    - mode: 644",
+        "a:\n  file.managed:\n    - contents: |\n{{ map.text | indent(width=8, first=true) }}",
+        "a:\n{% if on %}\n  service.running:\n    - a: b\n{% else %}\n  service.dead\n{% endif %}\nb: test.nop",
+        "{% if not map.a %}{{ salt['test.exception']('Set a.') }}{% endif %}",
+    ],
+)
+def test_the_idioms_of_formulas_hide_nothing_about_other_states(master, text):
+    master.serve(site=site(restart="onchanges: [quiet]", rest="include: [formula]")).write("base/m.jinja", MACROS)
+    master.serve(formula="{% import 'm.jinja' as m %}\n" + text)
+    check(master.verdict(QUIET, REPORT, HANDLER), None)

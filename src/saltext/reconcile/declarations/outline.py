@@ -15,6 +15,7 @@ from saltext.reconcile.declarations.names import HOLE
 
 _MAX_PATHS = 300
 _MAX_STEPS = 200_000
+_FUNCTION = re.compile(rf"\w+\.[\w{HOLE}]+")
 _KEY = re.compile(r":(?: |$)")
 
 
@@ -103,6 +104,8 @@ class Outline:
             parent = parent.parent
         key = content, path.place
         if key not in parent.children:
+            # What a template prints whole may be items, and then those that follow it are its siblings.
+            depth += _is_hole(content)
             parent.children[key] = _Line(Row(content, path.place, path.certain), depth, parent)
             self._uses[path.place] += 1
             self._copies[key] += 1
@@ -121,13 +124,21 @@ class Outline:
         for line in lines:
             text, place, printed, _ = line.row
             repeated = self._copies[text, place] > 1
-            if not text.strip(HOLE + " "):
-                text = f"- {HOLE}" if in_list else f"{HOLE}: {HOLE}" if in_mapping else HOLE
+            if _is_hole(text):
+                # In the column of an item's key, only a list can be that key's value.
+                is_item = in_list or (_is_item(parent.row.text) and line.depth // 2 <= parent.depth // 2 + 2)
+                text = f"- {HOLE}" if is_item else f"{HOLE}: {HOLE}" if in_mapping else HOLE
+            elif in_mapping and parent.parent is self._root and _FUNCTION.fullmatch(text):
+                text += ": []"  # One branch has a state with arguments, and another the short form.
             # Branches may indent differently, and a line must not end up under its sibling.
             moved = shift + max(0, line.depth // 2 - lines[0].depth // 2)
             sure = certain and printed and self._uses[place] == 1
             rows.append(Row(" " * (line.depth // 2 - moved) + text, place, sure, repeated))
             self._add_rows(line, moved, sure, rows)
+
+
+def _is_hole(content: str) -> bool:
+    return not content.strip(HOLE + " ")
 
 
 def _is_item(content: str) -> bool:

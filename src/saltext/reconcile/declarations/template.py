@@ -4,10 +4,9 @@ Both sides of an `if` are followed, and so are macros and included templates. An
 the parts of it that are constant text.
 """
 
-import itertools
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import jinja2
@@ -15,17 +14,13 @@ import jinja2.ext
 from jinja2 import nodes
 from jinja2.parser import Parser
 
+from saltext.reconcile.declarations.expressions import ANY, Scope, Template, Texts
 from saltext.reconcile.declarations.names import HOLE
 from saltext.reconcile.declarations.outline import Outline, Path, Place, Row, UnreadableError, merged
 
 # Gives the text of another template, by its path on the fileserver.
 LoadTemplate = Callable[[str], str | None]
-# The texts that an expression may have.
-Texts = tuple[str, ...]
 
-_ANY: Texts = (HOLE,)
-_MAX_TEXTS = 8
-_MAX_LENGTH = 2000
 _MAX_NESTING = 8
 _CROWDED = 16
 _LEXER_OPTIONS = ("trim_blocks", "lstrip_blocks", "line_statement_prefix", "line_comment_prefix")
@@ -66,121 +61,12 @@ def has_jinja(text: str, parser: jinja2.Environment) -> bool:
     return any(start and start in text for start in (*starts, parser.line_statement_prefix, parser.line_comment_prefix))
 
 
-class _Template:
-    """One parsed file, and all that each of its names is ever bound to."""
-
-    def __init__(self, path: str, text: str, parser: jinja2.Environment) -> None:
-        self.path = path
-        try:
-            tree = parser.parse(text)
-        except jinja2.TemplateSyntaxError as error:
-            raise UnreadableError(f"the Jinja at {Place(path, error.lineno)} cannot be parsed") from None
-        self.body = tree.body
-        self.macros: dict[str, list[nodes.Macro]] = {}
-        # The file that each imported name comes from, and its name there. A whole module has none.
-        self.imports: dict[str, list[tuple[nodes.Expr, str | None]]] = {}
-        # None stands for a value that cannot be known.
-        self.bindings: dict[str, list[nodes.Expr | None]] = {}
-        self._note(self.body)
-
-    def _note(self, statements: Iterable[nodes.Node]) -> None:
-        for node in statements:
-            if isinstance(node, nodes.Macro):
-                self.macros.setdefault(node.name, []).append(node)
-            elif isinstance(node, nodes.Import):
-                self.imports.setdefault(node.target, []).append((node.template, None))
-            elif isinstance(node, nodes.FromImport):
-                for name in node.names:
-                    theirs, ours = (name, name) if isinstance(name, str) else name
-                    self.imports.setdefault(ours, []).append((node.template, theirs))
-            elif isinstance(node, nodes.Assign):
-                self._bind(node.target, [node.node if isinstance(node.node, nodes.Expr) else None])
-            elif isinstance(node, nodes.For):
-                self._bind(node.target, node.iter.items if isinstance(node.iter, (nodes.List, nodes.Tuple)) else [None])
-            elif isinstance(node, nodes.AssignBlock):
-                self._bind(node.target, [None])
-            elif isinstance(node, nodes.With):
-                for target, value in zip(node.targets, node.values, strict=True):
-                    self._bind(target, [value])
-            self._note(each for part in ("body", "elif_", "else_") for each in getattr(node, part, ()))
-
-    def _bind(self, target: nodes.Node, values: Iterable[nodes.Expr | None]) -> None:
-        if isinstance(target, nodes.Name):
-            self.bindings.setdefault(target.name, []).extend(values)
-        for unpacked in target.find_all(nodes.Name):
-            self.bindings.setdefault(unpacked.name, []).append(None)
-
-
-@dataclass(frozen=True)
-class _Scope:
-    template: _Template
-    # A macro's arguments, or the variables that Salt gives an SLS.
-    given: Mapping[str, Texts]
-    # The scope of the template that included this one.
-    outer: "_Scope | None" = None
-    nesting: int = 0
-    certain: bool = True
-    _known: dict[str, Texts] = field(default_factory=dict)
-
-    def texts(self, node: nodes.Node | None) -> Texts:
-        found = tuple(itertools.islice(self._texts(node), _MAX_TEXTS * _MAX_TEXTS))
-        found = tuple(dict.fromkeys(found))
-        return found if 0 < len(found) <= _MAX_TEXTS and max(map(len, found)) <= _MAX_LENGTH else _ANY
-
-    def _texts(self, node: nodes.Node | None) -> Iterable[str]:
-        match node:
-            case nodes.Const(value=value):
-                return [str(value)]
-            case nodes.Name(name=name):
-                return self._variable(name)
-            case nodes.Concat(nodes=parts):
-                return self._joined(parts)
-            case nodes.Add(left=left, right=right) if self._is_text(left) or self._is_text(right):
-                return self._joined([left, right])
-            case nodes.CondExpr(expr1=chosen, expr2=other):
-                return [*self.texts(chosen), *(self.texts(other) if other else [""])]
-            # Formulas find their own name with tpldir.split("/")[0].
-            case nodes.Getitem(
-                node=nodes.Call(node=nodes.Getattr(node=whole, attr="split"), args=[nodes.Const(value=str(mark))]),
-                arg=nodes.Const(value=0),
-            ) if mark:
-                return [HOLE if HOLE in text else text.partition(mark)[0] for text in self.texts(whole)]
-            case nodes.Call(node=nodes.Name(name="raise")):
-                return [""]
-        return _ANY
-
-    def _is_text(self, node: nodes.Node) -> bool:
-        if isinstance(node, nodes.Add):
-            return self._is_text(node.left) or self._is_text(node.right)
-        return isinstance(node, nodes.Const) and isinstance(node.value, str)
-
-    def _joined(self, parts: Iterable[nodes.Expr]) -> Iterable[str]:
-        joined: Texts = ("",)
-        for texts in map(self.texts, parts):
-            fitting = texts if len(joined) * len(texts) <= _MAX_TEXTS else _ANY
-            joined = tuple(start + text for start in joined for text in fitting)
-        return joined
-
-    def _variable(self, name: str) -> Texts:
-        if name not in self._known:
-            self._known[name] = _ANY  # For a variable that is set from itself.
-            found = [text for value in self.template.bindings.get(name, ()) for text in self.texts(value)]
-            found += self.given.get(name, ())
-            if name in self.template.imports:
-                found += _ANY
-            if self.outer:
-                found += self.outer._variable(name)
-            found = list(dict.fromkeys(found))
-            self._known[name] = tuple(found) if 0 < len(found) <= _MAX_TEXTS else _ANY
-        return self._known[name]
-
-
 def outline(path: str, sls: str, text: str, parser: jinja2.Environment, load: LoadTemplate) -> list[Row]:
     """All that the SLS in the file `path` could print."""
     folder = posixpath.dirname(path)
     dotted = folder.replace("/", ".")
     given = {"sls": sls, "slspath": folder, "tpldir": folder or ".", "tpldot": dotted, "slsdotpath": dotted}
-    scope = _Scope(_Template(path, text, parser), {name: (value,) for name, value in given.items()})
+    scope = Scope(Template(path, text, parser), {name: (value,) for name, value in given.items()})
     walk = _Walk(path, parser, load)
     paths = walk.statements(scope.template.body, walk.outline.start(), scope)
     walk.outline.write(paths, "\n", Place(path, 1), True)
@@ -191,15 +77,15 @@ class _Walk:
     def __init__(self, path: str, parser: jinja2.Environment, load: LoadTemplate) -> None:
         self.outline = Outline(path)
         self._folder, self._parser, self._load = posixpath.dirname(path), parser, load
-        self._templates: dict[str, _Template] = {}
+        self._templates: dict[str, Template] = {}
 
-    def statements(self, body: Iterable[nodes.Node], paths: list[Path], scope: _Scope) -> list[Path]:
+    def statements(self, body: Iterable[nodes.Node], paths: list[Path], scope: Scope) -> list[Path]:
         for node in body:
             if not isinstance(node, _SILENT):
                 paths = self._statement(node, paths, scope)
         return paths
 
-    def _statement(self, node: nodes.Node, paths: list[Path], scope: _Scope) -> list[Path]:
+    def _statement(self, node: nodes.Node, paths: list[Path], scope: Scope) -> list[Path]:
         place = Place(scope.template.path, node.lineno)
         self.outline.count_step(paths, place)
         maybe = replace(scope, certain=False)
@@ -225,10 +111,10 @@ class _Walk:
             case nodes.Break() | nodes.Continue():
                 return paths
             case nodes.FilterBlock() if node.filter.name == "indent":
-                return self.outline.write(paths, f"\n{_indentation(node.filter)}{HOLE}\n", place, False)
+                return self.outline.write(paths, f"\n{_indentation(node.filter, scope)}{HOLE}\n", place, False)
         raise UnreadableError(f"the Jinja at {place} could print anything")
 
-    def _print(self, node: nodes.Expr, paths: list[Path], scope: _Scope) -> list[Path]:
+    def _print(self, node: nodes.Expr, paths: list[Path], scope: Scope) -> list[Path]:
         place = Place(scope.template.path, node.lineno)
         if isinstance(node, nodes.TemplateData):
             return self.outline.write(paths, node.data, place, scope.certain)
@@ -236,14 +122,14 @@ class _Walk:
         own_line = any(path.place != place for path in paths)
         if own_line and (calls := list(self._calls(node, scope, place))):
             return merged(*(self.statements(macro.body, paths, inner) for macro, inner in calls))
-        if own_line and isinstance(node, nodes.Filter) and (indentation := _indentation(node)):
+        if own_line and isinstance(node, nodes.Filter) and (indentation := _indentation(node, scope)):
             paths = [path if path.text else path._replace(text=indentation) for path in paths]
         texts = scope.texts(node)
         if len(paths) > _CROWDED and len(texts) > 1:
-            texts = _ANY
+            texts = ANY
         return merged(*(self.outline.write(paths, text, place, scope.certain) for text in texts))
 
-    def _calls(self, call: nodes.Expr, scope: _Scope, place: Place) -> Iterator[tuple[nodes.Macro, _Scope]]:
+    def _calls(self, call: nodes.Expr, scope: Scope, place: Place) -> Iterator[tuple[nodes.Macro, Scope]]:
         """The macros that `call` may be a call of, each with the scope that it would run in."""
         if not isinstance(call, nodes.Call):
             return
@@ -252,12 +138,15 @@ class _Walk:
             names = [arg.name for arg in macro.args]
             values: dict[str, nodes.Expr] = dict(zip(names, call.args, strict=False))
             values.update((keyword.key, keyword.value) for keyword in call.kwargs)
+            if not (call.dyn_args or call.dyn_kwargs):
+                defaults = zip(reversed(names), reversed(macro.defaults), strict=False)
+                values = {name: each for name, each in defaults if isinstance(each, nodes.Const)} | values
             given = {name: scope.texts(values.get(name)) for name in names}
             own = template is scope.template
             given = {**scope.given, **given} if own else given
             yield macro, self._inner(scope, place, template, given, scope.outer if own else scope, len(macros))
 
-    def _macros(self, callee: nodes.Expr, scope: _Scope, place: Place) -> Iterator[tuple[_Template, nodes.Macro]]:
+    def _macros(self, callee: nodes.Expr, scope: Scope, place: Place) -> Iterator[tuple[Template, nodes.Macro]]:
         match callee:
             case nodes.Name(name=name):
                 attribute = None
@@ -277,18 +166,18 @@ class _Walk:
 
     def _inner(
         self,
-        scope: _Scope,
+        scope: Scope,
         place: Place,
-        template: _Template,
+        template: Template,
         given: Mapping[str, Texts],
-        outer: _Scope | None,
+        outer: Scope | None,
         choices: int,
-    ) -> _Scope:
+    ) -> Scope:
         if scope.nesting >= _MAX_NESTING:
             raise UnreadableError(f"the macros or templates at {place} are nested too deeply")
-        return _Scope(template, given, outer, scope.nesting + 1, scope.certain and choices == 1)
+        return Scope(template, given, outer, scope.nesting + 1, scope.certain and choices == 1)
 
-    def _templates_at(self, source: nodes.Expr, scope: _Scope, place: Place) -> list[_Template]:
+    def _templates_at(self, source: nodes.Expr, scope: Scope, place: Place) -> list[Template]:
         found = []
         for path in scope.texts(source):
             if path.startswith(("./", "../")):
@@ -296,7 +185,7 @@ class _Walk:
             if path not in self._templates:
                 if HOLE in path or (text := self._load(path)) is None:
                     raise UnreadableError(f"the template that is used at {place} was not found")
-                self._templates[path] = _Template(path, text, self._parser)
+                self._templates[path] = Template(path, text, self._parser)
             found.append(self._templates[path])
         return found
 
@@ -307,8 +196,10 @@ def _is_inside_a_value(node: nodes.Node, paths: list[Path]) -> bool:
     return after_a_key and not any("\n" in each.data for each in node.find_all(nodes.TemplateData))
 
 
-def _indentation(node: nodes.Filter) -> str:
-    match node:
-        case nodes.Filter(name="indent", args=[nodes.Const(value=int(width)), *_]):
-            return " " * min(width, 200)
-    return ""
+def _indentation(node: nodes.Filter, scope: Scope) -> str:
+    """What the filter `indent` puts before a line. Nothing if that is not known."""
+    if node.name != "indent":
+        return ""
+    given = [*node.args[:1], *(keyword.value for keyword in node.kwargs if keyword.key == "width")]
+    width, *others = scope.texts(given[0]) if given else ("4",)
+    return " " * int(width) if not others and width.isascii() and width.isdigit() and len(width) < 3 else ""
