@@ -495,3 +495,23 @@ def test_the_idioms_of_formulas_hide_nothing_about_other_states(master, text):
     master.serve(site=site(restart="onchanges: [quiet]", rest="include: [formula]")).write("base/m.jinja", MACROS)
     master.serve(formula="{% import 'm.jinja' as m %}\n" + text)
     check(master.verdict(QUIET, REPORT, HANDLER), None)
+
+
+@pytest.mark.parametrize(
+    ("restart", "why"),
+    [
+        ("", "restart did not run because of it"),
+        ("onchanges: [quiet]", None),
+        ("onfail: [quiet]", None),
+        ("onchanges: [quiet, report]", "restart did not run because of it"),
+        ("onchanges: [quiet], failhard: True", "restart did not run because of it"),
+    ],
+)
+def test_a_blocked_state_passes_only_if_it_would_have_been_skipped_anyway(master, restart, why):
+    blocked = state("restart", False, comment="One or more requisite failed: site.report", function="service.running")
+    master.serve(site=site(restart=f"require: [report], {restart}", rest="last: test.nop"))
+    ret = run(QUIET, REPORT, blocked, args=["site"])
+    judgement = judge(ret, only(), master.context())
+    check(judgement.verdict, why)
+    assert rewrite(ret, judgement).value[blocked[0]]["result"] is (why is None)
+    assert judgement.verdict.status == ("failed" if why else "warning")

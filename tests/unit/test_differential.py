@@ -11,5 +11,5 @@ def test_no_run_that_left_out_work_is_green(tmp_path):
     assert [trial.seed for trial in trials if trial.outcome == "false green"] == []
     outcomes = Counter(trial.outcome for trial in trials)
     assert outcomes["rightly red"] >= 10
-    assert outcomes["rightly green"] >= 3 * outcomes["needlessly red"]
+    assert outcomes["rightly green"] >= 4 * outcomes["needlessly red"]
     assert outcomes["rightly green"] >= 20

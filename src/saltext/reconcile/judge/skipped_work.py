@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from saltext.reconcile.declarations.dormant import ONCHANGES, waits_for_a_failure, would_have_run
@@ -93,11 +93,26 @@ def rescue(parts: list[Part], states: States) -> list[Part]:
 
 
 def hold_skipped_work(parts: list[Part], states: States, run: Run, failhard: bool, dry_run: bool) -> list[Part]:
-    """`parts`, with each forgiven state failed again if its failure may have kept other work from running."""
+    """`parts`, with each forgiven state failed again if its failure may have kept other work from running.
+
+    States that were blocked by forgiven ones pass too, if none of them would have run anyway.
+    """
+    failhard = failhard or run.job.arguments.flag("failhard")
+    failures = [part for part in parts if part.result.value["result"] is not True]
+    blocked = [part for part in failures if part.result.skipped and not (part.decision.rule or part.earlier)]
     # A rescued state stays a failure to requisites, and so does one that no rule forgave.
-    as_if_passed = {part.tag for part in parts if part.forgiven_here and not _is_rescued(part)}
-    all_pass = all(part.tag in as_if_passed or part.result.value["result"] is True for part in parts)
-    aftermath = _Aftermath(states, run, failhard or run.job.arguments.flag("failhard"), dry_run, all_pass)
+    forgiven = [part for part in failures if part.forgiven_here and not (part.result.skipped or _is_rescued(part))]
+    all_pass = len(forgiven) + len(blocked) == len(failures)
+    if blocked and forgiven and all_pass:
+        spared = {part.tag or "": part for part in blocked}
+        hopeful = _Aftermath(states, run, failhard, dry_run, True, spared)
+        if hopeful.spared_would_not_have_run() and not any(
+            any(hopeful.losses(part.tag or "", part.result))
+            for part in parts
+            if part.forgiven_here or part.tag in spared
+        ):
+            return [_excused(part, forgiven[0]) if part.tag in spared else part for part in parts]
+    aftermath = _Aftermath(states, run, failhard, dry_run, all_pass and not blocked)
 
     def held(part: Part) -> Part:
         if (why := next(aftermath.losses(part.tag or "", part.result), None)) is None:
@@ -107,6 +122,13 @@ def hold_skipped_work(parts: list[Part], states: States, run: Run, failhard: boo
         return part._replace(verdict=part.verdict._replace(status="failed", reason=reason))
 
     return [held(part) if part.forgiven_here else part for part in parts]
+
+
+def _excused(blocked: Part, forgiven: Part) -> Part:
+    reason = (
+        f"{label(blocked.result)} was skipped for a forgiven state. Its onfail or onchanges would have skipped it too."
+    )
+    return blocked._replace(verdict=Verdict("ok", forgiven.verdict.policy, reason))
 
 
 def _is_rescued(part: Part) -> bool:
@@ -148,15 +170,22 @@ class _Waiting:
 class _Aftermath:
     """The states of a run that did nothing, and what their declarations say about why."""
 
-    def __init__(self, states: States, run: Run, failhard: bool, dry_run: bool, all_pass: bool) -> None:
-        """`all_pass` says that no state would have failed, had the forgiven ones passed."""
+    def __init__(
+        self, states: States, run: Run, failhard: bool, dry_run: bool, all_pass: bool, spared: Collection[str] = ()
+    ) -> None:
+        """`all_pass` says that no state would have failed, had the forgiven ones passed.
+
+        `spared` has the tags of states that a failed requisite blocked, and that are taken to have had nothing to do.
+        """
         self._states, self._run, self._failhard, self._dry_run = states, run, failhard, dry_run
-        self._all_pass = all_pass
+        self._all_pass, self._spared = all_pass, spared
         self._blocked: dict[str, list[str]] = {}
         # The tags of the states that were not called.
         self._skipped: list[str] = []
         self._last_untried = -1, ""
         for tag, state in _not_plainly_passed(states):
+            if tag in spared:
+                continue
             comment = "" if state.get("changes") else comment_of(state)
             if comment.startswith(REQUISITE_FAILED):
                 for culprit in comment.removeprefix(REQUISITE_FAILED).partition("\n")[0].split(", "):
@@ -174,7 +203,8 @@ class _Aftermath:
         if names := self._victims(f"{result.sls}.{result.id}".partition(", ")[0]):
             yield f"{names} did not run because of it"
         # A command or a function that works has changes, even if its failure has none.
-        if (result.value.get("changes") or failed.module in ("cmd", "module")) and not runs_at_the_end(tag):
+        changes = result.value.get("changes") or (failed.module in ("cmd", "module") and tag not in self._spared)
+        if changes and not runs_at_the_end(tag):
             for name, link in self._skipped_handlers.on(failed, order):
                 yield f"the onchanges state {name} was skipped after it{_because(link)}"
             for name, link in self._idle_watchers.on(failed, order):
@@ -238,12 +268,23 @@ class _Aftermath:
             yield f"{why}, before {brief(shown(lost.id), 100)}{_because(failhard)}"
 
     def _never_reached(self) -> Iterator[State]:
-        if not self._all_pass:
-            return iter(self._run.missing)
-        changing = [
-            as_declared(*each) for each in self._states.items() if each[1].get("changes") or not each[1]["result"]
+        missing = self._run.missing
+        return would_have_run(self._run, missing, self._changing) if self._all_pass else iter(missing)
+
+    def spared_would_not_have_run(self) -> bool:
+        spared = [as_declared(tag, self._states[tag]) for tag in self._spared]
+        return not any(map(runs_at_the_end, self._spared)) and not any(
+            would_have_run(self._run, spared, self._changing)
+        )
+
+    @functools.cached_property
+    def _changing(self) -> list[State]:
+        """The states that may have had changes, had the forgiven ones passed."""
+        return [
+            as_declared(tag, state)
+            for tag, state in self._states.items()
+            if (state.get("changes") or not state["result"]) and tag not in self._spared
         ]
-        return would_have_run(self._run, self._run.missing, changing)
 
 
 def _because(evidence: Evidence) -> str:
