@@ -10,7 +10,7 @@ import time
 import salt.version
 
 import saltext.reconcile
-from bench import commands, per_return, running, whole_master
+from bench import commands, ledger_size, month, per_return, running, whole_master
 from bench.measure import HEADING
 
 MEASURES = {
@@ -26,6 +26,8 @@ MEASURES = {
     "engine": running.engine,
     "lookup": commands.lookup,
     "ledger": commands.ledger,
+    "size": ledger_size.size,
+    "month": month.month,
     "startup": commands.startup,
 }
 

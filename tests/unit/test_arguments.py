@@ -29,6 +29,8 @@ NEW_YEAR = 1_798_761_600
         (arguments.read_flag, None, False),
         (arguments.read_time, None, None),
         (arguments.read_time, "2027-01-01", NEW_YEAR),
+        (arguments.read_time, 20270101, NEW_YEAR),
+        (arguments.read_time, 20270101000001500000, NEW_YEAR + 1.5),
         (arguments.read_time, datetime.date(2027, 1, 1), NEW_YEAR),
         (arguments.read_time, "2027-01-01T00:01Z", NEW_YEAR + 60),
         (arguments.read_time, "2027-01-01T02:00+02:00", NEW_YEAR),
@@ -47,7 +49,10 @@ def test_good_values(read, value, want):
         *((arguments.read_count, value, "whole number") for value in (0, 1.5, True, "all")),
         (arguments.read_flag, "maybe", "false"),
         (arguments.read_time, "yesterday", "such as 12h"),
-        (arguments.read_time, "2027-13-01", "such as 12h"),
+        (arguments.read_time, "2027-13-01", "Did you mean '2027-01-13'?"),
+        (arguments.read_time, 20270230, "Did you mean '2027-02-28'?"),
+        (arguments.read_time, "3 days", "Did you mean '3d'?"),
+        (arguments.read_time, 1798761600, "such as 12h"),
     ],
 )
 def test_a_bad_value_is_named_with_its_argument_and_the_fix(read, value, advice):

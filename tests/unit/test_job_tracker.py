@@ -1,12 +1,14 @@
 """When the job tracker reads a job again, and fires its `done` event."""
 
 import sys
+import time
 from contextlib import closing
 
 import pytest
 
 from saltext.reconcile.engine import job_tracker
 from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.records import ProbeAnswer
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.ledger_writer import LedgerWriter
@@ -67,3 +69,30 @@ def test_done_is_fired_by_the_next_engine_if_one_died_before_it_could(tmp_path, 
     for _ in range(2):
         job_tracker.JobTracker(config).tick()
     assert fired == [f"reconcile/job/{JID}/done"]
+
+
+@pytest.mark.parametrize("jump", [-3600, 60 * 86_400])
+def test_probes_go_on_after_the_clock_jumps_and_no_minion_is_given_up_for_it(tmp_path, monkeypatch, jump):
+    times = {"timeout": 5, "gather_job_timeout": 10, "master_job_cache": "local_cache"}
+    config = MasterConfig.read({"__role": "master", "engines": ["reconcile"], "cachedir": str(tmp_path), **times})
+    start, passed, offset, probes = time.time(), 0, 0, []
+    monkeypatch.setattr(time, "time", lambda: start + passed + offset)
+    monkeypatch.setattr(time, "monotonic", lambda: 1000 + passed)
+    monkeypatch.setattr(job_tracker, "_REST", 0)
+    monkeypatch.setattr(job_tracker.Bus, "probe", lambda *_, **__: probes.append(f"{time.time():.0f}") or probes[-1])
+    monkeypatch.setattr(job_tracker.JobTracker, "_record", lambda *args: pytest.fail(f"It gave up: {args}"))
+    Recorder.of(config).record(
+        *published(config, {"jid": JID, "fun": "a.b", "arg": [], "tgt": "a", "minions": ["a"]}, {})
+    )
+    tracker = job_tracker.JobTracker(config)
+    with closing(LedgerWriter(config)) as writer:
+        while len(probes) < 5 and passed < 100:
+            asked = len(probes)
+            writer.tick()
+            tracker.tick()
+            if len(probes) == 2 and not offset:  # The clock jumps while this probe awaits its answer.
+                offset = jump
+            elif len(probes) > asked:
+                Recorder.of(config).record(ProbeAnswer("a", "", probes[-1], time.time(), JID))
+            passed += 1
+    assert len(probes) == 5

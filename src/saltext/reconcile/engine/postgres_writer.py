@@ -107,7 +107,9 @@ class PostgresWriter:
 
     def _check_in(self, shared: PostgresLedger) -> None:
         config, now = self._config, time.monotonic()
-        if shared.read_format() == FORMAT:
+        if shared.format < shared.read_format():
+            self._upkeep.use(shared)
+        if shared.format == FORMAT:
             with contextlib.suppress(OSError):  # A full disk is reported by the journal.
                 allow_upgrade(config)
         shared.check_in(config.name, self._policies.revision(MASTER), behind=now - self._caught_up > _BEHIND_SECONDS)

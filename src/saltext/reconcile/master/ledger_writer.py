@@ -77,6 +77,7 @@ class LedgerWriter:
             )
         if self._ledger.format < FORMAT and may_upgrade(config):
             self._ledger.upgrade()
+            self._upkeep.use(self._ledger)
         return self._upkeep.take_turn()
 
     def _verify(self) -> None:

@@ -8,7 +8,7 @@ from saltext.reconcile.ledger import retention
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.ledger.upgrade import compact_old_bodies
+from saltext.reconcile.ledger.upgrade import compact_old_bodies, is_compacting
 from saltext.reconcile.master import nocache
 from saltext.reconcile.master.clock import PruningClock
 from saltext.reconcile.master.config import MasterConfig
@@ -31,8 +31,10 @@ class Upkeep:
         self._did_work = False
 
     def use(self, database: Database) -> None:
-        """Call it with each new connection, before that is given records that a wrong clock may have stamped."""
+        """Call it with each new connection or format, before adding records that a wrong clock may have stamped."""
         self._database, self._round = database, None
+        if is_compacting(database):
+            self._next_round = 0
         self._clock.start(database.run("SELECT max(started) FROM reconcile_jobs")[0][0])
 
     def take_turn(self) -> bool:
