@@ -339,6 +339,33 @@ def test_secrets_stay_out_of_the_ledger_and_its_files_are_private(ruled):
 
 
 @pytest.mark.once
+def test_no_output_of_a_nocache_job_is_kept(ruled):
+    command = "printf 'hu%s' sh >&2; exit 9"
+    kept, unkept = (ruled.job("web1", "cmd.run_all", command, nocache=flag).jid for flag in (False, True))
+    assert [done(ruled, jid)["status"] for jid in (kept, unkept)] == ["failed", "failed"]
+    assert ["hush" in kept_bodies(ruled, jid) for jid in (kept, unkept)] == [True, False]
+    assert "hush" not in str(ruled.lookup(unkept, "returns=none"))
+
+
+@pytest.mark.once
+def test_a_report_has_no_secret_while_raw_is_exact(ruled):
+    ruled.write("secret.conf", "password = hush-old\n")
+    path = ruled.root / "secret.conf"
+    states = {
+        "conf": {"file.managed": [{"name": str(path)}, {"contents": "password = hush-new"}]},
+        "echo mysql -phush-line https://bob:hush-url@db/ >&2; exit 9": "cmd.run",
+    }
+    jid = ruled.job("web1", "state.apply", ruled.write_sls("secrets", states)).jid
+    assert "hush" not in str(done(ruled, jid))
+    reports = [ruled.root / f"secrets.{suffix}" for suffix in ("xml", "html", "md")]
+    shown = ruled.run("salt-run", "reconcile.lookup_jid", jid, f"report={','.join(map(str, reports))}").stdout
+    for text in (shown, *(report.read_text() for report in reports)):
+        assert ("hush" in text, "https://bob:" in text) == (False, True)
+    assert {stat.S_IMODE(report.stat().st_mode) for report in reports} == {0o600}
+    assert "+password = hush-new" in str(ruled.lookup(jid, "raw=True"))
+
+
+@pytest.mark.once
 def test_from_stock_to_audit_mode(make_lab):
     """Events and exit codes stay Salt's, and jobs from before the engine are judged from the job cache."""
     own = make_lab(engine=False, start=False)
