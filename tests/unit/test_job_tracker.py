@@ -9,6 +9,7 @@ import pytest
 from saltext.reconcile.engine import job_tracker
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import ProbeAnswer
+from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.ledger_writer import LedgerWriter
@@ -96,3 +97,24 @@ def test_probes_go_on_after_the_clock_jumps_and_no_minion_is_given_up_for_it(tmp
                 Recorder.of(config).record(ProbeAnswer("a", "", probes[-1], time.time(), JID))
             passed += 1
     assert len(probes) == 5
+
+
+def test_done_is_fired_once_though_the_ledger_cannot_be_written_for_a_while(tmp_path, monkeypatch):
+    opts = {"timeout": 5, "gather_job_timeout": 10, "max_event_size": 1 << 20, "cachedir": str(tmp_path)}
+    config, fired = MasterConfig.read({"__role": "master", "engines": ["reconcile"], **opts}), []
+    job = {"jid": JID, "fun": "test.ping", "arg": [], "tgt": "*", "minions": ["a"]}
+    returned = MasterJudge.of(config).judge_return(JID, Return("a", "test.ping", [], True)).record
+    Recorder.of(config).record(*published(config, job, {}), returned)
+    with closing(LedgerWriter(config)) as writer:
+        writer.tick()
+    monkeypatch.setattr(job_tracker, "_REST", 0)
+    monkeypatch.setattr(job_tracker.Bus, "fire", lambda _, tag, data: fired.append(tag))
+    tracker = job_tracker.JobTracker(config)
+    with closing(SqliteLedger(config.ledger_path, write=True)) as ledger:
+        ledger.run("CREATE TRIGGER broken BEFORE UPDATE ON reconcile_jobs BEGIN DELETE FROM missing; END")
+        tracker.tick()
+        tracker._open.clear()
+        tracker.tick()
+        ledger.run("DROP TRIGGER broken")
+        tracker.tick()
+        assert (len(fired), ledger.open_jobs(), ledger.run("SELECT status FROM reconcile_jobs")) == (1, {}, [("ok",)])

@@ -166,8 +166,13 @@ def test_a_transaction_that_fails_leaves_nothing(ledger):
     assert read(ledger, "1").version == 5
 
 
-def test_each_version_of_a_job_is_claimed_once(new_place):
-    place = new_place()
+@pytest.fixture
+def place(postgres):
+    with contextlib.ExitStack() as stack:
+        yield Place(stack, url=postgres.new_database())
+
+
+def test_each_version_of_a_job_is_claimed_once(place):
     one, other = place.open(), place.open()
     claims = [(one, 3), (other, 3), (one, 3), (other, 2), (other, 4), (one, 4)]
     won = [database.claim(Done("1", "cmd.run", 1.0, f"v{version}", version)) for database, version in claims]
@@ -186,8 +191,7 @@ def at_once(count, work):
         return list(pool.map(wait_and_work, range(count)))
 
 
-def test_of_masters_that_claim_at_once_one_wins(new_place):
-    place = new_place()
+def test_of_masters_that_claim_at_once_one_wins(place):
     place.open()
 
     def claim_all(_):

@@ -164,6 +164,7 @@ def test_a_job_is_followed_again_once_its_verdicts_are_shipped(postgres, tmp_pat
     fill(config, verdict("1", "a"))
     local = closing(SqliteLedger(config.ledger_path, write=True))
     local.close_job("1", local.open_jobs()["1"])
+    local.flush()
     closing(PostgresWriter(config, url)).tick()
     assert local.open_jobs().keys() == {"1"}
 

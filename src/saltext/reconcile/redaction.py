@@ -16,6 +16,7 @@ from saltext.reconcile.text import as_text
 REDACTED = "<redacted>"
 KEYWORD = re.compile(r"([^\d\W][\w.-]{0,200})=(?!=)")
 _MAX_DEPTH = 50
+_SHORT = 500
 _MAX_PILLAR_TEXT = 4096
 # Salt joins the parts of a state's tag with this, and a tag must keep its four parts.
 _TAG_SEPARATOR = "_|-"
@@ -92,6 +93,8 @@ class Redactor:
         self._more, self._safe_pillar, self.stored_returns = more, safe_pillar, stored_returns
         names = [re.escape(entry.lower()) for entry in more if _NAME.fullmatch(entry)]
         self._words, self._endings = _WORDS, "|".join([_ENDINGS, *(f"(?<![a-z]){name}" for name in names)])
+        # The same reasons come with return after return.
+        self._remembered = functools.lru_cache(maxsize=1024)(self._redact)
         self._has_hint = re.compile("|".join([_HINTS, *names])).search
         self._is_secret = re.compile(rf"{_WORDS}|(?:{self._endings})$", re.IGNORECASE).search
 
@@ -108,6 +111,9 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """Give `text` with each secret that a pattern finds replaced. Doing it twice changes nothing more."""
+        return self._remembered(text) if len(text) <= _SHORT else self._redact(text)
+
+    def _redact(self, text: str) -> str:
         if _TAG_SEPARATOR in text and "\n" not in text:
             return _TAG_SEPARATOR.join(map(self._text, text.split(_TAG_SEPARATOR)))
         return self._text(text)

@@ -3,8 +3,8 @@
 import functools
 import time
 
-from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.jobs import build_job
+from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import RETURNED, STAND_IN, Done, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
@@ -48,7 +48,7 @@ class DoneEvents:
             if not plain_runner:
                 self._bus.fire(f"reconcile/job/{job.jid}/done", _event(built, self._config.opts["max_event_size"]))
 
-        def claim_and_fire(shared: Database) -> bool:
+        def claim_and_fire(shared: PostgresLedger) -> bool:
             with shared.transaction():  # Another master's claim waits until this one is committed.
                 if shared.claim(done):
                     fire()
@@ -62,7 +62,7 @@ class DoneEvents:
         elif news and (not self._config.opts.get("cluster_id") or self._owns(job)):
             fire()  # Salt repeats the event on every peer of a cluster.
         # The status is stored even if another master fired the event, so that `list_jobs` shows it here.
-        ledger.claim(done)
+        ledger.settled.append(done)
         self._settled.pop(job.jid, None)
         return True
 

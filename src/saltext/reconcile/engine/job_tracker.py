@@ -10,7 +10,7 @@ from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.reader import Reader
-from saltext.reconcile.ledger.records import ProbeAnswer, Record, RecordedJob
+from saltext.reconcile.ledger.records import Done, ProbeAnswer, Record, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master import other_masters, recovery
 from saltext.reconcile.master.bus import Bus
@@ -64,6 +64,7 @@ class JobTracker:
         self._done_events = DoneEvents(config, self._bus, self._reader)
         self._ledger: SqliteLedger | None = None
         self._open: dict[str, _OpenJob] = {}
+        self._settled: list[Done] = []
         self._next_probe = 0.0
         self._clock_offset = time.time() - time.monotonic()
         shared = config.options.postgres or config.opts.get("cluster_id")
@@ -83,7 +84,11 @@ class JobTracker:
                 self._config.ledger_path, bool(self._config.options.postgres)
             )
             if self._ledger is not None:
+                # A job whose event was fired before the ledger failed must not be announced again.
+                self._ledger.settled = self._settled
+                self._ledger.flush()
                 self._check_open_jobs(self._ledger)
+                self._ledger.flush()
                 self._probe()
         except LedgerError:  # The ledger writer reports it, and mends what it can.
             if self._ledger is not None:

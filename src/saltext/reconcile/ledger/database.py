@@ -181,17 +181,6 @@ class Database(Connection):
             marks = ", ".join("?" * len(rows[0]))
             self.run_many(f"INSERT INTO reconcile_{table} VALUES ({marks}) ON CONFLICT DO NOTHING", rows)
 
-    def claim(self, done: Done) -> bool:
-        """Record that a job has settled. Only the first caller with this version of it gets True."""
-        return bool(
-            self.run(
-                "INSERT INTO reconcile_jobs (jid, fun, started, status, version) VALUES (?, ?, ?, ?, ?) "
-                "ON CONFLICT (jid) DO UPDATE SET status = excluded.status, version = excluded.version "
-                "WHERE reconcile_jobs.version < excluded.version RETURNING jid",
-                done,
-            )
-        )
-
     def read_job(self, job: RecordedJob) -> bool:
         """Add what this database knows to `job`. Returns whether it knows the job."""
         found = self.run("SELECT fun, started, info, version, args_key FROM reconcile_jobs WHERE jid = ?", [job.jid])

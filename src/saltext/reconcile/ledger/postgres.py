@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.formats import FORMAT, NEW_INDEXES, check_format, migration
-from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.ledger.records import Done, RecordedJob
 from saltext.reconcile.text import as_text, brief
 
 _MIGRATION_LOCK = int.from_bytes(b"rcnl", "big")
@@ -231,6 +231,17 @@ class PostgresLedger(Database):
 
     def close(self) -> None:
         self._db.close()
+
+    def claim(self, done: Done) -> bool:
+        """Record that a job has settled. Only the first caller with this version of it gets True."""
+        return bool(
+            self.run(
+                "INSERT INTO reconcile_jobs (jid, fun, started, status, version) VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT (jid) DO UPDATE SET status = excluded.status, version = excluded.version "
+                "WHERE reconcile_jobs.version < excluded.version RETURNING jid",
+                done,
+            )
+        )
 
     def read_job(self, job: RecordedJob) -> bool:
         """Two masters may each have a verdict on one minion. The one here is the same for both, so it stands."""

@@ -31,6 +31,8 @@ from saltext.reconcile.ledger.records import (
 
 _APPLICATION_ID = int.from_bytes(b"rcnl", "big")
 _BATCH_RECORDS, _BATCH_BYTES = 5000, 16 << 20
+# If the engine is killed, up to this many `done` events are fired a second time.
+_JOBS_PER_FLUSH = 20
 # A record raises one of these if its fields do not fit the tables.
 _UNFIT = (
     sqlite3.IntegrityError,
@@ -64,6 +66,9 @@ class SqliteLedger(Database):
     def __init__(self, path: Path | None, *, write: bool = False, ships: bool = False) -> None:
         """With no `path` it lives in memory. If it `ships`, each record is also kept for PostgreSQL."""
         self.path, self._ships, self.transient = path, ships, path is None
+        # The next `flush` records that these jobs have settled.
+        self.settled: list[Done] = []
+        self._closed: list[tuple[str, int]] = []
         with self._errors():
             if path is not None and write and not path.exists():
                 os.close(files.create(path, os.O_WRONLY))
@@ -184,15 +189,6 @@ class SqliteLedger(Database):
 
     def close(self) -> None:
         self._db.close()
-
-    def claim(self, done: Done) -> bool:
-        # RETURNING needs SQLite 3.35, which older distributions lack.
-        with self.transaction():
-            first = not self.run(
-                "SELECT 1 FROM reconcile_jobs WHERE jid = ? AND version >= ?", [done.jid, done.version]
-            )
-            self.add([done])
-        return first
 
     def is_current(self) -> bool:
         """Tell whether the open file is still the one at the ledger's path, and still of the same format."""
@@ -319,7 +315,19 @@ class SqliteLedger(Database):
         return verdicts, notes
 
     def close_job(self, jid: str, touched: int) -> None:
-        self.run("DELETE FROM open_jobs WHERE jid = ? AND touched = ?", [jid, touched])
+        """Take a job off the open list at the next `flush`, unless it has changed again."""
+        self._closed.append((jid, touched))
+        if len(self._closed) >= _JOBS_PER_FLUSH:
+            self.flush()
+
+    def flush(self) -> None:
+        """A commit costs more than all else that a small job needs, so several jobs share one."""
+        if self.settled or self._closed:
+            with self.transaction():
+                self.add(self.settled)
+                self.run_many("DELETE FROM open_jobs WHERE jid = ? AND touched = ?", self._closed)
+            self.settled.clear()
+            self._closed.clear()
 
     def outbox(self) -> tuple[int, list[Record]]:
         """Give the next records for PostgreSQL, and the id to pass to `shipped`."""
