@@ -236,6 +236,64 @@ def _publish(
         return show(lookup, recorded, job.with_notes(*ordered.notes), Shown(which, report))
 
 
+def resume(
+    jid: object,
+    start: object = None,
+    test: bool = False,
+    force: bool = False,
+    fail_on: object = None,
+    returns: str = "all",
+    report: object = None,
+    **kwargs: object,
+) -> Document:
+    """
+    Run a failed orchestration again from where it stopped, show the new job, and exit with its code.
+
+    start
+        Run this step and all after it again, even those that passed. A nested one is ``'outer > inner'``.
+    test
+        Show which steps would be reused and which would run, and run none.
+    force
+        Go on though an ``onfail`` step ran, a step crashed, a minion may have done the work,
+        or the job was resumed before.
+    fail_on, returns, report
+        As for ``lookup_jid``.
+
+    Any other keyword, such as ``pillar``, replaces that argument of the orchestration.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.resume 20270101120000000000 test=True
+    """
+    import salt.utils.args
+
+    from saltext.reconcile.commands import access, arguments
+    from saltext.reconcile.commands.jobs import resume as resuming
+    from saltext.reconcile.commands.jobs.show import Shown, show
+    from saltext.reconcile.master.lookup import Lookup
+
+    def command() -> "Job":
+        access.require_engine(_config(), "reconcile.resume")
+        _require_trust("reconcile.resume")
+        _check_report(report)
+        shown = Shown(arguments.read_choice("returns", returns, "all", "notable", "none"), report)
+        request = resuming.Request(
+            arguments.read_jid(jid),
+            None if start is None else str(start),
+            arguments.read_flag("test", test),
+            arguments.read_flag("force", force),
+            arguments.read_statuses("fail_on", fail_on),
+            salt.utils.args.clean_kwargs(**kwargs),
+            globals().get("__user__", "UNKNOWN"),
+        )
+        with Lookup(_config()) as lookup:
+            return show(lookup, *resuming.resume(lookup, __opts__, request), shown)
+
+    return _answer(command)
+
+
 def list_jobs(
     since: object = None,
     until: object = None,

@@ -37,7 +37,7 @@ def install_with_one_changed(cachedir, changed, how):
         # A check of the first parameters alone would pass this one.
         function = getattr(*locate(changed))
         names = inspect.getfullargspec(function).args
-        setattr(*locate(changed), eval(f"lambda {', '.join(names)}, added=None: None"))
+        setattr(*locate(changed), eval(f"lambda {', '.join([*names, 'added=None'])}: None"))
     for feature in table.FEATURES:
         install(feature)
     wrappers = []
@@ -88,7 +88,9 @@ def test_one_target_that_differs_leaves_its_features_to_salt_and_says_so(outcome
     wrappers, status = outcomes[case]
     target = case.split()[0]
     broken = {each.name for each in FEATURES if target in [patch.target for patch in each.patches]}
-    lost = broken | {each.name for each in FEATURES if each.needs in broken}
+    lost = set(broken)
+    for each in FEATURES:  # A feature comes after the one that it needs.
+        lost |= {each.name} if each.needs in lost else set()
     assert sorted(wrappers) == wrappers_of(each for each in FEATURES if each.name not in lost)
     assert {
         key.partition(" at ")[0] for key, state in status["seams"].items() if state not in ("installed", "off")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.requisites import key_of
 from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.judge.skipped_work import Part
@@ -20,7 +21,7 @@ from saltext.reconcile.judge.states import (
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import RANK, Verdict, together
-from saltext.reconcile.model.steps import DETAIL, EndedStep, StepResult
+from saltext.reconcile.model.steps import DETAIL, REUSED, EndedStep, StepResult
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision, Rulebook
 from saltext.reconcile.policy.rules import Rule
@@ -96,7 +97,10 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
             part = part._replace(verdict=Verdict("warning", reason=reason))
         function, step_id, name, sls = identify(tag, state).values()
         ran = unawaited or executed(state)
-        steps.append(EndedStep(*part.verdict, tag, function, step_id, name, sls, part.result.skipped, ran, unawaited))
+        about = tag, function, step_id, name, sls
+        steps.append(
+            EndedStep(*part.verdict, *about, part.result.skipped, ran, unawaited, key_of(tag), REUSED in state)
+        )
         parts.append(part)
 
     def named(part: Part) -> Verdict:

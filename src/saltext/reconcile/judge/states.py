@@ -114,6 +114,10 @@ def executed(state: dict[str, Any]) -> bool:
     return not comment_of(state).startswith(_NOT_RUN + _CONDITION_MET)
 
 
+def raised(comment: str) -> bool:
+    return "An exception occurred in this state: " in comment[:2000] or " threw an exception. " in comment[:300]
+
+
 def is_quiet(tag: str, state: dict[str, Any]) -> bool:
     """Whether a state passed and holds nothing that a rule about commands or Salt's faults could fit."""
     if state["result"] is not True:
@@ -216,7 +220,7 @@ def _salt_verdict(
         return Verdict("changed" if changed else "ok", changed=changed)
     if comment.startswith(REQUISITE_FAILED):
         return Verdict("failed", reason=f"{subject} was skipped. {brief(comment)}")
-    if "An exception occurred in this state: " in comment[:2000] or " threw an exception. " in comment[:300]:
+    if raised(comment):
         cause = salt_errors.describe_traceback(comment)
         return Verdict("crashed", None, f"{subject} raised {cause}. It may have been applied.", changed)
     cause = brief(comment)

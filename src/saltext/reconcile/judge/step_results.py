@@ -29,6 +29,8 @@ class Answers(NamedTuple):
 
     returns: Mapping[str, Mapping[str, Any]]
     silent: Mapping[str, Verdict]
+    # A resumed step is not sent to these minions, which passed it in an earlier run.
+    reused: Mapping[str, MinionResult] = {}
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class StepJudge:
         salt_passed = state["result"] is not False
         if verdict.passed != salt_passed:
             by_rule = verdict.policy or any(member.verdict.policy for member in members.values())
-            by_author = verdict.status == "warning" and bool(answers.returns)
+            by_author = verdict.status == "warning" and bool(answers.returns or answers.reused)
             if not by_rule and not (self.rulebook(None).has_builtin(BUILTIN) and (salt_passed or by_author)):
                 # Nothing accounts for the difference, so Salt's result stands.
                 reason = f"Salt passed it. {verdict.reason}" if salt_passed else brief(comment_of(state))
@@ -75,7 +77,8 @@ class StepJudge:
         return StepResult(
             verdict,
             {
-                minion: _minion_result(minion, member.verdict, answers.returns.get(minion, {}), rollup)
+                minion: answers.reused.get(minion)
+                or _minion_result(minion, member.verdict, answers.returns.get(minion, {}), rollup)
                 for minion, member in (members.items() if self.step.state in ON_MINIONS else ())
             },
             rollup.allowance.overspent,
@@ -87,7 +90,16 @@ class StepJudge:
     def has_failed(self, answers: Answers) -> bool:
         """Tell whether the step has failed, however the minions that are still `running` turn out."""
         returned = {minion: self._member(minion, event).verdict for minion, event in answers.returns.items()}
-        return not self._roll_up({**answers.silent, **returned}, hopeful=True).verdict.passed
+        reused = {minion: result.verdict for minion, result in answers.reused.items()}
+        return not self._roll_up({**reused, **answers.silent, **returned}, hopeful=True).verdict.passed
+
+    def judge_late(self, minion: str, event: Mapping[str, Any]) -> MinionResult:
+        """Judge a return that came after the step had ended, so that Salt's step never tested it."""
+        verdict = self._member(minion, event).verdict
+        if verdict.passed and self.fail_function and not self.fail_function[1](event["return"]):
+            verdict = Verdict("failed")
+        del self._judged[minion]  # The minion may get the job again.
+        return _minion_result(minion, verdict, event, Rollup(verdict))
 
     def _roll_up(self, verdicts: Mapping[str, Verdict], hopeful: bool = False) -> Rollup:
         if self.step.state not in ON_MINIONS:
@@ -96,7 +108,10 @@ class StepJudge:
         return judge_step(self.step, verdicts, budgets, hopeful)
 
     def _minions(self, answers: Answers, state: dict[str, Any]) -> dict[str, Member]:
-        members = {minion: Member(each, statuses=frozenset([each.status])) for minion, each in answers.silent.items()}
+        if state["result"] is False and not (answers.returns or answers.silent):
+            return {}  # Nothing was sent, and the minions that passed earlier must not hide that.
+        known = {**{minion: result.verdict for minion, result in answers.reused.items()}, **answers.silent}
+        members = {minion: Member(each, statuses=frozenset([each.status])) for minion, each in known.items()}
         members |= {minion: self._member(minion, event) for minion, event in answers.returns.items()}
         # Salt may know of a failure that we do not: `fail_function` is the step's own test of each return.
         found = _REJECTED.search(comment_of(state))

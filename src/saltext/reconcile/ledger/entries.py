@@ -36,7 +36,7 @@ SECRETIVE = ("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb."
 # These keywords say how a job runs rather than what it does, or their values are not kept.
 _INCIDENTAL = ("test=", "queue=", "concurrent=", "pillar=")
 _NOT_KEPT = "The job was sent with nocache, so its output is not kept."
-_NOTES_ON_STATES = ("step", "steps", "progress")
+_NOTES_ON_STATES = ("step", "steps", "progress", "declared", "began", "ended")
 # These keys of a step may quote a command or its output.
 _FREE_TEXT = ("reason", "id", "name", "tag")
 

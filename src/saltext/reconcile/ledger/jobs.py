@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from saltext.reconcile.judge.budgets import Budgets
 from saltext.reconcile.judge.rollup import Rollup, roll_up
 from saltext.reconcile.ledger.records import CHANGED, REBOOT, RETURNED, RecordedJob, Row, statuses_under
-from saltext.reconcile.ledger.steps import LoadJob, build_steps, root_causes
+from saltext.reconcile.ledger.steps import LoadJob, build_steps, noted_jid, root_causes
 from saltext.reconcile.model.job import (
     Job,
     Judged,
@@ -21,6 +21,7 @@ from saltext.reconcile.model.job import (
     timestamp,
 )
 from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND, RANK, STATUSES, Verdict
+from saltext.reconcile.model.steps import CLAIM, RESUMES
 from saltext.reconcile.text import listing
 
 # A minion with one of these statuses sent no return that says which states ran.
@@ -79,6 +80,8 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
         uncounted=uncounted or None,
         minions=minions,
         steps=steps,
+        resumed_from=noted_jid(recorded, RESUMES),
+        resumed_as=noted_jid(recorded, CLAIM),
         audit=audit,
         overspent=list(rollup.allowance.overspent) or None,
     )

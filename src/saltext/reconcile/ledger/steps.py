@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from saltext.reconcile.ledger.records import RecordedJob, known_fields
 from saltext.reconcile.model.job import JudgedWithFlags, MinionResult, RootCause, Step
 
@@ -25,8 +27,18 @@ def build_steps(recorded: RecordedJob, load: LoadJob | None, depth: int = 0) -> 
         step = {**ended, **last_try} if ended.get("unawaited") else {**last_try, **ended}
         runs_a_runner = step["state"] == "salt.runner" and step.get("jids") and depth < _MAX_NESTING
         nested = load(step["jids"][-1]) if load and runs_a_runner else None
-        steps.append(_step(step, build_steps(nested, load, depth + 1) if nested else []))
+        inner = build_steps(nested, load, depth + 1) if nested else []
+        steps.append(_step(step, _reused(inner) if step.get("reused") else inner))
     return steps
+
+
+def _reused(steps: list[Step]) -> list[Step]:
+    return [replace(step, reused=step.reused or bool(step.ran), steps=_reused(step.steps)) for step in steps]
+
+
+def noted_jid(recorded: RecordedJob, kind: str) -> str | None:
+    """Give the jid that the last note of this kind names."""
+    return next((body["jid"] for _, body in reversed(recorded.noted(kind))), None) if recorded.ran_on_master else None
 
 
 def _step(stored: Mapping[str, Any], nested: list[Step]) -> Step:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from saltext.reconcile.judge.marks import marked
+from saltext.reconcile.judge.requisites import key_of
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.step_results import Answers, StepJudge
 from saltext.reconcile.judge.steps import ON_MINIONS
@@ -18,9 +19,9 @@ from saltext.reconcile.master.judging import MasterJudge, job_result
 from saltext.reconcile.master.recorder import Recorder, ledger_reader
 from saltext.reconcile.master.step_options import read_job, read_step
 from saltext.reconcile.model.document import write_document
-from saltext.reconcile.model.job import JudgedWithFlags
+from saltext.reconcile.model.job import JudgedWithFlags, MinionResult
 from saltext.reconcile.model.returns import Return
-from saltext.reconcile.model.steps import DETAIL, StepNote, StepResult
+from saltext.reconcile.model.steps import DETAIL, REUSED, StepNote, StepResult
 
 # By then the engine has said what became of a silent minion.
 _UNPROBED_SECONDS = 60
@@ -29,7 +30,16 @@ _UNPROBED_SECONDS = 60
 class StepRun:
     """`engine` is Salt's `State`, `low` the step's low chunk, and `given` the arguments of the step's function."""
 
-    def __init__(self, engine: Any, low: Mapping[str, Any], given: Mapping[str, Any], jid: str | None) -> None:
+    def __init__(
+        self,
+        engine: Any,
+        low: Mapping[str, Any],
+        given: Mapping[str, Any],
+        jid: str | None,
+        reused: Mapping[str, MinionResult] | None = None,
+    ) -> None:
+        # A resume does not send the step to these minions, which passed it earlier.
+        self.reused = reused or {}
         self.config = config = MasterConfig.of(engine.opts)
         self.jid, self.tag, self.started = jid, tag_of(low), time.time()
         self.step = read_step(low, given, config.opts)
@@ -56,7 +66,7 @@ class StepRun:
         if rulebooks(None)[1] is not None:
             auditor = replace(self.judge, rulebook=lambda minion: rulebooks(minion)[1] or rulebooks(minion)[0])
             result = msgspec.structs.replace(result, audit=auditor.result(answers, state))
-        self._record(result, jids or ([str(state["__jid__"])] if "__jid__" in state else []))
+        self.record(result, jids or ([str(state["__jid__"])] if "__jid__" in state else []), REUSED in state)
 
         verdict, dry_run = result.verdict, self.judge.dry_run
         # A failure is marked too, since Salt's own comment names the host at most.
@@ -70,7 +80,7 @@ class StepRun:
                 state["result"] = None
         return {**state, DETAIL: write_document(result)}
 
-    def _record(self, result: StepResult, jids: list[str]) -> None:
+    def record(self, result: StepResult, jids: list[str], reused: bool = False) -> None:
         if self.jid is None:
             return
         audit = result.audit.verdict if result.audit else result.verdict
@@ -79,6 +89,8 @@ class StepRun:
             *result.verdict,
             **declared,
             tag=self.tag,
+            key=key_of(self.tag),
+            reused=reused,
             jids=jids,
             minions=result.minions,
             statuses=result.statuses,

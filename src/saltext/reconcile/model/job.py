@@ -67,6 +67,8 @@ class MinionResult(JudgedWithFlags, frozen=True):
     within_budget: bool = False
     # The step's own options, such as `fail_minions`, allow it to fail.
     allowed: bool = False
+    # A resumed step took this result from an earlier run.
+    reused: bool = False
     value: object = field(default=UNSET, name="return")
     # Only reports load these two, which are the return and its `success` as Salt first gave them.
     raw_return: object = UNSET
@@ -96,6 +98,8 @@ class Step(JudgedWithFlags, frozen=True):
     steps: "list[Step]"
     # This is known once the orchestration has ended.
     ran: bool | None = None
+    # A resume took its result from an earlier run.
+    reused: bool = False
     # Only a step that started a job has the remaining fields.
     fail_minions: list[str] | None = None
     allow_fail: int | None = None
@@ -150,6 +154,9 @@ class Job(JudgedWithFlags, frozen=True):
     # This holds a sentence for each budget that the job went over.
     overspent: list[str] | None = None
     uncounted: list[Uncounted] | None = None
+    # These are the jids of the orchestration that this one resumes, and of the last one that resumed it.
+    resumed_from: str | None = None
+    resumed_as: str | None = None
     # A lookup sets this, and the `done` event does not have it.
     partial: bool | None = None
     reports: list[str] | None = None

@@ -8,6 +8,17 @@ from saltext.reconcile.model.status import Verdict
 # Until the orchestration ends, the result that a step gives Salt carries its `StepResult` under this key.
 # It travels there because a `parallel` step runs in another process.
 DETAIL = "__reconcile_step__"
+# The state of a step that a resume did not run again has this key, which holds the jid of the run that did.
+REUSED = "__reused_from__"
+
+ORCHESTRATIONS = frozenset(
+    f"runner.state.{name}" for name in ("orchestrate", "orch", "sls", "orchestrate_single", "orchestrate_high")
+)
+# These kinds of notes say how far an orchestration got, even if its process was killed.
+# `declared` lists each step's key and id. `nested` gives the jid of the orchestration that the step with a key ran.
+DECLARED, BEGAN, ENDED, NESTED = "declared", "began", "ended", "nested"
+# A resume notes the earlier `jid` and its `start` on the new job, and a `Claim` on the earlier one.
+RESUMES, CLAIM = "resumes", "resumed"
 
 
 class StepResult(Struct, frozen=True):
@@ -42,6 +53,8 @@ class StepNote(JudgedWithFlags, frozen=True, kw_only=True):
     started: float
     duration: float
     audit: JudgedWithFlags | None = None
+    key: str = ""
+    reused: bool = False
 
 
 class EndedStep(JudgedWithFlags, frozen=True):
@@ -56,3 +69,40 @@ class EndedStep(JudgedWithFlags, frozen=True):
     ran: bool
     # It is a `parallel` step, and the run ended without collecting its result.
     unawaited: bool = False
+    key: str = ""
+    reused: bool = False
+
+
+class Began(Struct, frozen=True, omit_defaults=True):
+    """The body of a `began` note, which is written before Salt calls a step."""
+
+    key: str
+    id: str
+    # This is a hash of its declaration.
+    digest: str
+    # It has an `onfail` requisite.
+    rollback: bool = False
+    gate: bool = False
+
+
+class Ended(JudgedWithFlags, frozen=True):
+    """The body of an `ended` note. It passes exactly if the step did for its requisites."""
+
+    key: str
+    # It did its work: it was no dry run, no idle handler, and `unless` did not stop it.
+    ran: bool
+    # Its state had changes, which set off `onchanges`.
+    has_changes: bool
+    reused: bool = False
+
+
+class Claim(Struct, frozen=True):
+    """The body of a `resumed` note. Of two resumes at once, only one can write it."""
+
+    # This is the new orchestration, which the process `pid` of that master runs.
+    jid: str
+    master: str
+    pid: int
+    at: float
+    # What was resumed is an orchestration that this job is nested in.
+    nested: bool = False

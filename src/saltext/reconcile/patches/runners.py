@@ -15,6 +15,7 @@ from saltext.reconcile.patches import minion
 if TYPE_CHECKING:
     from saltext.reconcile.model.returns import Observed, Return
     from saltext.reconcile.patches.clients import Watch
+    from saltext.reconcile.patches.progress import Orchestration
 
 
 class _Running:
@@ -25,6 +26,7 @@ class _Running:
         self.data: dict[str, Any] = {}
         self.finished = False
         self.outermost = _CURRENT.get() is None
+        self.orchestration: Orchestration | None = None
         self.failed_fetches: list[str] = []
         # The job that a relay such as `salt.execute` publishes.
         self.watch: Watch | None = None
@@ -51,6 +53,11 @@ _CURRENT: contextvars.ContextVar[_Running | None] = contextvars.ContextVar("reco
 def current_jid() -> str | None:
     running = _CURRENT.get()
     return running.data.get("jid") if running else None
+
+
+def current_orchestration() -> "Orchestration | None":
+    running = _CURRENT.get()
+    return running.orchestration if running else None
 
 
 def current_job(config: MasterConfig) -> "Return":
@@ -111,7 +118,11 @@ def _start(running: _Running, data: dict[str, Any]) -> None:
     if data["fun"].startswith("runner.state."):
         with guarded(running.opts, "runners", f"recording the start of {data['fun']}"):
             from saltext.reconcile.master import runner_jobs
+            from saltext.reconcile.model.steps import ORCHESTRATIONS
+            from saltext.reconcile.patches.progress import Orchestration
 
+            if data["fun"] in ORCHESTRATIONS:
+                running.orchestration = Orchestration(MasterConfig.of(running.opts), data["jid"])
             runner_jobs.start(MasterConfig.of(running.opts), data, os.getpid(), running.outermost)
     elif not data["fun"].startswith("runner.reconcile."):
         with guarded(running.opts, "runners", f"reading the contract of {data['fun']}"):

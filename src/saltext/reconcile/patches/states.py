@@ -24,6 +24,17 @@ def compile_high_data(original: Callable[..., Any], engine: Any, high: Any, *arg
     return original(engine, high, *args, **kwargs)
 
 
+def call(
+    original: Callable[..., Any], engine: Any, low: Any, chunks: Any = None, running: Any = None, retries: int = 1
+) -> Any:
+    from saltext.reconcile.patches.runners import current_orchestration
+
+    orchestration = current_orchestration()
+    if orchestration is None or retries > 1:
+        return original(engine, low, chunks, running, retries)
+    return orchestration.call(original, engine, low, chunks, running)
+
+
 def load_states(original: Callable[..., Any], engine: Any) -> Any:
     loaded = original(engine)
     if getattr(engine, "states_loader", None) == "states":

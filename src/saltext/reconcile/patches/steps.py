@@ -12,6 +12,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.steps import StepRun, may_be_queued
+from saltext.reconcile.model.job import MinionResult
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.patches import runners
 from saltext.reconcile.patches.clients import Watch, watching
@@ -20,11 +21,35 @@ from saltext.reconcile.text import brief
 
 def run_step(engine: Any, low: Mapping[str, Any], given: Mapping[str, Any], call: Callable[[], Any]) -> Any:
     """`call` runs the state's function with the arguments `given`. Any fault of ours leaves its result as it is."""
+    orchestration = runners.current_orchestration()
+    if orchestration is None:
+        return _judged(engine, low, given, call, {})
+    plan, reuse = orchestration.plan_for(low), orchestration.reuse
+
+    def resumed() -> Any:
+        nobody_left = plan is not None and plan.narrowed.get("tgt") == []
+        with orchestration.running(low):
+            state = {"name": low["name"], "result": True, "changes": {}, "comment": ""} if nobody_left else call()
+        return reuse.with_earlier_work(low, plan, state) if reuse and plan else state
+
+    state = _judged(engine, low, given, resumed, plan.minions if plan else {})
+    if low.get("parallel"):  # This is a process of its own, and the run may end before it does.
+        orchestration.ended(engine, low, state)
+    return state
+
+
+def _judged(
+    engine: Any,
+    low: Mapping[str, Any],
+    given: Mapping[str, Any],
+    call: Callable[[], Any],
+    reused: Mapping[str, MinionResult],
+) -> Any:
     doing = f"judging the step {brief(low.get('__id__'))}"
     run, watch = None, Watch()
     with guarded(engine.opts, "steps", doing):
         if f"{low['state']}.{low['fun']}" in ON_MINIONS + ON_THE_MASTER:
-            started = StepRun(engine, low, given, runners.current_jid())
+            started = StepRun(engine, low, given, runners.current_jid(), reused)
             run, watch = started, _watch(started)
     with watching(watch) if watch.fun else contextlib.nullcontext():
         result = call()
@@ -49,15 +74,16 @@ def _watch(run: StepRun) -> Watch:
 
 def _answers(run: StepRun, watch: Watch, expected: set[str]) -> Answers:
     waited = float(run.config.opts["gather_job_timeout"])
-    return Answers(watch.returns, {minion: watch.silence(minion, waited) for minion in expected - watch.returns.keys()})
+    silent = {minion: watch.silence(minion, waited) for minion in expected - watch.returns.keys()}
+    return Answers(watch.returns, silent, run.reused)
 
 
 def _batch_failed(run: StepRun, watch: Watch) -> bool:
     """Tell whether the batches so far have failed the step, however the rest turn out."""
     with guarded(run.config.opts, "steps", f"judging a batch of the step {run.step.id}"):
-        returns, silent = _answers(run, watch, watch.batch.given_up)
+        returns, silent, reused = _answers(run, watch, watch.batch.given_up)
         waiting = dict.fromkeys([*watch.batch.alive, *watch.batch.skipped], Verdict("running"))
-        return run.judge.has_failed(Answers(returns, {**waiting, **silent}))
+        return run.judge.has_failed(Answers(returns, {**waiting, **silent}, reused))
     return any(watch.batch.retcodes.values())
 
 

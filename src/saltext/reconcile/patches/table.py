@@ -50,6 +50,22 @@ GIT_FETCHES = Feature(
     needs="runners",
 )
 
+PROGRESS = Feature(
+    "resume",
+    "master",
+    "salt.state",
+    "Orchestrations can't be resumed.",
+    (
+        Patch(
+            "salt.state:State.call",
+            "states.call",
+            "*args **kwargs",  # Salt's decorator hides `self low chunks running retries`.
+            "notes how far an orchestration got, and answers for the steps that a resume reuses",
+        ),
+    ),
+    needs="steps",
+)
+
 FEATURES = (
     Feature(
         "jobs",
@@ -162,6 +178,7 @@ FEATURES = (
         ),
         needs="runners",
     ),
+    PROGRESS,
     Feature(
         "subsets",
         "master",

@@ -92,6 +92,7 @@ def _result(results: _Results, cell: Cell | None) -> int:
 
 
 _WORKED = {False: Outcome("ok", raw=PASSED), True: Outcome("changed", raw=PASSED)}
+_IDLE = Outcome("ok", reason="Salt had no cause to run it.", raw=PASSED, skipped=True)
 
 
 def _states(cell: Cell) -> dict[str, Outcome]:
@@ -99,7 +100,9 @@ def _states(cell: Cell) -> dict[str, Outcome]:
     found: dict[str, Outcome] = {}
     for tag, state in sorted(cell.states.items(), key=lambda each: run_order(each[1])):
         state_id = identify(tag, state)["id"] or ""
-        if state.get("changes") or state_id not in found:
+        if state.get("__state_ran__") is False:
+            found.setdefault(state_id, _IDLE)
+        elif state.get("changes") or found.get(state_id, _IDLE) is _IDLE:
             found[state_id] = _WORKED[bool(state.get("changes"))]
     for part in sorted(cell.parts, key=lambda part: (not part.passed, not part.skipped, RANK[part.status])):
         found[part.id or ""] = part
@@ -111,7 +114,11 @@ def _chosen(states: list[dict[str, Outcome]]) -> tuple[list[str], int]:
     ranks: dict[str, int] = {}
     for each in states:
         for state_id, outcome in each.items():
-            rank = RANK["warning"] if outcome.skipped else 2 * RANK[outcome.status] + bool(outcome.policy)
+            rank = (
+                RANK["warning"]
+                if outcome.skipped and not outcome.passed
+                else 2 * RANK[outcome.status] + bool(outcome.policy)
+            )
             ranks[state_id] = max(rank, ranks.get(state_id, 0))
     kept = set(sorted(ranks, key=lambda state_id: -ranks[state_id])[:MAX_STATES])
     return [state_id for state_id in ranks if state_id in kept], len(ranks) - len(kept)

@@ -91,7 +91,7 @@ class _Writer:
     def _case(self, suite: Element, name: str, cell: Cell, column: Column, seconds: float) -> None:
         case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=name, time=f"{seconds:.3f}")
         outcome = cell.whole
-        if outcome.status == "ok" and not outcome.policy and not cell.audit:
+        if outcome.status == "ok" and not (outcome.policy or cell.audit or outcome.skipped):
             return
         detail = self._detail(cell)
         if outcome.skipped:

@@ -8,7 +8,15 @@ from msgspec import UNSET
 
 from saltext.reconcile.judge.commands import read_streams
 from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
-from saltext.reconcile.judge.states import States, find_states, identify, orchestration_data, read_state, run_order
+from saltext.reconcile.judge.states import (
+    States,
+    comment_of,
+    find_states,
+    identify,
+    orchestration_data,
+    read_state,
+    run_order,
+)
 from saltext.reconcile.model.evidence import ABSENT
 from saltext.reconcile.model.job import Job, JudgedWithFlags, MinionResult, StateResult, Step
 from saltext.reconcile.model.status import PASSING, SILENT, Verdict
@@ -63,6 +71,7 @@ class Cell:
     states: States = field(default_factory=dict)
     returned: float | None = None
     audit: Outcome | None = None
+    reused: bool = False
 
     def causes(self) -> list[Outcome]:
         """List the states or calls that explain the verdict. Where they do not, the whole return is listed too."""
@@ -95,6 +104,8 @@ class Column:
     overspent: Sequence[str] = ()
     started: float | None = None
     duration: float | None = None
+    # A resume took its result from an earlier run.
+    reused: bool = False
     # These are the steps of the orchestration that it ran.
     inner: list["Column"] = field(default_factory=list)
 
@@ -156,7 +167,10 @@ def _steps(steps: list[Step], states: States, path: tuple[str, ...], excuse: str
         changes = _mapping(state.get("changes"))
         returns = _mapping(changes.get("ret"))
         cells = {minion: _cell(entry, returns.get(minion)) for minion, entry in step.minions.items()}
-        own = Outcome(step.status, step.policy, step.reason, skipped=step.skipped)
+        # Salt passes a step that it had no cause to run, such as a rollback after a deploy that worked.
+        idle = step.ran is False and step.status == "ok"
+        reason = (comment_of(state) or "It did not run.") if idle else step.reason
+        own = Outcome(step.status, step.policy, reason, skipped=step.skipped or idle)
         allowed = (own.reason or "") if own.passed else excuse
         inner = _steps(step.steps, find_states(changes.get("return")) or {}, (*path, step.id), allowed)
         if tag:
@@ -173,6 +187,7 @@ def _steps(steps: list[Step], states: States, path: tuple[str, ...], excuse: str
         column.overspent, column.started, column.inner = step.overspent or (), step.started, inner
         by_salt = milliseconds / 1000 if isinstance(milliseconds, float) else None
         column.duration = by_salt if step.duration is None else step.duration
+        column.reused = step.reused
         found.append(column)
     return found
 
@@ -196,7 +211,7 @@ def _cell(entry: MinionResult, value_in_step: object = None) -> Cell:
     if entry.excused:
         excuse = "It is within a budget." if entry.within_budget else "The step allows it to fail."
         whole, *parts = (replace(each, excuse=excuse) for each in (whole, *parts))
-    return Cell(whole, parts, states, entry.returned or None, _audit(entry.audit, whole))
+    return Cell(whole, parts, states, entry.returned or None, _audit(entry.audit, whole), entry.reused)
 
 
 def _call(part: Outcome, code: object, value: object) -> Outcome:

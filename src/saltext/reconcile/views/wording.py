@@ -7,8 +7,9 @@ from collections.abc import Iterable
 
 from saltext.reconcile.ledger.entries import SECRETIVE
 from saltext.reconcile.model.job import Job
-from saltext.reconcile.model.returns import read_arguments
+from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import PASSING, STATUSES
+from saltext.reconcile.model.steps import ORCHESTRATIONS
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import Group, Groups
 from saltext.reconcile.views.table import UNKNOWN, Column, Outcome
@@ -48,7 +49,8 @@ def title(job: Job) -> str:
 def origin(job: Job) -> str:
     by = f" by {sanitize.name(job.user)}" if job.user else ""
     schedule = f", from the schedule {sanitize.name(job.schedule)}" if job.schedule else ""
-    return f"Job {sanitize.name(job.jid)}, started {moment(job.started)}{by}{schedule}."
+    resumes = f" It resumes job {sanitize.name(job.resumed_from)}." if job.resumed_from else ""
+    return f"Job {sanitize.name(job.jid)}, started {moment(job.started)}{by}{schedule}.{resumes}"
 
 
 def status_word(outcome: Outcome) -> str:
@@ -66,10 +68,14 @@ def _spelled(numbers: dict[str, int]) -> str:
 
 
 def members(step: Column) -> str:
-    return _spelled(by_status(cell.whole.status for cell in step.cells.values()))
+    reused = sum(cell.reused for cell in step.cells.values()) * (not step.reused)
+    spelled = _spelled(by_status(cell.whole.status for cell in step.cells.values()))
+    return f"{spelled} ({reused:,} reused)" if reused else spelled
 
 
 def took(step: Column) -> str:
+    if step.reused:
+        return "reused"
     return "" if step.own.whole.skipped or step.duration is None else seconds(step.duration)
 
 
@@ -124,12 +130,24 @@ def notes(job: Job, table: list[Column]) -> list[str]:
     return [sanitize.line(note) for note in dict.fromkeys([*overspent, *job.notes])]
 
 
+def _after_orchestration(job: Job) -> str | None:
+    if is_dry_run(job.function, read_arguments(job.args)):
+        jid, runner = job.resumed_from, "resume"
+    elif job.resumed_as:
+        jid, runner = job.resumed_as, "lookup_jid"
+    else:
+        jid, runner = job.jid if not job.passed and (job.steps or job.resumed_from) else None, "resume"
+    return jid and f"salt-run reconcile.{runner} {shlex.quote(sanitize.name(jid))}"
+
+
 def next_command(job: Job, groups: Groups) -> str:
     jid = shlex.quote(sanitize.name(job.jid))
     if not job.summary and job.settled:
         return "salt-key -L"
     if job.status == "running":
         return f"salt-run reconcile.lookup_jid {jid} wait=300"
+    if job.function in ORCHESTRATIONS and (command := _after_orchestration(job)):
+        return command
     if job.status in ("busy", "offline") and not job.steps and job.tgt and "failed" not in job.summary:
         # `only=offline` is not added, since it would also take the minions that had begun the job.
         return f"salt-run reconcile.rerun {jid}"
