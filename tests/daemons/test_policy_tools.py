@@ -100,6 +100,18 @@ def test_check_of_a_broken_master_pillar_names_the_line_and_changes_nothing(lab)
     )
 
 
+def test_check_knows_the_masters_minions_and_what_the_ledger_has_seen(lab):
+    match = {"fun": ["cmd.runn", "test.pingg"], "minion": ["web1", "wbe1"]}
+    file = lab.write("misspelt.sls", {"reconcile": {"policies": {"typo": {"match": match, "outcome": "failed"}}}})
+    lab.job("web1", "test.pingg")  # As a function would be that only minions have.
+    checked = lab.salt_run("reconcile.check", f"file={file}", "strict=True")
+    assert checked.code == 1
+    assert [each["message"].split("'")[1::2] for each in checked.json["warnings"]] == [
+        ["cmd.runn", "cmd.run"],
+        ["wbe1", "web1"],
+    ]
+
+
 def test_the_manuals_commands_check_a_file_with_no_master():
     script = next(block for block in MANUAL.read_text().split("```") if "salt-run -c" in block).removeprefix("sh\n")
     who = least_user()

@@ -252,3 +252,101 @@ def test_warnings_name_the_doubtful_policies_and_no_others(config, write):
     expected = {name: kind for name, (_, kind) in MISTAKES.items() if kind} | {"most": "too-broad"}
     assert {each.policy: each.kind for each in answer.warnings} == expected
     assert all(each.line for each in answer.warnings)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A master with three keys, a module and a state module of its own, and two SLS files."""
+    root = tmp_path_factory.mktemp("site")
+    files = {
+        "salt/_modules/shop_linux.py": (
+            "__virtualname__ = 'shop'\n__func_alias__ = {'list_': 'list'}\ndef list_(): pass\ndef deploy(): pass\n"
+        ),
+        "salt/_states/shop.py": "def stocked(name): pass\n",
+        "salt/webserver/init.sls": "reload-nginx: cmd.run\nconf-{{ pillar.a }}: file.absent\n{{ pillar.b }}: test.nop",
+        "salt/webserver/certs.sls": "fetch-mirror: cmd.run\n",
+        **{f"pki/minions/{name}": "" for name in ("web1.example.net", "web2.example.net", "database")},
+    }
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text)
+    config = {"root_dir": str(root), "id": "boss", "pki_dir": "pki", "file_roots": {"base": [str(root / "salt")]}}
+    (root / "master").write_text(yaml.safe_dump(config))
+    return MasterConfig.read(salt.config.master_config(str(root / "master")))
+
+
+def failing(**matches):
+    return {"reconcile": {"policies": {name: {"match": match, "outcome": "failed"} for name, match in matches.items()}}}
+
+
+def test_a_misspelt_name_gets_a_warning_with_the_nearest(site, write):
+    wrong = [
+        ("fun", "cmd.runn", "'cmd.run'"),
+        ("fun", "cdm.run_all", "'cmd.run_all'"),
+        ("fun", "pkgg.*", "'pkg.*'"),
+        ("fun", "shop.depoly", "'shop.deploy'"),
+        ("fun", "shop.list_", "'shop.list'"),
+        ("fun", "runner.state.orchestrat", "'runner.state.orchestrate'"),
+        ("fun", "jobs.lookup_jid", "'runner.jobs.lookup_jid'"),
+        ("fun", "file.managed", "Write state:"),
+        ("state", "service.runing", "'service.running'"),
+        ("state", "shop.stoked", "'shop.stocked'"),
+        ("state", "cmd.run_all", "Write fun:"),
+        ("state", "webserver.certs", "Write sls:"),
+        ("state", "reload-nginx", "Write id:"),
+        ("minion", "databse", "'database'"),
+        ("minion", "Database", "'database'"),
+        ("minion", "web1", "'web1.example.net'"),
+        ("minion", "wbe*", "'web*'"),
+        ("minion", "web*.exmaple.net", "'web*.example.net'"),
+        ("sls", "websever.*", "'webserver.*'"),
+        ("sls", "webserver/certs.sls", "'webserver.certs'"),
+        ("id", "reload-ngnix", "'reload-nginx'"),
+    ]
+    pillar = failing(**{f"p{number}": {key: name} for number, (key, name, _) in enumerate(wrong)})
+    rescue = {"match": {"id": "reload-nginx"}, "when": {"rescued_by": "fetch-miror"}, "outcome": "ok", "reason": "So."}
+    pillar["reconcile"]["policies"]["rescue"] = rescue
+    pillar["reconcile"]["budgets"] = {"few": {"match": {"fun": "state.aply"}, "failed": 1, "reason": "Spares."}}
+    checked = check(site, write(pillar), True)
+    found = {each.policy: each for each in checked.warnings if each.kind == "matches-nothing"}
+    said = [getattr(found.get(f"p{number}"), "message", "") for number in range(len(wrong))]
+    assert [(name, text) for (_, name, fix), text in zip(wrong, said, strict=True) if fix not in text] == []
+    assert (found["rescue"].key, "'fetch-mirror'" in found["rescue"].message) == ("when:rescued_by", True)
+    assert (found["few"].key, "'state.apply'" in found["few"].message) == ("match:fun", True)
+    assert checked.retcode == 1
+    assert all(each.line for each in found.values())
+
+
+def test_a_name_that_exists_anywhere_passes_and_a_strange_one_gets_only_a_note(site, write):
+    known = {
+        "fun": [
+            "runner.state.orch",
+            "pkg.update",
+            "win_wua.install",
+            "service.*",
+            "shop.list",
+            "wheel.key.accept",
+            "*",
+        ],
+        "state": [
+            "cmd.wait",
+            "service.mod_watch",
+            "salt.function",
+            "reg.present",
+            "stateconf.set",
+            "pip.installed",
+            "shop.*",
+        ],
+        "minion": ["web[12].*", site.id],
+        "sls": ["webserver", "*.certs"],
+        "id": ["conf-blog", "conf-*", "listener_reload-nginx"],
+    }
+    strange = {"fun": ["inventory.scan", "myapp.status"], "minion": ["bi*", "mail1.example.net"]}
+    checked = check(site, write(failing(known=known, strange=strange)), True)
+    assert (checked.retcode, checked.warnings) == (0, [])
+    assert [note.split("'")[1] for note in checked.notes] == [*strange["fun"], *strange["minion"]]
+
+
+def test_a_master_with_no_keys_doubts_no_name(config, write):
+    checked = check(config, write(failing(p={"fun": "cmd.runn", "minion": "web1"})), True)
+    assert (checked.warnings, checked.notes) == ([], [])

@@ -8,6 +8,7 @@ from saltext.reconcile.commands.policies import lint
 from saltext.reconcile.commands.policies.near_misses import misses_of
 from saltext.reconcile.commands.policies.pillar_files import read_files, read_master_pillar
 from saltext.reconcile.commands.policies.reevaluate import RecordingRulebook
+from saltext.reconcile.commands.policies.unmatched import unmatched_names
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.master.config import MasterConfig
@@ -33,6 +34,12 @@ def check(config: MasterConfig, file: object, strict: object) -> Check:
     warnings += map(located, lint.likely_mistakes(policies, compiled.layer, today))
     for mistake in _run_examples(compiled, today):
         (errors if mistake.kind == "example" else warnings).append(located(mistake))
+    for name in unmatched_names(config, policies):
+        problem = located(lint.Mistake("matches-nothing", name.keys, name.message))
+        if name.misspelt:
+            warnings.append(problem)
+        else:
+            notes.append(problem.describe())
     revision = language.revision(policies) if reading.policies else None
     if file is None and revision and config.configured and revision != policy_store(config).revision(MASTER):
         notes.append("These are not the policies in force. salt-run reconcile.refresh puts them in force.")
