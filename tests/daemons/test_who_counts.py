@@ -96,3 +96,9 @@ def test_only_a_named_syndic_speaks_for_others(named):
     assert doc["uncounted"] == [{"minion": "down", "status": "ok", "relayed_by": "liar"}]
     assert lab.wait_return(jid, "down")["retcode"] == 0  # Salt believes it, and the return is not lost.
     assert wait_until(lambda: lab.events.matching(f"reconcile/job/{jid}/done"))[0].data["status"] == "offline"
+
+
+def test_a_name_without_a_key_counts_only_if_the_whole_target_is_meant_for_it(lab):
+    for tgt, minions in (("L@web1,ghost and web*", {"web1"}), ("L@web1,ghost and *", {"web1", "ghost"})):
+        job = lab.salt_run("reconcile.run", tgt, "test.ping", "tgt_type=compound").json
+        assert (set(job["minions"]), job["retcode"]) == (minions, 3 if "ghost" in minions else 0)

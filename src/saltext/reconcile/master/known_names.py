@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from saltext.reconcile import contract_files, sls_files
-from saltext.reconcile.declarations.library import Reading
+from saltext.reconcile.declarations.library import Dates, Reading
 from saltext.reconcile.declarations.names import HOLE
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.pillar import matching_minions
@@ -71,7 +71,7 @@ class KnownNames:
     @functools.cached_property
     def state_ids(self) -> set[str]:
         """An id has a hole where Jinja supplies a part. One that Jinja supplies whole tells nothing."""
-        reading = Reading(sls_files.library(self._opts), None, _PARSE_SECONDS)
+        reading = Reading(sls_files.library(self._opts), Dates(), _PARSE_SECONDS)
         ids = {state.id for name in sorted(self.sls_names) for file in reading.sls(name, None) for state in file.states}
         return {each for each in ids if each.strip(HOLE)}
 

@@ -7,6 +7,7 @@ from typing import Any
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import Record
+from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.text import brief
@@ -24,7 +25,8 @@ def published(
     def names(value: Any) -> list[str]:
         return [brief(name) for name in value or ()]
 
-    minions, missing = names(job["minions"]), names(job.get("missing")) + names(plan.get("missing"))
+    keyless = meant_for(names(job.get("missing")), job["tgt"], job.get("tgt_type"), config.opts.get("nodegroups"))
+    minions, missing = names(job["minions"]), keyless + names(plan.get("missing"))
     if config.opts.get("order_masters"):
         minions, missing = minions + missing, []  # They may be under a syndic.
     elif relayed:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.master.faults import guarded
 
 
@@ -63,10 +64,13 @@ def _follow(batch: Any, run: BatchRun) -> None:
         alive, rest, down = gather()
         run.pinging = False
         run.started, run.alive, run.skipped = True, alive, sorted(down)
-        if (batch.opts.get("selected_target_option") or batch.opts.get("tgt_type")) == "list":
+        tgt_type = batch.opts.get("selected_target_option") or batch.opts.get("tgt_type")
+        if tgt_type == "list":
             listed = batch.opts["tgt"].split(",") if isinstance(batch.opts["tgt"], str) else batch.opts["tgt"]
             named.update(str(name) for name in listed if name)
-        run.no_key = sorted(named - {*alive, *down})
+        run.no_key = meant_for(
+            sorted(named - {*alive, *down}), batch.opts["tgt"], tgt_type, batch.opts.get("nodegroups")
+        )
         return alive, rest, down
 
     def announce(*args: Any, **kwargs: Any) -> Any:

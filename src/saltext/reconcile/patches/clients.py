@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from saltext.reconcile.judge.silence import Silence
+from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.targets import UNKNOWN_SYNDIC, may_match
 from saltext.reconcile.patches import batches
@@ -24,6 +25,7 @@ class Watch:
     # The target of its latest job, that target's type, and whether syndics may know more minions.
     target: tuple[object, object] = None, None
     syndics: bool = False
+    nodegroups: Mapping[str, Any] | None = None
     jids: list[str] = field(default_factory=list)
     sent: set[str] = field(default_factory=set)
     no_key: set[str] = field(default_factory=set)
@@ -81,6 +83,7 @@ def run_job(original: Callable[..., Any], self: Any, tgt: Any, fun: Any, *args: 
             watch.jids, watch.sent, watch.returns = [], set(), {}
         watch.target = tgt, kwargs.get("tgt_type", args[1] if len(args) > 1 else "glob")
         watch.syndics = bool(self.opts.get("order_masters"))
+        watch.nodegroups = self.opts.get("nodegroups")
         if published["jid"] not in watch.jids:
             watch.jids.append(published["jid"])
         watch.sent.update(published["minions"])
@@ -104,7 +107,7 @@ def _take(watch: Watch, tag: str, data: dict[str, Any]) -> None:
         elif isinstance(data.get("minions"), list):
             watch.sent.update(map(str, data["minions"]))
             if tag.startswith("salt/job/"):
-                watch.no_key.update(map(str, data.get("missing") or ()))
+                watch.no_key.update(meant_for(map(str, data.get("missing") or ()), *watch.target, watch.nodegroups))
     elif returned and data.get("fun") == "saltutil.find_job":
         (jid, *_) = data.get("fun_args") or [None]
         if data["return"] == {} and jid in watch.jids and watch.may_be_queued and watch.may_be_queued(jid, data["id"]):

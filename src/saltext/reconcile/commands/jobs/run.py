@@ -17,6 +17,7 @@ from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master import probes
+from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.master.publications import PLAN, given_up_on, published
 from saltext.reconcile.master.recorder import Recorder
@@ -130,10 +131,11 @@ def _ping_first(client: salt.client.LocalClient, order: Order) -> dict[str, Any]
     client.event.close_pub()
     named = set(order.tgt) if order.tgt_type == "list" and isinstance(order.tgt, list) else set()
     named.update(name for answer in answers for name in given_up_on(answer))
+    keyless = sorted(named - alive - set(sent["minions"]))
     return {
         "planned": sorted(alive),
         "skipped": sorted(set(sent["minions"]) - alive),
-        "missing": sorted(named - alive - set(sent["minions"])),
+        "missing": meant_for(keyless, order.tgt, order.tgt_type, client.opts.get("nodegroups")),
         "wait": order.batch_wait,
     }
 
