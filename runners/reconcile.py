@@ -339,6 +339,210 @@ def list_jobs(
     return _answer(command)
 
 
+def fleet(
+    tgt: object = "*",
+    tgt_type: str = "glob",
+    fun: object = "state.highstate",
+    args: object = None,
+    max_age: object = None,
+    status: object = None,
+    fail_on: object = None,
+    failed: object = None,
+    missing: object = None,
+    report: object = None,
+    details: object = False,
+) -> Document:
+    """
+    Show each minion's last real highstate. Exits 1 if one did not pass, or else 3 if one is stale.
+
+    fun, args
+        Look at this function with these arguments instead.
+    max_age
+        A minion with no run in this long is stale. By default, the engine's ``stale_after``.
+    status
+        List only the minions with this status, or ``stale``. The exit code is for all of them.
+    fail_on
+        As for ``lookup_jid``.
+    failed, missing
+        How many minions may have failed, and how many may be stale or lost: a count, or a share such as ``5%``.
+    report
+        Also write an HTML page to this file.
+    details
+        Add what only that page shows: the open problems, the trend and each minion's recent runs.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.fleet 'web*' max_age=2h report=fleet.html
+    """
+    from msgspec.structs import replace
+
+    from saltext.reconcile.commands import arguments
+    from saltext.reconcile.commands.fleet import fleet as command
+    from saltext.reconcile.commands.fleet.targets import read_target
+    from saltext.reconcile.commands.gate import read_budget
+    from saltext.reconcile.model.fleet import STALE
+    from saltext.reconcile.model.status import STATUSES
+
+    def answer() -> "Struct":
+        question = command.Question(
+            read_target(tgt, tgt_type),
+            str(fun),
+            tuple(args) if isinstance(args, list) else () if args is None else (args,),
+            None if max_age is None else arguments.read_seconds("max_age", max_age),
+            arguments.read_choices("status", status, *STATUSES, STALE),
+            arguments.read_statuses("fail_on", fail_on),
+            read_budget(failed=failed, missing=missing),
+        )
+        wanted = arguments.read_flag("details", details)
+        if report is None:
+            return command.fleet(_config(), question, details=wanted)
+        from saltext.reconcile.commands.fleet.page import prepare_pages, write_pages
+
+        _require_trust("report=")
+        paths = prepare_pages(report)
+        found = write_pages(command.fleet(_config(), question, details=True), paths)
+        return found if wanted else replace(found, details=None)
+
+    return _answer(answer)
+
+
+def history(
+    minion: object = None,
+    sls: object = None,
+    id: object = None,
+    since: object = None,
+    until: object = None,
+    status: object = None,
+    limit: object = 100,
+) -> Document:
+    """
+    List the states that changed or did not pass, newest first.
+
+    minion, sls, id
+        A name, with ``*`` and ``?`` as wildcards.
+    since, until
+        As for ``list_jobs``.
+    status
+        The state's status, or several.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.history minion=web3 since=12h
+    """
+    from saltext.reconcile.commands import arguments
+    from saltext.reconcile.commands.fleet import history as command
+    from saltext.reconcile.history.results import ResultFilter
+
+    def answer() -> "Struct":
+        host, file, state = (None if each is None else str(each) for each in (minion, sls, id))
+        times = arguments.read_time("since", since), arguments.read_time("until", until)
+        statuses, count = arguments.read_statuses("status", status), arguments.read_count("limit", limit)
+        return command.history(_config(), ResultFilter(host, file, state, *times, statuses, count))
+
+    return _answer(answer)
+
+
+def problems(
+    tgt: object = "*", tgt_type: str = "glob", kind: object = None, phase: object = None, since: object = "1d"
+) -> Document:
+    """
+    List what is wrong with the fleet, by cause. Exits 1 if a listed problem is ``failing`` or ``silent``,
+    and neither fixed nor acknowledged.
+
+    kind
+        ``failing``, ``silent``, ``flaky``, ``slower`` or ``always_changing``, or several.
+    phase
+        ``new``, ``ongoing``, ``regressed`` or ``fixed``, or several.
+    since
+        A problem is new if it was first seen since then. One that was fixed before then is left out.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.problems phase=new,regressed
+    """
+    from saltext.reconcile.commands.arguments import read_choices, read_time
+    from saltext.reconcile.commands.fleet import problems as command
+    from saltext.reconcile.commands.fleet.targets import read_target
+    from saltext.reconcile.model.fleet import KINDS, PHASES
+
+    def answer() -> "Struct":
+        kinds, phases = read_choices("kind", kind, *KINDS), read_choices("phase", phase, *PHASES)
+        return command.problems(_config(), read_target(tgt, tgt_type), kinds, phases, read_time("since", since))
+
+    return _answer(answer)
+
+
+def ack(id: object, expires: object = "7d", reason: object = None) -> Document:
+    """
+    Acknowledge a problem for the minions that have it now, which silences its events and alerts. No verdict changes.
+
+    expires
+        For how long, or until when: ``7d``, or ``2027-01-31``. ``0`` takes it back. A regression ends it too.
+    reason
+        Why it can wait.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.ack d3f9a1c07b expires=7d reason='The mirror is being rebuilt'
+    """
+    import salt.utils.user
+
+    from saltext.reconcile.commands.arguments import read_expiry
+    from saltext.reconcile.commands.fleet import problems as command
+
+    def answer() -> "Struct":
+        _require_trust("reconcile.ack")
+        user = globals().get("__user__")
+        asker = salt.utils.user.get_specific_user() if user in (None, "UNKNOWN") else user
+        return command.ack(_config(), id, read_expiry(expires), reason, str(asker))
+
+    return _answer(answer)
+
+
+def rebuild_history() -> Document:
+    """
+    Have the engine derive the history and the problems from the ledger again. Acks stay, and no event is repeated.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.rebuild_history
+    """
+    from saltext.reconcile.commands.access import require_engine
+    from saltext.reconcile.commands.fleet import history as command
+
+    def answer() -> "Struct":
+        require_engine(_config(), "reconcile.rebuild_history")
+        _require_trust("reconcile.rebuild_history")
+        return command.rebuild(_config())
+
+    return _answer(answer)
+
+
+def policies() -> Document:
+    """
+    List the policies, budgets and presets of every pillar, with their owners, hits and days left.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.policies
+    """
+    from saltext.reconcile.commands.policies import in_force
+
+    return _answer(lambda: in_force.policies(_config()))
+
+
 def explain(jid: object, minion: object = None) -> Document:
     """
     Say which rule decided each result of a job, and why each near miss did not.
@@ -394,9 +598,12 @@ def replay(file: object = None, since: object = "7d", limit: object = 10_000) ->
     return _answer(lambda: command.replay(_config(), _trusted_path(file), since, limit))
 
 
-def suggest(jid: object, minion: object = None) -> Document:
+def suggest(jid: object, minion: object = None, expires: object = None) -> Document:
     """
     Print the narrowest policies that would forgive a job's failures, as YAML to review.
+
+    expires
+        Give each policy a last day: ``7d``, or ``2027-01-31``.
 
     CLI Example:
 
@@ -406,7 +613,7 @@ def suggest(jid: object, minion: object = None) -> Document:
     """
     from saltext.reconcile.commands.policies import suggest as command
 
-    return _answer(lambda: command.suggest(_config(), jid, minion))
+    return _answer(lambda: command.suggest(_config(), jid, minion, expires))
 
 
 def report(jid: object, format: str | None = None, file: object = None, fail_on: object = None) -> Document:

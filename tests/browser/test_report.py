@@ -7,8 +7,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from lab import find_program
+from saltext.reconcile.commands.fleet.fleet import Question, fleet
 from saltext.reconcile.model.status import STATUSES
+from saltext.reconcile.views import fleet_html
 from saltext.reconcile.views.html import SYMBOLS
+from tests.unit.fleets import troubled_site
 from tests.unit.recorded_jobs import FORBIDDEN, REASON, Records, applied, hostile_job, ran
 
 pytestmark = [pytest.mark.once, pytest.mark.needs("chromium")]
@@ -211,3 +214,20 @@ def test_ten_thousand_minions(show, records):
         f"\n{len(text):,} bytes. Open: {statistics.median(opened):.0f} ms. "
         f"Switch: {switched:.0f} ms. Filter: {filtered:.0f} ms. Load average: {os.getloadavg()[0]:.1f}."
     )
+
+
+def test_the_fleet_s_page_is_searched_and_can_be_read_in_light_and_dark(show, tmp_path):
+    with troubled_site(tmp_path) as site:
+        page = show(fleet_html.render(fleet(site.config, Question(), details=True)))
+    assert page.title().startswith("Fleet failing: 141 of 300")
+    assert (page.locator("#trend .slot").count(), page.inner_text("#shown")) == (30, "1 to 50 of 300")
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert page.evaluate(LOWEST_CONTRAST)[1] >= 4.5
+    page.get_by_role("button", name="100 hosts").click()
+    assert page.inner_text("#shown") == "1 to 50 of 100"
+    page.fill("#filter", "onerror")
+    assert (page.inner_text("#shown"), page.locator("img").count()) == ("1 to 1 of 1", 0)
+    page.fill("#filter", "web00")
+    page.get_by_role("button", name="30 stale").click()
+    assert (page.inner_text("#shown"), page.locator("tbody .runs i").count()) == ("1 to 10 of 10", 10)

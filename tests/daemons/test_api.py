@@ -55,12 +55,14 @@ def test_another_user_gains_no_function_through_the_runners(own, api):
         call(api, "viewer", "reconcile.run", *touch),
         call(api, "viewer", "reconcile.run", *touch, __user__="ci", __pub_user="ci"),
         call(api, "viewer", "reconcile.rerun", jid),
+        call(api, "viewer", "reconcile.ack", "abc", reason="Mine."),
+        call(api, "viewer", "reconcile.fleet", report=str(own.root / "fleet.html")),
         call(api, "viewer", "reconcile.lookup_jid", jid, report=str(own.root / "report.xml")),
         own.job("web1", "publish.runner", "reconcile.run", touch).only["return"],
     ]
     _, sent = api.post({"client": "runner_async", "fun": "reconcile.run", "arg": touch}, "viewer")
     answers.append(own.events.wait(f"{sent['tag']}/ret").data["return"])
-    assert [(answer["retcode"], "api_users" in answer["error"]) for answer in answers] == [(77, True)] * 6
+    assert [(answer["retcode"], "api_users" in answer["error"]) for answer in answers] == [(77, True)] * 8
     assert not own.events.matching("salt/job/*/new", lambda data: data["fun"] == "cmd.run", since=since)
     assert not touched.exists()
     assert not (own.root / "report.xml").exists()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from saltext.reconcile.redaction import site_pattern
-from saltext.reconcile.text import as_flag, nearest
+from saltext.reconcile.text import as_flag, as_seconds, nearest
 
 _BESIDE = " (indented too little)"
 # This key stands for a config that was not a mapping.
@@ -26,6 +26,8 @@ class Options(NamedTuple):
     api_users: tuple[str, ...] = ()
     # The ids of the syndics that may speak for other minions. None leaves that to any accepted key.
     syndics: tuple[str, ...] | None = None
+    # This is in seconds.
+    stale_after: float = 86_400
     # This is in bytes.
     max_ledger_size: int | None = None
     redact: tuple[str, ...] = ()
@@ -40,7 +42,7 @@ class Options(NamedTuple):
 
 
 # A test of an option's value, and what it accepts in words.
-_Check = tuple[Callable[[Any], bool], str]
+_Check = tuple[Callable[[Any], object], str]
 
 
 def _one_of(*words: str) -> _Check:
@@ -80,6 +82,7 @@ _CHECKS: dict[str, _Check] = {
     ),
     "keep_returns": _one_of("notable", "all", "none"),
     "refresh_seconds": _POSITIVE,
+    "stale_after": (as_seconds, "a length of time above 0, such as 90m, 12h or 1d"),
     "metrics_file": (_is_path, "an absolute path"),
     "cli": _FLAG,
     "minion_policies": _FLAG,
@@ -127,6 +130,7 @@ def read_options(config: object) -> Options:
             value = _usable_patterns(value, problems)
         if key in _CHECKS and _CHECKS[key][0](value):
             value = _size(value) if key == "max_ledger_size" else value
+            value = as_seconds(value) if key == "stale_after" else value
             values[key] = tuple(value) if isinstance(value, list) else value
             continue
         if key in _CHECKS:

@@ -1,9 +1,17 @@
 """Turns any value into text or a flag, and holds the wording that reasons and error messages share."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 FLAG_WORDS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def as_seconds(value: object) -> float | None:
+    """Read a number of seconds, or a length of time such as `30m`, `12h` or `7d`. Anything else gives None."""
+    found = None if isinstance(value, bool) else re.fullmatch(r"\s*(\d{1,10}(?:\.\d+)?)\s*([smhdw]?)\s*", str(value))
+    return float(found[1]) * _UNITS[found[2]] if found else None
 
 
 def as_flag(value: object) -> bool | None:

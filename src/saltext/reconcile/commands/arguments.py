@@ -8,14 +8,14 @@ import time
 
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.status import STATUSES
-from saltext.reconcile.text import as_flag, brief, nearest
+from saltext.reconcile.text import as_flag, as_seconds, brief, nearest
 
 TARGET_TYPES = (
     *("glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact"),
     *("nodegroup", "compound", "compound_pillar_exact", "ipcidr", "range"),
 )
 RETURNS = ("all", "notable", "none", "summary", "report")
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_MAX_EXPIRY = 3653 * 86_400
 
 
 def read_jid(value: object) -> str:
@@ -40,17 +40,20 @@ def read_flag(name: str, value: object) -> bool:
     return flag
 
 
-def read_statuses(name: str, value: object) -> tuple[str, ...]:
-    """Read a list of statuses, or several with commas between them."""
+def read_choices(name: str, value: object, *choices: str) -> tuple[str, ...]:
+    """Read a list of words, or several with commas between them."""
     words = value if isinstance(value, (list, tuple)) else [] if value is None else str(value).replace(",", " ").split()
-    return tuple(dict.fromkeys(read_choice(name, word, *STATUSES) for word in words))
+    return tuple(dict.fromkeys(read_choice(name, word, *choices) for word in words))
+
+
+def read_statuses(name: str, value: object) -> tuple[str, ...]:
+    return read_choices(name, value, *STATUSES)
 
 
 def read_seconds(name: str, value: object) -> float:
-    found = None if isinstance(value, bool) else re.fullmatch(r"\s*(\d{1,10}(?:\.\d+)?)\s*([smhdw]?)\s*", str(value))
-    if not found:
+    if (seconds := as_seconds(value)) is None:
         raise CommandError(f"{name}: {brief(value, 60)!r} is not a length of time. Write seconds, or 30m, 12h or 7d.")
-    return float(found[1]) * _UNITS[found[2]]
+    return seconds
 
 
 def read_time(name: str, value: object) -> float | None:
@@ -83,6 +86,23 @@ def _nearest_time(text: str) -> str:
         month = min(max(month, 1), 12)
         return f"Did you mean '{datetime.date(year, month, min(max(day, 1), calendar.monthrange(year, month)[1]))}'? "
     return "Did you mean '1d'? " if text.lower() in ("yesterday", "today") else ""
+
+
+def read_expiry(value: object) -> float:
+    """Read a length of time from now, or a date or time. A date lasts to its end, as a policy's `expires` does."""
+    text, now = str(value).strip(), time.time()
+    if re.fullmatch(r"\d{8}", text):
+        text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
+    try:
+        if (seconds := as_seconds(text)) is not None:
+            until = now + seconds
+        else:
+            until = (read_time("expires", text) or 0) + (86_399 if len(text) == len("2027-01-31") else 0)
+    except CommandError:
+        raise CommandError(f"expires: {brief(value, 60)!r} is not a time. Write 7d, or 2027-01-31.") from None
+    if not now <= until < now + _MAX_EXPIRY:
+        raise CommandError(f"expires: {brief(value, 60)!r} is not within the next ten years. Write 7d, for example.")
+    return until
 
 
 def read_count(name: str, value: object) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 from saltext.reconcile import __version__
 from saltext.reconcile.engine import policy_reload
 from saltext.reconcile.engine.cluster import ClusterSync
+from saltext.reconcile.engine.history import HistoryWriter
 from saltext.reconcile.engine.job_tracker import JobTracker
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.engine.probe_relay import ProbeRelay
@@ -71,6 +72,7 @@ def _tasks(config: MasterConfig, health: HealthFile) -> dict[str, Task]:
         "heartbeat": Task(functools.partial(_heartbeat, health, Recorder.of(config)), HEARTBEAT_SECONDS, sleep=5),
         "ledger writer": Task(LedgerWriter(config).tick, 0.2, sleep=5),
         "job tracker": Task(JobTracker(config).tick, 0.2, sleep=0 if shared else 5),
+        "history writer": HistoryWriter(config).task(),
         "policy reloader": Task(policy_reload.PolicyReloader(config, policies).tick, min(options.refresh_seconds, 5)),
         "policy error events": Task(policy_reload.PolicyErrorEvents(config, policies).tick, 1, sleep=2),
     }

@@ -20,6 +20,7 @@ from saltext.reconcile.ledger.records import (
     known_fields,
     pack_body,
 )
+from saltext.reconcile.ledger.run_summary import packed_summary, with_reasons
 from saltext.reconcile.model.returns import Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import RANK, Verdict
 from saltext.reconcile.packing import pack, unpack
@@ -140,6 +141,8 @@ def verdict_record(
         extra["audit"] = _kept(audit.verdict)
         rules |= _rules(audit)
         notable = True
+    if summary := packed_summary(new, judgement):
+        extra["run"] = summary
     codes = [_code(name, ret.retcode, extra) for name, ret in (("retcode", new), ("raw_retcode", raw))]
     row = Row(
         jid,
@@ -166,7 +169,9 @@ def without_output(record: VerdictRecord) -> VerdictRecord:
         return text if not text or (policy and not policy.startswith("builtin:")) else _NOT_KEPT
 
     row = record.row
-    extra = known_fields(unpack(row.extra), RowDetails._fields) if row.extra else {}
+    extra = known_fields(unpack(row.extra), (*RowDetails._fields, "run")) if row.extra else {}
+    if "run" in extra:
+        extra["run"] = with_reasons(extra["run"], _NOT_KEPT)
     for judged, at in [*((each, 2) for each in extra.get("results", ())), (extra.get("audit"), 1)]:
         if judged:
             judged[at + 1] = reason(judged[at], judged[at + 1])

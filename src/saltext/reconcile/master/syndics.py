@@ -57,6 +57,10 @@ def note_minion(config: MasterConfig, minion: str) -> None:
             files.replace(_minion_file(config, minion), b"")
 
 
+def is_minion(config: MasterConfig, name: str) -> bool:
+    return os.path.exists(_minion_file(config, name))
+
+
 def _minion_file(config: MasterConfig, minion: str) -> Path:
     return config.folder / "minions" / files.name_for(minion)
 
@@ -66,8 +70,8 @@ def targets_below(config: MasterConfig, sender: str, syndic: str, event: Mapping
     minions = [brief(minion) for minion in event["minions"]]
     body: dict[str, object] = {"minions": minions, "master": config.name, "below": True}
     # A target such as `*` matches the syndic's own key. It owes no return, unless a minion runs under that id too.
-    is_minion = syndic in minions or os.path.exists(_minion_file(config, syndic))
+    owes_return = syndic in minions or is_minion(config, syndic)
     # Whoever has a key on this master speaks for itself.
-    if not is_minion and (syndic == sender or not pillar.matching_minions(config, [syndic], "list")):
+    if not owes_return and (syndic == sender or not pillar.matching_minions(config, [syndic], "list")):
         body["passed_on"] = syndic
     return entries.note(brief(event.get("jid"), 100), "targets", f"{config.name} {syndic} {time.time()}", body)

@@ -77,6 +77,8 @@ def _read_examples(value: object) -> list[Any]:
 
 _MODE = f.choice("enforce", "audit").about("With `audit`, what it would change is recorded, and nothing changes.")
 _EXPIRES = f.DATE.about("The last day, in UTC, on which it applies.")
+_OWNER = f.TEXT.about("Who answers for it. `reconcile.policies` shows this.")
+_TICKET = f.TEXT.about("Where the work that ends it is tracked.")
 POLICY = {
     "match": f.table(MATCH).about("Picks results. Each value is a glob or a list of globs; every key must hold."),
     "when": f.table(WHEN).about("Tests them. Every key must hold."),
@@ -86,6 +88,8 @@ POLICY = {
     "priority": f.INTEGER.about("Among policies that fit, the highest wins. By default 0."),
     "mode": _MODE,
     "expires": _EXPIRES,
+    "owner": _OWNER,
+    "ticket": _TICKET,
     "examples": Field(_read_examples, _EXAMPLES.schema).about("Cases that `check` runs."),
 }
 BUDGET = {
@@ -95,6 +99,8 @@ BUDGET = {
     "reason": f.TEXT.about("Why that is acceptable."),
     "mode": _MODE,
     "expires": _EXPIRES,
+    "owner": _OWNER,
+    "ticket": _TICKET,
 }
 
 

@@ -16,6 +16,8 @@ from saltext.reconcile.policy.shell import Command, read_command
 
 Match = Mapping[str, Any]
 Origin = Literal["master", "minion", "preset", "builtin"]
+# These keys of a policy have no part in a verdict.
+_FOR_PEOPLE = ("examples", "owner", "ticket")
 STEP_KEYS = ("state", "id", "name", "sls")
 
 
@@ -42,7 +44,7 @@ class Rule:
 
     @classmethod
     def of(cls, name: str, origin: Origin, spec: Mapping[str, Any]) -> "Rule":
-        known = {"match": {}, "when": {}, **{key: value for key, value in spec.items() if key != "examples"}}
+        known = {"match": {}, "when": {}, **{key: value for key, value in spec.items() if key not in _FOR_PEOPLE}}
         if "retcode" in known["when"]:
             known["when"] = {**known["when"], "retcode": retcode_ranges(known["when"]["retcode"])}
         return cls(name, origin, **known)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from importlib import resources
 
 import jinja2
@@ -35,7 +36,6 @@ SYMBOLS = {
 
 
 def render(job: Job) -> str:
-    """The text is ASCII, so that no shell or server can get its encoding wrong."""
     table = columns(job)
     groups = group_results(table)
     sections = {name: groups_to_show(found, _MAX_GROUPS) for name, found in groups._asdict().items()}
@@ -43,13 +43,10 @@ def render(job: Job) -> str:
     noun, numbers = wording.tally(job, table)
     wholes = [step.own for step in table if step.path] if job.steps else list(table[0].cells.values())
     raws = ["skipped" if cell.whole.skipped else cell.whole.raw for cell in wholes]
-    style, script = _asset("report.css"), _asset("report.js")
-
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    text = environment.from_string(_asset("report.html")).render(
+    return page(
+        "report.html",
+        ("report.css",),
+        "report.js",
         job=job,
         table=table,
         groups=groups,
@@ -63,6 +60,18 @@ def render(job: Job) -> str:
         timeline=timeline(job, table),
         data={**grid(table, cards), "symbols": SYMBOLS},
         symbols=SYMBOLS,
+    )
+
+
+def page(template: str, styles: Sequence[str], script_name: str, **values: object) -> str:
+    """Fill in a template. The text is ASCII, so that no shell or server can get its encoding wrong."""
+    style, script = "".join(map(_asset, styles)), _asset(script_name)
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    text = environment.from_string(_asset(template)).render(
+        **values,
         wording=wording,
         sanitize=sanitize,
         style=Markup(style),

@@ -6,6 +6,7 @@ from saltext.reconcile.model.answers import Check, Explanation, JobList, Migrati
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import sanitize, terminal_master
+from saltext.reconcile.views.terminal_fleet import fleet_lines
 from saltext.reconcile.views.terminal_job import Line, job_lines
 from saltext.reconcile.views.terminal_policies import policy_lines
 
@@ -58,6 +59,8 @@ def _lines(doc: Mapping[str, object]) -> Iterable[Line] | None:
         return terminal_master.upgrade_lines(read_document(doc, Upgrade))
     if "migrated" in doc:
         return terminal_master.migrate_lines(read_document(doc, Migration))
+    if lines := fleet_lines(doc):
+        return lines
     if kind := _POLICY_ANSWERS.get(str(doc.get("kind"))):
         return [[(tone, sanitize.name(text, 2000))] for tone, text in policy_lines(read_document(doc, kind))]
     return terminal_master.jobs_lines(read_document(doc, JobList)) if "jobs" in doc else None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
-from saltext.reconcile.commands.arguments import read_jid
+from saltext.reconcile.commands.arguments import read_expiry, read_jid
 from saltext.reconcile.commands.policies.drafts import as_pillar, draft, name_for
 from saltext.reconcile.commands.policies.near_misses import all_shipped, why_no_exit_code
 from saltext.reconcile.commands.policies.reevaluate import Finding, Reevaluation, policies_of, reevaluate
@@ -17,6 +17,7 @@ from saltext.reconcile.commands.policies.stored_returns import (
     step_cases,
     step_minions,
 )
+from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.config import MasterConfig
@@ -39,13 +40,16 @@ _SILENT = "No policy matches a silent minion. A budget with missing: can allow f
 _GONE = "Its return is no longer kept. Run the job again."
 
 
-def suggest(config: MasterConfig, jid: object, minion: object = None) -> Suggestion:
+def suggest(config: MasterConfig, jid: object, minion: object = None, expires: object = None) -> Suggestion:
     """It exits 1 if something failed and nothing can be suggested."""
+    last_day = {} if expires is None else {"expires": utc_date(read_expiry(expires))}
     with Lookup(config) as lookup:
         recorded = lookup.require(read_jid(jid))
         job = lookup.build_job(recorded)
         drafts = _Drafts(lookup, read_minion(minion, job))
         drafts.job(recorded, job)
+    for policy in drafts.policies.values():
+        policy.update(last_day, examples=policy.pop("examples"))
 
     refused = [Refusal(label, reason, sorted(minions)) for (label, reason), minions in drafts.refused.items()]
     # The presets in force are repeated, since pillar would replace a list of presets with this mapping.

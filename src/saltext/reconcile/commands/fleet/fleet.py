@@ -1,0 +1,128 @@
+"""`fleet`: each minion's last real run."""
+
+import datetime
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from saltext.reconcile import redaction
+from saltext.reconcile.commands.fleet.problems import find_problems
+from saltext.reconcile.commands.fleet.targets import Target, limits
+from saltext.reconcile.history.fold import DAY, SYNDIC
+from saltext.reconcile.history.latest import Latest
+from saltext.reconcile.history.present import Present
+from saltext.reconcile.history.runs import scope_of
+from saltext.reconcile.history.tables import HIGHSTATE
+from saltext.reconcile.judge.budgets import allow
+from saltext.reconcile.ledger.records import CHANGED, REBOOT
+from saltext.reconcile.master import history
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.fleet import STALE, Fleet, FleetDetails, FleetMinion, timestamp_or_none
+from saltext.reconcile.model.job import timestamp
+from saltext.reconcile.model.returns import read_arguments
+from saltext.reconcile.model.status import EXIT_CODES, PASSING, STATUSES
+from saltext.reconcile.text import listing
+
+_TREND_DAYS = 30
+_NEVER = Latest()
+
+
+class Question(NamedTuple):
+    target: Target = Target()
+    fun: str = "state.highstate"
+    args: tuple[object, ...] = ()
+    # This is in seconds. None leaves it to the option `stale_after`.
+    max_age: float | None = None
+    # Only minions with one of these are listed.
+    statuses: tuple[str, ...] = ()
+    fail_on: tuple[str, ...] = ()
+    # This holds `failed` and `missing`, where they are given.
+    budget: Mapping[str, object] = {}
+
+
+def fleet(config: MasterConfig, question: Question, *, details: bool = False) -> Fleet:
+    scope, max_age = scope_of(question.fun, question.args), question.max_age
+    max_age = config.options.stale_after if max_age is None else max_age
+    with history.reading(config) as present:
+        below = present.fold.minions()[SYNDIC]
+        names = question.target.minions(config, below)
+        if not names:
+            raise question.target.no_match()
+        found = present.latest(scope, names)
+        problems = find_problems(config, present, names, names, None) if present.complete else []
+        notes = [*question.target.notes(below), *limits(config, present)]
+        trend = details and scope == HIGHSTATE and present.complete
+        days, now = _days(present) if trend else {}, present.now
+
+    ids: dict[str, list[str]] = {}
+    for problem in problems:
+        for minion in problem.minions:
+            ids.setdefault(minion, []).append(problem.id)
+    latest = {minion: found.get(minion, _NEVER) for minion in sorted(names)}
+    minions = {minion: _row(each, each.is_stale(now, max_age), ids.get(minion, [])) for minion, each in latest.items()}
+    counts = Counter(row.counted_as for row in minions.values())
+    unwanted = [minion for minion, each in latest.items() if question.fail_on and each.statuses() & {*question.fail_on}]
+    retcode, reason = _judge(minions, unwanted, question)
+    words = read_arguments(redaction.in_force().arguments(question.args, question.fun)).texts()
+    listed = {minion: row for minion, row in minions.items() if _fits(row, question.statuses)}
+    return Fleet(
+        retcode=retcode,
+        reason=reason,
+        at=timestamp(now),
+        tgt=str(question.target),
+        runs=HIGHSTATE if scope == HIGHSTATE else " ".join([question.fun, *words]),
+        max_age=max_age,
+        summary={status: counts[status] for status in (*STATUSES, STALE) if status in counts},
+        minions=listed,
+        notes=notes,
+        details=FleetDetails(problems, days, {minion: latest[minion].recent for minion in listed}) if details else None,
+    )
+
+
+def _row(latest: Latest, stale: bool, problems: list[str]) -> FleetMinion:
+    last_run = timestamp_or_none(latest.at)
+    return FleetMinion(
+        latest.status,
+        stale,
+        latest.jid,
+        last_run,
+        last_run if latest.last_pass == latest.at else timestamp_or_none(latest.last_pass),
+        timestamp_or_none(latest.failing_since),
+        latest.reason,
+        bool(latest.flags & CHANGED),
+        bool(latest.flags & REBOOT),
+        latest.drift,
+        problems,
+    )
+
+
+def _fits(row: FleetMinion, statuses: Collection[str]) -> bool:
+    flagged = (row.stale and STALE in statuses) or (row.drift and "drift" in statuses)
+    return not statuses or flagged or row.counted_as in statuses
+
+
+def _judge(minions: Mapping[str, FleetMinion], unwanted: Collection[str], question: Question) -> tuple[int, str | None]:
+    """A stale minion counts as missing in a budget."""
+    statuses = {minion: "offline" if row.counted_as == STALE else row.counted_as for minion, row in minions.items()}
+    allowance = allow({"of this command": {"match": {}, "reason": "", **question.budget}}, statuses)
+    red = [minion for minion, status in statuses.items() if status not in PASSING and minion not in allowance.excused]
+    failing = [minion for minion in red if minions[minion].failing]
+    causes = (
+        (failing, "The last run did not pass on {}."),
+        (unwanted, "The last run has a result that fail_on names on {}."),
+        (set(red).difference(failing), "There is no recent run on {}."),
+    )
+    sentences = [sentence.format(listing(names)) for names, sentence in causes if names]
+    retcode = 1 if failing or unwanted else EXIT_CODES["offline"] if red else 0
+    return retcode, " ".join([*sentences, allowance.reason or ""]).strip() or None
+
+
+def _days(present: Present) -> dict[str, dict[str, int]]:
+    days = range(int(present.now // DAY) - _TREND_DAYS + 1, int(present.now // DAY) + 1)
+    runs = present.fold.days(days[0])
+    return {
+        str(datetime.date(1970, 1, 1) + datetime.timedelta(day)): {
+            status: runs[day, status] for status in STATUSES if (day, status) in runs
+        }
+        for day in days
+    }

@@ -1,0 +1,67 @@
+"""Works out which minions a question about the fleet is about."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from saltext.reconcile.commands.arguments import TARGET_TYPES, read_choice
+from saltext.reconcile.history.present import Present
+from saltext.reconcile.master import history
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.status import EXIT_NOT_FOUND
+from saltext.reconcile.text import brief
+
+_BY_ID = ("glob", "list", "pcre")
+
+
+class Target(NamedTuple):
+    tgt: str | list[str] = "*"
+    tgt_type: str = "glob"
+
+    def __str__(self) -> str:
+        return self.tgt if isinstance(self.tgt, str) else ",".join(self.tgt)
+
+    def minions(self, config: MasterConfig, keyless: Iterable[str]) -> set[str]:
+        """Match the accepted keys, and those of `keyless` that can be told by their ids."""
+        return self.by_id(keyless).union(history.accepted_minions(config, self.tgt, self.tgt_type))
+
+    def by_id(self, minions: Iterable[str]) -> set[str]:
+        if self.tgt_type == "glob":
+            return set(fnmatch.filter(minions, str(self)))
+        if self.tgt_type == "list":
+            return set(minions).intersection(str(self).split(","))
+        return set(filter(re.compile(str(self)).match, minions)) if self.tgt_type == "pcre" else set()
+
+    def notes(self, keyless: Iterable[str]) -> list[str]:
+        if self.tgt_type in _BY_ID or not any(keyless):
+            return []
+        return ["Minions that have no key on this master are left out. Only a glob, a list or pcre can pick those."]
+
+    def no_match(self) -> CommandError:
+        return CommandError(f"No minion matches {brief(self, 100)!r}. salt-key -L lists them.", EXIT_NOT_FOUND)
+
+
+def read_target(tgt: object, tgt_type: object) -> Target:
+    """Salt's command line turns an id such as 101 into a number."""
+    kind = read_choice("tgt_type", tgt_type, *TARGET_TYPES)
+    if isinstance(tgt, list):
+        return Target([str(each) for each in tgt], "list" if kind == "glob" else kind)
+    if kind == "pcre":
+        try:
+            re.compile(str(tgt))
+        except re.error as error:
+            raise CommandError(f"tgt: {brief(tgt, 60)!r} is not a regular expression: {error}.") from None
+    return Target("*" if tgt is None else str(tgt), kind)
+
+
+def limits(config: MasterConfig, present: Present) -> list[str]:
+    """Say what keeps the history from being whole."""
+    notes = []
+    if not present.complete:
+        notes.append("The engine is still reading the ledger, so the history and the problems are not complete yet.")
+    if not HealthFile.of(config).engine_alive():
+        notes.append("The engine is not running, so no problem event is fired. Run salt-run reconcile.status.")
+    return notes

@@ -1,0 +1,133 @@
+"""Keeps the history up to date, and fires the events of problems and of expiring policies."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable
+
+from saltext.reconcile.commands.policies.in_force import expiring
+from saltext.reconcile.engine.tasks import Task
+from saltext.reconcile.history import tables, upkeep
+from saltext.reconcile.history.fold import DAY
+from saltext.reconcile.judge.context import utc_date
+from saltext.reconcile.ledger.database import Database, LedgerError
+from saltext.reconcile.ledger.postgres import PostgresLedger
+from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.master import history, other_masters
+from saltext.reconcile.master.bus import Bus
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.model.document import write_document
+
+EXPIRING_TAG = "reconcile/policies/expiring"
+# Runs are folded this often. Runners fold the rest in memory, so only events wait for it.
+_FOLD_SECONDS, _IDLE_SECONDS = 4, 30
+_REVIEW_SECONDS, _PRUNE_SECONDS = 600, 3600
+# Between two transactions, the ledger writer gets this long to take the lock. SQLite has no queue for it.
+_PAUSE_SECONDS = 0.03
+# The workers start before the engine, so a run from up to this long before its start is news too.
+_START_SECONDS = 60
+# A cluster's first peer has fired an event if it was heard from this long after the event was due here.
+_PEER_SECONDS = 60
+
+
+class HistoryWriter:
+    def __init__(self, config: MasterConfig) -> None:
+        self._config, self._health, self._bus = config, HealthFile.of(config), Bus(config)
+        self._database: Database | None = None
+        self._started = time.time()
+        self._review_seconds = min(max(config.options.stale_after / 10, 0.5), _REVIEW_SECONDS)
+        self._next_review = self._next_prune = 0.0
+        self._policies_seen: object = None
+        self._faulty = True
+
+    def task(self) -> Task:
+        return Task(self.tick, min(_FOLD_SECONDS, self._review_seconds), sleep=min(_IDLE_SECONDS, self._review_seconds))
+
+    def tick(self) -> bool:
+        try:
+            if (database := self._open()) is None:
+                return True
+            more = self._work(database)
+        except LedgerError as error:
+            self.close()
+            self._faulty = True
+            # The ledger's own writers report a fault that they share.
+            if not {"ledger", "postgres"} & self._health.faults().keys():
+                self._health.fault("history", f"The history and the problem events wait. {error}", lasting=True)
+            return True
+        if self._faulty:
+            self._faulty = False
+            self._health.clear("history")
+        return more
+
+    def close(self) -> None:
+        if self._database is not None:
+            with contextlib.suppress(Exception):
+                self._database.close()
+        self._database = None
+
+    def _open(self) -> Database | None:
+        if isinstance(self._database, SqliteLedger) and not self._database.is_current():
+            self.close()
+        if self._database is None and (database := self._connect()):
+            self._database = database
+            tables.create(database, self._started - _START_SECONDS)
+        return self._database
+
+    def _connect(self) -> Database | None:
+        """Returns None while the local ledger is missing or faulty, which the ledger writer reports and mends."""
+        if url := self._config.options.postgres:
+            return PostgresLedger(url)
+        return SqliteLedger.existing(self._config.ledger_path, ships=False)
+
+    def _work(self, database: Database) -> bool:
+        config = self._config
+        if tables.mark(database, tables.CATCHING_UP) is not None:
+            _until_done(lambda: upkeep.catch_up(database, time.time()))
+        runs, events = upkeep.waiting(database)
+        if runs:
+            _until_done(lambda: upkeep.fold_queue(database, time.time()))
+        if review := time.monotonic() >= self._next_review:
+            keys = history.accepted_minions(config)
+            upkeep.review(database, time.time(), config.name, keys, config.options.stale_after)
+            self._next_review = time.monotonic() + self._review_seconds
+        if self._note_expiring(database) or runs or review:
+            runs, events = upkeep.waiting(database)
+        if events:
+            self._fire(database)
+        if time.monotonic() >= self._next_prune:
+            keep_seconds = config.options.keep_days * DAY
+            self._next_prune = time.monotonic() + min(_PRUNE_SECONDS, keep_seconds / 10)
+            _until_done(lambda: upkeep.prune_results(database))
+            upkeep.prune_the_rest(database, time.time(), keep_seconds)
+        return runs
+
+    def _note_expiring(self, database: Database) -> bool:
+        """It looks again each day, and whenever a pillar's policies change. Returns whether it did."""
+        try:
+            seen = utc_date(), os.stat(policy_store(self._config).folder / "owners").st_mtime_ns
+        except FileNotFoundError:
+            return False
+        if seen == self._policies_seen:
+            return False
+        for each in expiring(self._config):
+            key = f"{each.kind} {each.name} {each.expires}"
+            upkeep.add_event_once(database, time.time(), key, EXPIRING_TAG, write_document(each))
+        self._policies_seen = seen
+        return True
+
+    def _fire(self, database: Database) -> None:
+        """Each peer of a cluster without PostgreSQL has a history of its own, and Salt repeats an event on all."""
+        config = self._config
+        peers = {} if config.options.postgres else other_masters.last_known(config)
+        if (first := min([config.name, *peers])) == config.name:
+            _until_done(lambda: upkeep.fire_events(database, self._bus.fire))
+        else:
+            upkeep.drop_events(database, peers[first].seen - _PEER_SECONDS)
+
+
+def _until_done(step: Callable[[], bool]) -> None:
+    while step():
+        time.sleep(_PAUSE_SECONDS)

@@ -1,0 +1,51 @@
+"""Reads the derived tables as they will be once the engine has folded every verdict so far."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
+
+from saltext.reconcile.history import tables
+from saltext.reconcile.history.fold import Fold
+from saltext.reconcile.history.latest import Latest, search
+from saltext.reconcile.history.runs import Run, RunSource, is_kept
+from saltext.reconcile.ledger.database import Database
+from saltext.reconcile.ledger.records import Record
+from saltext.reconcile.ledger.sqlite import SqliteLedger
+
+# With a longer queue, the engine has been stopped, and a runner would take too long to do its work.
+_MAX_QUEUED = 50_000
+
+
+class Present:
+    """`fold` holds the outcome in memory, and is never saved. `complete` is False while the engine is far behind."""
+
+    def __init__(self, ledger: Database, pending: Database, blank: Database, now: float) -> None:
+        self._source, self._blank = RunSource(ledger, [pending]), blank
+        self.now = now
+        self.fold = Fold(ledger if tables.exist(ledger) else blank, now)
+        # A ledger that has no job yet has nothing to catch up on.
+        self.complete = tables.are_ready(ledger) or not ledger.run("SELECT 1 FROM reconcile_jobs LIMIT 1")
+        self._unfolded: list[Run] = RunSource(pending, [ledger]).everything()
+        if self.complete and self.fold.database is ledger:
+            queued, runs = self._source.queued(_MAX_QUEUED)
+            self.complete = len(queued) < _MAX_QUEUED
+            self._unfolded = sorted([*runs, *self._unfolded], key=lambda run: run.row.at)
+        if self.complete:
+            self.fold.add(self._unfolded)
+
+    def latest(self, scope: str, minions: Collection[str]) -> dict[str, Latest]:
+        """This is right whether or not the tables are complete."""
+        if self.complete and is_kept(scope):
+            return self.fold.latest(scope)
+        found, fold = search(self._source, scope, minions), Fold(self._blank, self.now)
+        fold.add_latest([*found, *(run for run in self._unfolded if run.scope == scope)])
+        return fold.latest(scope)
+
+
+@contextlib.contextmanager
+def present(ledger: Database | None, pending: Sequence[Record], now: float) -> Iterator[Present]:
+    """`pending` are the records that are on their way to `ledger`. Read them first, so that none is missed."""
+    with contextlib.closing(SqliteLedger(None)) as memory, contextlib.closing(SqliteLedger(None)) as blank:
+        memory.add_sound(pending)
+        tables.create(blank, now)
+        with tables.reading(ledger or blank):
+            yield Present(ledger or blank, memory, blank, now)

@@ -1,0 +1,237 @@
+"""Summarises a state run for its verdict's row: what changed, what failed, what was slow, and what surely passed.
+
+A worker does this for every state run, so each pass over all the states is a `map`, which runs in C.
+"""
+
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, repeat
+from operator import is_, is_not
+from typing import Any, NamedTuple
+
+from saltext.reconcile import redaction
+from saltext.reconcile.judge.returns import Judgement
+from saltext.reconcile.judge.states import SEPARATOR, STATE_RUNS, States, comment_of, find_states, identify, run_order
+from saltext.reconcile.model.returns import Arguments, Return, read_arguments
+from saltext.reconcile.model.status import PASSING, Verdict
+from saltext.reconcile.packing import pack, unpack
+from saltext.reconcile.text import brief
+
+MAX_RESULTS = 1000
+# This many of the slowest states are listed, if they took this many milliseconds.
+_SLOWEST, _SLOW = 6, 1000
+# A run lists the keys of the states that passed if it has no more states than this, or than that if it was cut short.
+_FEW_STATES, _FEW_IF_CUT = 50, 300
+_KEY_BYTES = 4
+_WAITS = ("_|-wait", "_|-wait_script", "_|-wait_call")
+_NOT_RUN = ("State was not run because", "Started in a separate process", "Waiting to be started in a separate")
+_OK, _CHANGED = Verdict("ok"), Verdict("changed", changed=True)
+
+# This gives the verdict on the state with a tag, and whether the state was skipped for a failed requisite.
+Verdicts = Mapping[str, tuple[Verdict, bool]]
+
+
+class StateSummary(NamedTuple):
+    key: int
+    sls: str | None
+    id: str
+    function: str
+    status: str
+    # This is in milliseconds.
+    duration: int | None = None
+    changed: bool = False
+    reason: str | None = None
+    # This is the place in the run of a state that did not pass.
+    position: int = -1
+    # A requisite failed. One failure can skip hundreds of states, so these keep no reason.
+    skipped: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.status in PASSING
+
+    @property
+    def failed_by_itself(self) -> bool:
+        return not self.passed and not self.skipped
+
+
+class RunSummary(NamedTuple):
+    highstate: bool
+    states: int = 0
+    # Two runs that have the same states have the same digest.
+    digest: int = 0
+    # No state was left out of the return, as `terse` does, or out of this summary.
+    whole: bool = False
+    # No state that `results` leaves out took more milliseconds than this.
+    floor: int = 0
+    # These states changed, did not pass, or were among the slowest. They are in run order.
+    results: Sequence[StateSummary] = ()
+    # These are the packed keys of the states that nothing set off, such as an `onchanges` handler.
+    idle: bytes = b""
+    # These are the packed keys of all the run's states, if it has few.
+    keys: bytes | None = None
+    # The last state failed, and has this key. `failhard` may have kept others from running.
+    ended_on: int | None = None
+    # `results` could not hold every state that belongs in it.
+    cut: bool = False
+
+
+def decode_summary(packed: bytes) -> RunSummary:
+    """A newer master that shares the ledger may have added fields."""
+    summary = RunSummary(*unpack(packed)[: len(RunSummary._fields)])
+    results = [StateSummary._make(each[: len(StateSummary._fields)]) for each in summary.results]
+    return summary._replace(results=results)
+
+
+def is_highstate(fun: object, arguments: Arguments) -> bool:
+    keywords = arguments.keywords
+    if fun in ("state.apply", "state.test"):
+        mods = arguments.positional[0] if arguments.positional else keywords.get("mods")
+        if mods not in (None, "", "None", []):
+            return False
+    elif fun != "state.highstate":
+        return False
+    return not (arguments.flag("exclude") or arguments.flag("whitelist"))
+
+
+def state_key(sls: object, tag: str) -> int:
+    """A state is known by its SLS, module and id. Its name is left out, since that may hold a time or a version."""
+    module_and_id = "\0".join(tag.split(SEPARATOR, 2)[:2])
+    return zlib.crc32(f"{sls if isinstance(sls, str) else ''}\0{module_and_id}".encode("utf-8", "replace"))
+
+
+def unpack_keys(packed: bytes) -> set[int]:
+    return {int.from_bytes(packed[at : at + _KEY_BYTES], "big") for at in range(0, len(packed), _KEY_BYTES)}
+
+
+def _pack_keys(tags: Iterable[str], states: States) -> bytes:
+    keys = sorted({state_key(states[tag].get("__sls__"), tag) for tag in tags})
+    return b"".join([key.to_bytes(_KEY_BYTES, "big") for key in keys])
+
+
+def packed_summary(ret: Return, judgement: Judgement) -> bytes | None:
+    """Only a state run that really ran has one."""
+    if not isinstance(ret.fun, str) or ret.fun not in STATE_RUNS or judgement.dry_run:
+        return None
+    highstate = is_highstate(ret.fun, read_arguments(ret.args))
+    verdicts = {part.tag: (part.verdict, part.result.skipped) for part in judgement.parts if part.tag}
+    summary = summarise(highstate, states, verdicts) if (states := find_states(ret.value)) else RunSummary(highstate)
+    return pack(summary) if summary else None
+
+
+def with_reasons(packed: bytes, text: str) -> bytes:
+    """Put `text` in place of every reason."""
+    summary = decode_summary(packed)
+    results = [each._replace(reason=text) if each.reason else each for each in summary.results]
+    return pack(summary._replace(results=results))
+
+
+def summarise(highstate: bool, states: States, verdicts: Verdicts) -> RunSummary | None:
+    """`verdicts` may leave out the states that passed. Without the verdict on a failed state, there is no summary."""
+    tags, values = list(states), list(states.values())
+
+    def column(name: str) -> list[Any]:
+        return list(map(dict.get, values, repeat(name)))
+
+    outcomes = column("result")
+    failed = [] if outcomes.count(True) == len(tags) else list(compress(tags, map(is_not, outcomes, repeat(True))))
+    if any(tag not in verdicts for tag in failed):
+        return None
+    eventful = {*failed, *compress(tags, column("changes"))}
+    slow, floor = _slowest(tags, column("duration"))
+    listed = eventful | slow | {tag for tag, (verdict, _) in verdicts.items() if not verdict.passed}
+    results = [_state(tag, states[tag], verdicts) for tag in _first(listed, states, verdicts)]
+    ended_on = _ended_on(states, failed)
+    few = len(tags) <= (_FEW_STATES if ended_on is None else _FEW_IF_CUT)
+    return RunSummary(
+        highstate,
+        len(tags),
+        _digest(tags, column("__id__"), column("__sls__")),
+        # `terse` leaves no trace, except that every state that is left has changed or failed.
+        len(eventful) < len(tags),
+        floor,
+        results,
+        _pack_keys(_idle(tags, column("__state_ran__"), column("comment"), states) - eventful, states),
+        _pack_keys(tags, states) if few else None,
+        ended_on,
+        len(results) < len(listed),
+    )
+
+
+def _first(tags: set[str], states: States, verdicts: Verdicts) -> list[str]:
+    """Put the states in run order. If there are too many, those that failed by themselves are kept first."""
+    ordered = sorted(tags, key=lambda tag: (run_order(states[tag]), tag))
+    if len(ordered) <= MAX_RESULTS:
+        return ordered
+    failed = {tag for tag, (verdict, skipped) in verdicts.items() if not verdict.passed and not skipped}
+    kept = set(sorted(ordered, key=lambda tag: tag not in failed)[:MAX_RESULTS])
+    return [tag for tag in ordered if tag in kept]
+
+
+def _state(tag: str, state: dict[str, Any], verdicts: Verdicts) -> StateSummary:
+    verdict, skipped = verdicts.get(tag) or (_CHANGED if state.get("changes") else _OK, False)
+    names, redact = identify(tag, state), redaction.in_force().text
+    # It is redacted before it is cut, since a pattern may not know half a secret.
+    reason = verdict.reason or (comment_of(state)[:1000] if verdict.changed else "")
+    return StateSummary(
+        state_key(names["sls"], tag),
+        names["sls"] and brief(names["sls"], 200),
+        brief(redact(brief(names["id"], 1000)), 200),
+        brief(names["state"], 100),
+        verdict.status,
+        _milliseconds(state.get("duration")),
+        verdict.changed,
+        brief(redact(reason), 1000 if verdict.reason else 120) if reason and not skipped else None,
+        -1 if verdict.passed else min(max(run_order(state), -1), 1 << 31),
+        skipped,
+    )
+
+
+def _milliseconds(duration: object) -> int | None:
+    return round(duration) if isinstance(duration, (int, float)) and 0 <= duration < 1e12 else None
+
+
+def _slowest(tags: list[str], durations: list[Any]) -> tuple[set[str], int]:
+    """Give the slowest states, and the longest that any other took."""
+    try:
+        longest = max(durations)
+        if longest < _SLOW:
+            return set(), (_milliseconds(longest) or 0) + 1
+        ordered = sorted(durations)
+    except TypeError:  # A state that was not run may have no duration.
+        durations = [_milliseconds(each) or 0 for each in durations]
+        ordered = sorted(durations)
+    floor = next((each for at, each in enumerate(reversed(ordered)) if at == _SLOWEST or each < _SLOW), 0)
+    slow = [tag for tag, duration in zip(tags, durations, strict=True) if duration > floor]
+    return set(slow), (_milliseconds(floor) or 0) + 1
+
+
+def _digest(tags: list[str], ids: list[Any], files: list[Any]) -> int:
+    try:
+        text = "\0".join(ids) + "\0".join(files)
+    except TypeError:
+        text = "\0".join(tags) + "\0".join(each for each in files if isinstance(each, str))
+    return zlib.crc32(text.encode("utf-8", "replace"))
+
+
+def _idle(tags: list[str], ran: list[Any], comments: list[Any], states: States) -> set[str]:
+    """A state whose `unless` or `creates` held is not idle, since it has checked that there is nothing to do."""
+    idle = set(compress(tags, map(is_, ran, repeat(False)))) if False in ran else set()
+    try:
+        idle.update(compress(tags, map(str.startswith, comments, repeat(_NOT_RUN))))
+    except TypeError:
+        idle.update(tag for tag in tags if comment_of(states[tag]).startswith(_NOT_RUN))
+    if not all(comments):  # A `wait` state that nothing triggered passes without a word.
+        idle.update(tag for tag, comment in zip(tags, comments, strict=True) if not comment and tag.endswith(_WAITS))
+    return idle
+
+
+def _ended_on(states: States, failed: list[str]) -> int | None:
+    if not failed:
+        return None
+    last = max(failed, key=lambda tag: run_order(states[tag]))
+    end = run_order(states[last])
+    # Salt calls `listen` handlers and beacons after all states, even when `failhard` has ended the run.
+    if any(run_order(state) > end and not tag.endswith(("mod_watch", "mod_beacon")) for tag, state in states.items()):
+        return None
+    return state_key(states[last].get("__sls__"), last)
