@@ -33,11 +33,12 @@ def _config() -> "MasterConfig":
 def _answer(command: Callable[[], "Struct"], raw: object = False) -> Document:
     """Run a command and write its document. Its error is put there too, where Salt would print a traceback."""
     from saltext.reconcile.commands.output import as_document
-    from saltext.reconcile.model.errors import CommandError
+    from saltext.reconcile.model.errors import CommandError, permission_denied
 
     try:
         doc = as_document(command(), __opts__.get("output"), raw)
-    except CommandError as error:
+    except (CommandError, PermissionError) as raised:
+        error = raised if isinstance(raised, CommandError) else permission_denied(raised)
         doc = {"error": str(error), "retcode": error.retcode}
     doc.setdefault("outputter", "reconcile")
     # With the engine on, a patch sets `success`. A reactor's runners all share the context, where it would stay set.

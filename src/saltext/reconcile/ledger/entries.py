@@ -25,7 +25,7 @@ from saltext.reconcile.model.returns import Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import RANK, Verdict
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.redaction import REDACTED
-from saltext.reconcile.text import brief
+from saltext.reconcile.text import as_text, brief
 
 # A larger return is left to Salt's job cache, so that writing it down cannot delay it.
 MAX_BODY = 8 << 20
@@ -80,7 +80,7 @@ def job_record(jid: str, fun: object, args: object, **info: object) -> JobRecord
 def note(jid: str, kind: str, key: str, body: object) -> Note:
     if kind in _NOTES_ON_STATES:
         key, body = redaction.in_force().text(key), _redacted(body, kind == "progress")
-    return Note(jid, kind, brief(key, 500), time.time(), pack(body))
+    return Note(jid, kind, as_text(key)[:500], time.time(), pack(body))
 
 
 def _redacted(body: Any, is_free_text: bool) -> object:

@@ -7,6 +7,7 @@ from typing import Any
 from saltext.reconcile.ledger.records import ProbeAnswer
 from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.targets import minion_id
 from saltext.reconcile.text import brief
 
 ALL_JOBS = "saltutil.running"
@@ -59,7 +60,7 @@ def read_answer(load: Mapping[str, Any]) -> list[ProbeAnswer]:
         )
     else:
         jids = UNKNOWN
-    return [ProbeAnswer(brief(load["id"]), subject, brief(load["jid"]), time.time(), jids)]
+    return [ProbeAnswer(minion_id(load["id"]), subject, brief(load["jid"]), time.time(), jids)]
 
 
 def relays(config: MasterConfig) -> bool:
@@ -72,4 +73,6 @@ def questions(config: MasterConfig, probe: Mapping[str, Any]) -> list[ProbeAnswe
     if probe["fun"] != ALL_JOBS or not relays(config):
         return []
     now = time.time()
-    return [ProbeAnswer(brief(minion), QUESTION, brief(probe["jid"]), now, config.name) for minion in probe["minions"]]
+    return [
+        ProbeAnswer(minion_id(minion), QUESTION, brief(probe["jid"]), now, config.name) for minion in probe["minions"]
+    ]

@@ -10,6 +10,7 @@ from saltext.reconcile.ledger.records import Record
 from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
+from saltext.reconcile.model.targets import minion_id
 from saltext.reconcile.text import brief
 
 # The keyword in which a publication tells the master what the batch run intends.
@@ -23,7 +24,7 @@ def published(
     jid, fun = brief(job["jid"], 100), entries.function_name(job["fun"])
 
     def names(value: Any) -> list[str]:
-        return [brief(name) for name in value or ()]
+        return [minion_id(name) for name in value or ()]
 
     keyless = meant_for(names(job.get("missing")), job["tgt"], job.get("tgt_type"), config.opts.get("nodegroups"))
     minions, missing = names(job["minions"]), keyless + names(plan.get("missing"))

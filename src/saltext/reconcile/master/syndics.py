@@ -13,6 +13,7 @@ from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import Note
 from saltext.reconcile.master import pillar
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.targets import minion_id
 from saltext.reconcile.text import brief
 
 _SENDER = "__reconcile_sender__"
@@ -41,7 +42,7 @@ def mark_returns(request: Mapping[str, Any]) -> None:
         for ret in returns.values() if isinstance(returns, dict) else ():
             if isinstance(ret, dict):
                 # Releases of Salt that authenticate no request name the sender only in each load.
-                ret[_SENDER] = _Sender(brief(request.get("id", load.get("id"))))
+                ret[_SENDER] = _Sender(minion_id(request.get("id", load.get("id"))))
 
 
 def pop_sender(load: dict[str, Any]) -> str | None:
@@ -67,7 +68,7 @@ def _minion_file(config: MasterConfig, minion: str) -> Path:
 
 def targets_below(config: MasterConfig, sender: str, syndic: str, event: Mapping[str, Any]) -> Note:
     """Record the minions that `syndic` passed a job on to. It is the sender, or a syndic further down."""
-    minions = [brief(minion) for minion in event["minions"]]
+    minions = [minion_id(minion) for minion in event["minions"]]
     body: dict[str, object] = {"minions": minions, "master": config.name, "below": True}
     # A target such as `*` matches the syndic's own key. It owes no return, unless a minion runs under that id too.
     owes_return = syndic in minions or is_minion(config, syndic)

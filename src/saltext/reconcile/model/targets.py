@@ -3,10 +3,17 @@
 import fnmatch
 import re
 
+from saltext.reconcile.text import as_text
+
 # This key of a return's event names a sender that relayed it and is not a known syndic.
 UNKNOWN_SYNDIC = "reconcile_unknown_syndic"
 # These terms of a compound target go by a minion's grains, pillar or address, and not by its id.
 _BY_DATA = re.compile(r"(?<![\w.-])[^\WLE][^\w\s]?@")
+
+
+def minion_id(value: object) -> str:
+    """An id as the ledger keeps it. Its spaces and tabs stay, or it would not be the id that the minion returns under."""
+    return as_text(value)[:300]
 
 
 def may_match(tgt: object, tgt_type: object, minion: str, *, syndics: bool) -> bool:

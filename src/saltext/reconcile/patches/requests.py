@@ -12,6 +12,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.model.targets import minion_id
 from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.text import as_text, brief
 
@@ -51,7 +52,7 @@ def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answ
     if func == "_minion_event" and answer != {}:
         for event in load.get("events") or [load]:
             if isinstance(event, dict):
-                _take_event(config, brief(load["id"]), str(event.get("tag")), event.get("data"))
+                _take_event(config, minion_id(load["id"]), str(event.get("tag")), event.get("data"))
     elif func == "_pillar" and isinstance(answer, dict):
         _take_pillar(config, load, answer, began)
     elif func == "_master_opts" and isinstance(answer, dict):

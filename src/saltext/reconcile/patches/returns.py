@@ -17,7 +17,7 @@ from saltext.reconcile.master.faults import guarded, report
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.returns import Return
-from saltext.reconcile.model.targets import UNKNOWN_SYNDIC
+from saltext.reconcile.model.targets import UNKNOWN_SYNDIC, minion_id
 from saltext.reconcile.patches import job_cache
 from saltext.reconcile.policy.rulebook import NO_RULES
 from saltext.reconcile.text import brief
@@ -132,7 +132,7 @@ def _record_unbelieved(config: MasterConfig, load: dict[str, Any], sender: str) 
     if not probes.is_probe(load["jid"], load.get("fun")):
         ret = Return.from_load(load)
         status = judge(ret, NO_RULES, MasterJudge.of(config).run_context()).verdict.status
-        body = [brief(ret.minion), sender, status]
+        body = [minion_id(ret.minion), sender, status]
         Recorder.of(config).record(entries.note(brief(load["jid"], 100), "unknown syndic", " ".join(body), body))
 
 
