@@ -1,5 +1,6 @@
 """The commands of `salt-reconcile`. Each checks all of its arguments before it sends anything."""
 
+import dataclasses
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -11,11 +12,12 @@ from saltext.reconcile.commands import arguments
 from saltext.reconcile.commands.jobs.report_files import clear_paths
 from saltext.reconcile.model.document import Document, write_document
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.keywords import RUN_OPTIONS, check_keywords
+from saltext.reconcile.model.keywords import ROLLOUT_OPTIONS, RUN_OPTIONS, check_keywords
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.text import brief, nearest
 
 _SHOWING = ("fail_on", "returns", "report")
+_BATCHING = ("batch", "batch_wait", "batch_failhard")
 _ORCHESTRATE_OPTIONS = ("saltenv", "test", "exclude", "pillar", "pillarenv", "pillar_enc")
 _LOOKUP_FLAGS = ("raw", "returned", "missing", "display_progress")
 
@@ -36,16 +38,21 @@ class _Call(NamedTuple):
     kwarg: dict[str, object]
     notes: list[str]
 
+    def keywords(self) -> dict[str, object]:
+        """`local_async` and `reconcile.rollout` have the same names for these."""
+        return {"tgt": self.tgt, "tgt_type": self.tgt_type, "fun": self.fun, "arg": self.arg, "kwarg": self.kwarg}
+
 
 def run(connection: Connection, words: Sequence[str]) -> Document:
     """Publish with `local_async`, so that Salt checks the caller's own rights."""
     (tgt, fun), rest, keywords = _read(words, "run TGT FUN [ARG...]", "tgt", "fun")
     wanted = _wanted(keywords, "timeout", None)
     call = _call("run", tgt, fun, rest, keywords, RUN_OPTIONS)
+    if keywords.get("batch") is not None:
+        return _roll_out(connection, call, wanted, {name: keywords[name] for name in _BATCHING if name in keywords})
 
     def send(jid: str) -> str:
-        low = {"tgt": call.tgt, "tgt_type": call.tgt_type, "fun": call.fun, "arg": call.arg, "kwarg": call.kwarg}
-        sent = connection.api.call({"client": "local_async", **low, "jid": jid})
+        sent = connection.api.call({"client": "local_async", **call.keywords(), "jid": jid})
         if not sent:
             raise CommandError(
                 f"No minion matched the {call.tgt_type} target {brief(call.tgt)!r}, so nothing was sent. "
@@ -55,6 +62,33 @@ def run(connection: Connection, words: Sequence[str]) -> Document:
         return _jid_of(sent)
 
     return write_document(Follower(connection.api, wanted, connection.patience).start(send).with_notes(*call.notes))
+
+
+def rollout(connection: Connection, words: Sequence[str]) -> Document:
+    (tgt, fun), rest, keywords = _read(words, "rollout TGT FUN [ARG...]", "tgt", "fun")
+    wanted = _wanted(keywords, "timeout", None)
+    if arguments.read_flag("detach", keywords.pop("detach", False)):
+        wanted = dataclasses.replace(wanted, wait=0)
+    jid = arguments.read_jid(keywords.pop("jid")) if "jid" in keywords else None
+    call = _call("rollout", tgt, fun, rest, keywords, (*RUN_OPTIONS, *ROLLOUT_OPTIONS))
+    pace = {name: keywords[name] for name in (*_BATCHING, *ROLLOUT_OPTIONS) if name in keywords}
+    return _roll_out(connection, call, wanted, pace, jid)
+
+
+def _roll_out(
+    connection: Connection, call: _Call, wanted: Wanted, pace: dict[str, object], chosen: str | None = None
+) -> Document:
+    """The master's engine sends the job, so it goes on whatever becomes of this process."""
+
+    def send(jid: str) -> str:
+        how = {"fail_on": list(wanted.fail_on), "returns": "summary", "detach": True, "jid": jid}
+        started = connection.api.runner("reconcile.rollout", **call.keywords(), **pace, **how)
+        if "error" in started:
+            raise CommandError(str(started["error"]), started["retcode"])
+        return _jid_of(started)
+
+    job = Follower(connection.api, wanted, connection.patience).start(send, chosen)
+    return write_document(job.with_notes(*call.notes))
 
 
 def orchestrate(connection: Connection, words: Sequence[str]) -> Document:

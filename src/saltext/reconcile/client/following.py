@@ -73,9 +73,12 @@ class Follower:
         # This says why the start was not confirmed, until the job has been seen.
         self._doubt: str | None = None
 
-    def start(self, send: Callable[[str], str]) -> Job:
+    def start(self, send: Callable[[str], str], chosen: str | None = None) -> Job:
         """`send` starts the job under the jid that it is given, and returns the jid that the master knows it by."""
-        self._jid = self._unused_jid()
+        self._jid = chosen or new_jid()
+        # Asking first also shows that the caller will be able to read the result.
+        if self._exists() and not chosen:
+            raise NotSent(f"The master has a job {self._jid} already. Check this host's clock, and try again.")
         tell(f"Job {self._jid}")
         try:
             try:
@@ -97,15 +100,12 @@ class Follower:
         except KeyboardInterrupt:
             raise Unknown(jid, f"Interrupted. Job {jid} may still be running.") from None
 
-    def _unused_jid(self) -> str:
-        """Asking first also shows that the caller will be able to read the result."""
-        for _ in range(3):
-            self._jid = new_jid()
-            try:
-                self._ask("summary")
-            except _NoSuchJob:
-                return self._jid
-        raise NotSent("The master has a job for every new jid. Check this host's clock, and any cache before salt-api.")
+    def _exists(self) -> bool:
+        try:
+            self._ask("summary")
+        except _NoSuchJob:
+            return False
+        return True
 
     def _learn_jid(self, jid: str) -> None:
         if jid != self._jid:

@@ -16,11 +16,17 @@ from saltext.reconcile.model.document import Document
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.status import EXIT_UNAVAILABLE
 
-_COMMANDS = {"run": commands.run, "orchestrate": commands.orchestrate, "lookup": commands.lookup}
+_COMMANDS = {
+    "run": commands.run,
+    "rollout": commands.rollout,
+    "orchestrate": commands.orchestrate,
+    "lookup": commands.lookup,
+}
 _DESCRIPTION = """\
 Run a job through salt-api, wait for it, and exit with its code.
 
   run TGT FUN [ARG...]      publish a job, with the arguments of reconcile.run
+  rollout TGT FUN [ARG...]  send it in waves, with the arguments of reconcile.rollout
   orchestrate SLS           run state.orchestrate, with timeout=, fail_on=, returns= and report= too
   lookup JID                show a job, with the arguments of reconcile.lookup_jid
 """
@@ -62,7 +68,9 @@ def _read_options() -> argparse.Namespace:
     end = words.index("--") if "--" in words else len(words)
     if unknown := [word for word in words[:end] if word.startswith("--") or (word[1:2].isalpha() and word[0] == "-")]:
         name = unknown[0].partition("=")[0] if unknown[0].startswith("--") else unknown[0][:2]
-        parser.error(f"{name} is not an option. Write NAME=VALUE, or put -- before an argument that starts with a dash")
+        parser.error(
+            f"There is no option {name!r}. Write NAME=VALUE, or put -- before an argument that starts with a dash"
+        )
     options.words = words[:end] + words[end + 1 :]
     if not options.words:
         parser.error(f"Give a command: {', '.join(_COMMANDS)}")

@@ -12,7 +12,7 @@ _BY_DATA = re.compile(r"(?<![\w.-])[^\WLE][^\w\s]?@")
 
 
 def minion_id(value: object) -> str:
-    """An id as the ledger keeps it. Its spaces and tabs stay, or it would not be the id that the minion returns under."""
+    """An id as the ledger keeps it. Its spaces and tabs stay, since the minion returns under the exact id."""
     return as_text(value)[:300]
 
 
