@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from msgspec import Struct
 
-    from saltext.reconcile.commands.jobs.run import Order
+    from saltext.reconcile.commands.jobs.run import Request
     from saltext.reconcile.master.config import MasterConfig
     from saltext.reconcile.master.lookup import Lookup
     from saltext.reconcile.model.job import Job
@@ -161,24 +161,110 @@ def run(
 
         salt-run reconcile.run 'web*' state.apply app batch=10% timeout=900 report=deploy.xml
     """
-    import salt.utils.args
+    from saltext.reconcile.commands.jobs.pace import read_pace
+    from saltext.reconcile.commands.jobs.run import read_request
 
-    from saltext.reconcile.commands.arguments import read_flag, read_seconds
-    from saltext.reconcile.commands.jobs.run import Order
-    from saltext.reconcile.model.errors import CommandError
-    from saltext.reconcile.model.keywords import check_keywords
+    def request(_: "Lookup") -> "Request":
+        asked = read_request("run", tgt, tgt_type, fun, arg, kwargs, kwarg)
+        asked.pace = read_pace(batch=batch, batch_wait=batch_wait, batch_failhard=batch_failhard, fail_on=fail_on)
+        return asked
 
-    def command() -> "Job":
-        if not isinstance(kwarg, dict | None):
-            raise CommandError("kwarg: expected a mapping. Write it as kwarg='{timeout: 60}'.")
-        more = kwargs.pop("arg", [])
-        positional = (*arg, *(more if isinstance(more, list) else [more]))
-        keywords = salt.utils.args.clean_kwargs(**kwargs)
-        notes = check_keywords("run", fun, keywords)
-        args = salt.utils.args.condition_input(positional, {**keywords, **(kwarg or {})})
-        pause, failhard = read_seconds("batch_wait", batch_wait), read_flag("batch_failhard", batch_failhard)
-        order = Order(tgt, fun, args, tgt_type, batch, pause, failhard, notes=notes)
-        return _publish("reconcile.run", lambda _: order, timeout, fail_on, returns, report)
+    return _answer(lambda: _publish("reconcile.run", request, timeout, returns, report))
+
+
+def rollout(
+    tgt: object,
+    fun: object,
+    *arg: object,
+    waves: object = None,
+    wave_wait: object = 0,
+    check: object = None,
+    check_arg: object = None,
+    retry: object = None,
+    attempts: object = None,
+    retry_wait: object = None,
+    catch_up: object = None,
+    detach: bool = False,
+    jid: object = None,
+    tgt_type: str = "glob",
+    batch: object = None,
+    batch_wait: object = 0,
+    batch_failhard: bool = False,
+    timeout: object = None,
+    fail_on: object = None,
+    returns: str = "all",
+    report: object = None,
+    kwarg: dict[str, object] | None = None,
+    **kwargs: object,
+) -> Document:
+    """
+    Send a job in waves, retry it by cause, and catch up minions that were offline. It takes all that ``run`` takes.
+
+    waves
+        Cumulative sizes, such as ``1,10%,100%``. A wave starts once the one before has passed, within budgets.
+    wave_wait, check, check_arg
+        How long a wave soaks, and a function that must then pass on its minions, with its arguments.
+    retry, attempts, retry_wait
+        The statuses to try again, such as ``busy,offline``; how many attempts a minion gets in all (3);
+        and the first pause (30s), which then doubles. ``failed``, ``lost`` and ``crashed`` must be named.
+    catch_up
+        A minion that stayed offline gets the job if it comes back within this long of the start.
+    detach
+        Return the jid at once, and exit 5. The engine carries the rollout on, across restarts.
+    jid
+        The jid to use. A second call with the same one sends nothing, and shows the first.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.rollout 'web*' state.apply app waves=1,10%,100% retry=busy catch_up=24h
+    """
+    from saltext.reconcile.commands.jobs.pace import read_pace
+    from saltext.reconcile.commands.jobs.rollout import as_rollout
+    from saltext.reconcile.commands.jobs.run import read_request
+
+    def request(lookup: "Lookup") -> "Request":
+        pace = read_pace(
+            batch=batch,
+            batch_wait=batch_wait,
+            batch_failhard=batch_failhard,
+            fail_on=fail_on,
+            waves=waves,
+            wave_wait=wave_wait,
+            check=check,
+            retry=retry,
+            attempts=attempts,
+            retry_wait=retry_wait,
+            catch_up=catch_up,
+            detach=detach,
+        )
+        asked = read_request("rollout", tgt, tgt_type, fun, arg, kwargs, kwarg)
+        return as_rollout(lookup.config, asked, pace, check_arg, jid)
+
+    return _answer(lambda: _publish("reconcile.rollout", request, timeout, returns, report))
+
+
+def cancel(jid: object) -> Document:
+    """
+    Have a rollout or a batch run send no more, and drop its catch-up. Minions that have the job finish it.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.cancel 20270101120000000000
+    """
+    from saltext.reconcile.commands import access, arguments
+    from saltext.reconcile.commands.jobs import rollout as rolling_out
+    from saltext.reconcile.master.lookup import Lookup
+
+    def command() -> "Struct":
+        access.require_engine(_config(), "reconcile.cancel")
+        _require_trust("reconcile.cancel")
+        user, _ = access.caller(_config(), globals().get("__user__"))
+        with Lookup(_config()) as lookup:
+            return rolling_out.cancel(lookup, arguments.read_jid(jid), user)
 
     return _answer(command)
 
@@ -206,19 +292,21 @@ def rerun(
 
         salt-run reconcile.rerun 20270101120000000000 only=offline,busy
     """
-    from dataclasses import replace
-
     from saltext.reconcile.commands.arguments import read_jid, read_statuses
-    from saltext.reconcile.commands.jobs.rerun import order_again
+    from saltext.reconcile.commands.jobs.pace import read_pace
+    from saltext.reconcile.commands.jobs.rerun import request_again
 
-    def order(lookup: "Lookup") -> "Order":
-        return replace(order_again(lookup, read_jid(jid), read_statuses("only", only)), batch=batch)
+    def request(lookup: "Lookup") -> "Request":
+        pace = read_pace(batch=batch, fail_on=fail_on)
+        asked = request_again(lookup, read_jid(jid), read_statuses("only", only))
+        asked.pace = pace
+        return asked
 
-    return _answer(lambda: _publish("reconcile.rerun", order, timeout, fail_on, returns, report))
+    return _answer(lambda: _publish("reconcile.rerun", request, timeout, returns, report))
 
 
 def _publish(
-    what: str, order: Callable[["Lookup"], "Order"], timeout: object, fail_on: object, returns: str, report: object
+    what: str, request: Callable[["Lookup"], "Request"], timeout: object, returns: str, report: object
 ) -> "Job":
     from saltext.reconcile.commands import access, arguments
     from saltext.reconcile.commands.jobs import run as running
@@ -230,11 +318,10 @@ def _publish(
     _check_report(report)
     which = arguments.read_choice("returns", returns, *arguments.RETURNS)
     seconds = None if timeout is None else arguments.read_seconds("timeout", timeout)
-    statuses = arguments.read_statuses("fail_on", fail_on)
     with Lookup(_config()) as lookup:
-        ordered = order(lookup)
-        recorded, job = running.run(lookup, ordered, seconds, statuses)
-        return show(lookup, recorded, job.with_notes(*ordered.notes), Shown(which, report))
+        asked = request(lookup)
+        recorded, job = running.run(lookup, asked, globals().get("__user__"), seconds)
+        return show(lookup, recorded, job.with_notes(*asked.notes), Shown(which, report))
 
 
 def resume(

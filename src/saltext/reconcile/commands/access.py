@@ -22,6 +22,12 @@ def require_trust(config: MasterConfig, user: str | None, what: str) -> None:
         )
 
 
+def caller(config: MasterConfig, user: str | None) -> tuple[str, bool]:
+    """Give the caller's name, and whether they came in over the network."""
+    remote = not callers.is_local(config.opts)
+    return str(user if remote else salt.utils.user.get_specific_user()), remote
+
+
 def require_engine(config: MasterConfig, what: str) -> None:
     if not config.configured:
         raise CommandError(

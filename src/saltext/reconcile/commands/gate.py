@@ -62,8 +62,10 @@ def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
     if _is_dry_run(recorded) or (any(row.flags & DRY_RUN for row in recorded.current().values()) and not worked):
         return Answer(False, f"Job {jid} was a dry run, which does not count.")
     if terms.budget and job.minions:
-        rows = recorded.current()
+        rows = recorded.verdicts()
         answer = _apply_budget({minion: _verdict(jid, rows.get(minion), terms) for minion in job.minions}, terms)
+        if job.rollout and job.rollout.reason:
+            return Answer(False, f"Job {jid} is a rollout that was {job.rollout.state}. {job.rollout.reason}")
         complete = job.settled or job.outstanding
         return answer if complete else Answer(False, f"Job {jid} is not settled. {job.reason}", True)
     comment = " ".join(filter(None, [f"Job {jid} is {job.status}.", job.reason, *job.notes]))
@@ -85,7 +87,7 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
         for minion, earlier in reader.latest(ahead, fun, key, terms.since, horizon).items():
             received[minion] += earlier
     load = functools.cache(lambda jid: reader.job(jid) or RecordedJob(jid))
-    rows = functools.cache(lambda jid: load(jid).current())
+    rows = functools.cache(lambda jid: load(jid).verdicts())
     for job in (load(listed.jid) for listed in unsettled):
         if job.args_key == key:
             dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}

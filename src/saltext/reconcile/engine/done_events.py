@@ -3,6 +3,7 @@
 import functools
 import time
 
+from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.reader import Reader
@@ -32,6 +33,8 @@ class DoneEvents:
 
         The event is fired before it is marked as fired, so a crash between the two repeats it and never loses it.
         """
+        if rollout := rollouts.part_of(job):
+            ledger.reopen([rollout])
         version = _version(job)
         news = version > job.version
         if not news and not self._config.options.postgres:
@@ -80,7 +83,11 @@ class DoneEvents:
 
 def _version(job: RecordedJob) -> int:
     """Give a number that grows whenever a settled job gets a new verdict."""
-    return 1 + sum(1 if row.phase < RETURNED else 2 if row.flags & STAND_IN else 3 for row in job.current().values())
+    own = 1 + sum(1 if row.phase < RETURNED else 2 if row.flags & STAND_IN else 3 for row in job.current().values())
+    if not job.rollout:
+        return own
+    silences = sum(bool(each.silence) for tries in job.rollout.tries.values() for each in tries)
+    return own + silences + bool(job.rollout.stop) + sum(map(_version, job.retries.values()))
 
 
 def _event(job: Job, limit: int) -> Document:
@@ -91,7 +98,7 @@ def _event(job: Job, limit: int) -> Document:
     smaller: list[Document] = [
         {"minions": {minion: event["minions"][minion] for minion in failing}},
         {"minions": {minion: {"status": status} for minion, status in failing.items()}, "steps": []},
-        {"minions": {}, "root_cause": []},
+        {"minions": {}, "root_cause": [], **({"waves": []} if job.waves else {})},
     ]
     while smaller and len(pack(event)) > limit * 0.9:
         event |= {**smaller.pop(0), "truncated": True}

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from saltext.reconcile.engine.done_events import DoneEvents
 from saltext.reconcile.engine.probing import Probing
+from saltext.reconcile.engine.rollouts import goes_on
 from saltext.reconcile.judge.silence import Silence
-from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import Done, ProbeAnswer, Record, RecordedJob
@@ -153,8 +154,11 @@ class JobTracker:
         if not job.info:
             return age > _UNKNOWN_SECONDS and not self._reader.gaps
         waiting, state.quiet_until, state.size = _waiting(job), 0, (len(job.rows), len(job.notes))
+        rolling_out = job.info.master in self._names and goes_on(self._config, job)
         if not waiting:
             state.silent = {}
+            if not rollouts.is_settled(job):
+                return not rolling_out  # Its next fact, or the end of a retry, opens it again.
             return now >= job.info.open_until and self._done_events.announce(job, ledger)
 
         publications = [each for each in job.publications() if each.master in self._names]
@@ -169,7 +173,7 @@ class JobTracker:
         if job.info.pid and job.info.master in self._names:
             if not is_alive(job.info.pid):
                 self._record(job.jid, dict.fromkeys(waiting, Silence.RUNNER_GONE.verdict()))
-        elif publications and not sent:
+        elif publications and not sent and not (job.rollout and not job.rollout.ended):
             last = max([row.at for row in job.rows.values()] + [note.at for note in job.notes.values()])
             if now > last + _BATCH_IDLE + max(each.wait for each in publications) and not is_active_batch(
                 self._config, job.jid

@@ -14,6 +14,7 @@ from saltext.reconcile.engine.history import HistoryWriter
 from saltext.reconcile.engine.job_tracker import JobTracker
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.engine.probe_relay import ProbeRelay
+from saltext.reconcile.engine.rollouts import Rollouts
 from saltext.reconcile.engine.tasks import Task, run_forever
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
@@ -73,6 +74,7 @@ def _tasks(config: MasterConfig, health: HealthFile) -> dict[str, Task]:
         "ledger writer": Task(LedgerWriter(config).tick, 0.2, sleep=5),
         "job tracker": Task(JobTracker(config).tick, 0.2, sleep=0 if shared else 5),
         "history writer": HistoryWriter(config).task(),
+        "rollouts": Task(Rollouts(config).tick, 0.2, sleep=5),
         "policy reloader": Task(policy_reload.PolicyReloader(config, policies).tick, min(options.refresh_seconds, 5)),
         "policy error events": Task(policy_reload.PolicyErrorEvents(config, policies).tick, 1, sleep=2),
     }

@@ -16,6 +16,17 @@ class Silence(enum.Enum):
     NO_SSH = "offline", "ssh could not reach it: {detail}"
     NO_ANSWER = "offline", "It sent no return, and answered no probe for {detail} seconds."
     BATCH_STOPPED = "busy", "The batch run stopped before its turn, so the job was not sent."
+    ROLLOUT_STOPPED = "busy", "The rollout stopped before its turn, so the job was not sent."
+    NEW_KEY = "offline", "Its key has been deleted or replaced since the job began, so the job was not sent."
+    NO_MATCH = "offline", "It has no accepted key or no longer matches the target, so the job was not sent."
+    MAY_HOLD = "offline", "It did not answer two probes without the job, so the job was not sent again."
+    UNFOLLOWED = "offline", "It was sent the job again, and had not returned when the rollout ended."
+    SEND_UNKNOWN = (
+        "lost",
+        "The master stopped as it was sending the job, and no return came. It is not known whether the job ran, "
+        "so it was not sent again.",
+    )
+    NOT_YET = "running", "No return yet."
     BATCH_ENDED_FIRST = "running", "The batch run ended while it was still working."
     WORKING = "running", "It answers, and is still working on the job."
     BEHIND_STATE_RUN = "running", "It answers, and the job may be queued behind another state run."

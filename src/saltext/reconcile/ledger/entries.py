@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from saltext.reconcile import redaction
+from saltext.reconcile.judge.retries import retried_states
 from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.salt_errors import echoes_arguments
 from saltext.reconcile.ledger.records import (
@@ -143,6 +144,8 @@ def verdict_record(
         notable = True
     if summary := packed_summary(new, judgement):
         extra["run"] = summary
+    if isinstance(raw.fun, str) and raw.fun.startswith("state.") and (retried := retried_states(raw.value)):
+        extra["retried"] = {kept_id(state_id): attempts for state_id, attempts in retried.items()}
     codes = [_code(name, ret.retcode, extra) for name, ret in (("retcode", new), ("raw_retcode", raw))]
     row = Row(
         jid,

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from saltext.reconcile.judge.budgets import Budgets
 from saltext.reconcile.judge.rollup import Rollup, roll_up
+from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import CHANGED, REBOOT, RETURNED, RecordedJob, Row, statuses_under
 from saltext.reconcile.ledger.steps import LoadJob, build_steps, noted_jid, root_causes
 from saltext.reconcile.model.job import (
@@ -39,6 +40,8 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
     # More minions may turn up until the job's publication is recorded and syndics have named theirs.
     complete = bool(info) and now >= info.open_until
     rollup = _roll_up(minions, info.budgets, complete)
+    if recorded.rollout:
+        rollup = rollouts.overrule(rollup, minions, recorded.rollout)
     verdict = rollup.verdict
     minions |= {minion: replace(minions[minion], within_budget=True) for minion in rollup.within_budget}
     steps = build_steps(recorded, load)
@@ -58,7 +61,7 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
     uncounted = [Uncounted(minion, row.status, None) for minion, row in sorted(recorded.strays().items())]
     uncounted += [Uncounted(minion, status, sender) for minion, sender, status in recorded.unbelieved()]
     flags = {row.flags for row in rows.values()}
-    return Job(
+    job = Job(
         *verdict[:3],
         changed=any(each & CHANGED for each in flags),
         reboot=any(each & REBOOT for each in flags),
@@ -84,7 +87,9 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
         resumed_as=noted_jid(recorded, CLAIM),
         audit=audit,
         overspent=list(rollup.allowance.overspent) or None,
+        part_of=rollouts.part_of(recorded),
     )
+    return rollouts.describe(job, recorded, recorded.rollout, now) if recorded.rollout else job
 
 
 def _uncounted_notes(uncounted: list[Uncounted]) -> Iterator[str]:
@@ -101,8 +106,9 @@ def _uncounted_notes(uncounted: list[Uncounted]) -> Iterator[str]:
 
 def _minions(recorded: RecordedJob, rows: dict[str, Row]) -> dict[str, MinionResult]:
     minions = {minion: _minion(row) for minion, row in rows.items()}
+    unsent = "Awaits its turn." if recorded.rollout else "Awaits its batch."
     waiting = {
-        minion: _minion(Row("", minion, 0, 0, "running", reason="No return yet." if sent else "Awaits its batch."))
+        minion: _minion(Row("", minion, 0, 0, "running", reason="No return yet." if sent else unsent))
         for minion, sent in recorded.targets().items()
         if minion not in rows
     }
@@ -126,7 +132,12 @@ def _minion(row: Row) -> MinionResult:
     ]
     audit = JudgedWithFlags(*details.audit) if details.audit else None
     return replace(
-        result, retcode=details.retcode, raw_retcode=details.raw_retcode, results=results or None, audit=audit
+        result,
+        retcode=details.retcode,
+        raw_retcode=details.raw_retcode,
+        results=results or None,
+        audit=audit,
+        retried=details.retried,
     )
 
 

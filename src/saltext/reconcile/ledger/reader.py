@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from saltext.reconcile import files
-from saltext.reconcile.ledger import search
+from saltext.reconcile.ledger import rollouts, search
 from saltext.reconcile.ledger.database import Database, Filter, LedgerError, Listed, Received
 from saltext.reconcile.ledger.journal import Journal
 from saltext.reconcile.ledger.postgres import PostgresLedger
@@ -105,7 +105,10 @@ class Reader:
 
     def job(self, jid: str) -> RecordedJob | None:
         job = RecordedJob(jid)
-        return job if any(self._everywhere(lambda database: database.read_job(job), jid)) else None
+        if not any(self._everywhere(lambda database: database.read_job(job), jid)):
+            return None
+        rollouts.attach(job, self.job)
+        return job
 
     def bodies(self, jid: str) -> dict[str, bytes]:
         found = self._everywhere(lambda database: database.bodies(jid), jid)

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgpack
 
@@ -11,6 +11,9 @@ from saltext.reconcile.judge.budgets import Budgets
 from saltext.reconcile.model.status import RANK, STATUSES, Verdict
 from saltext.reconcile.model.targets import may_match
 from saltext.reconcile.packing import pack, unpack
+
+if TYPE_CHECKING:  # It imports msgspec, which a worker does without.
+    from saltext.reconcile.model.rollout import Progress
 
 T = TypeVar("T")
 # This is the key of a `targets` note that was made from Salt's job cache.
@@ -102,6 +105,7 @@ class RowDetails(NamedTuple):
     # This is `...` unless the whole return was replaced.
     raw_return: object = ...
     raw_success: bool | None = None
+    retried: dict[str, int] | None = None
 
 
 class Row(NamedTuple):
@@ -187,6 +191,10 @@ class RecordedJob:
     rows: dict[tuple[str, int], Row] = field(default_factory=dict)
     notes: dict[tuple[str, str], Note] = field(default_factory=dict)
     args_key: str | None = None
+    # A rollout has its progress, its retries under other jids, and the verdicts that these put in place of its own.
+    rollout: "Progress | None" = None
+    retries: dict[str, "RecordedJob"] = field(default_factory=dict)
+    latest: dict[str, Row] = field(default_factory=dict)
 
     def noted(self, kind: str) -> list[tuple[Note, Any]]:
         """List the notes of one kind with their contents, oldest first."""
@@ -233,8 +241,8 @@ class RecordedJob:
         return {minion: ret for minion, ret in cached.items() if minion not in spoken_for}
 
     def verdicts(self) -> dict[str, Row]:
-        """Give each minion's current row, leaving out the silence of a syndic that passed the job on."""
-        rows = self.current()
+        """Give each minion's latest verdict, leaving out the silence of a syndic that passed the job on."""
+        rows = dict(sorted((self.current() | self.latest).items())) if self.latest else self.current()
         for syndic in {each.passed_on for each in self.publications()}:
             if syndic in rows and rows[syndic].phase < RETURNED:
                 del rows[syndic]

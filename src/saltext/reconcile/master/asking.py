@@ -9,11 +9,18 @@ import enum
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import ProbeAnswer
-from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN
+from saltext.reconcile.master.bus import Bus
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.probes import STARTED, STATE_RUN, UNKNOWN, URGENT
 
 # The second probe goes out this long after the first was answered.
 IN_FLIGHT = 2
+# A minion is asked less and less often, so that few probes pile up for one that is frozen.
+_MAX_INTERVAL, _MAX_SILENT_INTERVAL = 30, 300
+# An answer is stamped by the master that took it, whose clock may be a little behind.
+_SKEW = 60
 
 
 class Answer(enum.Enum):
@@ -33,36 +40,69 @@ class Asking:
 
     jids: Collection[str]
     is_state_run: bool
-    # No probe is sent before this time.
-    due: float = 0
+    # No probe is sent before `due`. The pause between probes grows with the time that has passed since `since`.
+    due: float
+    since: float
     # This is the jid of the first probe that it has not answered, and the time when that was sent.
     probe: str | None = None
     asked: float = 0
     last: Answer | None = None
 
-    def probed(self, probe: str, now: float, again_after: float) -> None:
-        self.due = now + again_after
+    def probed(self, probe: str, now: float, window: float) -> None:
+        self.due = now + max(window / 2, min((now - self.since) / 5, _MAX_SILENT_INTERVAL))
         if self.probe is None:
             self.probe, self.asked = probe, now
 
     def silent_for(self, now: float) -> float:
         return now - self.asked if self.probe else 0
 
-    def learn(self, answer: ProbeAnswer | None, now: float) -> Answer | None:
-        """Take the minion's latest answer to a probe about all its jobs. Returns None if that is no news."""
+    def learn(self, answer: ProbeAnswer | None, now: float) -> None:
+        """Take the minion's latest answer to a probe about all its jobs."""
         if self.probe is None or answer is None or answer.probe < self.probe:
-            return None
+            return
         listed = set(answer.jids.split())
         if not listed.isdisjoint(self.jids):
             self.last = Answer.WORKING
-        elif any(word.startswith("+") for word in listed - {STATE_RUN}):
-            return None
+        elif URGENT in listed:
+            return
         elif answer.jids == UNKNOWN:
             self.last = Answer.REFUSED
         elif self.is_state_run and STATE_RUN in listed:
             self.last = Answer.BEHIND_STATE_RUN
         else:
-            absent = self.last in (Answer.ABSENT_ONCE, Answer.ABSENT_TWICE)
-            self.last = Answer.ABSENT_TWICE if absent else Answer.ABSENT_ONCE
-        self.probe, self.due = None, now + IN_FLIGHT
-        return self.last
+            self.last = Answer.ABSENT_TWICE if self.last is Answer.ABSENT_ONCE else Answer.ABSENT_ONCE
+        pause = 0 if self.last is Answer.ABSENT_ONCE else min((now - self.since) / 5, _MAX_INTERVAL)
+        self.probe, self.due = None, now + max(pause, IN_FLIGHT)
+
+
+class Questions:
+    """Asks each of some minions about a job, until it has answered twice without it."""
+
+    def __init__(self, config: MasterConfig, reader: Reader) -> None:
+        self._reader, self._bus = reader, Bus(config)
+        # A minion has this long to answer.
+        self.window = max(float(config.opts["gather_job_timeout"]), 2)
+        if config.opts.get("order_masters"):
+            self.window += config.opts["syndic_wait"]
+        self.asking: dict[str, Asking] = {}
+        self._starts: dict[str, ProbeAnswer] = {}
+
+    def listen(self, now: float) -> None:
+        asked = {minion: each for minion, each in self.asking.items() if each.probe}
+        if not asked:
+            return
+        since = min(each.asked for each in asked.values()) - _SKEW
+        answers, starts = self._reader.probe_answers("", since), self._reader.probe_answers(STARTED, since)
+        for minion, each in asked.items():
+            if starts.get(minion) != self._starts.get(minion):
+                each.due = each.since = now
+            each.learn(answers.get(minion), now)
+        self._starts = starts
+
+    def probe(self, now: float, *, relay: bool) -> None:
+        """Raises SaltException if the master does not take the probe."""
+        open_ones = {minion: each for minion, each in self.asking.items() if each.last is not Answer.ABSENT_TWICE}
+        if due := {minion for minion, each in open_ones.items() if now >= each.due}:
+            probe = self._bus.probe(due, relay=relay)
+            for minion in due:
+                self.asking[minion].probed(probe, now, self.window)

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from saltext.reconcile.judge.rewrite import restore
+from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import ALIAS, RELAYED, RETURNED, STAND_IN, RecordedJob, Row, unpack_body
@@ -53,6 +54,12 @@ class Lookup:
             job = self._from_cache(job or RecordedJob(jid))
         # salt-ssh caches an answer for a host that it could not reach, too.
         elif not job.info.ssh and self._may_lack_verdicts(job):
+            self._add_unrecorded(job)
+            rollouts.attach(job, self._retry)
+        return job
+
+    def _retry(self, jid: str) -> RecordedJob | None:
+        if job := self.reader.job(jid):
             self._add_unrecorded(job)
         return job
 
@@ -144,11 +151,14 @@ class Lookup:
         self, job: RecordedJob, minions: Iterable[str] | None = None, *, raw: bool = False
     ) -> dict[str, Return]:
         """Load the returns that are still kept, as Salt's consumers got them or, if `raw`, as Salt first gave them."""
-        rows = {minion: row for minion, row in job.current().items() if row.phase >= RETURNED}
+        rows = {minion: row for minion, row in job.verdicts().items() if row.phase >= RETURNED}
         wanted = list(rows) if minions is None else [minion for minion in minions if minion in rows]
+        found: dict[str, Return] = {}
+        for jid, retry in job.retries.items():
+            found |= self.returns(retry, [minion for minion in wanted if rows[minion].jid == jid], raw=raw)
+        wanted = [minion for minion in wanted if rows[minion].jid not in job.retries]
         bodies = self.reader.bodies(job.jid) if wanted else {}
         cached = self._await_cached(job.jid, [rows[minion] for minion in wanted if minion not in bodies])
-        found = {}
         for minion in wanted:
             if minion in bodies:
                 value, out = unpack_body(bodies[minion])

@@ -29,6 +29,8 @@ STATE_RUN = "+state"
 REPEATED = "reconcile_repeated"
 # A question is kept as a ProbeAnswer with this subject, and the name of the master that asks in place of the jids.
 QUESTION = "?"
+# That a minion has started is kept as a ProbeAnswer with this subject, so that catch-up asks it at once.
+STARTED = "+started"
 
 
 def is_probe(jid: object, fun: object) -> bool:

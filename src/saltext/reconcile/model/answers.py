@@ -2,15 +2,16 @@
 
 from msgspec import Struct, field
 
-from saltext.reconcile.model.job import Judged
+from saltext.reconcile.model.job import Judged, Rollout
 
 
-class ListedJob(Struct, frozen=True):
+class ListedJob(Struct, frozen=True, omit_defaults=True):
     jid: str
     fun: str
     status: str
     settled: bool
     started: str
+    rollout: Rollout | None = None
 
 
 class JobList(Struct, frozen=True):
@@ -19,6 +20,16 @@ class JobList(Struct, frozen=True):
     retcode: int = 0
     # More jobs fit than `limit` allows.
     truncated: bool = False
+
+
+class Cancellation(Struct, frozen=True):
+    jid: str
+    # This is false if the rollout had ended before.
+    cancelled: bool
+    retcode: int
+    never_sent: list[str]
+    still_working: list[str]
+    notes: list[str]
 
 
 class Report(Struct, frozen=True, omit_defaults=True):
@@ -110,6 +121,8 @@ class Status(Struct, frozen=True):
     verdicts: dict[str, int]
     masters: dict[str, MasterStatus]
     patches: dict[str, str] = field(name="seams")
+    # These are this master's rollouts that are under way, or wait to catch minions up.
+    rollouts: list[Rollout] = []
 
 
 class Refresh(Struct, frozen=True):

@@ -53,6 +53,17 @@ class PastVerdict(Struct, frozen=True):
     at: str
 
 
+class Attempt(Struct, frozen=True):
+    """One turn of one minion in a rollout."""
+
+    jid: str
+    status: str
+    reason: str | None
+    at: str
+    # This is false if the job was held back, since the minion did not answer.
+    sent: bool
+
+
 class MinionResult(JudgedWithFlags, frozen=True):
     """One minion's part in a job or a step. A step does not keep `retcode`, `revision` or `returned`."""
 
@@ -64,6 +75,11 @@ class MinionResult(JudgedWithFlags, frozen=True):
     audit: JudgedWithFlags | None = None
     history: list[PastVerdict] | None = None
     applied: list[str] | None = None
+    # This counts the attempts of each state whose own `retry` ran it more than once.
+    retried: dict[str, int] | None = None
+    # Only a rollout has these two.
+    attempts: list[Attempt] | None = None
+    check_jid: str | None = None
     within_budget: bool = False
     # The step's own options, such as `fail_minions`, allow it to fail.
     allowed: bool = False
@@ -131,6 +147,30 @@ class Uncounted(Struct, frozen=True):
     relayed_by: str | None
 
 
+class Wave(Struct, frozen=True):
+    number: int
+    status: str
+    started: str | None
+    summary: dict[str, int]
+    minions: list[str]
+
+
+class Rollout(Struct, frozen=True):
+    """How far a rollout has got."""
+
+    jid: str
+    # This is `running`, `catching up`, `finished`, `halted` or `cancelled`.
+    state: str
+    wave: int
+    of: int
+    detached: bool
+    # These minions get the job if they come back in time.
+    catch_up: list[str]
+    catch_up_until: str | None
+    # This says why it was halted or cancelled.
+    reason: str | None
+
+
 class Job(JudgedWithFlags, frozen=True):
     jid: str
     # This is a list for a compound command.
@@ -157,6 +197,10 @@ class Job(JudgedWithFlags, frozen=True):
     # These are the jids of the orchestration that this one resumes, and of the last one that resumed it.
     resumed_from: str | None = None
     resumed_as: str | None = None
+    rollout: Rollout | None = None
+    waves: list[Wave] | None = None
+    # The job is a retry or a check of the rollout with this jid.
+    part_of: str | None = None
     # A lookup sets this, and the `done` event does not have it.
     partial: bool | None = None
     reports: list[str] | None = None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.records import ProbeAnswer
 from saltext.reconcile.master import inner_failures, probes, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
@@ -105,6 +106,7 @@ def _simplify_builtins(sets: dict[str, Any]) -> None:
 def _take_event(config: MasterConfig, sender: str, tag: str, data: Any) -> None:
     if tag == f"salt/minion/{sender}/start":
         policy_store(config).minion_started(sender)
+        Recorder.of(config).record(ProbeAnswer(sender, probes.STARTED, "", time.time(), ""))
     if not isinstance(data, dict):
         return
     if found := _PROGRESS.match(tag):

@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from saltext.reconcile.model.job import Job
-from saltext.reconcile.views import sanitize, wording
+from saltext.reconcile.views import rollout_wording, sanitize, wording
 from saltext.reconcile.views.grid import grid
 from saltext.reconcile.views.groups import group_results, groups_to_show
 from saltext.reconcile.views.table import FAILED, NO_RETURN, PASSED, UNKNOWN, columns
@@ -53,6 +53,7 @@ def render(job: Job) -> str:
         sections=sections,
         card_number={id(group): number for number, group in enumerate(cards)},
         identity=id,
+        rollout_sections=rollout_wording.sections(job),
         noun=noun,
         numbers=numbers,
         raw_numbers={raw: raws.count(raw) for raw in (PASSED, UNKNOWN, NO_RETURN, FAILED, "skipped") if raw in raws},

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from saltext.reconcile.model.job import Job
-from saltext.reconcile.views import sanitize, wording
+from saltext.reconcile.views import rollout_wording, sanitize, wording
 from saltext.reconcile.views.groups import group_results
 from saltext.reconcile.views.table import Cell, Column, Outcome, columns
 
@@ -68,6 +68,7 @@ class _Writer:
         case = SubElement(suite, "testcase", classname=suite.attrib["name"], name="verdict", time="0")
         notes = wording.notes(job, table)
         lines = [wording.counts(job, table), *wording.flags(job), wording.origin(job), *notes]
+        lines += [line for section in rollout_wording.sections(job).values() for line in section]
         text = "\n".join([*lines, f"Next: {wording.next_command(job, group_results(table))}"])
         if job.retcode:
             verdict = Outcome(job.status, job.policy, job.reason)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from saltext.reconcile.model.job import Job
-from saltext.reconcile.views import sanitize, wording
+from saltext.reconcile.views import rollout_wording, sanitize, wording
 from saltext.reconcile.views.groups import Group, group_results, groups_to_show, steps_to_show
 from saltext.reconcile.views.table import Column, columns
 
@@ -32,6 +32,8 @@ def _paragraphs(job: Job) -> Iterator[str]:
     yield from _failures("Also not passing", groups.failures[1:])
     if steps := [column for column in table if column.path]:
         yield from _steps(steps)
+    for title, lines in rollout_wording.sections(job).items():
+        yield from (f"### {title}", "\n".join(f"- {_code(line)}" for line in lines))
     yield from _failures("Allowed to fail", groups.allowed)
     yield from _rewrites("Rewritten", groups.rewrites)
     yield from _failures("Worth a look", groups.remarks)

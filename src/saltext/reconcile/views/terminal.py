@@ -2,7 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 
-from saltext.reconcile.model.answers import Check, Explanation, JobList, Migration, Refresh, Replay, Status, Upgrade
+from saltext.reconcile.model.answers import (
+    Cancellation,
+    Check,
+    Explanation,
+    JobList,
+    Migration,
+    Refresh,
+    Replay,
+    Status,
+    Upgrade,
+)
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import sanitize, terminal_master
@@ -57,6 +67,8 @@ def _lines(doc: Mapping[str, object]) -> Iterable[Line] | None:
         return terminal_master.refresh_lines(read_document(doc, Refresh))
     if "upgraded" in doc:
         return terminal_master.upgrade_lines(read_document(doc, Upgrade))
+    if "cancelled" in doc:
+        return terminal_master.cancel_lines(read_document(doc, Cancellation))
     if "migrated" in doc:
         return terminal_master.migrate_lines(read_document(doc, Migration))
     if lines := fleet_lines(doc):

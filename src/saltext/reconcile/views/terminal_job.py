@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from saltext.reconcile.model.job import Job
-from saltext.reconcile.views import sanitize, wording
+from saltext.reconcile.views import rollout_wording, sanitize, wording
 from saltext.reconcile.views.groups import Group, group_results, groups_to_show, steps_to_show
 from saltext.reconcile.views.table import Column, columns
 
@@ -42,6 +42,8 @@ def job_lines(job: Job) -> Iterator[Line]:
     yield from _section("Also not passing", groups.failures[1:], _failure)
     if job.steps:
         yield from _steps([column for column in table if column.path])
+    for title, lines in rollout_wording.sections(job).items():
+        yield from (*heading(title), *(plain(f"  {line}") for line in lines))
     yield from _section("Allowed to fail", groups.allowed, _failure)
     yield from _section("Rewritten", groups.rewrites, _rewrite)
     yield from _section("Worth a look", groups.remarks, _failure)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from saltext.reconcile.model.answers import JobList, Migration, Refresh, Status, Upgrade
-from saltext.reconcile.views import sanitize, wording
+from saltext.reconcile.model.answers import Cancellation, JobList, Migration, Refresh, Status, Upgrade
+from saltext.reconcile.text import listing
+from saltext.reconcile.views import rollout_wording, sanitize, wording
 from saltext.reconcile.views.terminal_job import Line, heading, plain
 
 _MAX_RULES = 30
@@ -20,10 +21,11 @@ def jobs_lines(listed: JobList) -> Iterator[Line]:
     jobs = listed.jobs
     yield [("title", f"{'Job':22}{'Started':25}{'Status':9}Function")] if jobs else plain("No job fits.")
     for job in jobs:
+        remark = f"rollout, {rollout_wording.state(job.rollout)}" if job.rollout else "not settled" * (not job.settled)
         yield [
             ("plain", f"{sanitize.name(job.jid):20}  {wording.moment(job.started):25}"),
             (job.status, f"{job.status:9}"),
-            ("plain", sanitize.name(job.fun) + ("" if job.settled else "  (not settled)")),
+            ("plain", sanitize.name(job.fun) + f"  ({remark})" * bool(remark)),
         ]
     yield from _remarks(listed.notes)
     if jobs:
@@ -65,6 +67,8 @@ def _facts(status: Status) -> Iterator[tuple[str, str]]:
         yield "Shared", f"{ledger.shared} ({wording.count(ledger.unshipped, 'record')} to send)"
     for name, master in status.masters.items():
         yield "Master", f"{name}, revision {master.revision}, seen {wording.moment(master.seen)}"
+    for rollout in status.rollouts:
+        yield "Rollout", f"{rollout.jid} {rollout_wording.state(rollout)}"
     yield "Verdicts", ", ".join(f"{number:,} {status}" for status, number in status.verdicts.items()) or "none yet"
     yield "Returns", f"the last at {wording.moment(ledger.last_return)}" if ledger.last_return else "none yet"
 
@@ -81,6 +85,16 @@ def refresh_lines(refresh: Refresh) -> Iterator[Line]:
 def upgrade_lines(upgrade: Upgrade) -> Iterator[Line]:
     yield [("ok", "UPGRADED"), ("plain", f"  The ledger is written in format {upgrade.format} from now on.")]
     yield from _remarks(upgrade.notes)
+
+
+def cancel_lines(answer: Cancellation) -> Iterator[Line]:
+    word = ("running", "ASKED") if answer.retcode else ("ok", "CANCELLED" if answer.cancelled else "ENDED")
+    yield [word, ("plain", f"  Job {sanitize.name(answer.jid)}")]
+    for label, minions in (("Never sent to", answer.never_sent), ("Still working", answer.still_working)):
+        if minions:
+            yield plain(f"{label}: {sanitize.name(listing(minions, 20), 1000)}")
+    yield from _remarks(answer.notes)
+    yield [("title", "Next: "), ("plain", f"salt-run reconcile.lookup_jid {sanitize.name(answer.jid)} wait=300")]
 
 
 def migrate_lines(migration: Migration) -> Iterator[Line]:

@@ -148,7 +148,11 @@ def next_command(job: Job, groups: Groups) -> str:
         return f"salt-run reconcile.lookup_jid {jid} wait=300"
     if job.function in ORCHESTRATIONS and (command := _after_orchestration(job)):
         return command
-    if job.status in ("busy", "offline") and not job.steps and job.tgt and "failed" not in job.summary:
+    if job.rollout and job.rollout.catch_up:
+        return f"salt-run reconcile.lookup_jid {jid}"
+    # A rerun would send the job to all the waves that are left at once.
+    is_plain = not job.steps and all(wave.started for wave in job.waves or ())
+    if job.status in ("busy", "offline") and is_plain and job.tgt and "failed" not in job.summary:
         # `only=offline` is not added, since it would also take the minions that had begun the job.
         return f"salt-run reconcile.rerun {jid}"
     telling = groups.failures or groups.rewrites or groups.audited

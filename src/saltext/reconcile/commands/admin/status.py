@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 from saltext.reconcile import __version__
+from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.formats import COMPACTED, FORMAT, SHED_BODIES, SHED_JOBS
 from saltext.reconcile.ledger.postgres import without_password
@@ -14,6 +15,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.recorder import Recorder, ledger_reader
+from saltext.reconcile.master.rollout.file import open_rollouts
 from saltext.reconcile.model.answers import (
     EngineStatus,
     LedgerStatus,
@@ -70,6 +72,8 @@ def status(config: MasterConfig) -> Status:
             name: MasterStatus(each.revision, _when(each.seen))
             for name, each in other_masters.last_known(config).items()
         }
+        started = (job for jid in open_rollouts(config) if (job := reader.job(jid)))
+        under_way = [rollouts.summarize(job, job.rollout, time.time()) for job in started if job.rollout]
         counts = reader.local(lambda local: local.tallies("status")) or {}
         problems += [gap for gap in reader.gaps.values() if not any(gap in problem for problem in problems)]
     problems += refusal_lines(policies.refused)
@@ -89,6 +93,7 @@ def status(config: MasterConfig) -> Status:
         ledger=ledger,
         verdicts={name: counts[name][0] for name in STATUSES if name in counts},
         masters=masters,
+        rollouts=under_way,
     )
 
 

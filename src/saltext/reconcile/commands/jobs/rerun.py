@@ -8,12 +8,14 @@ from typing import Any
 import salt.exceptions
 import salt.utils.args
 
-from saltext.reconcile.commands.jobs.run import LEFT_OUT, LeftOut, Order
+from saltext.reconcile.commands.jobs.run import LEFT_OUT, LeftOut, Request
+from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master.asking import Answer, Asking
-from saltext.reconcile.master.bus import Bus
+from saltext.reconcile.master.asking import IN_FLIGHT, Answer, Asking, Questions
 from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.rollout import Work
 from saltext.reconcile.model.status import EXIT_NOT_FOUND, SILENT
 from saltext.reconcile.text import brief, listing
 
@@ -31,8 +33,8 @@ _MAY_HOLD = {
 }
 
 
-def order_again(lookup: Lookup, jid: str, only: Collection[str]) -> Order:
-    """Order the same job for the minions whose status is among `only`."""
+def request_again(lookup: Lookup, jid: str, only: Collection[str]) -> Request:
+    """Ask for the same job for the minions whose status is among `only`."""
     if "running" in only:
         raise CommandError(
             "only: a minion that is still running is never sent the job again. Wait for it, or kill the job."
@@ -40,7 +42,10 @@ def order_again(lookup: Lookup, jid: str, only: Collection[str]) -> Order:
     job = lookup.require(jid)
     if job.ran_on_master or job.info.ssh:
         raise CommandError(f"Job {jid} was not published to minions, so it cannot be rerun. Start it again as before.")
+    if whole := rollouts.part_of(job):
+        raise CommandError(f"Job {jid} is a retry or a check of the rollout {whole}. Rerun that jid instead.")
     statuses = only or _BY_DEFAULT
+    dropped = _drop_catch_up(lookup, job) if any(row.status in statuses for row in job.verdicts().values()) else []
     sent = _sent_in_vain(job) if "offline" in statuses else {}
     answers = _ask(lookup, job, sent, twice=not only)
 
@@ -50,7 +55,7 @@ def order_again(lookup: Lookup, jid: str, only: Collection[str]) -> Order:
     jobs = {**earlier, jid: job}
     rows = {each: recorded.verdicts() for each, recorded in jobs.items()}
     begun = {each: recorded.applied_states() for each, recorded in jobs.items()}
-    minions, returned = [], []
+    minions, returned, unhealthy = [], [], []
     causes: dict[str, list[str]] = defaultdict(list)
     for minion, row in rows[jid].items():
         holds = sent.get(minion, jid)
@@ -59,6 +64,8 @@ def order_again(lookup: Lookup, jid: str, only: Collection[str]) -> Order:
             continue
         if status not in SILENT and status not in statuses:
             returned.append(minion)
+        elif row.policy == rollouts.CHECK and not only:
+            unhealthy.append(minion)
         elif status not in SILENT or row.status != "offline":
             minions.append(minion)
         elif answers.get(minion) is Answer.WORKING:
@@ -71,6 +78,9 @@ def order_again(lookup: Lookup, jid: str, only: Collection[str]) -> Order:
             minions.append(minion)
 
     notes = [f"Left out, since they have returned for the first job after all: {listing(returned)}."] * bool(returned)
+    if unhealthy:
+        notes.append(f"Left out, since only their check failed: {listing(unhealthy)}. only=failed takes them.")
+    notes += dropped
     left_out, unproven = [], False
     for cause, names in causes.items():
         working = answers.get(names[0]) is Answer.WORKING
@@ -88,7 +98,9 @@ def order_again(lookup: Lookup, jid: str, only: Collection[str]) -> Order:
     extra = {key: value for key, value in (load.get("kwargs") or {}).items() if key in kept}
     extra["ret"] = load.get("ret", "")
     fun = job.info.functions or job.fun
-    return Order(sorted(minions), fun, _arguments(job, load), "list", extra=extra, notes=notes, left_out=left_out)
+    if job.rollout and job.rollout.plan.pace.halts:
+        notes.append("A rerun has neither the rollout's waves nor its check.")
+    return Request(Work(sorted(minions), fun, _arguments(job, load), "list", extra), notes=notes, left_out=left_out)
 
 
 def _arguments(job: RecordedJob, load: Mapping[str, Any]) -> list[Any]:
@@ -109,6 +121,7 @@ def _sent_in_vain(job: RecordedJob) -> dict[str, str]:
     sent = {minion: job.jid for minion, at in job.targets().items() if at is not None}
     for _, earlier in job.noted(LEFT_OUT):
         sent |= earlier
+    sent |= {minion: row.jid for minion, row in job.latest.items() if row.jid in job.retries}
     return {
         minion: sent[minion] for minion, row in job.verdicts().items() if row.status == "offline" and minion in sent
     }
@@ -116,25 +129,30 @@ def _sent_in_vain(job: RecordedJob) -> dict[str, str]:
 
 def _ask(lookup: Lookup, job: RecordedJob, sent: Mapping[str, str], twice: bool) -> dict[str, Answer | None]:
     """Ask the offline minions whether they have the job. Nobody probes a settled job, so they may be back unseen."""
-    asking = {minion: Asking([jid], job.fun.startswith("state.")) for minion, jid in sent.items()}
-    window, since = float(lookup.config.opts["gather_job_timeout"]) if sent else 0, time.time() - 60
-    waiting = dict(asking)
-    for _ in range(1 + twice):
-        if not waiting:
-            break
-        time.sleep(max(0, max(each.due for each in waiting.values()) - time.time()))
+    questions, now = Questions(lookup.config, lookup.reader), time.time()
+    asked = {minion: Asking([jid], job.fun.startswith("state."), now, now) for minion, jid in sent.items()}
+    questions.asking = dict(asked)
+    unfinished = (None, Answer.ABSENT_ONCE) if twice else (None,)
+    while questions.asking:
         try:
-            probe = Bus(lookup.config).probe(set(waiting))
+            questions.probe(time.time(), relay=True)
         except salt.exceptions.SaltException as error:
             message = f"The offline minions could not be probed, so nothing was sent: {brief(error)}"
             raise CommandError(message, 1) from None
-        for each in waiting.values():
-            each.probed(probe, time.time(), window)
-        deadline = time.monotonic() + window
-        while any(each.probe for each in waiting.values()) and time.monotonic() < deadline:
-            time.sleep(0.1)
-            answers = lookup.reader.probe_answers("", since)
-            for minion, each in waiting.items():
-                each.learn(answers.get(minion), time.time())
-        waiting = {minion: each for minion, each in waiting.items() if each.last is Answer.ABSENT_ONCE}
-    return {minion: each.last for minion, each in asking.items()}
+        time.sleep(0.1)
+        questions.listen(now := time.time())
+        questions.asking = {
+            minion: each
+            for minion, each in questions.asking.items()
+            if each.last in unfinished and each.silent_for(now) <= questions.window
+        }
+    return {minion: each.last for minion, each in asked.items()}
+
+
+def _drop_catch_up(lookup: Lookup, job: RecordedJob) -> list[str]:
+    """A rollout reads this note before each catch-up, so that it and the rerun don't both send."""
+    waiting = rollouts.summarize(job, job.rollout, time.time()).catch_up if job.rollout else []
+    if waiting:
+        Recorder.of(lookup.config).record(entries.note(job.jid, rollouts.RERUN, "", None))
+        time.sleep(IN_FLIGHT)
+    return [f"The rollout no longer waits to catch up {listing(waiting)}."] * bool(waiting)

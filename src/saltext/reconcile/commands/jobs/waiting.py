@@ -43,6 +43,10 @@ class Waiter:
         self.interrupted = True
 
     @property
+    def waits(self) -> bool:
+        return self._seconds != 0
+
+    @property
     def over(self) -> bool:
         """Tell whether Ctrl-C was pressed or the time has run out. A wait of 0 seconds reads the job once."""
         return self.interrupted or bool(self._seconds and time.monotonic() - self._started >= self._seconds)

@@ -1,0 +1,89 @@
+"""What `rollout` takes beyond `run`, and `cancel`."""
+
+import re
+import time
+
+import salt.utils.args
+from msgspec.structs import replace
+
+from saltext.reconcile.commands.jobs.run import Request
+from saltext.reconcile.ledger import entries, rollouts
+from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.master import probes
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.master.rollout.driver import Driver
+from saltext.reconcile.model.answers import Cancellation
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.rollout import Kind, Pace
+from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND
+from saltext.reconcile.text import brief
+
+_CONFIRM_SECONDS = 20
+
+
+def as_rollout(config: MasterConfig, request: Request, pace: Pace, check_arg: object, jid: object = None) -> Request:
+    if check_arg is not None and not pace.check:
+        raise CommandError("check_arg: there is no check to give it to. Add check=FUNCTION.")
+    if probes.is_probe("", pace.check):
+        raise CommandError(f"check: {pace.check} is how jobs are probed, and gets no verdict. Choose another function.")
+    if pace.check and not config.opts.get("job_cache") and config.options.keep_returns != "all":
+        raise CommandError("check: its answers can't be read with job_cache off. Set the engine's keep_returns to all.")
+    if jid is not None and not re.fullmatch(r"\d{20}", str(jid), re.ASCII):
+        raise CommandError(f"jid: {brief(jid, 60)!r} is not valid. Give 20 digits, such as 20270101120000000000.")
+    words = [] if check_arg is None else check_arg if isinstance(check_arg, list) else [check_arg]
+    # A mapping holds keywords. So does a word such as `cwd=/tmp`, which the minion reads.
+    keywords = {key: value for word in words if isinstance(word, dict) for key, value in word.items()}
+    check_args = salt.utils.args.condition_input([word for word in words if not isinstance(word, dict)], keywords)
+    work = replace(request.work, check_args=check_args)
+    return Request(work, pace, is_rollout=True, jid=None if jid is None else str(jid), notes=request.notes)
+
+
+def cancel(lookup: Lookup, jid: str, user: str) -> Cancellation:
+    """Whichever process carries the rollout on stops it, so that the answer can say who was never sent the job."""
+    job = lookup.require(jid)
+    if whole := rollouts.part_of(job):
+        job = lookup.require(jid := whole)
+    if not job.rollout and not (job.info.tgt_type and any(each.wait or each.planned for each in job.publications())):
+        raise CommandError(
+            f"Job {jid} is no rollout, and has been sent to all its minions. "
+            f"To end it on them, use: salt '*' saltutil.term_job {jid}",
+            EXIT_NOT_FOUND,
+        )
+    notes, retcode, cancelled = [], 0, _sends_more(job)
+    if cancelled:
+        Recorder.of(lookup.config).record(entries.note(jid, rollouts.CANCEL, "", brief(user, 60)))
+        deadline = time.monotonic() + _CONFIRM_SECONDS
+        while _sends_more(job) and time.monotonic() < deadline:
+            _stop_if_free(lookup, jid, user)
+            time.sleep(0.1)
+            job = lookup.require(jid)
+    if _sends_more(job):
+        retcode = EXIT_CODES["running"]
+        notes.append(
+            f"The process that sends the job, on {job.info.master}, has not confirmed this. "
+            "A rollout reads the request before its next send, and the salt command's batch mode never does."
+        )
+    elif not cancelled:
+        notes.append("It had ended already, so nothing was changed.")
+    built = lookup.build_job(job)
+    unsent = sorted(minion for minion, at in job.targets().items() if at is None)
+    working = sorted(set(built.outstanding) - set(unsent))
+    return Cancellation(jid, cancelled, retcode, unsent, working, [*notes, *lookup.gap_notes()])
+
+
+def _sends_more(job: RecordedJob) -> bool:
+    rows = job.current()
+    awaited = any(at is None and minion not in rows for minion, at in job.targets().items())
+    return not job.rollout.ended if job.rollout else awaited
+
+
+def _stop_if_free(lookup: Lookup, jid: str, user: str) -> None:
+    """While the engine is down, no process has a detached rollout."""
+    try:
+        driver = Driver.take_over(lookup, jid)
+    except ValueError:
+        return
+    if driver:
+        driver.sends.end(Kind.CANCELLED, f"It was cancelled by {brief(user, 60)}.")

@@ -1,0 +1,86 @@
+"""Carries on this master's rollouts that no runner is waiting for: those that are detached, and all catch-up."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+import salt.exceptions
+
+from saltext.reconcile.ledger import rollouts
+from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.master.recorder import Recorder, ledger_reader
+from saltext.reconcile.master.rollout.driver import Driver
+from saltext.reconcile.master.rollout.file import folder, open_rollouts
+from saltext.reconcile.model.rollout import Fact, Kind
+from saltext.reconcile.text import brief
+
+log = logging.getLogger(__name__)
+
+# A rollout is read again no sooner than this many times as long as reading it took, which caps the engine's CPU.
+_REST = 50
+_AFTER_FAULT = 3
+_FILE_GONE = "Its file, which held its arguments, is gone or damaged."
+
+
+@dataclass(slots=True)
+class _Open:
+    driver: Driver
+    acted: float
+    not_before: float = 0
+
+
+class Rollouts:
+    def __init__(self, config: MasterConfig) -> None:
+        self._config, self._health = config, HealthFile.of(config)
+        self._lookup = Lookup(config)
+        self._open: dict[str, _Open] = {}
+
+    def tick(self) -> bool:
+        """Returns whether a rollout is under way. One that only waits for catch-up lets the engine sleep."""
+        jids = open_rollouts(self._config)
+        for jid in sorted({*jids, *self._open}, reverse=True):
+            try:
+                self._carry_on(jid, exists=jid in jids)
+            except salt.exceptions.SaltException as error:  # The master may not be serving yet.
+                log.warning("reconcile: the rollout %s could not publish, and will try again: %s", jid, brief(error))
+            except Exception as error:
+                self._health.fault("rollouts", f"A fault while carrying on the rollout {jid}: {error!r}", trace=True)
+        return any(each.driver.is_under_way for each in self._open.values())
+
+    def _carry_on(self, jid: str, exists: bool) -> None:
+        if jid not in self._open and (driver := Driver.take_over(self._lookup, jid)):
+            self._open[jid] = _Open(driver, time.monotonic())
+        if (state := self._open.get(jid)) is None:
+            return
+        if not exists:
+            state.driver.sends.end(Kind.HALTED, _FILE_GONE)
+        now, cpu = time.monotonic(), time.thread_time()
+        if now >= state.not_before and not state.driver.progress.ended:
+            state.not_before = now + _AFTER_FAULT
+            job = self._lookup.job(jid)
+            if job is None or job.rollout is None:
+                if not self._lookup.reader.gaps:
+                    state.driver.sends.end(Kind.HALTED, "The ledger has lost its records.")
+            elif state.driver.advance(job):
+                state.acted, state.not_before = now, 0
+            else:
+                state.not_before = now + max(_REST * (time.thread_time() - cpu), min((now - state.acted) / 20, 1))
+        if state.driver.progress.ended:
+            del self._open[jid]
+
+
+def goes_on(config: MasterConfig, job: RecordedJob) -> bool:
+    """Tell whether a job of this master's is a rollout that will send more. One that has lost its file is halted."""
+    if not job.rollout or job.rollout.ended:
+        return False
+    if (folder(config) / job.jid).exists():
+        return True
+    with ledger_reader(config) as reader:  # Its end is in the journal before its file is removed.
+        fresh = reader.job(job.jid)
+        if fresh and fresh.rollout and not fresh.rollout.ended and not reader.gaps:
+            halt = Fact(Kind.HALTED, time.time(), reason=_FILE_GONE)
+            Recorder.of(config).record(rollouts.fact_note(job.jid, len(fresh.rollout.facts), halt))
+    return False

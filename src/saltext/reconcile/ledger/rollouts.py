@@ -1,0 +1,180 @@
+"""Keeps a rollout in the notes of its first job, and gives each of its minions the verdict of its latest attempt."""
+
+import contextlib
+import functools
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from saltext.reconcile.judge.rollup import Rollup, roll_up
+from saltext.reconcile.judge.silence import Silence
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.records import PHASES, RETURNED, Note, RecordedJob, Row
+from saltext.reconcile.model.job import Attempt, Job, MinionResult, Rollout, Wave, timestamp
+from saltext.reconcile.model.rollout import Due, Fact, Plan, Progress, Try
+from saltext.reconcile.model.status import PASSING, RANK, STATUSES, Verdict
+from saltext.reconcile.packing import unpack
+
+# These are kinds of notes. A retry or a check is a Salt job of its own, and is `PART_OF` its rollout.
+PLAN, FACT, PART_OF = "rollout", "rollout fact", "part of"
+# Any master may ask for these two. The one that carries the rollout on reads them before each send.
+CANCEL, RERUN = "cancel", "rerun"
+CHECK = "rollout:check"
+
+
+def plan_note(jid: str, plan: Plan) -> Note:
+    return entries.note(jid, PLAN, "", msgspec.to_builtins(plan))
+
+
+def fact_note(jid: str, number: int, fact: Fact) -> Note:
+    return entries.note(jid, FACT, f"{number:09}", msgspec.to_builtins(fact))
+
+
+def part_of(job: RecordedJob) -> str | None:
+    return next((str(rollout) for _, rollout in job.noted(PART_OF)), None)
+
+
+def read_progress(job: RecordedJob) -> Progress | None:
+    with contextlib.suppress(KeyError, msgspec.ValidationError):  # A newer master may share the ledger.
+        plan = msgspec.convert(unpack(job.notes[PLAN, ""].body), Plan)
+        facts = sorted((key, note.body) for (kind, key), note in job.notes.items() if kind == FACT)
+        return Progress(plan, [msgspec.convert(unpack(body), Fact) for _, body in facts])
+    return None
+
+
+def attach(job: RecordedJob, load: Callable[[str], RecordedJob | None]) -> None:
+    """If the job is a rollout, add its progress and its retries, so that `verdicts` gives the latest."""
+    job.rollout = job.rollout or read_progress(job)
+    if job.rollout:
+        job.retries = {jid: retry for jid in job.rollout.jids - {job.jid} if (retry := load(jid)) and retry.info}
+        job.latest = Standing(job, job.rollout).shown()
+
+
+class Tried(NamedTuple):
+    attempt: Try
+    row: Row
+
+
+class Standing:
+    """Where each minion stands whose turn has come."""
+
+    def __init__(self, job: RecordedJob, progress: Progress) -> None:
+        self._job, self._progress = job, progress
+        self._jobs = {**job.retries, job.jid: job}
+        self._current = {jid: each.current() for jid, each in self._jobs.items()}
+        # This is the verdict on each minion's last attempt, and on its check.
+        self.rows: dict[str, Row] = {}
+        self.due: dict[str, Due] = {}
+        own = self._current[job.jid]
+        for minion, tries in progress.tries.items():
+            row = own.get(minion) if len(tries) == 1 and not tries[0].silence else None
+            row = self.rows[minion] = self._with_check(row or self.attempts(minion)[-1].row)
+            if due := progress.due(minion, row.status):
+                self.due[minion] = due
+
+    def attempts(self, minion: str) -> list[Tried]:
+        """Several attempts share a jid if it was sent again after silence. A return counts for the last of them."""
+        tries, ended, found = self._progress.tries[minion], self._progress.ended, list[Tried]()
+        for number, each in enumerate(tries):
+            first = number == 0 or tries[number - 1].jid != each.jid
+            last = number + 1 == len(tries) or tries[number + 1].jid != each.jid
+            row = self._current.get(each.jid, {}).get(minion)
+            if ended and found and each.jid not in self._jobs and not each.silence:
+                break  # It was never published.
+            if last and row and row.phase >= RETURNED:
+                pass
+            elif each.silence:
+                row = _silent(each.jid, minion, each.silent_at, each.silence)
+            elif first and last:
+                row = row or _silent(each.jid, minion, each.at, Silence.NOT_YET.verdict())
+            elif last:
+                row = _silent(each.jid, minion, each.at, (Silence.UNFOLLOWED if ended else Silence.NOT_YET).verdict())
+            else:
+                row = self._jobs.get(each.jid, self._job).rows.get((minion, PHASES["offline"]))
+                row = row or _silent(each.jid, minion, each.at, Verdict("offline"))
+            found.append(Tried(each, row))
+        return found
+
+    def _with_check(self, row: Row) -> Row:
+        progress = self._progress
+        check = progress.plan.pace.check
+        if not check or row.status not in PASSING:
+            return row
+        failure = progress.checked.get(row.minion)
+        if failure is None and progress.ended and not progress.stop:
+            failure = f"It returned after the rollout had ended, so the check {check} was not run."
+        return row._replace(status="failed", policy=CHECK, reason=failure, retcode=1) if failure else row
+
+    def shown(self) -> dict[str, Row]:
+        """Give the verdicts that differ from the first job's own. A minion is `running` until it is through."""
+        progress, own, shown = self._progress, self._current[self._job.jid], {}
+        pace = progress.plan.pace
+        for minion, row in self.rows.items():
+            due = self.due.get(minion)
+            if due is Due.RETRY:
+                turn = f"Attempt {progress.tries[minion][-1].number} of {pace.attempts}"
+                reason = f"{turn} was {row.status}, and it will be tried again. {row.reason or ''}"
+                row = row._replace(status="running", policy=None, reason=reason.strip(), extra=None)
+            elif due is Due.CHECK:
+                row = row._replace(status="running", policy=None, reason=f"It awaits the check {pace.check}.")
+            elif minion in progress.dropped and row.phase < RETURNED:
+                row = row._replace(reason=f"{row.reason or ''} {progress.dropped[minion]}".strip())
+            if row is not own.get(minion):
+                shown[minion] = row
+        return shown
+
+    def waiting_for(self, due: Due) -> list[str]:
+        return sorted(minion for minion, each in self.due.items() if each is due)
+
+
+def _silent(jid: str, minion: str, at: float, verdict: Verdict) -> Row:
+    return Row(jid, minion, PHASES[verdict.status], at, verdict.status, reason=verdict.reason)
+
+
+def is_settled(job: RecordedJob) -> bool:
+    """Tell whether a job that is a rollout has nothing left to do, catch-up aside."""
+    return not job.rollout or (job.rollout.settled and all(row.status != "running" for row in job.verdicts().values()))
+
+
+def overrule(rollup: Rollup, minions: Mapping[str, MinionResult], progress: Progress) -> Rollup:
+    """A rollout passes only once it is through. If it was halted or cancelled it never does, whatever its budgets."""
+    if progress.stop and rollup.verdict.status in (*PASSING, "running"):
+        rollup = roll_up({minion: each.verdict for minion, each in minions.items()}, {}, hopeful=True)
+        return Rollup(Verdict("failed", reason=progress.stop.reason)) if rollup.verdict.passed else rollup
+    if rollup.verdict.passed and not progress.settled:
+        return Rollup(Verdict("running", reason="The rollout is not through yet."))
+    return rollup
+
+
+def summarize(job: RecordedJob, progress: Progress, now: float, standing: Standing | None = None) -> Rollout:
+    plan, stop = progress.plan, progress.stop
+    waiting = (standing or Standing(job, progress)).waiting_for(Due.CATCH_UP) if now < plan.catch_up_until else []
+    going = "running" if not is_settled(job) else "catching up" if waiting else "finished"
+    state, reason = (stop.kind.value, stop.reason) if stop else (going, None)
+    until = timestamp(plan.catch_up_until) if plan.pace.catch_up else None
+    return Rollout(job.jid, state, len(progress.wave_starts), len(plan.waves), plan.pace.detach, waiting, until, reason)
+
+
+def describe(job: Job, recorded: RecordedJob, progress: Progress, now: float) -> Job:
+    """Add a rollout's waves and attempts to its job."""
+    standing, stamp, minions = Standing(recorded, progress), functools.cache(timestamp), {}
+    for minion, result in job.minions.items():
+        tried = standing.attempts(minion) if minion in progress.tries else []
+        attempts = [Attempt(each.jid, row.status, row.reason, stamp(each.at), each.sent) for each, row in tried]
+        minions[minion] = replace(result, attempts=attempts, check_jid=progress.check_jids.get(minion))
+    waves = []
+    for number, members in enumerate(progress.plan.waves, 1):
+        results = [minions[minion] for minion in members if minion in minions]
+        counts = Counter(each.status for each in results)
+        status = max(
+            ("warning" if each.excused else each.status for each in results), key=RANK.__getitem__, default="ok"
+        )
+        started = stamp(progress.wave_starts[number - 1]) if number <= len(progress.wave_starts) else None
+        waves.append(
+            Wave(number, status, started, {each: counts[each] for each in STATUSES if each in counts}, members)
+        )
+    rollout = summarize(recorded, progress, now, standing)
+    return replace(job, minions=minions, waves=waves, rollout=rollout, settled=job.settled and progress.settled)

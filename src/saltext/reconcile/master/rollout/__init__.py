@@ -1,0 +1,1 @@
+"""Sends a job to its minions in turn, for `run batch=`, `rerun batch=` and `rollout` alike."""

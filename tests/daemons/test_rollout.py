@@ -1,0 +1,247 @@
+"""`rollout` and `cancel` on real minions. Each run of the work leaves a line in a file, so that none can go unseen."""
+
+import fcntl
+import os
+import signal
+
+import pytest
+
+from lab import wait_until
+from lab.daemons import USER
+
+MINIONS = ("web1", "web2", "web3")
+# A call waits while the minion's `hold` file is there. It takes its exit code off the front of its `codes` file.
+WORK = """
+    import pathlib, time
+
+    def do(folder, **keywords):
+        mine = pathlib.Path(folder, __opts__["id"])
+        with open(f"{folder}/calls", "a") as calls:
+            calls.write(f"{mine.name}\\n")
+        while mine.with_suffix(".hold").exists():
+            time.sleep(0.1)
+        codes = mine.with_suffix(".codes")
+        code, *rest = (codes.read_text().split() if codes.exists() else []) or ["0"]
+        codes.write_text(" ".join(rest))
+        __context__["retcode"] = int(code)
+        return {key: value for key, value in keywords.items() if not key.startswith("__")}
+
+    def healthy(folder):
+        return not pathlib.Path(folder, __opts__["id"] + ".sick").exists()
+"""
+
+
+@pytest.fixture(scope="module")
+def session(make_module_lab):
+    minions = {name: {"grains": {"role": "front"}} for name in MINIONS}
+    made = make_module_lab(minions=minions, master={"timeout": 1, "gather_job_timeout": 4}, start=False)
+    made.write_module("work", WORK)
+    return made
+
+
+@pytest.fixture
+def fleet(session):
+    session.write("work/calls", "")
+    yield session.start()
+    for path in session.root.glob("work/*"):
+        path.unlink()
+    assert not list(session.master.cachedir.glob("reconcile/rollouts/*"))
+
+
+def work(fleet, *args, tgt="web*"):
+    return ("reconcile.rollout", tgt, "work.do", fleet.root / "work", *args)
+
+
+def check(fleet):
+    return ("check=work.healthy", f"check_arg={fleet.root}/work")
+
+
+def calls(fleet):
+    return (fleet.root / "work/calls").read_text().split()
+
+
+def statuses(doc):
+    return {minion: entry["status"] for minion, entry in doc["minions"].items()}
+
+
+def attempts(doc, minion):
+    return [each["status"] for each in doc["minions"][minion]["attempts"]]
+
+
+def ended(fleet, jid):
+    wait_until(lambda: not (fleet.master.cachedir / "reconcile/rollouts" / jid).exists(), "the rollout to end")
+    return fleet.lookup(jid, "wait=100")
+
+
+def test_a_broken_canary_halts_the_rollout(fleet):
+    fleet.write("work/web1.codes", "1")
+    ran = fleet.salt_run(*work(fleet, "waves=1,50%,100%"))
+    assert (ran.code, calls(fleet)) == (1, ["web1"]), ran
+    assert statuses(ran.json) == {"web1": "failed", "web2": "busy", "web3": "busy"}
+    assert [(wave["status"], wave["minions"]) for wave in ran.json["waves"]] == [
+        ("failed", ["web1"]),
+        ("busy", ["web2", "web3"]),
+    ]
+    done = fleet.events.wait(f"reconcile/job/{ran.json['jid']}/done").data
+    assert (done["rollout"]["state"], statuses(done)) == ("halted", statuses(ran.json))
+
+
+@pytest.mark.once
+def test_a_failed_check_halts_it_too_and_brings_no_second_run(fleet):
+    fleet.write("work/web2.sick", "")
+    ran = fleet.salt_run(*work(fleet, "waves=1,2", "retry=failed", "retry_wait=0", *check(fleet)))
+    assert (ran.code, calls(fleet)) == (1, ["web1", "web2"]), ran
+    assert statuses(ran.json) == {"web1": "ok", "web2": "failed", "web3": "busy"}
+    assert ran.json["minions"]["web2"]["reason"] == "The check work.healthy returned False."
+    assert statuses(fleet.salt_run("reconcile.rerun", ran.json["jid"]).json) == {"web3": "ok"}
+
+
+@pytest.mark.once
+def test_a_forgiven_failure_goes_on_and_a_budget_counts_the_minions_sent_so_far(fleet):
+    rule = {"match": {"fun": "work.do"}, "when": {"retcode": 2}, "outcome": "changed", "reason": "Two is done."}
+    budget = {"match": {"fun": "work.do"}, "failed": "40%", "reason": "Some may fail."}
+    fleet.set_policies({"policies": {"two": rule}, "budgets": {"some": budget}})
+    fleet.write("work/web3.codes", "2")
+    fleet.write("work/web1.codes", "0 1")
+    ran = fleet.salt_run(*work(fleet, "waves=1,2,100%", "wave_wait=1", "tgt_type=list", tgt="web3,web1,web2"))
+    assert (ran.code, ran.json["rollout"]["state"], calls(fleet)) == (0, "finished", ["web3", "web1", "web2"]), ran
+    returned = [ran.json["minions"][minion]["returned"] for minion in calls(fleet)]
+    assert min(returned[1] - returned[0], returned[2] - returned[1]) >= 1
+
+    # One of three would be within the budget, and one of two is not.
+    ran = fleet.salt_run(*work(fleet, "waves=2,100%"))
+    fleet.clear_pillars()
+    assert (ran.code, statuses(ran.json)) == (1, {"web1": "failed", "web2": "ok", "web3": "busy"}), ran
+
+
+def test_a_minion_that_holds_the_state_lock_gets_the_job_once_it_is_free_and_a_failed_one_is_left(fleet):
+    folder = fleet.root / "work"
+    hold = fleet.write("work/lock", "")
+    wait = f"touch {folder}/locked; while test -e {hold}; do sleep 0.1; done"
+    fleet.write_sls("lock", {"wait": {"cmd.run": [{"name": wait}]}})
+    deploy = f"echo {{{{ opts.id }}}} >> {folder}/calls; test {{{{ opts.id }}}} = web1"
+    fleet.write_sls("deploy", f"deploy:\n  cmd.run:\n    - name: {deploy}\n")
+    fleet.publish("web1", "state.apply", "lock")
+    wait_until((folder / "locked").exists, "the lock")
+    since = fleet.events.mark()
+    words = ("reconcile.rollout", "web[12]", "state.apply", "deploy", "retry=busy", "retry_wait=1", "attempts=9")
+    running = fleet.begin("salt-run", "--out=json", *words)
+    first = fleet.events.wait("salt/job/*/ret/web1", lambda data: data["fun_args"] == ["deploy"], since=since).data
+    assert fleet.lookup(first["jid"])["minions"]["web1"]["status"] == "running"
+    hold.unlink()
+    doc = running.finish().json
+    assert (statuses(doc), sorted(calls(fleet))) == ({"web1": "changed", "web2": "failed"}, ["web1", "web2"])
+    assert (set(attempts(doc, "web1")[:-1]), attempts(doc, "web2")) == ({"busy"}, ["failed"])
+    assert len({each["jid"] for each in doc["minions"]["web1"]["attempts"]}) == len(attempts(doc, "web1"))
+    assert [state["result"] for state in doc["minions"]["web1"]["return"].values()] == [True]
+    fleet.events.wait(f"reconcile/job/{doc['jid']}/done")
+    assert [statuses(each.data) for each in fleet.events.matching(f"reconcile/job/{doc['jid']}/done")] == [
+        statuses(doc)
+    ]
+
+
+@pytest.mark.once
+def test_a_failure_is_retried_if_it_is_named_and_the_views_say_so(fleet):
+    fleet.write("work/web1.codes", "1 1 0")
+    fleet.write("work/web2.codes", "1 1 1 1")
+    ran = fleet.salt_run(*work(fleet, "retry=failed", "retry_wait=0", "tgt_type=grain", tgt="role:front"))
+    assert [attempts(ran.json, minion) for minion in MINIONS] == [["failed", "failed", "ok"], ["failed"] * 3, ["ok"]]
+    assert (ran.code, sorted(calls(fleet))) == (1, ["web1"] * 3 + ["web2"] * 3 + ["web3"])
+    shown = fleet.run("salt-run", "reconcile.lookup_jid", ran.json["jid"]).stdout
+    assert "web1: ok on attempt 3, after failed, failed" in shown
+
+
+def test_catch_up_reaches_a_minion_that_comes_back_once_and_only_if_it_should(fleet):
+    """Five rollouts miss two minions. Only the first is to be caught up, and only on the host that kept its key."""
+    for name in ("web2", "web3"):
+        fleet.minions[name].stop()
+
+    def start(case, *words):
+        return fleet.salt_run(*work(fleet, f"case={case}", "password=hush", "detach=True", *words, tgt="web[23]"))
+
+    lengths = {"due": "1h", "expired": "1s", "overtaken": "1h", "cancelled": "1h", "rerun": "1h"}
+    started = {case: start(case, f"catch_up={length}", *check(fleet)) for case, length in lengths.items()}
+    jids = {case: ran.json["jid"] for case, ran in started.items()}
+    assert {ran.code for ran in started.values()} == {5}
+    for jid in jids.values():
+        assert fleet.events.wait(f"reconcile/job/{jid}/done").data["summary"] == {"offline": 2}
+    waiting = {each["jid"]: each["catch_up"] for each in fleet.salt_run("reconcile.status").json["rollouts"]}
+    assert waiting == {jid: ["web2", "web3"] for case, jid in jids.items() if case != "expired"}
+    assert fleet.salt_run("reconcile.list_jobs", "limit=1").json["jobs"][0]["rollout"]["state"] == "catching up"
+    assert fleet.salt_run("reconcile.cancel", jids["cancelled"]).code == 0
+    assert fleet.salt_run("reconcile.rerun", jids["rerun"]).code == 3
+    holders = [path for path in fleet.master.cachedir.glob("reconcile/**/*") if path.is_file()]
+    holders = {path.name: path.stat().st_mode & 0o777 for path in holders if b"hush" in path.read_bytes()}
+    assert holders == {jids["due"]: 0o600, jids["overtaken"]: 0o600}
+
+    fleet.master.stop()
+    (fleet.master.pki_dir / "minions/web3").unlink()
+    fleet.master.accept("web3")
+    # Without its file locked, the rollout could reach the minion before the newer job does.
+    with open(fleet.master.cachedir / "reconcile/rollouts" / jids["overtaken"]) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        fleet.master.start()
+        fleet.start()
+        fleet.job("web2", "work.do", str(fleet.root / "work"), kwarg={"case": "overtaken", "password": "hush"})
+    docs = {case: ended(fleet, jid) for case, jid in jids.items()}
+    assert calls(fleet) == ["web2", "web2"]
+    due = docs.pop("due")
+    assert (statuses(due), attempts(due, "web2")) == ({"web2": "ok", "web3": "offline"}, ["offline", "ok"])
+    assert due["minions"]["web2"]["return"] == {"case": "due", "password": "hush"}
+    assert "key has been deleted or replaced" in due["minions"]["web3"]["reason"]
+    assert [doc["summary"] for doc in docs.values()] == [{"offline": 2}] * 4
+    assert "newer job" in docs["overtaken"]["minions"]["web2"]["reason"]
+    fleet.events.wait(f"reconcile/job/{jids['due']}/done", lambda data: data["summary"] == due["summary"])
+
+
+@pytest.mark.once
+def test_a_frozen_minion_is_not_sent_the_job_again(fleet):
+    fleet.minions["web1"].freeze()
+    ran = fleet.salt_run(*work(fleet, "attempts=2", "retry_wait=0", "catch_up=1h", tgt="web1"))
+    assert (ran.code, [each["sent"] for each in ran.json["minions"]["web1"]["attempts"]]) == (3, [True, False]), ran
+    fleet.minions["web1"].thaw()
+    assert (ended(fleet, ran.json["jid"])["status"], calls(fleet)) == ("ok", ["web1"])
+
+
+@pytest.mark.once
+def test_a_detached_rollout_outlives_the_engine_and_can_be_cancelled(fleet):
+    first, second = (fleet.write(f"work/{minion}.hold", "") for minion in ("web1", "web2"))
+    words = work(fleet, "waves=1,2,3", "detach=True", "jid=20270101120000000001")
+    ran = fleet.salt_run(*words)
+    assert (ran.code, ran.json["jid"], ran.json["user"]) == (5, "20270101120000000001", USER), ran
+    assert "started already" in fleet.salt_run(*words).json["notes"][-1]
+    os.kill(fleet.master.engine_pid(), signal.SIGKILL)
+    first.unlink()
+    wait_until(lambda: "web2" in calls(fleet), "the second wave")
+    cancelled = fleet.salt_run("reconcile.cancel", ran.json["jid"])
+    assert (cancelled.code, cancelled.json["never_sent"], cancelled.json["still_working"]) == (0, ["web3"], ["web2"])
+    second.unlink()
+    doc = ended(fleet, ran.json["jid"])
+    assert (doc["retcode"], doc["rollout"]["state"], calls(fleet)) == (3, "cancelled", ["web1", "web2"])
+
+
+@pytest.mark.once
+def test_a_rollout_that_is_not_detached_ends_with_its_runner(fleet):
+    hold = fleet.write("work/web1.hold", "")
+    since = fleet.events.mark()
+    running = fleet.begin("salt-run", *work(fleet, "waves=1"))
+    jid = fleet.events.wait("salt/job/*/new", lambda data: data["fun"] == "work.do", since=since).data["jid"]
+    running.signal(signal.SIGKILL)
+    hold.unlink()
+    doc = ended(fleet, jid)
+    assert (doc["rollout"]["state"], doc["summary"], calls(fleet)) == ("halted", {"ok": 1, "busy": 2}, ["web1"])
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("words", "code", "said"),
+    [
+        (["web*", "test.ping", "waves=50%,10%"], 64, "10% comes after 50%"),
+        (["nobody*", "test.ping", "waves=1"], 2, "No minion matched"),
+    ],
+)
+def test_bad_input_sends_nothing(fleet, words, code, said):
+    since = fleet.events.mark()
+    ran = fleet.salt_run("reconcile.rollout", *words)
+    assert (ran.code, said in ran.json.get("error", "")) == (code, True), ran
+    assert not fleet.events.matching("salt/job/*/new", since=since)
