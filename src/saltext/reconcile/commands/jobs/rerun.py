@@ -47,7 +47,7 @@ def request_again(lookup: Lookup, jid: str, only: Collection[str]) -> Request:
     statuses = only or _BY_DEFAULT
     dropped = _drop_catch_up(lookup, job) if any(row.status in statuses for row in job.verdicts().values()) else []
     sent = _sent_in_vain(job) if "offline" in statuses else {}
-    answers = _ask(lookup, job, sent, twice=not only)
+    answers = ask(lookup, job, sent, twice=not only)
 
     # A late return may have come meanwhile, for this job or for one that it is a rerun of.
     earlier = {each: lookup.job(each) or RecordedJob(each) for each in set(sent.values()) - {jid}}
@@ -127,7 +127,7 @@ def _sent_in_vain(job: RecordedJob) -> dict[str, str]:
     }
 
 
-def _ask(lookup: Lookup, job: RecordedJob, sent: Mapping[str, str], twice: bool) -> dict[str, Answer | None]:
+def ask(lookup: Lookup, job: RecordedJob, sent: Mapping[str, str], twice: bool) -> dict[str, Answer | None]:
     """Ask the offline minions whether they have the job. Nobody probes a settled job, so they may be back unseen."""
     questions, now = Questions(lookup.config, lookup.reader), time.time()
     asked = {minion: Asking([jid], job.fun.startswith("state."), now, now) for minion, jid in sent.items()}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from saltext.reconcile.commands.jobs.rerun import _ask as ask
+from saltext.reconcile.commands.jobs.rerun import ask
 from saltext.reconcile.ledger.progress import PastStep, Path, Progress, claims
 from saltext.reconcile.ledger.records import RETURNED, RecordedJob
 from saltext.reconcile.master.asking import Answer

@@ -1,0 +1,155 @@
+"""A rollout's arguments, its file, and the verdicts that its facts give."""
+
+import random
+import time
+
+import pytest
+
+from saltext.reconcile.commands.jobs.pace import read_pace, split_into_waves
+from saltext.reconcile.judge.retries import retried_states
+from saltext.reconcile.ledger import entries, rollouts
+from saltext.reconcile.ledger.jobs import build_job
+from saltext.reconcile.ledger.records import PHASES, RETURNED, JobInfo, ProbeAnswer, RecordedJob, Row
+from saltext.reconcile.master.asking import Answer, Asking
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.rollout.file import Order, RolloutFile, folder
+from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.rollout import Fact, Kind, Pace, Plan, Work
+from saltext.reconcile.views import html, junit, markdown
+
+pytestmark = pytest.mark.once
+
+JID, RETRY = "20270101120000000000", "20270101120000000001"
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ({"waves": "5,2"}, "2 comes after 5"),
+        ({"waves": "10%,1,10%"}, "10% comes after 10%"),
+        ({"waves": "100%,500"}, "500 comes after 100%"),
+        *(({"waves": each}, "not the size of a wave") for each in ("", "0", "0%", "101%", "one", -1, 1.5, True, [[1]])),
+        ({"retry": "bussy"}, "Did you mean 'busy'?"),
+        ({"retry": "busy,ok"}, "'ok' is not a status to retry"),
+        ({"retry": 3}, "Did you mean attempts=3?"),
+        ({"attempts": 0}, "attempts: '0' is not valid"),
+        ({"catch_up": "soon"}, "catch_up: 'soon' is not a length of time"),
+        ({"check": "curl localhost"}, "check=cmd.run check_arg="),
+        ({"wave_wait": 5}, "Add waves="),
+    ],
+)
+def test_bad_input_is_refused_with_the_fix(given, said):
+    with pytest.raises(CommandError) as raised:
+        read_pace(**given)
+    assert (raised.value.retcode, said in str(raised.value)) == (64, True), raised.value
+
+
+def test_only_what_did_no_work_is_retried_unless_it_is_named():
+    assert read_pace().retry == read_pace(retry=False, attempts=5).retry == ()
+    assert read_pace(retry=True).retry == read_pace(attempts=5).retry == ("busy", "offline")
+
+
+def test_waves_hold_every_minion_once():
+    chance = random.Random(1)
+    for _ in range(200):
+        minions = [f"m{number}" for number in range(chance.randint(1, 300))]
+        sizes = [str(chance.randint(1, 5)), *(f"{share}%" for share in sorted(chance.sample(range(1, 101), 3)))]
+        waves = split_into_waves(read_pace(waves=sizes).waves, minions)
+        assert all(waves)
+        assert [minion for wave in waves for minion in wave] == minions
+        assert len(waves[0]) == min(int(sizes[0]), len(minions))
+    with pytest.raises(CommandError, match="2 comes after 50%, and is not larger for these 10 minions"):
+        split_into_waves(["50%", "2"], list("abcdefghij"))
+
+
+@pytest.mark.parametrize(
+    ("answers", "want"),
+    [
+        (["", ""], Answer.ABSENT_TWICE),
+        (["", JID, ""], Answer.ABSENT_ONCE),
+        (["", "+urgent"], Answer.ABSENT_ONCE),
+        (["", "9 +state"], Answer.BEHIND_STATE_RUN),
+        (["", "?"], Answer.REFUSED),
+    ],
+)
+def test_it_takes_two_plain_answers_in_a_row_without_the_job(answers, want):
+    asking = Asking([JID], is_state_run=True, due=0, since=0)
+    for number, jids in enumerate(answers):
+        asking.probed(str(number), number, 5)
+        for _ in range(2):  # The ledger gives the same answer until there is a newer one.
+            asking.learn(ProbeAnswer("web1", "", str(number), number, jids), number)
+    assert asking.last is want
+
+
+def test_a_file_that_was_cut_anywhere_gives_the_facts_that_were_whole(tmp_path):
+    config = MasterConfig.read({"cachedir": str(tmp_path)})
+    order = Order(JID, Work("*", "cmd.run", [b"\xff", {1: 2}]), Plan(Pace(), 1, [["a"]]), {"a": "key"})
+    file, path = RolloutFile.create(config, order), folder(config) / JID
+    facts, ends = [Fact(Kind.WAVE, 1), Fact(Kind.SENT, 2, ("a",), JID)], [path.stat().st_size]
+    for fact in facts:
+        file.add(fact)
+        ends.append(path.stat().st_size)
+    assert RolloutFile.take(config, JID) is None
+    file.release()
+    whole = path.read_bytes()
+    for size in range(ends[0], len(whole) + 1):
+        path.write_bytes(whole[:size])
+        file = RolloutFile.take(config, JID)
+        kept = facts[: sum(end <= size for end in ends) - 1]
+        assert file.read() == (order, kept)
+        file.add(facts[0])
+        assert file.read()[1] == [*kept, facts[0]]
+        file.release()
+
+
+def job_of(jid, statuses, budgets=None):
+    job = RecordedJob(jid, "work.do", 1, JobInfo(True, budgets=budgets or {}))
+    for minion, status in statuses.items():
+        job.add(Row(jid, minion, PHASES[status] if status in ("offline", "lost") else RETURNED, 2, status))
+    return job
+
+
+def rollout(pace, statuses, *facts, retried=None, budgets=None):
+    job = job_of(JID, statuses, budgets)
+    facts = [Fact(Kind.WAVE, 1), Fact(Kind.SENT, 1, tuple(statuses), JID), *facts]
+    notes = [rollouts.plan_note(JID, Plan(pace, time.time(), [list(statuses)]))]
+    notes += [rollouts.fact_note(JID, number, fact) for number, fact in enumerate(facts)]
+    notes.append(entries.note(JID, "targets", "", {"minions": list(statuses)}))
+    job.notes = {note[1:3]: note for note in notes}
+    rollouts.attach(job, {RETRY: job_of(RETRY, retried or {})}.get)
+    return build_job(job, time.time())
+
+
+@pytest.mark.parametrize(("kind", "passed"), [(Kind.ENDED, True), (Kind.HALTED, False), (Kind.CANCELLED, False)])
+@pytest.mark.parametrize("other", ["ok", "offline"])
+def test_a_rollout_that_was_stopped_never_passes(kind, passed, other):
+    budgets = {"one": {"match": {}, "missing": 1, "reason": "One may be away."}}
+    job = rollout(Pace(), {"a": "ok", "b": other}, Fact(kind, 3, reason="Stopped."), budgets=budgets)
+    assert (job.settled, job.passed, job.retcode == 0) == (True, passed, passed)
+
+
+def test_a_minion_passes_only_after_its_check():
+    pace, ended = Pace(check="app.healthy"), Fact(Kind.ENDED, 4)
+    assert rollout(pace, {"a": "ok"}).status == "running"
+    assert rollout(pace, {"a": "ok"}, Fact(Kind.CHECK_PASSED, 3, ("a",)), ended).status == "ok"
+    assert "was not run" in rollout(pace, {"a": "ok"}, ended).reason
+
+
+def test_a_minion_that_was_sent_the_job_again_is_running_and_then_has_its_new_verdict():
+    pace, again = Pace(catch_up=60), (Fact(Kind.SETTLED, 3), Fact(Kind.CAUGHT_UP, 4, ("a",), JID))
+    waiting = rollout(pace, {"a": "offline"}, again[0])
+    assert (waiting.settled, waiting.status, waiting.rollout.catch_up) == (True, "offline", ["a"])
+    assert rollout(pace, {"a": "offline"}, *again).outstanding == ["a"]
+    lost = rollout(pace, {"a": "offline"}, *again, Fact(Kind.LOST, 5, ("a",), JID, "Gone."))
+    assert ([each.status for each in lost.minions["a"].attempts], lost.rollout.catch_up) == (["offline", "lost"], [])
+
+
+@pytest.mark.parametrize("view", [html, junit, markdown])
+def test_each_report_shows_the_attempts(view):
+    facts = Fact(Kind.SENT, 3, ("a",), RETRY), Fact(Kind.ENDED, 4)
+    job = rollout(Pace(retry=("busy",), attempts=2), {"a": "busy"}, *facts, retried={"a": "changed"})
+    assert (job.retcode, "a: changed on attempt 2, after busy" in view.render(job)) == (0, True)
+
+
+def test_odd_returns_have_no_retried_states():
+    assert retried_states({"a": 1, "b": {"comment": ["Returned a result of"]}}) == retried_states(["a"]) == {}
