@@ -24,6 +24,7 @@ pytestmark = pytest.mark.once
 REPORT, QUIET, IDLE = command_state(), state("quiet"), state("restart", function="service.running")
 HANDLER = state("restart", comment=ONCHANGES_SKIPPED, function="service.running")
 LOOP = ("- onchanges:", "{% for id in ids %}", "  - cmd: {{ id }}", "{% endfor %}")
+LENDS = "extend: {restart: {service: [use_in: [cmd: report]]}}"
 SITE = "quiet: file.managed\nreport: {cmd.run: [name: /opt/report daily, %s]}\nrestart: {service.running: [%s]}\n"
 
 
@@ -97,6 +98,8 @@ def block(*arguments):
         (block("- onchanges:", "  - cmd: {{ 'conf-{0}'.format(site) }}"), None),
         (block("- onchanges:", "  - cmd: {{ '{}{}'.format('rep', 'ort') }}"), "line 6"),
         (block("- onchanges:", "  - cmd: {{ ('conf-' ~ site) | yaml_dquote }}"), None),
+        (block("- onchanges:", "  - cmd: repor[t{{ end }}"), "line 6"),
+        (site(restart="onfail: [quiet], onchanges: [quiet], watch_any: [report, quiet]"), "watch_any is set"),
         ("{% set ids = ['a', 'b'] %}" + block(*LOOP), None),
         ("{% set ids = {'a': 1, 'report': 2} %}" + block(*LOOP), "line 7"),
         ("{% set ids = ['a'] %}{% do ids.append(more) %}" + block(*LOOP), "line 7"),
@@ -143,6 +146,8 @@ def test_watch_any_leaves_no_trace_but_its_declaration(master, restart, why):
         (site(rest="include:\n- {{ role }}"), "extend: {report: {cmd: [failhard: True]}}", "salt://other.sls line 1"),
         (site(), "extend: {report: {cmd: [failhard: True]}}", None),
         (site("failhard: True", rest="include: [other]"), "extend: {report: {cmd: [failhard: False]}}", None),
+        (site(restart="failhard: True", rest="include: [other]"), LENDS, "salt://site.sls line 3"),
+        (site("'name{{ s }}': [/opt/report daily: [failhard: True]]"), "", "line 2 may set failhard"),
         (site(rest="include: [nosuch]"), "", "the SLS nosuch was not found"),
     ],
 )

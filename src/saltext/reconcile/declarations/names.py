@@ -38,6 +38,9 @@ def may_match(glob: str, name: str) -> bool:
     """Like `may_equal`, where the first is one of Salt's globs."""
     if may_equal(glob, name):
         return True
+    if HOLE in glob and ("[" in glob or "]" in glob):  # The hole may open or close the brackets.
+        marks = [at for at, letter in enumerate(glob) if letter in f"[]*?{HOLE}"]
+        return may_equal(glob[: marks[0]] + HOLE + glob[marks[-1] + 1 :], name)
     if not _WILDCARD.search(glob):
         return False
     if HOLE in glob or HOLE in name:

@@ -166,17 +166,21 @@ def _names(state_id: str, value: Node, calls: bool) -> Iterator[tuple[str, bool,
     """Each name that the state runs under, whether it surely does, and the arguments that are its own."""
     given = [entry for item in value.items or () for entry in item.entries()]
     lists = [(key, names) for word, key, names in given if word == "names"]
-    for key, names in lists:
+    perhaps = [(key, names) for word, key, names in given if HOLE in word and may_equal(word, "names")]
+    for key, names in (*lists, *((key, names) for key, names in perhaps if names.items or _is_hidden(names))):
+        sure = key.certain and key.text == "names"
         for item in names.items if names.items is not None else [names]:
             if item.text is not None:
-                yield item.text, key.certain and item.certain, ()
+                yield item.text, sure and item.certain, ()
             for name, node, own in item.entries():
                 extra = (Argument(HOLE, own.place, False),) if _is_hidden(own) else tuple(arguments_in(own, calls))
-                yield name, key.certain and node.certain, extra
+                yield name, sure and node.certain, extra
     if any(key.certain and names.truth for key, names in lists):
         return
     named = [(key, name) for word, key, name in given if may_equal(word, "name")]
-    if _is_hidden(value) or any(map(_is_hidden, value.items or ())) or any(key.text != "name" for key, _ in named):
+    if hidden := _is_hidden(value) or any(map(_is_hidden, value.items or ())):
+        yield HOLE, False, ()
+    if hidden or any(key.text != "name" for key, _ in named):
         yield HOLE, not lists, None
     elif len(named) == 1 and named[0][0].certain:
         yield named[0][1].text or state_id, not lists, None

@@ -212,11 +212,12 @@ class Tree:
             for source in (self._all_states if wanted else ())
             if any(self._names(target.kind, target.name, source) for target in wanted)
         ]
-        sources += [
-            State(holder.module, holder.id, holder.name, holder.sls)
-            for holder, target in self._use_ins
-            if self._names(target.kind, target.name, state)
-        ]
+        for holder, target in self._use_ins:
+            if self._names(target.kind, target.name, state):
+                sources.append(State(holder.module, holder.id, holder.name, holder.sls))
+                # Under `extend`, it lends the arguments of a state that is written elsewhere.
+                if any(holder is each for each, _ in self._extensions):
+                    sources += [each for each in self._all_states if self._names(holder.module, holder.id, each)]
         for source in dict.fromkeys(sources):
             yield from (argument for layers in self._written(source) for layer in layers for argument in layer)
 

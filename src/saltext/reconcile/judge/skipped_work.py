@@ -223,7 +223,8 @@ class _Aftermath:
 
     @functools.cached_property
     def _skipped_handlers(self) -> _Waiting:
-        return self._waiting(self._skipped, ONCHANGES)
+        """`watch_any` can set off a state that was skipped for its `onfail`."""
+        return self._waiting(self._skipped, ONCHANGES + _WATCH_ANY)
 
     @functools.cached_property
     def _idle_watchers(self) -> _Waiting:
