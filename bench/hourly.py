@@ -70,7 +70,7 @@ def runs(minions: int, hours: int, first: float, *, failing: float, roles: int =
         for number, name in enumerate(names):
             role = f"role-{number % roles}" if roles > 1 else "web"
             at = first + HOUR * (hour + number / minions)
-            yield run(name, at, chooser, clean=number * failing % 1 >= failing, role=role)
+            yield run(name, at, chooser, clean=not failing or number % round(1 / failing) > 0, role=role)
 
 
 def fill(path: Path, minions: int, hours: int, last: float, *, failing: float) -> None:

@@ -28,7 +28,7 @@ from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.packing import pack
 
-MINIONS, FAILING, LOOKUPS = 2000, 0.05, 1000
+MINIONS, FAILING, LOOKUPS = 2000, 0.02, 1000
 _RETURNS_PER_SECOND = 5
 
 
@@ -136,6 +136,7 @@ def main(jobs: int = 1_000_000) -> None:
         for name, seconds in (("meanwhile", during), ("afterwards", after)):
             median, longest = statistics.median(seconds) * 1000, max(seconds) * 1000
             print(f"{len(seconds)} returns {name}, all recorded: {median:.0f} ms each, {longest:.0f} ms at most.")
+        print(f"Problems in status: {lab.salt_run('reconcile.status').json['problems']}")
         print(f"The engine took {min(load.megabytes):.0f} to {max(load.megabytes):.0f} MB.")
 
 

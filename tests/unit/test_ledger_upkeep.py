@@ -17,6 +17,8 @@ from saltext.reconcile.commands.admin.status import status
 from saltext.reconcile.commands.admin.upgrade import upgrade
 from saltext.reconcile.commands.gate import Terms, on_fleet
 from saltext.reconcile.commands.jobs.list_jobs import list_jobs
+from saltext.reconcile.history import tables as history_tables
+from saltext.reconcile.history.upkeep import catch_up
 from saltext.reconcile.ledger import retention, search
 from saltext.reconcile.ledger import upgrade as upgrading
 from saltext.reconcile.ledger.compact import dictionary_of
@@ -386,3 +388,16 @@ def test_a_second_master_is_refused_on_one_file_until_the_first_has_gone(tmp_pat
             assert (count(ledger, "verdicts"), SqliteLedger.existing(path, ships=False)) == (0, None)
         writer.tick()
         assert count(ledger, "verdicts") == 1
+
+
+def test_pruning_keeps_the_last_highstate_of_each_minion_and_waits_until_that_is_known(tmp_path, runs):
+    config = make_config(tmp_path, keep_days=1)
+    with contextlib.closing(SqliteLedger(config.ledger_path, write=True)) as ledger:
+        apply(ledger, *flat(runs), *returned("now", "other", time.time()))
+        history_tables.create(ledger, 0)
+        settle(config)
+        assert count(ledger, "jobs") == len(runs) + 1
+        while catch_up(ledger, time.time()):
+            pass
+        settle(config)
+        assert (count(ledger, "jobs"), exported(ledger, runs[-4:])) == (5, as_exported(runs[-4:]))

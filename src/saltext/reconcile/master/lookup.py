@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -151,32 +151,45 @@ class Lookup:
         self, job: RecordedJob, minions: Iterable[str] | None = None, *, raw: bool = False
     ) -> dict[str, Return]:
         """Load the returns that are still kept, as Salt's consumers got them or, if `raw`, as Salt first gave them."""
-        rows = {minion: row for minion, row in job.verdicts().items() if row.phase >= RETURNED}
-        wanted = list(rows) if minions is None else [minion for minion in minions if minion in rows]
-        found: dict[str, Return] = {}
-        for jid, retry in job.retries.items():
-            found |= self.returns(retry, [minion for minion in wanted if rows[minion].jid == jid], raw=raw)
-        wanted = [minion for minion in wanted if rows[minion].jid not in job.retries]
-        bodies = self.reader.bodies(job.jid) if wanted else {}
-        cached = self._await_cached(job.jid, [rows[minion] for minion in wanted if minion not in bodies])
-        for minion in wanted:
-            if minion in bodies:
-                value, out = unpack_body(bodies[minion])
-                ret = dataclasses.replace(recovery.cached_return(job, minion, {}), value=value, out=out)
-            elif minion in cached:
-                ret = recovery.cached_return(job, minion, cached[minion])
+        found = {}
+        for own, row, stored in self._stored(job, minions):
+            if isinstance(stored, bytes):
+                value, out = unpack_body(stored)
+                ret = dataclasses.replace(recovery.cached_return(own, row.minion, {}), value=value, out=out)
             else:
-                continue
-            details = rows[minion].details()
+                ret = recovery.cached_return(own, row.minion, stored)
+            details = row.details()
             if raw:
                 first = details.raw_return
                 value = restore(ret.value, isinstance(ret.fun, list)) if first is ... else first
-                found[minion] = dataclasses.replace(
+                found[row.minion] = dataclasses.replace(
                     ret, value=value, retcode=details.raw_retcode, success=details.raw_success
                 )
             else:
-                found[minion] = dataclasses.replace(ret, retcode=details.retcode, success=None)
+                found[row.minion] = dataclasses.replace(ret, retcode=details.retcode, success=None)
         return found
+
+    def _values(self, job: RecordedJob, minions: Iterable[str], raw: bool) -> dict[str, object]:
+        """Give only the value of each return, which for a large job takes a fraction of the time."""
+        if raw:
+            return {minion: ret.value for minion, ret in self.returns(job, minions, raw=True).items()}
+        return {
+            row.minion: unpack_body(stored)[0] if isinstance(stored, bytes) else recovery.cached_value(own, stored)
+            for own, row, stored in self._stored(job, minions)
+        }
+
+    def _stored(
+        self, job: RecordedJob, minions: Iterable[str] | None
+    ) -> Iterator[tuple[RecordedJob, Row, bytes | dict[str, Any]]]:
+        """Yield each return as its body in the ledger or its entry in the job cache. A retry is a job of its own."""
+        verdicts = job.verdicts()
+        rows = [row for row in map(verdicts.get, verdicts if minions is None else minions) if row]
+        for jid, retry in job.retries.items():
+            yield from self._stored(retry, [row.minion for row in rows if row.jid == jid and row.phase >= RETURNED])
+        rows = [row for row in rows if row.phase >= RETURNED and row.jid not in job.retries]
+        bodies = self.reader.bodies(job.jid) if rows else {}
+        stored = self._await_cached(job.jid, [row for row in rows if row.minion not in bodies]) | bodies
+        yield from ((job, row, stored[row.minion]) for row in rows if row.minion in stored)
 
     def _await_cached(self, jid: str, rows: list[Row]) -> dict[str, Any]:
         """Salt caches a return just after we have recorded its verdict, so one that has only now come is waited for."""
@@ -193,7 +206,7 @@ class Lookup:
     def with_returns(self, recorded: RecordedJob, job: Job, raw: bool = False) -> Job:
         """Add the return of each minion that `job` lists."""
         known = len(self._notes)
-        returns = self.returns(recorded, job.minions, raw=raw)
+        returns = self._values(recorded, job.minions, raw)
         if gone := [
             minion for minion, each in job.minions.items() if minion not in returns and each.returned is not None
         ]:
@@ -202,9 +215,7 @@ class Lookup:
                 f"The returns of {listing(gone)} are in neither the ledger nor this master's job cache. "
                 "Their verdicts are kept. With keep_returns: all, the ledger keeps every return.",
             )
-        minions = {
-            m: replace(each, value=returns[m].value if m in returns else None) for m, each in job.minions.items()
-        }
+        minions = {m: replace(each, value=returns.get(m)) for m, each in job.minions.items()}
         return replace(job, minions=minions)
 
 

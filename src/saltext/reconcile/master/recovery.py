@@ -34,6 +34,12 @@ def cached_return(job: RecordedJob, minion: str, cached: Mapping[str, Any]) -> R
     return replace(ret, scheduled=bool(job.info.schedule), daemonless=job.info.ssh)
 
 
+def cached_value(job: RecordedJob, cached: Mapping[str, Any]) -> object:
+    """Give the value of `cached_return`. Only a runner and salt-ssh wrap it."""
+    plain = "retcode" in cached and not job.info.ssh and not job.ran_on_master
+    return cached.get("return") if plain else cached_return(job, "", cached).value
+
+
 def _from_salt_ssh(answer: object, job: RecordedJob) -> dict[str, Any]:
     """salt-ssh caches a host's whole answer as the return, with no retcode beside it."""
     if isinstance(answer, dict) and type(answer.get("retcode")) is int:

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 
 from saltext.reconcile import files
+from saltext.reconcile.history import tables
+from saltext.reconcile.history.upkeep import prune_results
 from saltext.reconcile.ledger import retention
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.postgres import PostgresLedger
@@ -61,8 +63,8 @@ class Upkeep:
         before, limit = now - options.keep_days * 86_400, options.max_ledger_size
         retention.prune_sightings(database, time.time())
         self._did_work = retention.has_jobs_before(database, before)
-        if self._did_work:
-            yield from retention.prune(database, before)
+        if self._did_work and (spared := _last_highstates(database)) is not None:
+            yield from retention.prune(database, before, spared)
         if isinstance(database, SqliteLedger):
             nocache.prune(self._config, time.time() - _NOCACHE_SECONDS)
             while database.prune_outbox(before):
@@ -71,9 +73,23 @@ class Upkeep:
             yield
         if limit and database.format > 1 and _is_over(database, limit):
             self._did_work = True
-            yield from retention.shed(database, limit, time.time())
+            yield from _shed(database, limit)
         while limit and isinstance(database, SqliteLedger) and database.shrink(limit):
             yield
+
+
+def _last_highstates(database: Database) -> set[str] | None:
+    """It is None while the history is being built from the ledger, when nothing may be removed."""
+    return tables.spared_jobs(database) if tables.exist(database) else set()
+
+
+def _shed(database: Database, limit: int) -> Iterator[None]:
+    """The history's rows of a job go with it, so that the ledger is measured without them."""
+    if (spared := _last_highstates(database)) is not None:
+        for _ in retention.shed(database, limit, time.time(), spared):
+            yield
+            while prune_results(database):
+                yield
 
 
 def _is_over(database: Database, limit: int) -> bool:
