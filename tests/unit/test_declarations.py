@@ -520,3 +520,11 @@ def test_a_blocked_state_passes_only_if_it_would_have_been_skipped_anyway(master
     check(judgement.verdict, why)
     assert rewrite(ret, judgement).value[blocked[0]]["result"] is (why is None)
     assert judgement.verdict.status == ("failed" if why else "warning")
+
+
+@pytest.mark.parametrize(
+    ("restart", "why"),
+    [("require: [report], prereq_in: [quiet]", "only the dry run"), ("require: [quiet], prereq_in: [quiet]", None)],
+)
+def test_a_dry_run_that_passed_may_stand_for_a_blocked_state(master, restart, why):
+    check(master.serve(site=site(restart=restart)).verdict(QUIET, REPORT, IDLE), why)

@@ -94,6 +94,23 @@ class Tree:
         given = (target for kind in kinds for _, each in self._with_key(f"{kind}_in") for target in _targets(each))
         return own or self.blind_spot(state).unknown or any(self._names(each.kind, each.name, state) for each in given)
 
+    @property
+    def suggests_prereq(self) -> bool:
+        return any(self._prereqs.values())
+
+    def may_be_prepared_for(self, state: State) -> bool:
+        """Whether a `prereq` that the files suggest may name `state`."""
+        own = (each for each in self.arguments(state) if may_equal(each.key, "prereq_in"))
+        named = any(self._matches(target, state) for target in self._prereqs["prereq"])
+        return named or any(not _is_guess(each, target) for each in own for target in each.targets)
+
+    @functools.cached_property
+    def _prereqs(self) -> dict[str, list[Target]]:
+        return {
+            key: [target for _, each in self._with_key(key) for target in each.targets if not _is_guess(each, target)]
+            for key in ("prereq", "prereq_in")
+        }
+
     def surely_has(self, state: State, kinds: Sequence[str]) -> bool:
         """Whether it has one on a state, whatever the templates print. An SLS may be empty, so that is not enough."""
         if any(target.kind != "sls" for kind in kinds for target in self._sure_targets(state, kind)):
@@ -312,7 +329,7 @@ def _targets(argument: Argument) -> Sequence[Target]:
 
 
 def _is_guess(argument: Argument, target: Target) -> bool:
-    """Whether nothing in the file suggests `use`: a template prints both the key and the value."""
+    """Whether nothing in the file suggests the requisite: a template prints both the key and the value."""
     return HOLE in argument.key and target.kind == HOLE
 
 

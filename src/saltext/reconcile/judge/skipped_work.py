@@ -33,6 +33,7 @@ _SKIPS = ("State was not run because", MASKED, TRIMMED)
 _SKIP_LETTERS = frozenset(each[0] for each in _SKIPS)
 # Other functions take `failhard` from the master's config, whatever the minion's says.
 _OWN_CONFIG = ("state.high", "state.template_str")
+_BLOCKING = ("require", "require_any", "watch", "watch_any")
 _WATCH_ANY = ("watch_any",)
 # Common state modules that have no `mod_watch`, so that `watch_any` only orders them. Any other may have one.
 _NO_MOD_WATCH = tuple(
@@ -214,6 +215,8 @@ class _Aftermath:
         # When a `prereq` state fails, the state that it prepares for keeps the result of its dry run.
         if self._last_untried[0] > order:
             yield f"{brief(self._last_untried[1], 100)} had only a dry run after it, as when a prereq fails"
+        for name, link in () if self._dry_run else self._perhaps_untried.on(failed, order):
+            yield f"{name} may have had only the dry run for a prereq{_because(link)}"
         if not self._dry_run and not ran_after(order, self._states, runs_at_the_end(tag)):
             yield from self._cut_off(failed, runs_at_the_end(tag))
 
@@ -232,6 +235,14 @@ class _Aftermath:
         # The first test spares most small runs the reading of their files.
         possible = any(self._idle()) and self._run.tree.may_use("watch_any")
         return self._waiting(self._idle() if possible else (), _WATCH_ANY)
+
+    @functools.cached_property
+    def _perhaps_untried(self) -> _Waiting:
+        """Where a failure blocks the state that a `prereq` prepares for, its dry run may stand, and may have passed."""
+        results = self._states.items() if self._run.tree.suggests_prereq else ()
+        passed = (tag for tag, state in results if state["result"] is True and not state.get("changes"))
+        prepared = (tag for tag in passed if self._run.tree.may_be_prepared_for(as_declared(tag, self._states[tag])))
+        return self._waiting(prepared, _BLOCKING)
 
     @functools.cached_property
     def _missing(self) -> _Waiting:
