@@ -76,6 +76,13 @@ def test_the_wheel_has_every_file(repository, wheel):
     assert shipped == {name[4:] if name.startswith("src/") else f"saltext/reconcile/{name}" for name in files}
 
 
+def test_the_client_installs_and_runs_without_salt(wheel, tmp_path):
+    uv("venv", "--python", sys.executable, tmp_path)
+    uv("pip", "install", "--python", tmp_path, "--only-binary", ":all:", wheel)
+    assert "salt" not in uv("pip", "list", "--python", tmp_path).split()
+    assert run(tmp_path / "bin/salt-reconcile", "--version") == f"salt-reconcile {VERSION}\n"
+
+
 def test_a_git_url_installs_as_salt_pip_does_it(bare_lab, repository, venv, tmp_path):
     """salt-pip installs into a folder of its own, leaves Salt's packages as they are, and has no compiler."""
     pins = tmp_path / "pins.txt"

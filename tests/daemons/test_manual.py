@@ -52,8 +52,8 @@ def test_the_gate_and_the_recipes(make_lab):
     lab = make_lab()
     lab.write_sls("app", "app: test.succeed_with_changes")
     assert follow(lab, "orchestration.md") == 3
-    assert follow(lab, "recipes.md") == 3
-    assert (lab.root / "deploy.xml").exists()
+    assert follow(lab, "recipes.md") == 1
+    assert (lab.root / "drift.xml").exists()
 
     lab.restart_master()
     lab.job("web1", "test.ping")

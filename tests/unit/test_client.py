@@ -159,7 +159,7 @@ def test_a_refused_token_is_renewed_once(call, refusal):
         ({"lookup": [(400, "Client disabled: 'runner'")]}, 77, "netapi_enable_clients"),
         ({"lookup": [(500, "")]}, 69, "has saltext-reconcile installed"),
         ({"lookup": [{"error": "returns: 'summary' is not valid.", "retcode": 64}]}, 69, "older than this client"),
-        ({"lookup": [{"retcode": 0}]}, 69, "is not a job"),
+        ({"lookup": [{"retcode": 0}]}, 69, "cannot be read"),
         ({"lookup": [OK]}, 69, "already"),
         ({"SALTAPI_PASS": ""}, 64, "SALTAPI_PASS is not set"),
         ({"SALTAPI_URL": f"https://ci:{PASSWORD}@127.0.0.1"}, 64, "holds a user or a password"),
@@ -193,6 +193,8 @@ def test_a_fault_before_the_start_sends_nothing(call, script, code, advice):
         ("orchestrate deploy tset=True", "Did you mean 'test'?"),
         ("orchestrate deploy prod", "one argument too many"),
         ("orchestrate deploy pillar={broken", "expected a mapping"),
+        ("fleet maxage=1h", "Did you mean 'max_age'?"),
+        ("fleet report=fleet.xml", "ends in .html"),
         ("lookup 1 timeout=3", "has no such argument"),
     ],
 )

@@ -10,9 +10,11 @@ import urllib.request
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 import yaml
 
 from saltext.reconcile.client.settings import Settings
+from saltext.reconcile.model.document import Document, T, read_document
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.status import EXIT_NOT_ALLOWED, EXIT_UNAVAILABLE
 from saltext.reconcile.text import brief
@@ -159,6 +161,15 @@ class Api:
         for secret in (self._settings.password, json.dumps(self._settings.password)[1:-1], self._token):
             text = text.replace(brief(secret), "<redacted>") if secret.strip() else text
         return brief(text).rstrip(".")
+
+
+def read_answer(document: Document, kind: type[T]) -> T:
+    try:
+        return read_document(document, kind)
+    except msgspec.ValidationError as error:
+        raise ApiError(
+            f"The master's answer cannot be read: {error}. Install the release that the master has."
+        ) from None
 
 
 def _where_to_look(low: Mapping[str, object]) -> str:

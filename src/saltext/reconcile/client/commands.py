@@ -5,13 +5,17 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from saltext.reconcile.client.api import Api, ApiError
+from msgspec.structs import replace
+
+from saltext.reconcile.client.api import Api, ApiError, read_answer
 from saltext.reconcile.client.following import Follower, Wanted
 from saltext.reconcile.client.words import read_value, split_words
 from saltext.reconcile.commands import arguments
+from saltext.reconcile.commands.fleet.page import prepare_pages, write_pages
 from saltext.reconcile.commands.jobs.report_files import clear_paths
 from saltext.reconcile.model.document import Document, write_document
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.fleet import Fleet
 from saltext.reconcile.model.keywords import ROLLOUT_OPTIONS, RUN_OPTIONS, check_keywords
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.text import brief, nearest
@@ -19,6 +23,7 @@ from saltext.reconcile.text import brief, nearest
 _SHOWING = ("fail_on", "returns", "report")
 _BATCHING = ("batch", "batch_wait", "batch_failhard")
 _ORCHESTRATE_OPTIONS = ("saltenv", "test", "exclude", "pillar", "pillarenv", "pillar_enc")
+_FLEET_OPTIONS = ("tgt_type", "fun", "args", "max_age", "status", "fail_on", "failed", "missing", "report", "details")
 _LOOKUP_FLAGS = ("raw", "returned", "missing", "display_progress")
 
 
@@ -116,6 +121,22 @@ def lookup(connection: Connection, words: Sequence[str]) -> Document:
         more["ext_source"] = keywords["ext_source"]
     follower = Follower(connection.api, _wanted(keywords, "wait", 0, **more), connection.patience)
     return write_document(follower.look_up(arguments.read_jid(jid)))
+
+
+def fleet(connection: Connection, words: Sequence[str]) -> Document:
+    positional, given = split_words(words)
+    tgt = given.pop("tgt") if "tgt" in given else positional.pop(0) if positional else "*"
+    keywords = {name: read_value(word) for name, word in given.items()}
+    _refuse_others("fleet", [*positional], keywords, _FLEET_OPTIONS)
+    report, details = keywords.pop("report", None), arguments.read_flag("details", keywords.pop("details", False))
+    paths = [] if report is None else prepare_pages(report)
+    target = _name_or_list(tgt)
+    document = connection.api.runner("reconcile.fleet", tgt=target, details=details or bool(paths), **keywords)
+    if "error" in document:
+        raise CommandError(str(document["error"]), document["retcode"])
+    found = read_answer(document, Fleet)
+    found = write_pages(found, paths) if paths else found
+    return write_document(found if details else replace(found, details=None))
 
 
 def _read(words: Sequence[str], usage: str, *needed: str) -> tuple[list[str], list[object], dict[str, object]]:

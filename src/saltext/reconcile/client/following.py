@@ -9,12 +9,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import msgspec
-
-from saltext.reconcile.client.api import Api, ApiError, LoginRefused, NotSent
+from saltext.reconcile.client.api import Api, ApiError, LoginRefused, NotSent, read_answer
 from saltext.reconcile.client.console import tell
 from saltext.reconcile.commands.jobs.report_files import write_reports
-from saltext.reconcile.model.document import Document, read_document
+from saltext.reconcile.model.document import Document
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND, EXIT_USAGE
@@ -206,7 +204,4 @@ def _read_job(document: Document) -> Job:
         if retcode == EXIT_USAGE and message.startswith("returns:"):
             raise NotSent("The master's saltext-reconcile is older than this client. Upgrade it on the master.")
         raise (_NoSuchJob if retcode == EXIT_NOT_FOUND else CommandError)(message, retcode)
-    try:
-        return read_document(document, Job)
-    except msgspec.ValidationError as error:
-        raise ApiError(f"The master's answer is not a job: {error}. Use the master's version of this client.") from None
+    return read_answer(document, Job)

@@ -21,6 +21,7 @@ _COMMANDS = {
     "rollout": commands.rollout,
     "orchestrate": commands.orchestrate,
     "lookup": commands.lookup,
+    "fleet": commands.fleet,
 }
 _DESCRIPTION = """\
 Run a job through salt-api, wait for it, and exit with its code.
@@ -29,6 +30,7 @@ Run a job through salt-api, wait for it, and exit with its code.
   rollout TGT FUN [ARG...]  send it in waves, with the arguments of reconcile.rollout
   orchestrate SLS           run state.orchestrate, with timeout=, fail_on=, returns= and report= too
   lookup JID                show a job, with the arguments of reconcile.lookup_jid
+  fleet [TGT]               show each minion's last highstate, with the arguments of reconcile.fleet
 """
 _EPILOG = """\
 Set SALTAPI_URL, SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH, as for pepper.

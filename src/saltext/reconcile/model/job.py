@@ -47,6 +47,11 @@ class StateResult(Judged, frozen=True):
     judged_earlier: bool
 
 
+class ChangedState(Struct, frozen=True):
+    id: str
+    state: str
+
+
 class PastVerdict(Struct, frozen=True):
     status: str
     reason: str | None
@@ -89,6 +94,8 @@ class MinionResult(JudgedWithFlags, frozen=True):
     # Only reports load these two, which are the return and its `success` as Salt first gave them.
     raw_return: object = UNSET
     raw_success: object = None
+    # A lookup sets this, and the `done` event does not have it.
+    changed_states: list[ChangedState] | None = None
 
     @property
     def excused(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from saltext.reconcile.model.job import Job
+from saltext.reconcile.model.job import ChangedState, Job
 from saltext.reconcile.views import rollout_wording, sanitize, wording
 from saltext.reconcile.views.groups import Group, group_results, groups_to_show, steps_to_show
 from saltext.reconcile.views.table import Column, columns
@@ -12,6 +12,7 @@ Line = list[tuple[str, str]]
 _MAX_GROUPS = 10
 _MAX_STEPS = 40
 _MAX_RETURNS = 10
+_MAX_CHANGES = 20
 
 
 def plain(text: str = "") -> Line:
@@ -49,6 +50,7 @@ def job_lines(job: Job) -> Iterator[Line]:
     yield from _section("Worth a look", groups.remarks, _failure)
     yield from _section("Audited rules would change", groups.audited, _rewrite)
     if not job.steps:
+        yield from _changes(job, table[0])
         yield from _returns(table[0])
     yield plain()
     for path in job.reports or ():
@@ -107,6 +109,22 @@ def _steps(steps: list[Column]) -> Iterator[Line]:
         yield [("plain" if own.skipped else own.status, f"  {wording.status_word(own):9}"), ("plain", rest)]
     if len(shown) < len(steps):
         yield plain(f"  [... and {len(steps) - len(shown):,} more. --out=json has them all.]")
+
+
+def _changes(job: Job, column: Column) -> Iterator[Line]:
+    alike: dict[ChangedState, Group] = {}
+    for minion, result in job.minions.items():
+        for state in dict.fromkeys(result.changed_states or ()):
+            alike.setdefault(state, Group(column, column.own.whole)).minions.append(minion)
+    if alike:
+        yield from heading("Changed")
+    for state, group in list(alike.items())[:_MAX_CHANGES]:
+        yield [
+            ("changed", f"  {sanitize.name(state.id)}"),
+            ("plain", f" ({sanitize.name(state.state)}) on {group.who()}"),
+        ]
+    if len(alike) > _MAX_CHANGES:
+        yield plain(f"  [... and {len(alike) - _MAX_CHANGES:,} more. --out=json has them all.]")
 
 
 def _returns(job: Column) -> Iterator[Line]:

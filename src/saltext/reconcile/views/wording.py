@@ -10,6 +10,7 @@ from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import PASSING, STATUSES
 from saltext.reconcile.model.steps import ORCHESTRATIONS
+from saltext.reconcile.text import listing
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import Group, Groups
 from saltext.reconcile.views.table import UNKNOWN, Column, Outcome
@@ -41,7 +42,8 @@ def what(job: Job) -> str:
 
 
 def title(job: Job) -> str:
-    target = ",".join(map(str, job.tgt)) if isinstance(job.tgt, list) else job.tgt
+    # A job that a minion started itself, by its schedule or with salt-call, has no target.
+    target = ",".join(map(str, job.tgt)) if isinstance(job.tgt, list) else job.tgt or listing(job.minions)
     on_minions = target and not job.function.startswith(("runner.", "wheel."))
     return f"{what(job)} on {sanitize.name(target, 60)}" if on_minions else what(job)
 

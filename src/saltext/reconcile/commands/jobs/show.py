@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.ledger.records import RecordedJob, Row
+from saltext.reconcile.ledger.run_summary import decode_summary
 from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.model.job import Job, Step
+from saltext.reconcile.model.job import ChangedState, Job, MinionResult, Step
+from saltext.reconcile.packing import unpack
 
 
 class Shown(NamedTuple):
@@ -30,13 +32,22 @@ def show(lookup: Lookup, recorded: RecordedJob, job: Job, shown: Shown) -> Job:
         return _quoted(lookup, recorded, job)
     if shown.returns == "summary":
         return replace(job, minions={}, steps=_without_minions(job.steps))
+    rows = recorded.current() if job.changed and not job.steps else {}
     minions = {
-        minion: replace(result, retcode=result.raw_retcode) if shown.raw else result
+        minion: _listed(result, rows.get(minion), shown.raw)
         for minion, result in job.minions.items()
         if (shown.returned or result.returned is None) and (shown.returns != "notable" or result.notable)
     }
     job = replace(job, minions=minions)
     return job if shown.returns == "none" else lookup.with_returns(recorded, job, shown.raw)
+
+
+def _listed(result: MinionResult, row: Row | None, raw: bool) -> MinionResult:
+    """The ledger knows which states changed for longer than the job cache keeps a passing return."""
+    if result.changed and row and row.extra and (packed := unpack(row.extra).get("run")):
+        changed = [ChangedState(each.id, each.function) for each in decode_summary(packed).results if each.changed]
+        result = replace(result, changed_states=changed or None)
+    return replace(result, retcode=result.raw_retcode) if raw else result
 
 
 def _quoted(lookup: Lookup, recorded: RecordedJob, job: Job) -> Job:
