@@ -22,7 +22,8 @@ TABBED = "de\tad"
 def own(make_module_lab):
     """The master grants only what the manual says that a pipeline needs."""
     least = yaml.safe_load(re.search(r"```yaml\n(# /etc/salt/master.d/ci.conf\n.*?)```", MANUAL, re.S)[1])
-    users = {"ci": least["external_auth"]["pam"]["ci"], "lead": [".*", "@runner"], "blind": [".*"]}
+    users = {"ci": least["external_auth"]["pam"]["ci"], "blind": [".*"]}
+    users |= {name: [".*", "@runner"] for name in ("lead", "untrusted")}
     config = api_config(users) | {"netapi_enable_clients": least["netapi_enable_clients"]}
     lab = make_module_lab(engine={"api_users": ["lead"]}, master={**config, "timeout": 1, "gather_job_timeout": 8})
     lab.write_sls("bad", "broken: test.fail_without_changes")
@@ -149,3 +150,14 @@ def test_the_fleet_and_a_scheduled_run_name_the_host_and_what_changed(own, torna
     done = client(own, tornado, "fleet", "web*", "report=fleet.html", "--out=json", user="lead")
     assert (done.code, done.json["minions"]["web1"]["jid"]) == (0, jid)
     assert "web1" in (own.root / "fleet.html").read_text()
+
+
+@pytest.mark.once
+def test_a_rollout_needs_api_users_and_starts_once_though_its_answer_is_lost(own, cherrypy):
+    args = ("rollout", "web1", "cmd.run", f"echo ran >> {own.root}/waves", "waves=100%", "--out=json")
+    refused = client(own, cherrypy, *args, user="untrusted")
+    assert (refused.code, "api_users" in refused.json["error"]) == (77, True)
+    with Proxy(cherrypy, lambda body: "lose answer" if "reconcile.rollout" in body else None) as proxy:
+        done = client(own, cherrypy, *args, user="lead", SALTAPI_URL=proxy.url)
+    assert (done.code, done.json["user"], done.json["jid"]) == (0, "lead", done.stderr.split()[1]), done
+    assert (len(starts(proxy)), (own.root / "waves").read_text()) == (1, "ran\n")
