@@ -256,6 +256,18 @@ def test_shedding_takes_bodies_then_jobs_and_never_a_last_result(ledger, runs):
     assert_counted(ledger)
 
 
+def test_postgres_is_reckoned_at_about_the_size_of_its_files(postgres):
+    with contextlib.closing(PostgresLedger(postgres.new_database())) as shared:
+        empty, chooser = shared.allocated_bytes(), random.Random(5)
+        for job, record, done in hourly.runs(20, 1, time.time(), failing=0.1):
+            for jid in (hourly.jid_at(chooser.uniform(1e9, 2e9)) for _ in range(5)):
+                rows = (record.row._replace(jid=jid, minion=f"web{number:05}.example.net") for number in range(20))
+                apply(
+                    shared, job._replace(jid=jid), *(record._replace(row=row) for row in rows), done._replace(jid=jid)
+                )
+        assert 0.7 < shared.used_bytes() / (shared.allocated_bytes() - empty) < 1.4
+
+
 def returned(jid, minion, at, status="ok", fun="deploy", **fields):
     record = verdict(jid, minion, status, fun)
     row = record.row._replace(at=float(at), **fields)

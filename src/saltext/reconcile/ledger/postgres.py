@@ -26,6 +26,7 @@ _ROW_BYTES = {
     "notes": "180 + coalesce(octet_length(body), 0)",
     "dictionaries": "220 + octet_length(body)",
 }
+_OTHER_ROW_BYTES = "150 + pg_column_size(t.*)"
 # A master that reads format 2 says so with a sighting of this subject, which release 0.1.0 ignores.
 _READS = "reads format"
 # A server that vanishes without a word must not hold a caller for long. The URL can override each.
@@ -174,16 +175,20 @@ class PostgresLedger(Database):
     def now(self) -> float:
         return float(self.run(f"SELECT {_NOW}")[0][0])
 
+    def _tables(self) -> list[tuple[str, int]]:
+        """List the ledger's tables, the history's too, each with the size of its files."""
+        return self.run(
+            "SELECT tablename, pg_total_relation_size(tablename::text::regclass) FROM pg_tables "
+            "WHERE schemaname = current_schema() AND tablename ~ '^reconcile_[a-z_]+$'"
+        )
+
     def allocated_bytes(self) -> int:
-        sizes = " + ".join(f"pg_total_relation_size('reconcile_{table}')" for table in _ROW_BYTES)
-        return int(self.run(f"SELECT {sizes}")[0][0])
+        return sum(size for _, size in self._tables())
 
     def used_bytes(self) -> int:
         """PostgreSQL's files do not shrink, so this is reckoned from the rows."""
-        return sum(
-            int(self.run(f"SELECT coalesce(sum({size}), 0) FROM reconcile_{table}")[0][0])
-            for table, size in _ROW_BYTES.items()
-        )
+        sizes = {name: _ROW_BYTES.get(name.removeprefix("reconcile_"), _OTHER_ROW_BYTES) for name, _ in self._tables()}
+        return sum(int(self.run(f"SELECT coalesce(sum({sql}), 0) FROM {name} t")[0][0]) for name, sql in sizes.items())
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
