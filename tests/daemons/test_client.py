@@ -73,6 +73,8 @@ def test_a_failed_orchestration_whose_answer_is_lost_is_found_and_reported(own, 
     # The jid that was printed first finds it on the master too, and the reports are the master's.
     doc = own.lookup(done.stderr.split()[1], "report=master.xml,master.md,master.html")
     assert doc["jid"] == done.json["jid"]
+    own.events.wait(f"reconcile/job/{doc['jid']}/done", since=since)
+    assert not own.events.matching(f"reconcile/job/{done.stderr.split()[1]}/*", since=since)
     for suffix in ("xml", "md", "html"):
         assert (own.root / f"ci.{suffix}").read_text() == (own.root / f"master.{suffix}").read_text()
 

@@ -52,7 +52,7 @@ def applied(**states):
 
 class Records:
     def __init__(self, folder, reconcile=POLICIES, **options):
-        (folder / "app.sls").write_text("install: {cmd.run: []}")
+        (folder / "app.sls").write_text("report: cmd.run\ninstall: cmd.run\nrestart: cmd.run\n")
         self.config = MasterConfig.read(
             {
                 "__role": "master",

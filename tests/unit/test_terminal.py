@@ -61,6 +61,11 @@ def test_a_failed_state_run_in_full(records):
         "  failed (exit code 3) -> warning on web1, web2 in state report",
         f"    empty-report: {REASON}",
         "",
+        "Changed",
+        "  report (cmd.run) on web1, web2",
+        "  install (cmd.run) on web1",
+        "  restart (cmd.run) on web1",
+        "",
         f"Next: salt-run reconcile.explain {jid} web2",
     ]
     assert records.terminal(jid, raw=True) == records.terminal(jid)
@@ -201,7 +206,8 @@ def test_the_other_documents(records):
 
     HealthFile.of(records.config).fault("disk", f"The disk is full. {HOSTILE}")
     text = render(write_document(status(records.config)), NO_COLOUR)
-    assert text.startswith("UNHEALTHY  mode enforce\nProblem: The disk is full.")
+    assert text.startswith("UNHEALTHY  mode enforce")
+    assert text.splitlines()[1].startswith("Problem: The disk is full.")
     assert "Verdicts  1 warning, 1 failed" in text
     assert "\nPatches   " in text
     assert not FORBIDDEN & set(text)

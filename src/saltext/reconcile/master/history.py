@@ -14,7 +14,7 @@ from saltext.reconcile.ledger.sqlite import SqliteLedger, readable
 from saltext.reconcile.master import pillar, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.recorder import Recorder
-from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.errors import CommandError, permission_denied
 
 
 @contextlib.contextmanager
@@ -49,6 +49,8 @@ def reading(config: MasterConfig) -> Iterator[Present]:
 def _as_command_error() -> Iterator[None]:
     try:
         yield
+    except PermissionError as error:
+        raise permission_denied(error) from None
     except (LedgerError, OSError) as error:
         raise CommandError(f"The history cannot be used. {error}", 1) from None
 

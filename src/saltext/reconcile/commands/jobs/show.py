@@ -45,7 +45,8 @@ def show(lookup: Lookup, recorded: RecordedJob, job: Job, shown: Shown) -> Job:
 def _listed(result: MinionResult, row: Row | None, raw: bool) -> MinionResult:
     """The ledger knows which states changed for longer than the job cache keeps a passing return."""
     if result.changed and row and row.extra and (packed := unpack(row.extra).get("run")):
-        changed = [ChangedState(each.id, each.function) for each in decode_summary(packed).results if each.changed]
+        states = decode_summary(packed).results
+        changed = [ChangedState(each.id, each.function) for each in states if each.changed and each.passed]
         result = replace(result, changed_states=changed or None)
     return replace(result, retcode=result.raw_retcode) if raw else result
 
