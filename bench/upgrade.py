@@ -24,6 +24,7 @@ from saltext.reconcile.ledger.formats import COMPACTED
 from saltext.reconcile.ledger.records import inflate
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.packing import pack
@@ -80,7 +81,10 @@ class Load:
             assert seconds is not None, "The master did not acknowledge a return."
             self.sent[load["jid"]] = seconds
             if len(self.sent) % 50 == 0:
-                self.megabytes.append(psutil.Process(self._lab.master.engine_pid()).memory_info().rss / 1e6)
+                # An engine that Salt has restarted lacks its title.
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    pid = HealthFile.of(config_of(self._lab)).read().get("pid")
+                    self.megabytes += [psutil.Process(pid).memory_info().rss / 1e6] if pid else []
             time.sleep(1 / _RETURNS_PER_SECOND)
         return list(self.sent.values())[known:]
 
