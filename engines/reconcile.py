@@ -13,7 +13,7 @@ Correct the result of every job, by policies kept in pillar.
           minion_policies: true # false: policies are in the master's pillar alone
           metrics_file: null
           cli: true             # mend the exit codes of salt --static, salt -b, salt-cp and salt-run
-          api_users: []         # who may call reconcile.run and rerun over salt-api
+          api_users: []         # who may call reconcile.run, rollout and the like over salt-api
           syndics: [east, west] # on a master of masters: who may speak for other minions
 """
 

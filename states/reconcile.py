@@ -1,4 +1,4 @@
-"""Gate an orchestration on jobs that have already been judged."""
+"""Steps for orchestrations: a gate on jobs that have already been judged, and a rollout."""
 
 import time
 from functools import partial
@@ -82,3 +82,91 @@ def gate(
     if dry_run and not answer.passed:
         return {**ret, "result": None, "comment": f"The gate would fail as things stand. {answer.comment}"}
     return {**ret, "result": answer.passed, "comment": answer.comment}
+
+
+def rollout(
+    name: str,
+    tgt: object,
+    function: object = None,
+    arg: object = None,
+    kwarg: dict[str, object] | None = None,
+    tgt_type: str = "glob",
+    waves: object = None,
+    wave_wait: object = 0,
+    check: object = None,
+    check_arg: object = None,
+    retry_on: object = None,
+    attempts: object = None,
+    retry_wait: object = None,
+    catch_up: object = None,
+    batch: object = None,
+    batch_wait: object = 0,
+    batch_failhard: bool = False,
+    fail_on: object = None,
+    timeout: object = None,
+) -> dict[str, object]:
+    """
+    Send a job in waves, wait for it, and pass only if it does. The arguments are those of the runner.
+
+    fun, arg, kwarg
+        The function, by default the state's name, and its arguments. ``function`` is another name for ``fun``.
+    retry
+        The statuses to try again, such as ``busy,offline``. ``retry_on`` is another name for it.
+        A mapping is Salt's own ``retry``, which repeats the whole step.
+
+    With ``test=True`` it lists the waves, and sends nothing.
+
+    .. code-block:: yaml
+
+        deploy:
+          reconcile.rollout:
+            - tgt: 'web*'
+            - fun: state.apply
+            - arg: [app]
+            - waves: 1,10%,100%
+            - retry: busy,offline
+    """
+    from saltext.reconcile.commands import access
+    from saltext.reconcile.commands.arguments import read_seconds
+    from saltext.reconcile.commands.jobs import rollout_step
+    from saltext.reconcile.commands.jobs.pace import read_pace
+    from saltext.reconcile.commands.jobs.rollout import as_rollout
+    from saltext.reconcile.commands.jobs.run import read_request
+    from saltext.reconcile.master import callers
+    from saltext.reconcile.master.config import MasterConfig
+    from saltext.reconcile.master.lookup import Lookup
+    from saltext.reconcile.model.errors import CommandError
+
+    ret: dict[str, object] = {"name": name, "result": False, "changes": {}}
+    if __opts__.get("__role") != "master":
+        return {**ret, "comment": "reconcile.rollout publishes from the master. Use it in salt-run state.orchestrate."}
+    config, user = MasterConfig.of(__opts__), callers.remote_user()
+    try:
+        access.require_engine(config, "reconcile.rollout")
+        access.require_trust(config, user, "reconcile.rollout")
+        pace = read_pace(
+            batch=batch,
+            batch_wait=batch_wait,
+            batch_failhard=batch_failhard,
+            fail_on=fail_on,
+            waves=waves,
+            wave_wait=wave_wait,
+            check=check,
+            retry=retry_on,
+            attempts=attempts,
+            retry_wait=retry_wait,
+            catch_up=catch_up,
+        )
+        keywords = {} if arg is None else {"arg": arg}
+        asked = read_request("rollout", tgt, tgt_type, function or name, (), keywords, kwarg)
+        request = as_rollout(config, asked, pace, check_arg)
+        seconds = None if timeout is None else read_seconds("timeout", timeout)
+        with Lookup(config) as lookup:
+            if __opts__.get("test"):
+                answer = rollout_step.preview(lookup, request)
+            else:
+                answer = rollout_step.roll_out(lookup, request, user, seconds)
+    except CommandError as error:
+        return {**ret, "comment": str(error)}
+    ret |= {"result": answer.result, "changes": answer.changes, "comment": answer.comment}
+    return {**ret, "__jid__": answer.jid} if answer.jid else ret

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab import wait_until
 from lab.api import SaltApi, api_config
 from lab.daemons import USER
 
@@ -66,3 +67,26 @@ def test_another_user_gains_no_function_through_the_runners(own, api):
     assert not own.events.matching("salt/job/*/new", lambda data: data["fun"] == "cmd.run", since=since)
     assert not touched.exists()
     assert not (own.root / "report.xml").exists()
+
+
+@pytest.mark.once
+def test_a_rollout_is_sent_in_its_callers_name_and_stops_once_the_caller_is_no_longer_listed(own, api):
+    """The engine makes the first retry, and is refused the second."""
+    gate, runs = own.write("gate", ""), own.write("runs", "")
+    command = f"echo >> {runs}; test $(wc -l < {runs}) = 1 || while test -e {gate}; do sleep 0.1; done; false"
+    words = {"tgt": "web1", "fun": "cmd.run", "arg": [command], "retry": "failed", "retry_wait": 0, "detach": True}
+    own.write_sls("roll", {"test.ping": {"reconcile.rollout": [{"tgt": "web1"}]}})
+    assert call(api, "viewer", "reconcile.rollout", **words)["retcode"] == 77
+    assert "api_users" in str(call(api, "viewer", "state.orchestrate", "roll"))
+    since = own.events.mark()
+    jid = call(api, "ci", "reconcile.rollout", **words)["jid"]
+    assert call(api, "viewer", "reconcile.cancel", jid)["retcode"] == 77
+    wait_until(lambda: runs.read_text() == "\n" * 2, "the first retry")
+    engines = own.master.config["engines"]
+    own.master.configure(engines=["reconcile"])
+    gate.unlink()
+    doc = own.lookup(jid, "wait=100")
+    own.master.configure(engines=engines)
+    assert (doc["user"], doc["rollout"]["state"], "api_users" in doc["rollout"]["reason"]) == ("ci", "halted", True)
+    sent = own.events.matching("salt/job/*/new", lambda data: data["fun"] == "cmd.run", since=since)
+    assert [event.data["user"] for event in sent] == ["ci", "ci"]

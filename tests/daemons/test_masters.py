@@ -76,6 +76,22 @@ def test_a_job_published_on_either_master_gives_the_same_document_on_both(pair, 
     assert a.salt_run("jobs.lookup_jid", jid).json == {}, "Salt's own job cache knows only its master's jobs"
 
 
+def test_one_master_catches_up_a_minion_that_comes_back_to_both(pair):
+    a, b = pair
+    runs = a.write("runs", "")
+    a.minions["web1"].stop()
+    jid = a.salt_run("reconcile.rollout", "web1", "cmd.run", f"echo ran >> {runs}", "catch_up=1h").json["jid"]
+    assert wait_until(lambda: (doc := b.lookup(jid)).get("settled") and doc)["rollout"]["catch_up"] == ["web1"]
+    marks = [lab.events.mark() for lab in pair]
+    a.minions["web1"].start()
+    wait_until(lambda: done_events(jid, a, b)[1:], "the job to be done again")
+    wait_until(lambda: b.lookup(jid)["rollout"]["state"] == "finished", "the other master to see the end")
+    sends = [len(lab.events.matching(f"salt/job/{jid}/new", since=mark)) for lab, mark in zip(pair, marks, strict=True)]
+    assert (sends, runs.read_text()) == ([1, 0], "ran\n")
+    assert [done["status"] for done in done_events(jid, a, b)] == ["offline", "ok"]
+    wait_answering(b, "web1")
+
+
 def test_a_return_to_the_other_master_settles_the_job_with_one_done(pair, server):
     a, b = pair
     to_a, to_b = FakeMinion(a), FakeMinion(b)

@@ -8,6 +8,7 @@ import pytest
 
 from lab import wait_until
 from lab.daemons import USER
+from lab.fake import new_jid
 
 MINIONS = ("web1", "web2", "web3")
 # A call waits while the minion's `hold` file is there. It takes its exit code off the front of its `codes` file.
@@ -230,6 +231,34 @@ def test_a_rollout_that_is_not_detached_ends_with_its_runner(fleet):
     hold.unlink()
     doc = ended(fleet, jid)
     assert (doc["rollout"]["state"], doc["summary"], calls(fleet)) == ("halted", {"ok": 1, "busy": 2}, ["web1"])
+
+
+def test_an_orchestration_has_a_rollout_as_a_step_and_resumes_it_on_the_minions_that_are_left(fleet):
+    step = {"tgt": "web*", "fun": "work.do", "arg": [str(fleet.root / "work")], "waves": "1,2", "retry": "failed"}
+    step |= {"attempts": 2, "retry_wait": 0}
+    after = {"test.succeed_with_changes": [{"onchanges": ["deploy"]}, {"require": ["deploy"]}]}
+    fleet.write_sls("roll", {"deploy": {"reconcile.rollout": [{key: step[key]} for key in step]}, "after": after})
+    dry = fleet.salt_run("state.orchestrate", "roll", "test=True")
+    assert ("sent to web1; then web2; then web3." in dry.stdout, calls(fleet)) == (True, []), dry
+
+    fleet.write("work/web2.codes", "1 1")
+    jid = new_jid()
+    assert fleet.salt_run("state.orchestrate", "roll", f"--jid={jid}").code == 1
+    (cause,) = fleet.lookup(jid)["root_cause"]
+    assert (cause["step"], cause["minions"], calls(fleet)) == ("deploy", ["web2", "web3"], ["web1", "web2", "web2"])
+    resumed = fleet.salt_run("reconcile.resume", jid)
+    assert (resumed.code, calls(fleet)[3:]) == (0, ["web2", "web3"]), resumed
+    assert [(each["ran"], len(each["minions"])) for each in resumed.json["steps"]] == [(True, 3), (True, 0)]
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_the_attempts_of_a_states_own_retry_show(fleet, parallel):
+    count = fleet.root / "work/calls"
+    third = f"echo web1 >> {count}; test $(wc -l < {count}) = 3"
+    options = [{"name": third}, {"retry": {"attempts": 5, "interval": 0}}, *[{"parallel": True}] * parallel]
+    jid = fleet.job("web1", "state.apply", fleet.write_sls("flaky", {"fetch": {"cmd.run": options}})).jid
+    assert fleet.lookup(jid, "returns=none")["minions"]["web1"]["retried"] == {"fetch": len(calls(fleet))}
+    assert "web1: the state fetch took 3 attempts" in fleet.run("salt-run", "reconcile.lookup_jid", jid).stdout
 
 
 @pytest.mark.once

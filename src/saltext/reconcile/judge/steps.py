@@ -14,6 +14,9 @@ from saltext.reconcile.policy.rules import STEP_KEYS, Rule
 
 ON_MINIONS = ("salt.state", "salt.function")
 ON_THE_MASTER = ("salt.runner", "salt.wheel")
+ROLLOUT = "reconcile.rollout"
+# These steps start a job, and the ledger has a note of each of their tries.
+START_A_JOB = (*ON_MINIONS, *ON_THE_MASTER, ROLLOUT)
 
 
 @dataclass(slots=True, frozen=True)

@@ -11,7 +11,7 @@ from saltext.reconcile.judge.marks import marked
 from saltext.reconcile.judge.requisites import ON_CHANGES, Low, Requisites, key_of, read_requisites
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.states import States, find_states
-from saltext.reconcile.judge.steps import ON_MINIONS, ON_THE_MASTER
+from saltext.reconcile.judge.steps import START_A_JOB
 from saltext.reconcile.ledger.progress import PastStep, Progress
 from saltext.reconcile.master.progress import ProgressNotes
 from saltext.reconcile.master.steps import StepRun
@@ -140,7 +140,7 @@ class Reuse:
         minions = {minion: _as_reused(result) for minion, result in past.minions.items()}
         statuses = sorted({verdict.status, *(result.status for result in minions.values())})
         result = StepResult(verdict, minions, (), {}, False, statuses)
-        if f"{low['state']}.{low['fun']}" in ON_MINIONS + ON_THE_MASTER:
+        if f"{low['state']}.{low['fun']}" in START_A_JOB:
             jids = [past.nested.jid] if past.nested else past.jids
             StepRun(engine, low, low, self._notes.jid).record(result, jids, reused=True)
         changes = (self._changes(past) or _stand_in(past)) if past.ended.has_changes else {}

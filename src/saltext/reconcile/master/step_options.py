@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from saltext.reconcile.judge.steps import ON_THE_MASTER, DeclaredStep
+from saltext.reconcile.judge.steps import ON_THE_MASTER, ROLLOUT, DeclaredStep
 
 _BY_ID = ("glob", "list", "pcre")
 
@@ -38,6 +38,11 @@ def read_job(step: DeclaredStep, given: Mapping[str, Any]) -> tuple[str, list[An
         sls = given.get("sls") or ""
         return "state.sls", [sls if isinstance(sls, str) else ",".join(sls)]
     args, keywords = given.get("arg") or (), dict(given.get("kwarg") or {})
+    if step.state == ROLLOUT:
+        return str(given.get("function") or given["name"]), [
+            *(args if isinstance(args, (list, tuple)) else [args]),
+            keywords,
+        ]
     if step.state in ON_THE_MASTER:
         others = {key: value for key, value in given.items() if key not in ("name", "arg", "kwarg")}
         return f"{step.state.removeprefix('salt.')}.{given['name']}", [*args, {**others, **keywords}]

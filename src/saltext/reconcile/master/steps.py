@@ -16,11 +16,13 @@ from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, job_result
+from saltext.reconcile.master.lookup import find_job
 from saltext.reconcile.master.recorder import Recorder, ledger_reader
 from saltext.reconcile.master.step_options import read_job, read_step
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.job import JudgedWithFlags, MinionResult
 from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.model.steps import DETAIL, REUSED, StepNote, StepResult
 
 # By then the engine has said what became of a silent minion.
@@ -79,6 +81,27 @@ class StepRun:
             if forgiven and dry_run:
                 state["result"] = None
         return {**state, DETAIL: write_document(result)}
+
+    def finish_rollout(self, state: dict[str, Any]) -> dict[str, Any]:
+        """A rollout has judged its minions already, so its verdicts are the step's."""
+        job = find_job(self.config, state["__jid__"]) if "__jid__" in state else None
+        if job is None and not (self.reused and state["result"]):
+            return state
+        minions = dict(self.reused)
+        for minion, each in job.minions.items() if job else ():
+            minions[minion] = MinionResult(*each.verdict, each.raw_retcode, within_budget=each.within_budget)
+        verdict = together([*([job.verdict] if job else []), *(each.verdict for each in self.reused.values())])
+        if not state["result"] and (verdict.passed or verdict.status == "running"):
+            verdict = Verdict("failed", reason=state["comment"], changed=verdict.changed)
+        statuses = sorted({verdict.status, *(each.status for each in minions.values())})
+        overspent = tuple(job.overspent or ()) if job else ()
+        result = StepResult(verdict, dict(sorted(minions.items())), overspent, {}, False, statuses)
+        attempts = (each for minion in (job.minions.values() if job else ()) for each in minion.attempts or ())
+        self.record(result, list(dict.fromkeys(each.jid for each in sorted(attempts, key=lambda each: each.at))))
+        return {
+            **(marked(state, verdict) if self.config.enforcing and not verdict.passed else state),
+            DETAIL: write_document(result),
+        }
 
     def record(self, result: StepResult, jids: list[str], reused: bool = False) -> None:
         if self.jid is None:

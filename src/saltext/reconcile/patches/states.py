@@ -15,12 +15,18 @@ from saltext.reconcile.options import engine_config
 
 
 def compile_high_data(original: Callable[..., Any], engine: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
-    """Salt overwrites a state's `fun` argument with the state's own function, so the gate's gets another name."""
+    """Salt overwrites a state's `fun` argument with the state's own function, and takes `retry` for itself.
+
+    So these get other names in our states.
+    """
     for declaration in high.values():
         arguments = declaration.get("reconcile") if isinstance(declaration, dict) else None
         for argument in arguments if isinstance(arguments, list) else ():
             if isinstance(argument, dict) and "fun" in argument:
                 argument["function"] = argument.pop("fun")
+            is_rollout = isinstance(argument, dict) and "rollout" in (arguments or ())
+            if is_rollout and not isinstance(argument.get("retry", {}), dict):
+                argument["retry_on"] = argument.pop("retry")
     return original(engine, high, *args, **kwargs)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from saltext.reconcile.judge.running_states import Finished, judge_finished
 from saltext.reconcile.judge.step_results import BUILTIN, Answers
-from saltext.reconcile.judge.steps import ON_MINIONS, ON_THE_MASTER
+from saltext.reconcile.judge.steps import ON_MINIONS, ROLLOUT, START_A_JOB
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import MasterJudge
@@ -48,13 +48,15 @@ def _judged(
     doing = f"judging the step {brief(low.get('__id__'))}"
     run, watch = None, Watch()
     with guarded(engine.opts, "steps", doing):
-        if f"{low['state']}.{low['fun']}" in ON_MINIONS + ON_THE_MASTER:
+        if f"{low['state']}.{low['fun']}" in START_A_JOB:
             started = StepRun(engine, low, given, runners.current_jid(), reused)
             run, watch = started, _watch(started)
     with watching(watch) if watch.fun else contextlib.nullcontext():
         result = call()
     with guarded(engine.opts, "steps", doing):
         if isinstance(result, dict) and "result" in result:
+            if run and run.step.state == ROLLOUT:
+                return run.finish_rollout(result)
             if run:
                 return run.finish(result, _answers(run, watch, watch.targeted()), watch.jids)
             config = MasterConfig.of(engine.opts)

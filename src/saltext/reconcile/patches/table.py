@@ -214,13 +214,13 @@ FEATURES = (
         "gate",
         "master",
         "salt.state",
-        "`reconcile.gate` takes `function`, but not `fun`.",
+        "Our states take `function` and `retry_on`, but not `fun` or a rollout's `retry`.",
         (
             Patch(
                 "salt.state:State.compile_high_data",
                 "states.compile_high_data",
                 "self high orchestration_jid",
-                "keeps the gate's `fun` argument, which Salt would overwrite",
+                "keeps our states' `fun` and `retry`, which Salt would take for its own",
             ),
         ),
     ),
