@@ -3,12 +3,16 @@
 import fcntl
 import os
 import signal
+import time
 
 import pytest
 
 from lab import wait_until
 from lab.daemons import USER
 from lab.fake import new_jid
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.rollout.file import RolloutFile
+from saltext.reconcile.model.rollout import Fact, Kind
 
 MINIONS = ("web1", "web2", "web3")
 # A call waits while the minion's `hold` file is there. It takes its exit code off the front of its `codes` file.
@@ -152,8 +156,11 @@ def test_a_failure_is_retried_if_it_is_named_and_the_views_say_so(fleet):
     assert "web1: ok on attempt 3, after failed, failed" in shown
 
 
-def test_catch_up_reaches_a_minion_that_comes_back_once_and_only_if_it_should(fleet):
-    """Five rollouts miss two minions. Only the first is to be caught up, and only on the host that kept its key."""
+def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(fleet):
+    """Five rollouts miss two minions. Only the first is to be caught up, and only on the host that kept its key.
+
+    A sixth has recorded a retry, and the master stops before it is published.
+    """
     for name in ("web2", "web3"):
         fleet.minions[name].stop()
 
@@ -175,7 +182,13 @@ def test_catch_up_reaches_a_minion_that_comes_back_once_and_only_if_it_should(fl
     holders = {path.name: path.stat().st_mode & 0o777 for path in holders if b"hush" in path.read_bytes()}
     assert holders == {jids["due"]: 0o600, jids["overtaken"]: 0o600}
 
-    fleet.master.stop()
+    fleet.write("work/web1.codes", "1")
+    cut_off = fleet.salt_run(*work(fleet, "retry=failed", "retry_wait=1h", "detach=True", tgt="web1")).json["jid"]
+    fleet.wait_return(cut_off, "web1")
+    fleet.master.kill()
+    file = RolloutFile.take(MasterConfig.read(fleet.master.config), cut_off)
+    file.add(Fact(Kind.SENT, time.time(), ("web1",), new_jid()))
+    file.release()
     (fleet.master.pki_dir / "minions/web3").unlink()
     fleet.master.accept("web3")
     # Without its file locked, the rollout could reach the minion before the newer job does.
@@ -185,7 +198,8 @@ def test_catch_up_reaches_a_minion_that_comes_back_once_and_only_if_it_should(fl
         fleet.start()
         fleet.job("web2", "work.do", str(fleet.root / "work"), kwarg={"case": "overtaken", "password": "hush"})
     docs = {case: ended(fleet, jid) for case, jid in jids.items()}
-    assert calls(fleet) == ["web2", "web2"]
+    assert attempts(ended(fleet, cut_off), "web1") == ["failed", "ok"]
+    assert sorted(calls(fleet)) == ["web1", "web1", "web2", "web2"]
     due = docs.pop("due")
     assert (statuses(due), attempts(due, "web2")) == ({"web2": "ok", "web3": "offline"}, ["offline", "ok"])
     assert due["minions"]["web2"]["return"] == {"case": "due", "password": "hush"}
@@ -201,7 +215,7 @@ def test_a_frozen_minion_is_not_sent_the_job_again(fleet):
     ran = fleet.salt_run(*work(fleet, "attempts=2", "retry_wait=0", "catch_up=1h", tgt="web1"))
     assert (ran.code, [each["sent"] for each in ran.json["minions"]["web1"]["attempts"]]) == (3, [True, False]), ran
     fleet.minions["web1"].thaw()
-    assert (ended(fleet, ran.json["jid"])["status"], calls(fleet)) == ("ok", ["web1"])
+    assert (attempts(ended(fleet, ran.json["jid"]), "web1"), calls(fleet)) == (["ok"], ["web1"])
 
 
 @pytest.mark.once

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from saltext.reconcile.judge.rollup import roll_up
-from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.database import Filter, Received
 from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, RecordedJob, Row, statuses_under
 from saltext.reconcile.master.lookup import Lookup
@@ -87,7 +87,13 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
         for minion, earlier in reader.latest(ahead, fun, key, terms.since, horizon).items():
             received[minion] += earlier
     load = functools.cache(lambda jid: reader.job(jid) or RecordedJob(jid))
-    rows = functools.cache(lambda jid: load(jid).verdicts())
+
+    @functools.cache
+    def rows(jid: str) -> dict[str, Row]:
+        """For a rollout's retry, the rollout knows whether the check passed too."""
+        whole = load(rollouts.part_of(load(jid)) or jid)
+        return load(jid).verdicts() | {m: row for m, row in whole.latest.items() if row.jid == jid}
+
     for job in (load(listed.jid) for listed in unsettled):
         if job.args_key == key:
             dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}

@@ -45,6 +45,7 @@ def prepare(opts: Mapping[str, Any]) -> None:
         health = HealthFile.of(config)
         refused, mode = refused_features(config.options), config.options.mode
         health.save({"faults": {}, "refused_patches": refused, "pid": None, "mode": mode, "version": __version__})
+        health.save({"master_started": time.time()})
         health.note_start(config.name, config.enforcing)
         policy_reload.load_before_start(config, policy_store(config))
 

@@ -36,6 +36,7 @@ class Rollouts:
     def __init__(self, config: MasterConfig) -> None:
         self._config, self._health = config, HealthFile.of(config)
         self._lookup = Lookup(config)
+        self._master_started = self._health.read().get("master_started", 0)
         self._open: dict[str, _Open] = {}
 
     def tick(self) -> bool:
@@ -60,6 +61,9 @@ class Rollouts:
         now, cpu = time.monotonic(), time.thread_time()
         if now >= state.not_before and not state.driver.progress.ended:
             state.not_before = now + _AFTER_FAULT
+            progress = state.driver.progress
+            if progress.facts and progress.facts[-1].at < self._master_started:
+                state.driver.sends.add(Fact(Kind.RESTARTED, self._master_started))
             job = self._lookup.job(jid)
             if job is None or job.rollout is None:
                 if not self._lookup.reader.gaps:

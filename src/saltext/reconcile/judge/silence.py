@@ -23,7 +23,7 @@ class Silence(enum.Enum):
     UNFOLLOWED = "offline", "It was sent the job again, and had not returned when the rollout ended."
     SEND_UNKNOWN = (
         "lost",
-        "The master stopped as it was sending the job, and no return came. It is not known whether the job ran, "
+        "The master stopped around the time of the send, and no return came. It is not known whether the job ran, "
         "so it was not sent again.",
     )
     NOT_YET = "running", "No return yet."

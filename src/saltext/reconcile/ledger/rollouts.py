@@ -78,6 +78,9 @@ class Standing:
     def attempts(self, minion: str) -> list[Tried]:
         """Several attempts share a jid if it was sent again after silence. A return counts for the last of them."""
         tries, ended, found = self._progress.tries[minion], self._progress.ended, list[Tried]()
+        if (latest := self._current.get(tries[-1].jid, {}).get(minion)) and latest.phase >= RETURNED:
+            while len(tries) > 1 and not tries[-1].sent:  # The job that it was held back from had arrived after all.
+                tries = tries[:-1]
         for number, each in enumerate(tries):
             first = number == 0 or tries[number - 1].jid != each.jid
             last = number + 1 == len(tries) or tries[number + 1].jid != each.jid
@@ -97,6 +100,29 @@ class Standing:
                 row = row or _silent(each.jid, minion, each.at, Verdict("offline"))
             found.append(Tried(each, row))
         return found
+
+    def last_job(self, minion: str) -> RecordedJob:
+        jid = self._progress.tries[minion][-1].jid
+        return self._jobs.get(jid) or RecordedJob(jid)
+
+    @functools.cached_property
+    def _applying(self) -> set[tuple[str, str]]:
+        return {(jid, minion) for jid, job in self._jobs.items() for minion in job.applied_states()}
+
+    def has_begun(self, minion: str) -> bool:
+        """Tell whether the minion was ever seen working on its last attempt."""
+        job = self.last_job(minion)
+        return job.seen_working(minion) or (job.jid, minion) in self._applying
+
+    @functools.cached_property
+    def _published(self) -> dict[tuple[str, str], float]:
+        sends = ((jid, each) for jid, job in self._jobs.items() for each in job.publications())
+        return {(jid, minion): each.at for jid, each in sends for minion in each.minions}
+
+    def was_published(self, minion: str) -> bool:
+        """Tell whether a worker of the master has recorded that it took the minion's last attempt."""
+        last = self._progress.tries[minion][-1]
+        return last.sent and self._published.get((last.jid, minion), 0) >= last.at
 
     def _with_check(self, row: Row) -> Row:
         progress = self._progress
@@ -120,7 +146,7 @@ class Standing:
                 row = row._replace(status="running", policy=None, reason=reason.strip(), extra=None)
             elif due is Due.CHECK:
                 row = row._replace(status="running", policy=None, reason=f"It awaits the check {pace.check}.")
-            elif minion in progress.dropped and row.phase < RETURNED:
+            elif progress.dropped.get(minion) and row.status not in PASSING:
                 row = row._replace(reason=f"{row.reason or ''} {progress.dropped[minion]}".strip())
             if row is not own.get(minion):
                 shown[minion] = row

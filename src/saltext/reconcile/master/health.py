@@ -54,6 +54,8 @@ class Entries(TypedDict, total=False):
     pid: int | None
     started: float
     heartbeat: float
+    # Salt can start the engine again within one run of the master.
+    master_started: float
     mode: str
     # The release of the extension that the running master loaded.
     version: str

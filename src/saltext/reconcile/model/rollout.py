@@ -79,6 +79,8 @@ class Kind(enum.Enum):
     CHECK_SENT = "check sent"
     CHECK_PASSED = "check passed"
     CHECK_FAILED = "check failed"
+    # The master was started again at this time.
+    RESTARTED = "restarted"
     HALTED = "halted"
     CANCELLED = "cancelled"
     # Every wave is through, and only catch-up may be left.
@@ -126,6 +128,7 @@ class Progress:
         self.check_jids: dict[str, str] = {}
         # This says why each minion failed the check, and is empty for one that passed.
         self.checked: dict[str, str] = {}
+        self.restarts: list[float] = []
         self.stop: Fact | None = None
         self.settled = self.ended = False
         for fact in facts:
@@ -149,6 +152,8 @@ class Progress:
             self.check_jids |= dict.fromkeys(minions, fact.jid)
         elif kind in (Kind.CHECK_PASSED, Kind.CHECK_FAILED):
             self.checked |= dict.fromkeys(minions, fact.reason)
+        elif kind is Kind.RESTARTED:
+            self.restarts.append(fact.at)
         elif kind in (Kind.HALTED, Kind.CANCELLED):
             self.stop, self.settled, self.ended = self.stop or fact, True, True
         else:

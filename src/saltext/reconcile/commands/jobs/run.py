@@ -34,6 +34,7 @@ from saltext.reconcile.text import brief, listing
 
 # A note of this kind gives the jid that each minion may still hold, for those that a rerun has left out.
 LEFT_OUT = "left out"
+_RECORDING_SECONDS = 10
 
 
 class LeftOut(NamedTuple):
@@ -160,7 +161,10 @@ def _start(lookup: Lookup, request: Request, jid: str) -> Driver | None:
     order = Order(jid, request.work, plan, sending.key_stamps(lookup.config.opts, targets.minions))
     try:
         file = RolloutFile.create(lookup.config, order) if request.is_rollout else None
-    except FileExistsError:
+    except FileExistsError:  # Another call has only just begun it.
+        deadline = time.monotonic() + _RECORDING_SECONDS
+        while not ((known := lookup.job(jid)) and known.info) and time.monotonic() < deadline:
+            time.sleep(0.1)
         return None
     except OSError as error:
         raise CommandError(

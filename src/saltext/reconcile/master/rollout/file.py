@@ -7,6 +7,7 @@ hide that a job may have been sent.
 import contextlib
 import fcntl
 import os
+import time
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +19,7 @@ from saltext.reconcile.model.rollout import Fact, Plan, Work
 from saltext.reconcile.packing import pack, unpack
 
 _LENGTH = 4
+_UNWRITTEN_SECONDS = 60
 
 
 class Order(msgspec.Struct, frozen=True):
@@ -68,7 +70,8 @@ class RolloutFile:
             file = stack.enter_context(open(os.open(path, os.O_RDWR | os.O_APPEND), "r+b", buffering=0))
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             # One that is empty has only just been made, and one without a name has ended meanwhile.
-            if (stat := os.fstat(file.fileno())).st_size and stat.st_nlink:
+            stat = os.fstat(file.fileno())
+            if stat.st_nlink and (stat.st_size or time.time() > stat.st_mtime + _UNWRITTEN_SECONDS):
                 stack.pop_all()
                 return cls(path, file)
         return None

@@ -45,26 +45,18 @@ class Resends:
         self._questions.listen(time.time())
         self._questions.probe(time.time(), relay=False)
 
-    def _asking(self, job: RecordedJob, minion: str, due: float) -> Asking:
+    def _asking(self, standing: Standing, minion: str, due: float) -> Asking:
         if minion not in self._questions.asking:
             jids = {each.jid for each in self._progress.tries[minion]}
             self._questions.asking[minion] = Asking(jids, self._sends.fun.startswith("state."), due, time.time())
         asking = self._questions.asking[minion]
-        if asking.last is Answer.WORKING and not self._has_begun(job, minion):
+        if asking.last is Answer.WORKING and not standing.has_begun(minion):
             self._sends.record_silence([minion], Silence.WORKING.verdict())
         return asking
 
     def _forget(self, minions: list[str]) -> None:
         for minion in minions:
             self._questions.asking.pop(minion, None)
-
-    def _last_job(self, job: RecordedJob, minion: str) -> RecordedJob:
-        jid = self._sends.last_jid(minion)
-        return job if jid == job.jid else job.retries.get(jid) or RecordedJob(jid)
-
-    def _has_begun(self, job: RecordedJob, minion: str) -> bool:
-        last = self._last_job(job, minion)
-        return last.seen_working(minion) or ("progress", f"{minion} 0") in last.notes
 
     def _is_silent(self, asking: Asking) -> bool:
         now = time.time()
@@ -78,13 +70,13 @@ class Resends:
         """Follow the attempts that the job tracker does not: a jid that was sent again, or that may not have gone."""
         sends, verdicts, never_sent = self._sends, {}, defaultdict(list)
         working = {minion for minion, row in standing.rows.items() if row.status == "running"}
-        self._confirm(job, working)
+        sends.unconfirmed = {minion for minion in sends.unconfirmed & working if not standing.was_published(minion)}
         for minion in working:
             tries, unconfirmed = self._progress.tries[minion], minion in sends.unconfirmed
             if not unconfirmed and (len(tries) == 1 or tries[-2].jid != tries[-1].jid):
                 continue
-            asking = self._asking(job, minion, tries[-1].at + max(float(sends.config.opts["timeout"]), 1))
-            silent, begun = self._is_silent(asking), self._has_begun(job, minion)
+            asking = self._asking(standing, minion, tries[-1].at + max(float(sends.config.opts["timeout"]), 1))
+            silent, begun = self._is_silent(asking), standing.has_begun(minion)
             if not silent and asking.last not in (Answer.REFUSED, Answer.ABSENT_TWICE):
                 continue
             if unconfirmed and not begun and self._may_have_lost_records(tries[-1].at):
@@ -103,15 +95,6 @@ class Resends:
             for jid, minions in never_sent.items():
                 sends.send(None, jid, sorted(minions))
 
-    def _confirm(self, job: RecordedJob, working: set[str]) -> None:
-        """Find the attempts that were published, though this process did not see it."""
-        sends, tries = self._sends, self._progress.tries
-        sends.unconfirmed &= working
-        for each in (job, *job.retries.values()) if sends.unconfirmed else ():
-            for sent in each.publications():
-                named = sends.unconfirmed.intersection(sent.minions)
-                sends.unconfirmed -= {m for m in named if tries[m][-1].jid == each.jid and tries[m][-1].at <= sent.at}
-
     def _may_have_lost_records(self, since: float) -> bool:
         """A worker records a publication before it makes it. So unless records were lost, none means that none went."""
         health = self._lookup.health.read()
@@ -121,11 +104,13 @@ class Resends:
 
     def send(self, job: RecordedJob, standing: Standing, room: int | None) -> None:
         progress, now, dropped = self._progress, time.time(), {}
-        ready, unanswered = list[str](), list[str]()
+        ready, unanswered, in_doubt = list[str](), list[str](), list[str]()
         for minion, due in standing.due.items():
             row = standing.rows[minion]
             is_time = progress.settled if due is Due.CATCH_UP else now >= row.at + progress.backoff(minion)
-            if due is Due.CATCH_UP and now >= progress.plan.catch_up_until:
+            if row.status == "offline" and self._was_unheard(standing, minion):
+                in_doubt.append(minion)
+            elif due is Due.CATCH_UP and now >= progress.plan.catch_up_until:
                 dropped[minion] = "It did not come back before catch_up ran out."
             elif due is Due.CATCH_UP and (rollouts.RERUN, "") in job.notes:
                 dropped[minion] = "Its catch-up was dropped, since the job was rerun."
@@ -133,12 +118,12 @@ class Resends:
                 continue
             elif row.phase >= RETURNED:
                 ready.append(minion)
-            elif ("killed", minion) in self._last_job(job, minion).notes:
+            elif ("killed", minion) in standing.last_job(minion).notes:
                 dropped[minion] = "A job that was killed is not sent again."
             else:
-                asking = self._asking(job, minion, now)
+                asking = self._asking(standing, minion, now)
                 absent, silent = asking.last is Answer.ABSENT_TWICE, self._is_silent(asking)
-                if row.status == "offline" and self._has_begun(job, minion):
+                if row.status == "offline" and standing.has_begun(minion):
                     if absent or silent:
                         dropped[minion] = "It had begun the job, and so is not sent it again."
                 elif absent:
@@ -148,11 +133,17 @@ class Resends:
                         dropped[minion] = "It did not answer two probes without the job, and so is not sent it again."
                     else:
                         unanswered.append(minion)
+        self._sends.conclude(dict.fromkeys(in_doubt, Silence.SEND_UNKNOWN.verdict()))
         self._sends.note_each(Kind.DROPPED, dropped)
         self._sends.hold_back(unanswered, Silence.MAY_HOLD)
         self._forget(unanswered)
         if ready and room != 0 and self._sees_every_return():
             self._resend(standing, self._not_overtaken(job, standing, sorted(ready))[:room])
+
+    def _was_unheard(self, standing: Standing, minion: str) -> bool:
+        """Tell whether the master was down while the minion might have run the job, and tried to return."""
+        sent, given_up = self._progress.tries[minion][-1].at, standing.rows[minion].at
+        return any(sent < at <= given_up for at in self._progress.restarts) and standing.was_published(minion)
 
     def _not_overtaken(self, job: RecordedJob, standing: Standing, ready: list[str]) -> list[str]:
         late = [minion for minion in ready if standing.due[minion] is Due.CATCH_UP]

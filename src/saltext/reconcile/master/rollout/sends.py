@@ -30,7 +30,9 @@ class Sends:
         self._recorder = Recorder.of(config)
 
     def note(self, kind: Kind, minions: Collection[str] = (), jid: str = "", reason: str | None = None) -> None:
-        fact = Fact(kind, time.time(), tuple(minions), jid, reason or "")
+        self.add(Fact(kind, time.time(), tuple(minions), jid, reason or ""))
+
+    def add(self, fact: Fact) -> None:
         if self.file:
             self.file.add(fact)
         self._record(fact)
@@ -111,8 +113,12 @@ class Sends:
             return
         same = self.same_hosts(minions)
         if strangers := sorted(set(minions).difference(same)):
-            self.note(Kind.DROPPED, strangers)
-            self.hold_back(strangers, Silence.NEW_KEY)
+            verdict, tried = Silence.NEW_KEY.verdict(), self.progress.tries.keys() & strangers
+            self.note_each(
+                Kind.DROPPED, {each: verdict.reason if kind and each in tried else None for each in strangers}
+            )
+            self.hold_back([minion for minion in strangers if minion not in tried], Silence.NEW_KEY)
+            self.conclude({} if kind else dict.fromkeys(strangers, verdict))
         if same and kind:
             self.note(kind, same, jid)
         self.unconfirmed.update(same)
