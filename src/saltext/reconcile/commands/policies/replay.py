@@ -1,5 +1,6 @@
 """`replay`: shows which recorded verdicts a set of policies would change."""
 
+import dataclasses
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -113,6 +114,8 @@ class _Replay:
         self.groups: dict[tuple[object, ...], Change] = {}
 
     def job(self, recorded: RecordedJob) -> None:
+        # A rollout's retries and checks are replayed as the jobs that they are.
+        recorded = dataclasses.replace(recorded, rollout=None, retries={}, latest={})
         job = build_job(recorded, time.time())
         cases = [case for case in job_cases(self._lookup, recorded, job) if not case.silent]
         what = brief(" ".join([recorded.fun, *read_arguments(job.args).texts()]), 160)

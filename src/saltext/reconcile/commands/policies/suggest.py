@@ -20,6 +20,7 @@ from saltext.reconcile.commands.policies.stored_returns import (
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.ledger.rollouts import CHECK
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.master.lookup import Lookup
@@ -104,7 +105,11 @@ class _Drafts:
         silent = {minion for minion in red if entries[minion].status in SILENT}
         for minion in silent:
             self._refuse(label, minion, _SILENT)
-        return red - silent
+        unhealthy = {minion for minion in red if entries[minion].policy == CHECK}
+        for minion in unhealthy:
+            check = entries[minion].check_jid or "JID"
+            self._refuse(label, minion, f"Only the rollout's check failed. Try salt-run reconcile.suggest {check}.")
+        return red - silent - unhealthy
 
     def _refuse(self, label: str, minion: str, reason: str, status: str = "failed") -> None:
         self.refused.setdefault((label, reason), set()).add(minion)
