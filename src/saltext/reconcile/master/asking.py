@@ -17,6 +17,8 @@ from saltext.reconcile.master.probes import STARTED, STATE_RUN, UNKNOWN, URGENT
 
 # The second probe goes out this long after the first was answered.
 IN_FLIGHT = 2
+# After a restart, minions need this long to find the master again.
+RECONNECT_SECONDS = 45
 # A minion is asked less and less often, so that few probes pile up for one that is frozen.
 _MAX_INTERVAL, _MAX_SILENT_INTERVAL = 30, 300
 # An answer is stamped by the master that took it, whose clock may be a little behind.
@@ -106,3 +108,21 @@ class Questions:
             probe = self._bus.probe(due, relay=relay)
             for minion in due:
                 self.asking[minion].probed(probe, now, self.window)
+
+
+class RollCall:
+    """Finds out whether minions have connected again. A job that is published before they have never reaches them."""
+
+    def __init__(self, config: MasterConfig, reader: Reader) -> None:
+        self._questions, self._back = Questions(config, reader), set[str]()
+
+    def are_back(self, minions: Collection[str], now: float) -> bool:
+        """Raises SaltException if the master does not take the probe."""
+        questions = self._questions
+        questions.listen(now)
+        self._back.update(minion for minion, each in questions.asking.items() if each.last)
+        for minion in minions:
+            questions.asking.setdefault(minion, Asking((), False, now, now))
+        questions.asking = {minion: each for minion, each in questions.asking.items() if minion not in self._back}
+        questions.probe(now, relay=False)
+        return self._back.issuperset(minions)

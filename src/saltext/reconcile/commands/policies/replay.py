@@ -1,6 +1,5 @@
 """`replay`: shows which recorded verdicts a set of policies would change."""
 
-import dataclasses
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -115,7 +114,7 @@ class _Replay:
 
     def job(self, recorded: RecordedJob) -> None:
         # A rollout's retries and checks are replayed as the jobs that they are.
-        recorded = dataclasses.replace(recorded, rollout=None, retries={}, latest={})
+        recorded = replace(recorded, rollout=None, retries={}, latest={})
         job = build_job(recorded, time.time())
         cases = [case for case in job_cases(self._lookup, recorded, job) if not case.silent]
         what = brief(" ".join([recorded.fun, *read_arguments(job.args).texts()]), 160)

@@ -27,7 +27,7 @@ class Checks:
         return bool(by_jid)
 
     def send(self, minions: list[str]) -> None:
-        if self._sends.may_send():
+        if self._sends.may_send(minions):
             self._sends.note(Kind.CHECK_SENT, minions, jid := self._sends.new_jid())
             self._publish(jid, minions)
 
@@ -43,7 +43,7 @@ class Checks:
     def _read(self, jid: str, minions: list[str]) -> None:
         recorded = self._lookup.job(jid)
         if recorded is None or not recorded.info:
-            if jid in self._unconfirmed and self._sends.may_send():
+            if jid in self._unconfirmed and self._sends.may_send(minions):
                 self._publish(jid, minions)
             return
         rows, failures = recorded.current(), {}

@@ -30,7 +30,7 @@ class Driver:
     def __init__(self, lookup: Lookup, order: Order, file: RolloutFile | None, facts: Iterable[Fact] = ()) -> None:
         """Without a `file` it is a batch run, which lives only in this process and leaves no facts in the ledger."""
         self._lookup, self._file = lookup, file
-        self.sends = Sends(lookup.config, order, file, facts)
+        self.sends = Sends(lookup, order, file, facts)
         self.jid, self.progress, self._plan, self._pace = order.jid, self.sends.progress, order.plan, order.plan.pace
         self._resends, self._checks = Resends(lookup, self.sends), Checks(lookup, self.sends)
         self._working = True

@@ -10,14 +10,11 @@ from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.records import RETURNED, RecordedJob
 from saltext.reconcile.ledger.rollouts import Standing
 from saltext.reconcile.master import other_masters
-from saltext.reconcile.master.asking import Answer, Asking, Questions
+from saltext.reconcile.master.asking import RECONNECT_SECONDS, Answer, Asking, Questions
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.master.rollout.newer_runs import newer_runs
 from saltext.reconcile.master.rollout.sends import Sends
 from saltext.reconcile.model.rollout import Due, Kind
-
-# After a restart, minions need this long to find the master again.
-_RECONNECT_SECONDS = 45
 
 
 class Resends:
@@ -29,7 +26,7 @@ class Resends:
     def __init__(self, lookup: Lookup, sends: Sends) -> None:
         self._lookup, self._sends, self._progress = lookup, sends, sends.progress
         self._questions = Questions(lookup.config, lookup.reader)
-        self._patient_until = time.time() + _RECONNECT_SECONDS * bool(sends.progress.tries)
+        self._patient_until = time.time() + RECONNECT_SECONDS * bool(sends.progress.tries)
 
     @property
     def is_answered(self) -> bool:

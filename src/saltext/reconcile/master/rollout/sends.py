@@ -11,7 +11,8 @@ import salt.utils.jid
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.master import sending
-from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.asking import RECONNECT_SECONDS, RollCall
+from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.master.publications import PLAN
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.master.rollout.file import Order, RolloutFile
@@ -21,13 +22,14 @@ from saltext.reconcile.text import brief
 
 
 class Sends:
-    def __init__(self, config: MasterConfig, order: Order, file: RolloutFile | None, facts: Iterable[Fact]) -> None:
-        self.config, self.order, self.file = config, order, file
+    def __init__(self, lookup: Lookup, order: Order, file: RolloutFile | None, facts: Iterable[Fact]) -> None:
+        self.config, self.order, self.file = lookup.config, order, file
         self.fun = entries.function_name(order.work.fun)
         self.progress = Progress(order.plan, facts)
         # This process has not seen the master take these minions' last attempt.
         self.unconfirmed = set(self.progress.tries)
-        self._recorder = Recorder.of(config)
+        self._recorder = Recorder.of(lookup.config)
+        self._roll_call = RollCall(lookup.config, lookup.reader)
 
     def note(self, kind: Kind, minions: Collection[str] = (), jid: str = "", reason: str | None = None) -> None:
         self.add(Fact(kind, time.time(), tuple(minions), jid, reason or ""))
@@ -96,8 +98,12 @@ class Sends:
             self.record_silence([minion], verdict)
         self.unconfirmed -= verdicts.keys()
 
-    def may_send(self) -> bool:
-        work = self.order.work
+    def may_send(self, minions: Collection[str] = ()) -> bool:
+        """Just after a restart of the master, a send waits for its minions to connect."""
+        work, now = self.order.work, time.time()
+        restarted = any(0 <= now - at < RECONNECT_SECONDS for at in self.progress.restarts)
+        if restarted and not self._roll_call.are_back(minions, now):
+            return False
         if not self.progress.ended and not sending.is_still_allowed(self.config, work):
             self.end(Kind.HALTED, f"{brief(work.user, 60)}, who started it, is no longer among the api_users.")
         return not self.progress.ended
@@ -109,7 +115,7 @@ class Sends:
 
     def send(self, kind: Kind | None, jid: str, minions: list[str]) -> None:
         """Record an attempt of this `kind`, and make it. With None, the attempt has been recorded already."""
-        if not minions or not self.may_send():
+        if not minions or not self.may_send(minions):
             return
         same = self.same_hosts(minions)
         if strangers := sorted(set(minions).difference(same)):
