@@ -81,7 +81,7 @@ def ended(fleet, jid):
 def test_a_broken_canary_halts_the_rollout(fleet):
     fleet.write("work/web1.codes", "1")
     ran = fleet.salt_run(*work(fleet, "waves=1,50%,100%"))
-    assert (ran.code, calls(fleet)) == (1, ["web1"]), ran
+    assert (ran.code, ran.json["tgt"], calls(fleet)) == (1, "web*", ["web1"]), ran
     assert statuses(ran.json) == {"web1": "failed", "web2": "busy", "web3": "busy"}
     assert [(wave["status"], wave["minions"]) for wave in ran.json["waves"]] == [
         ("failed", ["web1"]),

@@ -40,11 +40,12 @@ def published(
         jid, job["fun"], job["arg"], tgt=target, tgt_type=job.get("tgt_type"), user=job.get("user")
     )
     # The job's own record comes last, since a job that has it is taken to know its targets.
+    # A rollout has recorded it with the whole target, which that of one wave must not replace.
     return [
         entries.note(jid, "targets", f"{config.name} {time.time()}", body),
         *entries.silent_records(jid, fun, missing, Silence.NO_KEY.verdict()),
         *entries.silent_records(jid, fun, names(plan.get("skipped")), Silence.NO_PING.verdict()),
-        record,
+        *([] if plan.get("recorded") else [record]),
     ]
 
 

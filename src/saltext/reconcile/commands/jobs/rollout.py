@@ -86,4 +86,4 @@ def _stop_if_free(lookup: Lookup, jid: str, user: str) -> None:
     except ValueError:
         return
     if driver:
-        driver.sends.end(Kind.CANCELLED, f"It was cancelled by {brief(user, 60)}.")
+        driver.sends.end(Kind.CANCELLED, f"{brief(user, 60)} ran reconcile.cancel.")

@@ -21,6 +21,7 @@ from saltext.reconcile.contracts import contract_for
 from saltext.reconcile.judge.budgets import allow, relevant
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.ledger.rollouts import CHECK
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import job_result, policy_store
 from saltext.reconcile.master.lookup import Lookup
@@ -115,7 +116,9 @@ def _differences(case: Case, again: Verdict) -> Iterator[str]:
         yield f"With audited rules in force it would have been {_by(case.audit)}."
     if again[:2] == case.verdict[:2] or case.book is None or case.raw is None:
         return
-    if (case.audit or case.audited) and reevaluate(case.raw, NO_RULES, case.run_context, case.step).verdict[
+    if case.verdict.policy == CHECK:
+        yield "The job itself passed, as shown below. The rollout's check is a job of its own, under check_jid."
+    elif (case.audit or case.audited) and reevaluate(case.raw, NO_RULES, case.run_context, case.step).verdict[
         :2
     ] == case.verdict[:2]:
         yield "The engine was in audit mode, so Salt's word stood. Below is what the rules would have said."

@@ -55,7 +55,7 @@ class Checks:
         returns = self._lookup.returns(recorded, unruled)
         for row in done:
             if row.status not in PASSING or row.status in self._pace.fail_on:
-                failures[row.minion] = f"{self._name} is {row.status}. {row.reason or ''}".strip()
+                failures[row.minion] = f"{self._name} ended as {row.status}. {row.reason or ''}".strip()
             elif row.minion in unruled and row.minion not in returns:
                 failures[row.minion] = f"{self._name} gave an answer that neither the ledger nor Salt's job cache has."
             elif row.minion in unruled and returns[row.minion].value is False:

@@ -101,7 +101,7 @@ class Driver:
 
     def _halt(self, job: RecordedJob, standing: Standing) -> None:
         if cancelled := job.noted(rollouts.CANCEL):
-            self.sends.end(Kind.CANCELLED, f"It was cancelled by {cancelled[0][1]}.")
+            self.sends.end(Kind.CANCELLED, f"{cancelled[0][1]} ran reconcile.cancel.")
         elif reason := self._reason_to_halt(job, standing):
             self.sends.end(Kind.HALTED, reason)
 
@@ -115,7 +115,7 @@ class Driver:
         due = standing.due
         final = {m: row for m, row in standing.rows.items() if row.status != "running" and due.get(m) is not Due.RETRY}
         if pace.halts and pace.fail_on and (unwanted := [m for m, row in final.items() if _has(row, pace.fail_on)]):
-            return f"Wave {number} has a result on {listing(unwanted)} whose status fail_on names."
+            return f"A result on {listing(unwanted)} has a status that fail_on names."
         failing = [minion for minion, row in final.items() if row.status not in PASSING]
         if not failing:
             return None
@@ -129,7 +129,7 @@ class Driver:
             return None
         # In the last wave, a minion that is away or busy is no reason to drop the retries and catch-up of the others.
         if pace.halts and (number < len(self._plan.waves) or verdict.status in ("failed", "crashed")):
-            return f"Wave {number} of {len(self._plan.waves)} did not pass. {verdict.reason}"
+            return f"The wave did not pass. {verdict.reason}"
         if pace.failhard and unsent and any(self.progress.tries[minion][-1].sent for minion in failing):
             return f"batch_failhard is set, and the job has failed. {verdict.reason}"
         return None

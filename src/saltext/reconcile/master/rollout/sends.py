@@ -141,7 +141,7 @@ class Sends:
             return set()
         if jid != self.order.jid:
             self._recorder.record(entries.note(jid, rollouts.PART_OF, "", self.order.jid))
-        plan = {PLAN: {"wait": self.order.plan.pace.batch_wait}}
+        plan = {PLAN: {"wait": self.order.plan.pace.batch_wait, "recorded": jid == self.order.jid}}
         try:
             return sending.publish(self.config, work, jid, minions, must_match, plan)
         except salt.exceptions.AuthorizationError as error:
