@@ -5,7 +5,21 @@ import subprocess
 import pytest
 import salt.version
 
+from lab import free_port
 from tests.daemons.users import least_user
+
+# Stands in for the optional library that `--progress` draws with.
+PROGRESS_BAR = """
+    class ProgressBar:
+        maxval = 9
+
+        def __init__(self, *args, **kwargs):
+            pass
+
+        start = update = finish = __init__
+
+    Percentage = Bar = Timer = Counter = ProgressBar
+"""
 
 
 def wrongly_green(lab):
@@ -41,6 +55,48 @@ def test_they_fail_when_nothing_was_done(lab, stock):
         ]
 
     assert (codes(lab), codes(stock)) == ([1] * 3, [0] * 3)
+
+
+def test_they_fail_when_their_target_matches_nothing(lab, stock):
+    def codes(each):
+        roster = each.write("other-roster", {"db1": {"host": "127.0.0.1", "port": free_port()}})
+        return [
+            each.salt_key("-y", "-a", "nosuch").code,
+            each.salt_key("-y", "-r", "nosuch").code,
+            each.salt("--async", "nosuch", "test.ping").code,
+            each.salt("-b", "1", "nosuch", "test.ping").code,
+            each.salt_ssh("--roster-file", roster, "nosuch*", "test.ping").code,
+        ]
+
+    assert (codes(lab), codes(stock)) == ([2] * 5, [0] * 5)
+    assert [lab.salt_key("-y", *args).code for args in (["-a", "web1"], ["-A"], ["-d", "nosuch"])] == [0] * 3
+
+
+def test_progress_fails_with_its_job(lab, stock):
+    def code(each, *job):
+        folder = each.write("bar/progressbar.py", PROGRESS_BAR).parent
+        return each.salt("--progress", "web1", *job, env={"PYTHONPATH": str(folder)}, fresh=True).code
+
+    assert [code(lab, "cmd.run", "false"), code(stock, "cmd.run", "false"), code(lab, "test.ping")] == [1, 0, 0]
+
+
+def test_salt_run_with_a_login_fails_if_that_is_refused_or_the_runner_fails(make_lab):
+    lab = make_lab(minions=[], master={"sharedsecret": "right", "external_auth": {"sharedsecret": {"ci": ["@runner"]}}})
+    lab.write_runner("custom", "def flagged(): __context__['retcode'] = 3")
+
+    def code(password, fun):
+        return lab.salt_run("-a", "sharedsecret", "--username=ci", f"--password={password}", fun).code
+
+    assert [code("wrong", "test.arg"), code("right", "custom.flagged"), code("right", "test.arg")] == [1, 3, 0]
+    lab.master.configure(engines=[])
+    assert [code("wrong", "test.arg"), code("right", "custom.flagged")] == [0, 0]
+
+
+@pytest.mark.once
+def test_an_audited_exit_code_only_warns(lab):
+    lab.set_policies({"builtins": {"command-exit": "audit"}})
+    done = lab.salt_key("-y", "-a", "nosuch")
+    assert (done.code, "This will exit 2 once builtin:command-exit is enforced." in done.stderr) == (0, True)
 
 
 @pytest.mark.once

@@ -318,3 +318,41 @@ def test_a_proxy_minion_is_judged_and_can_have_the_minion_side(make_lab):
     assert (alone["retcode"], "second" in ran(alone["return"])) == (2, False)
     ours = lab.job("switch", "state.apply", "chain", module_executors=["reconcile", "direct_call"]).only
     assert (ours["retcode"], "second" in ran(ours["return"])) == (0, True)
+
+
+def results(job):
+    return {
+        name: {id_: each["result"] for id_, each in by_id(ret["return"]).items()} for name, ret in job.returns.items()
+    }
+
+
+def test_a_lookups_exit_code_does_not_fail_module_run(mixed):
+    mixed.write("salt/probe.j2", "{{ salt['cmd.retcode']('false') }}")
+    call = {"cp.get_template": [{"path": "salt://probe.j2"}, {"dest": f"{mixed.root}/probed"}]}
+    job = mixed.job("*", "state.apply", mixed.write_sls("probes", {"render": {"module.run": [call]}}))
+    assert results(job) == {"ours": {"render": True}, "plain": {"render": True}}
+
+
+def test_a_failed_slot_fails_its_state_unless_it_asks_for_the_exit_code(mixed):
+    sls = """
+        failed: {test.succeed_without_changes: [comment: '__slot__:salt:cmd.run("false")']}
+        asked: {test.succeed_without_changes: [extra: '__slot__:salt:cmd.retcode("false")']}
+        after: {test.nop: [require: [failed]]}
+    """
+    assert results(mixed.job("*", "state.apply", mixed.write_sls("slots", sls))) == {
+        "ours": {"failed": False, "asked": True, "after": False},
+        "plain": {"failed": True, "asked": True, "after": True},
+    }
+
+
+def test_the_check_cmd_of_a_parallel_state_runs_once_after_it_and_counts(mixed):
+    done = f"{mixed.root}/{{{{ grains.id }}}}"
+    sls = f"""
+        wrong: {{cmd.run: [name: 'true', parallel: true, check_cmd: ['false']]}}
+        right: {{cmd.run: [name: 'echo ran >> {done}.log', parallel: true, check_cmd: ['echo checked >> {done}.log']]}}
+    """
+    assert results(mixed.job("*", "state.apply", mixed.write_sls("checks", sls))) == {
+        "ours": {"wrong": False, "right": True},
+        "plain": {"wrong": True, "right": True},
+    }
+    assert (mixed.root / "ours.log").read_text().split() == ["ran", "checked"]

@@ -2,9 +2,11 @@
 
 import pytest
 
+from lab import free_port
 from lab.masterless import Masterless
 from saltext.reconcile.policy.shipped import builtin_names
 
+CLOSED = f"http://127.0.0.1:{free_port()}/"
 MODULE_RUN = {"wrapped": {"module.run": [{"cmd.retcode": [{"cmd": "false"}]}]}}
 CHECK_CMD = {"checked": {"cmd.run": [{"name": "false"}, {"check_cmd": ["true"]}]}}
 HANDLED = {
@@ -22,7 +24,7 @@ CORRECTED = [
     ("file-transfer", ["cp.cache_file", "salt://rules/nosuch"], False),
     ("error-value", ["file.find", "/nonexistent", {"nme": "x"}], False),
     ("error-value", ["file.get_sum", "/nonexistent/file"], False),
-    ("contract", ["http.query", "http://127.0.0.1:9/"], False),
+    ("contract", ["http.query", CLOSED], False),
     ("lookup-retcode", ["cp.get_template", "salt://rules/probes.sls", "{root}/probed"], True),
     ("module-run", ["state.apply", "rules.wrapped"], False),
     ("empty-sls", ["state.apply", "rules.empty"], True),
@@ -36,7 +38,7 @@ LEFT_ALONE = [
 ]
 # The tests further down try these, and test_real_tools.py tries puppet-run.
 OTHERS = {"negative-retcode", "pillar-errors", "reported-failure", "puppet-run", "refresh-pillar", "step-result"}
-# test_relays.py, test_commands.py and test_minion_calls.py try these.
+# test_relays.py, test_commands.py and test_minion_side.py try these.
 OTHERS |= {"relay", "failed-fetch", "command-exit", "slot", "parallel-check"}
 
 
@@ -155,7 +157,7 @@ def test_a_rule_can_be_turned_off(lab):
 @pytest.mark.once
 def test_an_audited_rule_is_recorded_and_explained_and_changes_nothing(lab):
     lab.set_policies({"builtins": {"contract": "audit"}})
-    job = lab.job("web1", "http.query", "http://127.0.0.1:9/")
+    job = lab.job("web1", "http.query", CLOSED)
     entry = lab.lookup(job.jid)["minions"]["web1"]
     assert (job.only["retcode"], entry["status"], entry["audit"]["policy"]) == (0, "ok", "builtin:contract")
     (result,) = lab.salt_run("reconcile.explain", job.jid).json["minions"]["web1"]["results"]
