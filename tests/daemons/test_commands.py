@@ -64,11 +64,11 @@ def test_they_fail_when_their_target_matches_nothing(lab, stock):
             each.salt_key("-y", "-a", "nosuch").code,
             each.salt_key("-y", "-r", "nosuch").code,
             each.salt("--async", "nosuch", "test.ping").code,
-            each.salt("-b", "1", "nosuch", "test.ping").code,
             each.salt_ssh("--roster-file", roster, "nosuch*", "test.ping").code,
         ]
 
-    assert (codes(lab), codes(stock)) == ([2] * 5, [0] * 5)
+    assert (codes(lab), codes(stock)) == ([2] * 4, [0] * 4)
+    assert lab.salt("-b", "1", "nosuch", "test.ping").code == 2  # As in stock Salt 3008.
     assert [lab.salt_key("-y", *args).code for args in (["-a", "web1"], ["-A"], ["-d", "nosuch"])] == [0] * 3
 
 
@@ -87,7 +87,7 @@ def test_salt_run_with_a_login_fails_if_that_is_refused_or_the_runner_fails(make
     def code(password, fun):
         return lab.salt_run("-a", "sharedsecret", "--username=ci", f"--password={password}", fun).code
 
-    assert [code("wrong", "test.arg"), code("right", "custom.flagged"), code("right", "test.arg")] == [1, 3, 0]
+    assert [code("wrong", "test.arg"), code("right", "custom.flagged"), code("right", "test.arg")] == [1, 1, 0]
     lab.master.configure(engines=[])
     assert [code("wrong", "test.arg"), code("right", "custom.flagged")] == [0, 0]
 

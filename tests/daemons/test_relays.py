@@ -14,7 +14,7 @@ def test_a_runner_that_relays_takes_the_inner_verdict(lab, stock):
     def codes(each, *commands):
         return [each.salt_run(*command).code for command in commands]
 
-    failing = [("salt.execute", "web1", "cmd.run", "arg=[exit 3]"), ("salt.cmd", "cmd.run", "exit 3")]
+    failing = [("salt.execute", "web1", "cmd.run", "arg=[exit 3]"), ("salt.cmd", "cmd.run", "false")]
     assert (codes(lab, *failing), codes(stock, *failing)) == ([1, 1], [0, 0])
     assert codes(lab, ("salt.execute", "web1", "file.file_exists", "arg=[/nosuch]")) == [0]
 
@@ -50,7 +50,7 @@ def test_peers_carry_the_inner_verdict_out(make_lab):
 
 @pytest.mark.needs("git")
 def test_an_update_fails_only_if_a_remote_could_not_be_fetched(make_lab):
-    lab = make_lab(minions=[], start=False)
+    lab = make_lab(minions=[], master={"disable_runners": []})
     repo = lab.root / "repo"
     lab.master.configure(fileserver_backend=["gitfs"], gitfs_remotes=[f"file://{repo}"])
     lab.master.configure(ext_pillar=[{"git": [f"master file://{repo}"]}])
