@@ -49,13 +49,16 @@ def loader(folder, side, overrides):
     return salt.loader.runner(opts, utils=salt.loader.utils(opts), context={})
 
 
-def run(folder, call):
+def prepare(call, functions):
     for fun, *args in call.get("before", ()):
-        loader(folder, "modules", "{}")[fun](*args)
-    functions = loader(folder, call["side"], json.dumps(call.get("config", {})))
+        keywords = args.pop() if args and isinstance(args[-1], dict) and args[-1].pop("__kwarg__", False) else {}
+        functions[fun](*args, **keywords)
+
+
+def make(call, functions, context):
     if call["fun"] not in functions:
-        return {"unavailable": functions.missing_fun_string(call["fun"])}
-    function, context = functions[call["fun"]], functions.pack["__context__"]
+        return {"unavailable": call["fun"]}
+    function = functions[call["fun"]]
     provider = function.__module__.rpartition(".")[2]
     context["retcode"] = 0
     try:
@@ -67,13 +70,28 @@ def run(folder, call):
     return {"provider": provider, "value": value, "retcode": retcode}
 
 
+def save(folder, number, result):
+    Path(folder, f"{number}.result").write_bytes(salt.payload.dumps(result, use_bin_type=True))
+
+
+def live(folder, side, functions, context):
+    """Runs as one job of a minion, or as one runner of a master."""
+    for number, call in json.loads(Path(folder, f"live-{side}.json").read_text()).items():
+        prepare(call, functions)
+        save(folder, number, make(call, functions, context))
+    context["retcode"] = 0
+    return True
+
+
 def main(folder):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder / "files")
     server = http.server.ThreadingHTTPServer(("127.0.0.1", HTTP_PORT), handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     for number, call in json.loads((folder / "calls.json").read_text()).items():
         print("Calling", call["fun"], file=sys.stderr, flush=True)
-        (folder / f"{number}.result").write_bytes(salt.payload.dumps(run(folder, call), use_bin_type=True))
+        prepare(call, loader(folder, "modules", "{}"))
+        functions = loader(folder, call["side"], json.dumps(call.get("config", {})))
+        save(folder, number, make(call, functions, functions.pack["__context__"]))
 
 
 if __name__ == "__main__":

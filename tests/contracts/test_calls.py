@@ -1,4 +1,4 @@
-"""Each call under calls/ runs on real Salt, and its contract must judge it rightly. See docs/contracts.md."""
+"""Each call under calls/ runs on real Salt, and must get the right verdict. See docs/contracts.md."""
 
 import json
 import shutil
@@ -13,15 +13,30 @@ import yaml
 
 from lab import find_program
 from saltext.reconcile.contract_files import FOLDERS
-from saltext.reconcile.contracts import contract_for
+from saltext.reconcile.judge.runners import as_runner_return
 from tests.contracts.caller import HTTP_PORT
+from tests.unit.verdict_builders import job, verdict
 
 HERE = Path(__file__).parent
 SERIES = salt.version.__saltstack_version__.major
 OUTCOMES = {"passes", "fails", "leaks", "raises"}
-SETTINGS = {"with", "files", "before", "config", "needs", "salt"}
+SETTINGS = {"with", "files", "before", "config", "needs", "salt", "live"}
 # Its own users, network, host name and processes, and a root file system that it cannot write to.
 CONFINE = 'ip link set lo up && mount --bind "$HOME" "$HOME" && mount -o remount,bind,ro / && cd "$HOME" && exec "$@"'
+
+SHARED_FILES = {"top.sls": "base: {'*': [fine]}", "fine.sls": "fine: test.nop"}
+LIVE = """
+    import runpy
+
+    def calls(folder, side):
+        return runpy.run_path({caller!r})["live"](folder, side, __salt__, __context__)
+"""
+LIVE_MASTER = {
+    "file_recv": True,
+    "disable_runners": [],
+    "peer": {".*": ["test.ping"]},
+    "peer_run": {".*": ["test.arg"]},
+}
 
 
 def read_calls():
@@ -65,13 +80,25 @@ def lacks_program(call):
 
 
 @pytest.fixture(scope="module")
-def made(request, tmp_path_factory):
-    """Makes the selected calls, all in one process."""
+def made(request, tmp_path_factory, make_module_lab):
+    """Makes the selected calls."""
     folder = tmp_path_factory.mktemp("calls")
     selected = [item.callspec.params["number"] for item in request.session.items if item.module is request.module]
     calls = {number: prepare(number, folder) for number in selected if not lacks_program(CALLS[number])}
+    make_confined(folder, {number: call for number, call in calls.items() if not call.get("live")})
+    if live := {number: call for number, call in calls.items() if call.get("live")}:
+        make_live(
+            folder, live, make_module_lab(engine=False, minions=["web1", "web2"], master=LIVE_MASTER, start=False)
+        )
+    return folder, calls
+
+
+def make_confined(folder, calls):
+    """All in one masterless process."""
     (folder / "calls.json").write_text(json.dumps(calls))
     (folder / "tmp").mkdir()
+    for name, text in SHARED_FILES.items():
+        (folder / "files" / name).write_text(text)
     path = f"{find_program('ip').parent}:/usr/sbin:/usr/bin:/sbin:/bin"
     confined = [find_program("unshare"), "-rnmuip", "--kill-child", "sh", "-c", CONFINE, "sh"]
     ran = subprocess.run(
@@ -84,7 +111,24 @@ def made(request, tmp_path_factory):
         check=False,
     )
     assert ran.returncode == 0, ran.stderr[-3000:]
-    return folder, calls
+
+
+def make_live(folder, calls, lab):
+    """The runners' calls in one runner, and then the others in one job."""
+    source = LIVE.format(caller=str(HERE / "caller.py"))
+    lab.write_module("tried", source)
+    lab.write_runner("tried", source)
+    for name, text in SHARED_FILES.items():
+        lab.write(f"salt/{name}", text)
+    # `saltutil.runner` reads the master's config beside the minion's, and without one would use the system's folders.
+    (lab.minions["web1"].conf_dir / "master").symlink_to(lab.master.conf_file)
+    jid = lab.start().job("*", "test.ping").jid
+    for side in ("runners", "modules"):
+        own = {number: call for number, call in calls.items() if call["side"] == side}
+        (folder / f"live-{side}.json").write_text(json.dumps(own).replace("{jid}", jid))
+    assert lab.salt_run("tried.calls", folder, "runners", timeout=300).code == 0
+    published = lab.publish("web1", "tried.calls", str(folder), "modules")
+    assert lab.wait_return(published.jid, "web1", timeout=300)["return"] is True
 
 
 def each_call():
@@ -99,11 +143,9 @@ def test_the_contract_judges_a_real_call(made, number):
     call = calls[number]
     got = msgpack.unpackb((folder / f"{number}.result").read_bytes(), strict_map_key=False)
     assert got.get("provider") == call["provider"], got
-    arguments = got["value"], call["args"], call.get("with", {})
     # As the master sees it, which knows neither the provider nor the series.
-    contract = contract_for(call["name"])
-    if got["retcode"]:
-        outcome = "leaks" if contract.leaked(got["retcode"], *arguments) else "raises"
-    else:
-        outcome = "fails" if contract.failure(*arguments) else "passes"
-    assert outcome == call["want"], got
+    args = [*call["args"], {**call.get("with", {}), "__kwarg__": True}]
+    ret = job(call["name"], got["value"], got["retcode"], args, daemonless=not call.get("live"))
+    found = verdict(ret if call["side"] == "modules" else as_runner_return(ret))
+    outcomes = ("leaks", "raises") if got["retcode"] else ("passes", "fails")
+    assert outcomes[not found.passed] == call["want"], (found.reason, got)

@@ -181,9 +181,9 @@ class Contract:
 
     @property
     def false_is_data(self) -> bool:
-        """Whether False can be an answer, or another function's return."""
+        """Whether False can be an answer, another function's return, or something that the contract has doubts about."""
         return not self.failure(False) and any(
-            each.kind in ("question", "relay") or any_fits(each.ok or (), False, Call((), (), {}))
+            each.kind in ("question", "relay", "doubt") or any_fits(each.ok or (), False, Call((), (), {}))
             for each in self.variants
         )
 

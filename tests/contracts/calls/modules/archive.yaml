@@ -8,3 +8,4 @@ archive:
     - {passes: ['{dir}/z.zip', '{dir}/a'], files: {a: x}}
     - {fails: ['{dir}/z.zip', '{dir}/gone']}
     - {fails: ['{dir}/gone/z.zip', '{dir}/a'], files: {a: x}}
+  cmd_zip: [{passes: ['{dir}/a.zip', '{dir}/a'], files: {a: x}, needs: zip}]

@@ -3,3 +3,4 @@ config:
   merge: [{passes: [nosuch]}]
   option: [{passes: [test]}]
   valid_fileproto: [{passes: ['nosuch://a']}]
+  get: [{passes: [absent], with: {default: false}}]

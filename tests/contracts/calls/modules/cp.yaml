@@ -27,3 +27,6 @@ cp:
   recv: [{passes: [{a: x}, '{dir}']}, {fails: [{a: x}, '{dir}/gone/a']}]
   recv_chunked: [{passes: ['{dir}/d', null]}, {fails: ['{dir}/a', null], files: {a: x}}]
   stat_file: [{passes: ['{url}/gone']}]
+  cache_master: [{passes: [], files: {a.sls: 'a: test.nop', top.sls: 'base: {''*'': [a]}'}, config: {file_roots: {base: ['{dir}']}}}]
+  push: [{passes: ['{dir}/a'], files: {a: x}, live: true}]
+  push_dir: [{passes: ['{dir}'], files: {a: x}, live: true}]

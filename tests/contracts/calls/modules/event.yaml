@@ -1,2 +1,4 @@
 event:
-  fire_master: [{fails: [{}, tried]}]
+  fire_master: [{passes: [{}, tried], live: true}, {fails: [{}, tried]}]
+  fire: [{passes: [{}, tried], live: true}]
+  send: [{passes: [tried], live: true}]

@@ -69,3 +69,21 @@ file:
   uid_to_user: [{passes: [54321]}]
   uncomment: [{passes: ['{dir}/a', x], files: {a: x}}]
   user_to_uid: [{passes: [nosuchuser]}]
+  check_managed: [{passes: ['{dir}/a', null, null, null, null, null, null, null, null, null, null, base], with: {contents: y}, files: {a: x}}]
+  check_file_meta: [{passes: ['{dir}/a', null, null, null, null, null, null, null, base], files: {a: x}}]
+  list_backup: [{passes: ['{dir}/a'], files: {a: x}}]
+  manage_file: [{passes: ['{dir}/a', '', null, null, null, null, null, null, null, base, ''], with: {contents: y}}]
+  patch: [{passes: ['{dir}/a', '{dir}/p'], files: {a: 'x
+
+        ', p: '--- a
+
+        +++ a
+
+        @@ -1 +1 @@
+
+        -x
+
+        +y
+
+        '}, needs: patch}]
+  sed: [{passes: ['{dir}/a', x, y], files: {a: x}}]

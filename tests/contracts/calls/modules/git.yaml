@@ -18,7 +18,9 @@ git:
         - *commit
       needs: git
     - {raises: ['{dir}', [nosuch, other], false, true], before: *new, needs: git}
-  remote_get: [{raises: ['{dir}'], before: *new, needs: git}]
+  remote_get: [{passes: ['{dir}'], before: [[git.init, '{dir}'], [git.remote_set, '{dir}', '{dir}/other']], needs: git}, {raises: ['{dir}'], before: *new, needs: git}]
   remote_set: [{passes: ['{dir}', '{dir}/other'], before: *new, needs: git}]
   version: [{passes: [], needs: git}]
   worktree_prune: [{passes: ['{dir}'], before: *new, needs: git}]
+  list_worktrees: [{passes: ['{dir}'], before: [[git.init, '{dir}']], needs: git}]
+  submodule: [{passes: ['{dir}', status], before: [[git.init, '{dir}']], needs: git}]

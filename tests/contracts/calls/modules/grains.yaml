@@ -11,3 +11,7 @@ grains:
   set: [{passes: [tried_text, a], config: *local}, {raises: [tried_roles, a], config: *local}]
   setval: [{passes: [tried_note, Unable to read existing grains file], config: *local}]
   setvals: [{passes: [{tried_flag: false}], config: *local}]
+  fetch: [{passes: [absent]}]
+  get: [{passes: [absent], with: {default: false}}]
+  item: [{passes: [absent]}]
+  items: [{passes: []}]

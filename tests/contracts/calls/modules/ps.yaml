@@ -4,3 +4,5 @@ ps:
   num_cpus: [{passes: []}]
   ss: [{passes: [absent]}]
   total_physical_memory: [{passes: []}]
+  psaux: [{passes: [python], live: true}]
+  top: [{passes: [1, 0], live: true}]

@@ -9,3 +9,4 @@ saltcheck:
     - {passes: [a], files: {a.sls: 'a: test.nop'}, config: *roots}
     - {fails: [a], files: {a.sls: 'a: test.fail_without_changes'}, config: *roots}
     - {fails: [nosuch], config: *roots}
+  run_highstate_tests: [{passes: [], files: {a.sls: 'a: test.nop', top.sls: 'base: {''*'': [a]}', saltcheck-tests/a.tst: 'up: {module_and_function: test.ping, assertion: assertTrue}'}, config: {file_roots: {base: ['{dir}']}}}]

@@ -3,3 +3,4 @@ slsutil:
   file_exists: [{passes: [nosuch]}]
   path_exists: [{passes: [nosuch]}]
   renderer: [{passes: ['{dir}/a.sls'], files: {a.sls: '{error: /var/log/app.err, status: Fail}'}}]
+  findup: [{passes: ['', a.sls], files: {a.sls: 'a: test.nop', top.sls: 'base: {''*'': [a]}'}, config: {file_roots: {base: ['{dir}']}}}]

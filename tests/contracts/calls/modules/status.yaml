@@ -15,3 +15,5 @@ status:
   uptime: *plain
   version: *plain
   vmstats: *plain
+  pid: [{passes: [nosuchprogram], live: true}]
+  procs: [{passes: [], live: true}]

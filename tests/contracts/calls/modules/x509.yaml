@@ -1,3 +1,12 @@
 x509_v2:
   get_signing_policy: [{passes: [nosuch], salt: [3008]}]
   sign_remote_certificate: [{fails: [nosuch, {}], salt: [3008]}]
+  create_certificate: [{passes: [], with: {signing_private_key: '{dir}/key', CN: a}, before: [[x509.create_private_key, ec, 256, {path: '{dir}/key', __kwarg__: true}]], salt: [3008]}]
+  encode_certificate: [{passes: ['{dir}/crt'], before: [[x509.create_private_key, ec, 256, {path: '{dir}/key', __kwarg__: true}], [x509.create_certificate, {signing_private_key: '{dir}/key', CN: a, path: '{dir}/crt', __kwarg__: true}]], salt: [3008]}]
+  expired: [{passes: ['{dir}/crt'], before: [[x509.create_private_key, ec, 256, {path: '{dir}/key', __kwarg__: true}], [x509.create_certificate, {signing_private_key: '{dir}/key', CN: a, path: '{dir}/crt', __kwarg__: true}]], salt: [3008]}]
+  expires: [{passes: ['{dir}/crt'], before: [[x509.create_private_key, ec, 256, {path: '{dir}/key', __kwarg__: true}], [x509.create_certificate, {signing_private_key: '{dir}/key', CN: a, path: '{dir}/crt', __kwarg__: true}]], salt: [3008]}]
+  read_certificate: [{passes: ['{dir}/crt'], before: [[x509.create_private_key, ec, 256, {path: '{dir}/key', __kwarg__: true}], [x509.create_certificate, {signing_private_key: '{dir}/key', CN: a, path: '{dir}/crt', __kwarg__: true}]], salt: [3008]}]
+  read_certificates: [{passes: ['{dir}/crt'], before: [[x509.create_private_key, ec, 256, {path: '{dir}/key', __kwarg__: true}], [x509.create_certificate, {signing_private_key: '{dir}/key', CN: a, path: '{dir}/crt', __kwarg__: true}]], salt: [3008]}]
+  verify_private_key: [{passes: ['{dir}/key', '{dir}/crt'], before: [[x509.create_private_key, ec, 256, {path: '{dir}/key', __kwarg__: true}], [x509.create_certificate, {signing_private_key: '{dir}/key', CN: a, path: '{dir}/crt', __kwarg__: true}]], salt: [3008]}]
+  verify_signature: [{passes: ['{dir}/crt', '{dir}/key'], before: [[x509.create_private_key, ec, 256, {path: '{dir}/key', __kwarg__: true}], [x509.create_certificate, {signing_private_key: '{dir}/key', CN: a, path: '{dir}/crt', __kwarg__: true}]], salt: [3008]}]
+  will_expire: [{passes: ['{dir}/crt', 1], before: [[x509.create_private_key, ec, 256, {path: '{dir}/key', __kwarg__: true}], [x509.create_certificate, {signing_private_key: '{dir}/key', CN: a, path: '{dir}/crt', __kwarg__: true}]], salt: [3008]}]

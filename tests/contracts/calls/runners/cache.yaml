@@ -8,3 +8,5 @@ cache:
   migrate:
     - {passes: [localfs, localfs, bank, '{dir}'], files: {bank/key.p: a}, salt: [3008]}
     - {fails: [localfs, localfs, bank, '{dir}'], files: {bank/key.p: not msgpack}, salt: [3008]}
+  fetch: [{passes: [absent, key]}]
+  flush: [{passes: [absent]}]

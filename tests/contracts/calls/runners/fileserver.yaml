@@ -8,3 +8,4 @@ fileserver:
   file_list: *unknown
   lock: *plain
   symlink_list: *unknown
+  update: [{passes: []}]

@@ -1,5 +1,10 @@
 jobs:
-  list_job: [{fails: ['20200101000000000000']}]
+  list_job: [{passes: ['{jid}'], live: true}, {fails: ['20200101000000000000']}]
   lookup_jid: [{passes: ['20200101000000000000']}]
   master: [{passes: []}]
-  print_job: [{fails: ['20200101000000000000']}]
+  print_job: [{passes: ['{jid}'], live: true}, {fails: ['20200101000000000000']}]
+  active: [{passes: [], live: true}]
+  exit_success: [{passes: ['{jid}'], live: true}]
+  last_run: [{passes: [], live: true}]
+  list_jobs: [{passes: [], live: true}]
+  list_jobs_filter: [{passes: [5], live: true}]

@@ -1,2 +1,3 @@
 salt:
   cmd: [{passes: [file.file_exists, '{dir}/gone']}, {fails: [nosuch.fun]}]
+  execute: [{passes: [web1, test.ping], live: true}]

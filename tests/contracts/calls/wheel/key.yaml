@@ -17,3 +17,6 @@ key:
     - {passes: [web1], config: *keys, files: {pki/minions_rejected/web1: key}}
     - {passes: ['nosuch*']}
     - {fails: [nosuch]}
+  delete_dict: [{passes: [{minions: [web1]}], config: {root_dir: '{dir}', pki_dir: '{dir}/pki'}, files: {pki/minions/web1: key}}]
+  reject_dict: [{passes: [{minions_pre: []}]}]
+  name_match: [{passes: [nosuch]}]

@@ -1,5 +1,5 @@
 archive:
-  cmd_zip: raises
+  cmd_zip: {kind: raises, tried: true}
   gunzip: {kind: raises, tried: true}
   gzip: {kind: raises, tried: true}
   is_encrypted: {kind: question, tried: true}

@@ -11,7 +11,7 @@ cp:
   cache_file_ssh: {fails: *nothing, tried: true}
   cache_files: {fails: *one, rule: file-transfer, tried: true}
   cache_local_file: {fails: *nothing, rule: file-transfer, tried: true}
-  cache_master: {fails: *one, rule: file-transfer}
+  cache_master: {fails: *one, rule: file-transfer, tried: true}
   envs: {kind: question, tried: true}
   get_dir: {args: [path], fails: [*one, {equals: [], unless: ['path=*[*]*', path=E@*], reason: *folder}], rule: file-transfer, tried: true}
   get_file: {fails: *nothing, rule: file-transfer, tried: true}
@@ -26,8 +26,8 @@ cp:
   list_master_symlinks: {kind: question, tried: true}
   list_minion: {kind: question, tried: true}
   list_states: {kind: question, tried: true}
-  push: {fails: false, reason: *file, rule: file-transfer}
-  push_dir: {fails: false, reason: *file, rule: file-transfer}
+  push: {fails: false, reason: *file, rule: file-transfer, tried: true}
+  push_dir: {fails: false, reason: *file, rule: file-transfer, tried: true}
   recv: {fails: [text, {at: '*', is: false}], reason: &write The minion could not write the file., rule: file-transfer, tried: true}
   recv_chunked: {fails: text, reason: *write, rule: file-transfer, tried: true}
   stat_file: {kind: question, tried: true}

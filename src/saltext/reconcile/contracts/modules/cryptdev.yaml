@@ -2,4 +2,4 @@ cryptdev:
   active: question
   close: {fails: false}
   open: {fails: false}
-  set_crypttab: raises
+  set_crypttab: {kind: raises, tried: true}

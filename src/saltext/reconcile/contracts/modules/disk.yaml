@@ -4,10 +4,10 @@ disk:
   dump: {fails: false}
   format: {fails: false, reason: The file system was not made., tried: true}
   fstype: question
-  get_fstype_from_path: question
-  inodeusage: &df {fails: empty, reason: The usage of the disks could not be read.}
+  get_fstype_from_path: {kind: question, tried: true}
+  inodeusage: &df {fails: empty, reason: The usage of the disks could not be read., tried: true}
   iostat: raises
-  percent: {fails: empty, reason: 'The path is not a mount point, or the usage of the disks could not be read.'}
+  percent: {fails: empty, reason: 'The path is not a mount point, or the usage of the disks could not be read.', tried: true}
   resize2fs: {fails: [false, none], reason: The file system was not resized.}
   tune: raises
   usage: *df

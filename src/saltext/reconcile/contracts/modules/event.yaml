@@ -1,4 +1,4 @@
 event:
-  fire: &sent {fails: false, reason: The event was not sent.}
+  fire: &sent {fails: false, reason: The event was not sent., tried: true}
   fire_master: *sent
   send: *sent

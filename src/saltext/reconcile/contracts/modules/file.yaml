@@ -6,9 +6,9 @@ file:
     tried: true
   blockreplace: {kind: raises, tried: true}
   chattr: {fails: false, rule: error-value}
-  check_file_meta: question
+  check_file_meta: {kind: question, tried: true}
   check_hash: {kind: question, tried: true}
-  check_managed: {fails: {query: "[0] == `false` && type([1]) == 'string'"}, reason: &source The source could not be fetched or rendered., rule: error-value, lookup: [dict, {at: 0, is: [true, none]}]}
+  check_managed: {fails: {query: "[0] == `false` && type([1]) == 'string'"}, reason: &source The source could not be fetched or rendered., rule: error-value, lookup: [dict, {at: 0, is: [true, none]}], tried: true}
   check_managed_changes: {same_as: check_managed, tried: true}
   check_perms: {fails: {at: 0, query: 'result == `false`'}, ok: list, reason: 'The owner, the mode or an attribute was not set.', tried: true}
   chgrp: {same_as: chown, tried: true}
@@ -45,20 +45,20 @@ file:
   is_link: {kind: question, tried: true}
   line: {kind: raises, tried: true}  # False says that nothing had to change.
   link: {kind: raises, tried: true}
-  list_backup: question
+  list_backup: {kind: question, tried: true}
   list_backups: {kind: question, tried: true}
   list_backups_dir: {kind: question, tried: true}
   lstat: {kind: question, tried: true}
   makedirs: {fails: {matches: '\AThe path .* already exists and is not a directory\z'}, reason: A file stands where the folder should be., rule: error-value, tried: true}
   makedirs_perms: {doubt: It returns the same if the folder was made but its owner could not be set., tried: true}
-  manage_file: raises
+  manage_file: {kind: raises, tried: true}
   mkdir: {same_as: makedirs_perms, tried: true}
   mknod: {kind: raises, tried: true}
   mknod_blkdev: raises
   mknod_chrdev: raises
   mknod_fifo: {kind: raises, tried: true}
   move: {kind: raises, tried: true}
-  patch: raises
+  patch: {kind: raises, tried: true}
   path_exists_glob: {kind: question, tried: true}
   remove: {kind: raises, tried: true}  # False says that it was already gone.
   remove_backup: raises
@@ -73,7 +73,7 @@ file:
     rule: error-value
     tried: true
   search: {kind: question, tried: true}
-  sed: {fails: false, rule: error-value}
+  sed: {fails: false, rule: error-value, tried: true}
   sed_contains: {kind: question, tried: true}
   set_mode: {fails: {starts: 'Invalid Mode '}, reason: The mode was not set., rule: error-value, tried: true}
   set_selinux_context: {fails: false, rule: error-value}

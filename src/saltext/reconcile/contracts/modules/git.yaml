@@ -4,10 +4,10 @@ git:
   config_get_regexp: {same_as: config_get_regex, tried: true}
   config_set: {kind: raises, tried: true}
   is_worktree: {kind: question, tried: true}
-  list_worktrees: raises
+  list_worktrees: {kind: raises, tried: true}
   merge_base: {kind: question, lookup: false, codes: 1, tried: true}  # With is_ancestor. An unknown commit gives 128.
-  remote_get: raises
+  remote_get: {kind: raises, tried: true}
   remote_set: {kind: raises, tried: true}
-  submodule: raises
+  submodule: {kind: raises, tried: true}
   version: {fails: [{equals: unknown}, {at: 0, equals: unknown}], reason: The version of git could not be read., tried: true}
   worktree_prune: {kind: raises, tried: true}

@@ -4,7 +4,7 @@ grains:
   delkey: {kind: raises, tried: true}
   delval: {kind: raises, tried: true}
   equals: {kind: question, tried: true}
-  fetch: &data {kind: question, data: true}
+  fetch: &data {kind: question, data: true, tried: true}
   get: *data
   has_value: {kind: question, tried: true}
   item: *data

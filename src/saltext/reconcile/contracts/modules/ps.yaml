@@ -5,7 +5,7 @@ ps:
   netstat: question
   network_io_counters: {kind: question, tried: true}
   num_cpus: {kind: question, tried: true}
-  psaux: question
+  psaux: {kind: question, tried: true}
   ss: {kind: question, tried: true}
-  top: question
+  top: {kind: question, tried: true}
   total_physical_memory: {kind: question, tried: true}

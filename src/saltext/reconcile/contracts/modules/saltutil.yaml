@@ -1,6 +1,6 @@
 saltutil:
-  clear_cache: {fails: false, rule: error-value}
-  clear_job_cache: {fails: false, rule: error-value}
+  clear_cache: {fails: false, rule: error-value, tried: true}
+  clear_job_cache: {fails: false, rule: error-value, tried: true}
   cmd: {args: [tgt, fun, arg, timeout, tgt_type, ret, kwarg], relay: {fun: fun, arg: arg, kwarg: kwarg, minions: true}, fails: {equals: {}}, reason: No minion returned.}
   cmd_iter: {same_as: cmd}
   find_cached_job: {fails: {starts: Local jobs cache directory}, reason: The minion has no job cache., rule: error-value}
@@ -8,17 +8,18 @@ saltutil:
   # A job that has already ended needs no signal.
   kill_all_jobs: raises
   kill_job: {kind: raises, tried: true}
-  mmodule: {args: [saltenv, fun], relay: {fun: fun}}
+  mmodule: {args: [saltenv, fun], relay: {fun: fun}, tried: true}
   # What False means from these depends on whether there is a daemon to signal.
-  refresh_beacons: &refresh {judged_by: error-value}
+  refresh_beacons: &refresh {judged_by: error-value, tried: true}
   refresh_matchers: *refresh
-  refresh_modules: *refresh
-  refresh_pillar: {judged_by: [error-value, refresh-pillar]}
-  refresh_resources: *refresh
-  pillar_refresh: {doubt: 'False means that no daemon was signalled, and there may be none'}
+  refresh_modules: {same_as: refresh_beacons}
+  refresh_pillar: {judged_by: [error-value, refresh-pillar], tried: true}
+  refresh_resources: {same_as: refresh_beacons}
+  pillar_refresh: {doubt: 'False means that no daemon was signalled, and there may be none', tried: true}
   regen_keys: raises
   revoke_auth: {fails: false, rule: error-value}
   runner:
+    tried: true
     args: [name, arg, kwarg]
     relay: {fun: name, arg: arg, kwarg: kwarg, to: runner}
     rule: error-value
@@ -27,7 +28,7 @@ saltutil:
       - {matches: '\A\s*Passed invalid arguments: (?s:.*)^Usage:', reason: The runner was given wrong arguments.}
       - {query: "outputter == 'highstate' && retcode && retcode != `0`", reason: The orchestration failed.}
   running: {kind: question, tried: true}
-  signal_job: raises
+  signal_job: {kind: raises, tried: true}
   sync_all: &sync {doubt: 'it lists the files that changed, and only logs one that it could not fetch'}
   sync_beacons: *sync
   sync_clouds: *sync
@@ -52,6 +53,6 @@ saltutil:
   sync_utils: *sync
   sync_wrapper: *sync
   term_all_jobs: raises
-  term_job: raises
+  term_job: {kind: raises, tried: true}
   update: {fails: {has: _error, except: {at: _error, equals: No updates available}}, rule: error-value}
-  wheel: {args: [name], relay: {fun: name, to: wheel}}
+  wheel: {args: [name], relay: {fun: name, to: wheel}, tried: true}

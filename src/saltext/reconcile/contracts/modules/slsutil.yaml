@@ -1,6 +1,6 @@
 slsutil:
   dir_exists: {kind: question, tried: true}
   file_exists: {kind: question, tried: true}
-  findup: raises
+  findup: {kind: raises, tried: true}
   path_exists: {kind: question, tried: true}
   renderer: {kind: question, data: true, tried: true}

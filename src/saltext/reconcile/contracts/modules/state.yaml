@@ -1,26 +1,26 @@
 state:
-  apply: &run {judged_by: [reported-failure, empty-sls, error-value]}
+  apply: &run {judged_by: [reported-failure, empty-sls, error-value], tried: true}
   check_request: {kind: question, tried: true}
   clear_request: {kind: raises, tried: true}  # False says that it was already gone.
-  disable: raises
+  disable: {kind: raises, tried: true}
   enable: {kind: raises, tried: true}
-  graph: raises
-  graph_highstate: {fails: {at: 0, is: text}}
-  high: &states {judged_by: [reported-failure, empty-sls]}
+  graph: {kind: raises, tried: true}
+  graph_highstate: {fails: {at: 0, is: text}, tried: true}
+  high: &states {judged_by: [reported-failure, empty-sls], tried: true}
   highstate: *run
   id_exists: {kind: question, tried: true}
   # Salt 3008 reads the one state's result as if it were a whole run, and so sets retcode 2 after a pass too.
   low: {kind: raises, lookup: {at: result, is: true}, codes: 2, tried: true}
   orchestrate: *states
   pkg: {fails: {equals: {}}, reason: 'The package of states is missing, or does not have that checksum.', rule: error-value}
-  request: raises
-  run_request: {fails: {equals: {}}, reason: 'There is no request of this name, so no state ran.'}
-  show_highstate: raises
+  request: {kind: raises, tried: true}
+  run_request: {fails: {equals: {}}, reason: 'There is no request of this name, so no state ran.', tried: true}
+  show_highstate: {kind: raises, tried: true}
   show_low_sls: {kind: raises, tried: true}
   show_lowstate: {fails: {at: '*', is: text}, tried: true}
   show_sls: {kind: raises, tried: true}
-  show_state_usage: raises
-  show_states: raises
+  show_state_usage: {kind: raises, tried: true}
+  show_states: {kind: raises, tried: true}
   show_top: {kind: raises, tried: true}
   single: *states
   sls: *states

@@ -11,9 +11,9 @@ status:
   netdev: {<<: *system, tried: true}
   netstats: {<<: *system, tried: true}
   nproc: {<<: *system, tried: true}
-  pid: question
+  pid: {kind: question, tried: true}
   ping_master: {kind: question, tried: true}
-  procs: raises
+  procs: {kind: raises, tried: true}
   proxy_reconnect: {doubt: it returns False for a proxy that has no connection to keep alive, tried: true}
   uptime: {kind: raises, tried: true}
   version: {fails: {equals: This method is unsupported on the current operating system!}, tried: true}

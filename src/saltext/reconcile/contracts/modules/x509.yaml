@@ -11,14 +11,14 @@ x509:
   verify_signature: question
   will_expire: question
 x509_v2:
-  create_certificate: raises
-  encode_certificate: raises
-  expired: question
-  expires: question
+  create_certificate: {kind: raises, tried: true}
+  encode_certificate: {kind: raises, tried: true}
+  expired: {kind: question, tried: true}
+  expires: {kind: question, tried: true}
   get_signing_policy: {kind: question, ok: dict, tried: true}
-  read_certificate: raises
-  read_certificates: question
+  read_certificate: {kind: raises, tried: true}
+  read_certificates: {kind: question, tried: true}
   sign_remote_certificate: {fails: {has: errors}, ok: *signed}
-  verify_private_key: question
-  verify_signature: question
-  will_expire: question
+  verify_private_key: {kind: question, tried: true}
+  verify_signature: {kind: question, tried: true}
+  will_expire: {kind: question, tried: true}

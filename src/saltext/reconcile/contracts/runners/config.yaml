@@ -1,2 +1,2 @@
 config:
-  get: {kind: question, data: true}
+  get: {kind: question, data: true, tried: true}

@@ -8,4 +8,4 @@ fileserver:
   file_list: {kind: question, tried: true}
   lock: *errors
   symlink_list: {kind: question, tried: true}
-  update: {judged_by: failed-fetch, doubt: 'it passes over a remote that is locked, and backends other than gitfs only log their errors'}
+  update: {judged_by: failed-fetch, doubt: 'it passes over a remote that is locked, and backends other than gitfs only log their errors', tried: true}

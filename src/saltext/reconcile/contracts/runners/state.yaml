@@ -1,8 +1,8 @@
 state:
-  graph: &graph {fails: [{is: list, reason: &render The SLS was not found or did not render.}, &each {at: '*', is: list, reason: *render}]}
+  graph: &graph {fails: [{is: list, reason: &render The SLS was not found or did not render.}, &each {at: '*', is: list, reason: *render}], tried: true}
   graph_highstate: *graph
-  orch: &run {judged_by: [reported-failure, step-result]}
-  orch_show_sls: &show {fails: *each}
+  orch: &run {judged_by: [reported-failure, step-result], tried: true}
+  orch_show_sls: &show {fails: *each, tried: true}
   orchestrate: *run
   orchestrate_high: *run
   orchestrate_show_sls: {<<: *show, tried: true}

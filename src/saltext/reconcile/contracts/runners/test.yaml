@@ -1,3 +1,3 @@
 test:
-  arg: &echo {kind: question, data: true}
+  arg: &echo {kind: question, data: true, tried: true}
   raw_arg: *echo

@@ -1,0 +1,12 @@
+beacons:
+  add: [{passes: [memusage, [{percent: 101%}]], live: true}]
+  modify: [{passes: [memusage, [{percent: 102%}]], live: true}]
+  list: [{passes: [], live: true}]
+  list_available: [{passes: [], live: true}]
+  disable_beacon: [{passes: [memusage], live: true}]
+  enable_beacon: [{passes: [memusage], live: true}]
+  disable: [{passes: [], live: true}]
+  enable: [{passes: [], live: true}]
+  save: [{passes: [], live: true}]
+  delete: [{passes: [memusage], live: true}]
+  reset: [{passes: [], live: true}]

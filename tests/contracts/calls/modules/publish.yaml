@@ -1,0 +1,4 @@
+publish:
+  full_data: [{passes: [web2, test.ping], live: true}]
+  publish: [{passes: [web2, test.ping], live: true}]
+  runner: [{passes: [test.arg], live: true}]

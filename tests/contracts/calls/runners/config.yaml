@@ -1,0 +1,2 @@
+config:
+  get: [{passes: [absent], with: {default: false}}]

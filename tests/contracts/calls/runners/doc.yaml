@@ -1,0 +1,2 @@
+doc:
+  wheel: [{passes: [], live: true}]

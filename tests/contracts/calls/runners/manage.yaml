@@ -1,0 +1,11 @@
+manage:
+  down: [{passes: [], live: true}]
+  status: [{passes: [], live: true}]
+  up: [{passes: [], live: true}]
+  versions: [{passes: [], live: true}]
+  list_not_state: [{passes: [], live: true}]
+  not_alived: [{passes: [], live: true}]
+  not_allowed: [{passes: [], live: true}]
+  not_joined: [{passes: [], live: true}]
+  not_present: [{passes: [], live: true}]
+  not_reaped: [{passes: [], live: true}]

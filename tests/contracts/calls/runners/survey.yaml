@@ -1,0 +1,3 @@
+survey:
+  diff: [{passes: ['*', test.ping], live: true}]
+  hash: [{passes: ['*', test.ping], live: true}]

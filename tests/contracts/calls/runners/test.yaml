@@ -1,0 +1,3 @@
+test:
+  arg: [{passes: [false]}]
+  raw_arg: [{passes: [false]}]
