@@ -92,8 +92,8 @@ class Census:
     def figures(self) -> Iterator[str]:
         for series, keys in self.candidates.items():
             functions = self.functions[series]
-            lines = [line for key in functions if (line := self.line(key, series))]
-            tried, missing = sum(line.tried for line in lines), sum(not self.line(key, series) for key in keys)
+            lines = {key for key in functions if self.line(key, series)}
+            tried, missing = len(lines & self._called(series)), len(keys - lines)
             yield (
                 f"Salt {series}: {len(functions)} functions, {len(keys)} candidates, {missing} without a contract. "
                 f"Of {len(lines)} contracts, {tried} are tried and {len(lines) - tried} read."
@@ -102,7 +102,7 @@ class Census:
     def faults(self) -> Iterator[str]:
         """What is wrong with the contracts that there are."""
         yield from self.unreadable
-        called = self._called()
+        called = self._called(*SERIES)
         for key in sorted(called - self.lines.keys()):
             yield f"{_label(key)}: It has calls under tests/contracts/calls. Give it a contract, or remove them."
         for key, variants in self.lines.items():
@@ -122,7 +122,8 @@ class Census:
             if name in contract_files.module_files() and alias not in contract_files.module_files():
                 yield f"{name} is also called {alias}. Add {alias}.yaml, with the one line `same_as: {name}`."
 
-    def _called(self) -> set[Key]:
+    def _called(self, *series: int) -> set[Key]:
+        """The functions with a call that passes on one of these series."""
         return {
             (prefix + path.stem, provider, name)
             for folder, prefix in contract_files.FOLDERS.items()
@@ -130,7 +131,7 @@ class Census:
             if prefix + path.stem in self.modules
             for provider, functions in yaml.safe_load(path.read_text()).items()
             for name, calls in functions.items()
-            if any("passes" in call or "leaks" in call for call in calls)
+            if any(call.keys() & {"passes", "leaks"} and {*series} & {*call.get("salt", SERIES)} for call in calls)
         }
 
     def reading(self, module: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ import functools
 import http.server
 import json
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
@@ -30,8 +31,8 @@ def options(folder, role, overrides):
         "pillar_roots": {"base": [str(folder / "pillar")]},
         **overrides,
     }
-    path = folder / "etc" / role
-    path.parent.mkdir(exist_ok=True)
+    # Some functions read the file again, so each set of options has its own.
+    path = Path(tempfile.mkdtemp(), role)
     path.write_text(json.dumps(config))
     opts = (salt.config.minion_config if role == "minion" else salt.config.master_config)(str(path))
     for key in ("cachedir", "pki_dir", "sock_dir"):

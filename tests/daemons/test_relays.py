@@ -14,7 +14,7 @@ def test_a_runner_that_relays_takes_the_inner_verdict(lab, stock):
     def codes(each, *commands):
         return [each.salt_run(*command).code for command in commands]
 
-    failing = [("salt.execute", "web1", "cmd.run", "arg=[exit 3]"), ("salt.cmd", "cmd.run", "false")]
+    failing = [("salt.execute", "web1", "cmd.run", "arg=[exit 3]"), ("salt.cmd", "file.get_sum", "/nosuch")]
     assert (codes(lab, *failing), codes(stock, *failing)) == ([1, 1], [0, 0])
     assert codes(lab, ("salt.execute", "web1", "file.file_exists", "arg=[/nosuch]")) == [0]
 
@@ -27,7 +27,7 @@ def test_a_relay_follows_the_policy_that_forgave_the_inner_call(lab):
 
 
 def test_peers_carry_the_inner_verdict_out(make_lab):
-    lab = make_lab(master=PEERS, minions=["web1", "web2"], start=False)
+    lab = make_lab(master=PEERS, minions={"web1": {"reconcile_minion_side": True}, "web2": {}}, start=False)
     lab.write_runner("relayed", RUNNER)
     lab.start()
 
@@ -46,6 +46,20 @@ def test_peers_carry_the_inner_verdict_out(make_lab):
     ) == [(0, 1, "builtin:relay")] * 3 + [(0, 1, "builtin:contract")]
     passing = [("publish.publish", "web2", "file.file_exists", "/nosuch"), ("publish.runner", "test.arg")]
     assert verdicts(*passing) == [(0, 0, None)] * 2
+
+    def codes(*call):
+        return [lab.salt_call(*call, minion=name).code for name in ("web1", "web2")]
+
+    assert codes("publish.publish", "*", "cmd.run", "exit 3") == [1, 0]  # Only web1 has the minion side.
+
+
+def test_mine_send_fails_if_it_stores_an_error(lab, stock):
+    def event(each, path):
+        return each.job("web1", "mine.send", "file.get_sum", path).only
+
+    ours, theirs = event(lab, "/nosuch"), event(stock, "/nosuch")
+    assert (ours["retcode"], ours["reconcile"]["policy"], theirs["retcode"]) == (1, "builtin:relay", 0)
+    assert event(lab, __file__)["retcode"] == 0
 
 
 @pytest.mark.needs("git")

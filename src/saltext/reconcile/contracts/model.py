@@ -64,7 +64,7 @@ class Relay:
         fun = call.argument(self.fun)
         if not isinstance(fun, str):
             return None
-        fun = fun if self.to == "module" else f"{self.to}.{fun}"
+        fun = f"{self.to}.{fun}" if self.to in ("runner", "wheel") else fun
         if self.arg is None:
             own = {parameter.partition("=")[0] for parameter in call.parameters}
             positional = tuple(call.positional[len(call.parameters) :])
@@ -134,7 +134,9 @@ class Variant:
             clauses.append("answers a question, so False or an empty answer is data")
         if self.fails:
             clauses.append("has failed when it returns " + ", or ".join(map(str, self.fails)))
-        if self.relay:
+        if self.relay and self.relay.to == "mine":
+            clauses.append("has failed when the function that it runs for the mine has")
+        elif self.relay:
             clauses.append("passes on " + ("minions' returns" if self.relay.minions else "another function's return"))
         if self.judged_by:
             clauses.append("is judged by " + " and ".join(f"builtin:{name}" for name in self.judged_by))
@@ -181,7 +183,7 @@ class Contract:
 
     @property
     def false_is_data(self) -> bool:
-        """Whether False can be an answer, another function's return, or something that the contract has doubts about."""
+        """Whether False can be an answer, another function's return, or a matter of doubt."""
         return not self.failure(False) and any(
             each.kind in ("question", "relay", "doubt") or any_fits(each.ok or (), False, Call((), (), {}))
             for each in self.variants

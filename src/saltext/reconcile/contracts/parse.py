@@ -115,7 +115,7 @@ def _relay(data: Any) -> Relay:
     if not isinstance(data, dict) or not (fun := _one(data, "fun", str)):
         raise ValueError("`relay` must name the parameter that holds the inner function, as in `relay: {fun: name}`.")
     _check_keys(data, ("fun", "arg", "kwarg", "to", "minions"))
-    to, sides = data.get("to", "module"), ("module", "runner", "wheel")
+    to, sides = data.get("to", "module"), ("module", "runner", "wheel", "mine")
     if to not in sides:
         raise ValueError(f"A relay cannot go to '{to}'. {nearest(to, sides)}")
     return Relay(fun, _one(data, "arg", str), _one(data, "kwarg", str), to, _one(data, "minions", bool) or False)

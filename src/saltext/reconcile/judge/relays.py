@@ -1,5 +1,6 @@
 """Judges a relay, such as `salt.execute` or `publish.publish`, by the returns that it passes on."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.states import STATE_RUNS, find_states, orchestration_data
 from saltext.reconcile.model.returns import Arguments, Return
 from saltext.reconcile.model.status import Verdict, together
+from saltext.reconcile.packing import pack
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
 from saltext.reconcile.text import as_flag, brief, listing
@@ -38,6 +40,11 @@ def relays_one_state_run(fun: str, arguments: Arguments) -> bool:
     contract = contract_for(fun)
     inner = contract.inner_call(*arguments) if contract and _shares_retcode(contract) else None
     return inner is not None and inner.fun in STATE_RUNS
+
+
+def fingerprint(source: str, value: object) -> str:
+    """Identifies what a relay got from a minion or a function, so that another process can say that it failed."""
+    return hashlib.sha256(pack((source, value))).hexdigest()
 
 
 def read_relay(
@@ -85,6 +92,9 @@ def _verdicts(
         if _shares_retcode(contract):
             code = (code if ret.fun.startswith("runner.") else ret.code) or _retcode_by_value(inner)
             yield inner, judge(replace(job, retcode=code, observed=ret.observed, daemonless=ret.daemonless))
+        elif contract.relay and contract.relay.to == "mine":  # The value is not the inner function's.
+            reason = None if "mine_function" in inner.keywords else run_context.inner_failure(ret, inner)
+            yield inner, Verdict("failed", reason=reason) if reason else OK
         elif code == 0:
             yield inner, OK  # The master has judged that minion's return, by that minion's own policies.
         elif isinstance(inner.value, str) and inner.value.startswith("Minion did not return"):

@@ -11,8 +11,10 @@ from typing import Any
 import salt.version
 
 from saltext.reconcile import sls_files
+from saltext.reconcile.contracts import Relayed
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import MARK, read_mark, with_audit
+from saltext.reconcile.judge.relays import fingerprint
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.judge.running_states import Finished, judge_finished, tag_of
@@ -36,7 +38,9 @@ class MinionJob:
         # Why the last call of each runner that this job ran through `saltutil` failed. None if it passed.
         self.runner_failures: dict[str, str | None] = {}
         context = RunContext.reading(sls_files.library(opts), bool(opts.get("failhard")))
-        self._run_context = context._replace(inner_failure=lambda relay, inner: self.runner_failures.get(inner.fun))
+        self._run_context = context._replace(inner_failure=self._inner_failure)
+        # The last relay that the master was asked about, and the failures that it knew of.
+        self._asked: tuple[Return | None, Mapping[str, str]] = (None, {})
         # The states that have run so far, in case the job ends in an exception.
         self.applied: States = {}
 
@@ -56,6 +60,18 @@ class MinionJob:
             # The master may be in audit mode, or have a policy that says failed.
             log.error("reconcile: the policies cannot be had, so Salt's own results stand: %s", brief(error))
             return NO_RULES
+
+    def _inner_failure(self, relay: Return, inner: Relayed) -> str | None:
+        """Only the master sees a peer's retcode, and what is sent to the mine."""
+        if self.masterless or (inner.minion is None and inner.fun.startswith(("runner.", "wheel."))):
+            return self.runner_failures.get(inner.fun)
+        if self._asked[0] is not relay:
+            try:
+                self._asked = relay, (_ask_master(self._opts, relayed=True) or {}).get("relayed", {})
+            except Exception as error:
+                log.error("reconcile: the master did not say how the calls of %s ended: %s", relay.fun, brief(error))
+                self._asked = relay, {}
+        return self._asked[1].get(fingerprint(inner.minion or inner.fun, inner.value)) if self._asked[1] else None
 
     def applies_or_audits(self, builtin: str) -> bool:
         return (self._book.trial or self._book).has_builtin(builtin, str(self._job.fun))
@@ -86,12 +102,12 @@ class MinionJob:
         return {"return": new.value, "retcode": new.retcode}
 
 
-def _ask_master(opts: Mapping[str, Any]) -> Any:
+def _ask_master(opts: Mapping[str, Any], **more: bool) -> Any:
     import salt.channel.client
 
     with salt.channel.client.ReqChannel.factory(opts) as channel:
         load = {"cmd": "_master_opts", "id": opts["id"], "env_only": True, "reconcile": True, "switches": True}
-        answer = channel.send(load, tries=1, timeout=_ASK_SECONDS)
+        answer = channel.send({**load, **more}, tries=1, timeout=_ASK_SECONDS)
     if not isinstance(answer, dict) or "file_roots" not in answer:
         raise ValueError(f"the master answered {brief(answer)!r}")
     return answer.get("reconcile")

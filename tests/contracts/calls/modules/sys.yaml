@@ -1,10 +1,5 @@
 sysmod:
   list_runner_functions: [{passes: [jobs]}]
   list_runners: [{passes: [jobs]}]
-  list_state_functions: [{passes: [test]}]
-  list_state_modules: [{passes: [test]}]
   runner_argspec: [{passes: [test.arg]}]
   runner_doc: [{passes: [test.arg]}]
-  state_argspec: [{passes: [test.nop]}]
-  state_doc: [{passes: [test.nop]}]
-  state_schema: [{passes: [test.nop]}]

@@ -1,4 +1,4 @@
 doc:
   execution: {fails: {equals: []}, reason: The master could not be reached.}
   runner: question
-  wheel: {kind: question, tried: true}
+  wheel: question

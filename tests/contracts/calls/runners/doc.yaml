@@ -1,2 +1,0 @@
-doc:
-  wheel: [{passes: [], live: true}]
