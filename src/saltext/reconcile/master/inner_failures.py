@@ -50,9 +50,9 @@ def note_mine(config: MasterConfig, minion: str, data: Mapping[str, Any]) -> Non
             _note(_folder(config, minion), fun, True, failure.reason if failure else None)
 
 
-def of_minion(config: MasterConfig, minion: str) -> dict[str, str]:
-    """The recent failures of what this minion relayed, by fingerprint. Its minion side asks for them."""
-    return {key: failure for path in _folder(config, minion).glob("[!.]*") for key, failure in _read(path).items()}
+def of_minion(config: MasterConfig, minion: str) -> list[str]:
+    """The fingerprints of this minion's recent failures. Any minion can ask for them, so the reasons stay here."""
+    return [key for path in _folder(config, minion).glob("[!.]*") for key in _read(path)]
 
 
 @functools.cache

@@ -40,7 +40,7 @@ class MinionJob:
         context = RunContext.reading(sls_files.library(opts), bool(opts.get("failhard")))
         self._run_context = context._replace(inner_failure=self._inner_failure)
         # The last relay that the master was asked about, and the failures that it knew of.
-        self._asked: tuple[Return | None, Mapping[str, str]] = (None, {})
+        self._asked: tuple[Return | None, list[str]] = (None, [])
         # The states that have run so far, in case the job ends in an exception.
         self.applied: States = {}
 
@@ -67,11 +67,12 @@ class MinionJob:
             return self.runner_failures.get(inner.fun)
         if self._asked[0] is not relay:
             try:
-                self._asked = relay, (_ask_master(self._opts, relayed=True) or {}).get("relayed", {})
+                self._asked = relay, (_ask_master(self._opts, relayed=True) or {}).get("relayed", [])
             except Exception as error:
                 log.error("reconcile: the master did not say how the calls of %s ended: %s", relay.fun, brief(error))
-                self._asked = relay, {}
-        return self._asked[1].get(fingerprint(inner.minion or inner.fun, inner.value)) if self._asked[1] else None
+                self._asked = relay, []
+        failed = self._asked[1] and fingerprint(inner.minion or inner.fun, inner.value) in self._asked[1]
+        return "The master saw it fail." if failed else None
 
     def applies_or_audits(self, builtin: str) -> bool:
         return (self._book.trial or self._book).has_builtin(builtin, str(self._job.fun))

@@ -27,7 +27,7 @@ def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> o
     if func == "_syndic_return":
         with guarded(self.opts, "requests", "reading a syndic's returns"):
             syndics.mark_returns(load)
-    if func not in ("_pillar", "_master_opts", "_minion_event", "pub_ret"):
+    if func not in ("_pillar", "_master_opts", "_minion_event", "pub_ret", "_mine"):
         return original(self, func, load)
     doing = f"reading a minion's request {func}"
     if func == "_minion_event":
@@ -60,6 +60,8 @@ def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answ
         _give_policies(config, load, answer)
     elif func == "pub_ret" and isinstance(answer, dict) and answer:
         inner_failures.note_peers(config, load["id"], load["jid"], answer)
+    elif func == "_mine" and answer is True and isinstance(load.get("data"), dict):
+        inner_failures.note_mine(config, load["id"], load["data"])
 
 
 def _move_our_tags(load: dict[str, Any]) -> None:
@@ -84,7 +86,9 @@ def _take_pillar(config: MasterConfig, load: Mapping[str, Any], pillar: dict[str
 
 def _give_policies(config: MasterConfig, load: Mapping[str, Any], answer: dict[str, Any]) -> None:
     """The minion side asks for the rules that hold for it, so that both sides judge alike."""
-    if load.get("reconcile"):
+    if load.get("reconcile") and load.get("relayed"):  # It asks only how the calls of a relay ended.
+        answer["reconcile"] = {"relayed": inner_failures.of_minion(config, load["id"])}
+    elif load.get("reconcile"):
         master, own = (policy_store(config).revision(owner) for owner in (MASTER, load["id"]))
         answer["reconcile"] = {
             "mode": config.options.mode,
