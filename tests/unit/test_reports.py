@@ -1,5 +1,6 @@
 """JUnit and Markdown, as public parsers read them, and the files that reports go to."""
 
+import json
 import re
 
 import pytest
@@ -7,11 +8,14 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
 from saltext.reconcile.commands.jobs.report import report
-from saltext.reconcile.commands.jobs.report_files import check_paths, clear_paths
+from saltext.reconcile.commands.jobs.report_files import FORMATS, check_paths, clear_paths
 from saltext.reconcile.commands.jobs.show import Shown, show
+from saltext.reconcile.commands.output import as_document
 from saltext.reconcile.master.job_cache import JobCache
 from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import sanitize
 from tests.unit.recorded_jobs import FORBIDDEN, POLICIES, REASON, Records, applied, hostile_job, ran
 
@@ -207,3 +211,16 @@ def test_an_earlier_runs_report_is_removed_before_the_job(tmp_path):
 def test_one_long_line_keeps_its_start_and_its_end():
     shown = sanitize.block(f"ERROR: disk full {'x' * 20_000} END")
     assert (shown[:16], shown[-3:], "[...]" in shown) == ("ERROR: disk full", "END", True)
+
+
+def test_a_report_can_be_written_from_the_document_that_salt_api_sends(tmp_path):
+    records = Records(tmp_path)
+    odd = {b"\xff": [float("nan"), b"\xfe"], 1: None}, 1
+    steps = {"apply": ("state.sls", "app", {"a": applied(report=ran(3), install=BROKEN)})}
+    for jid in (records.orchestration(steps), records.job("cmd.run_all", "report", {"a": ran(3, "no rows")})):
+        sent = json.loads(json.dumps(as_document(records.shown(jid, "report"), None)))
+        assert FORMATS["markdown"](read_document(sent, Job)) == records.report(jid, "markdown")
+
+    shown = records.shown(records.orchestration({"call": ("test.arg", "x", {"a": odd})}), "report")
+    sent = json.loads(json.dumps(as_document(shown, None), allow_nan=False))
+    assert sent["steps"][0]["minions"]["a"]["return"] == {"\\xff": ["nan", "\\xfe"], "1": None}
