@@ -3,12 +3,14 @@
 import datetime
 import random
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from bench import samples
+from saltext.reconcile.history import tables, upkeep
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.ledger import entries
@@ -98,3 +100,20 @@ def fill(path: Path, minions: int, hours: int, last: float, *, failing: float) -
             db.execute("UPDATE reconcile_dictionaries SET uses = uses * ?", [hours])
         db.execute("COMMIT")
         db.execute("PRAGMA journal_mode = WAL")
+
+
+def fill_history(path: Path, last: float) -> None:
+    """Fold the last few hours of a filled ledger as the engine does, and list the earlier runs by SQL."""
+    folded = 6
+    with closing(SqliteLedger(path, write=True)) as ledger:
+        tables.create(ledger, last)
+        tables.set_mark(ledger, tables.CATCHING_UP, last - folded * HOUR)
+        while upkeep.catch_up(ledger, time.time()):
+            pass
+        ledger.run("PRAGMA cache_size = -1000000")
+        with ledger.transaction():
+            ledger.run(
+                "INSERT OR IGNORE INTO reconcile_history_runs SELECT v.at, v.minion, v.jid, v.phase, s.shape "
+                "FROM (SELECT DISTINCT minion, shape FROM reconcile_history_runs) s "
+                "CROSS JOIN reconcile_verdicts v ON v.minion = s.minion"
+            )

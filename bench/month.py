@@ -27,7 +27,9 @@ def _lab(days: int) -> Lab:
     lab.master.accept(*samples.minions(MINIONS))
     lab.write_sls("gate", _GATE)
     lab.write_sls("empty", {"nothing": "test.nop"})
-    hourly.fill(config_of(lab).ledger_path, MINIONS, days * 24, time.time(), failing=0.1)
+    path, now = config_of(lab).ledger_path, time.time()
+    hourly.fill(path, MINIONS, days * 24, now, failing=0.1)
+    hourly.fill_history(path, now)
     return lab
 
 
@@ -35,7 +37,7 @@ def _cpu(lab: Lab, wanted: str, *args: Any) -> float:
     """Give the milliseconds of a whole `salt-run`."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     done = lab.salt_run(*args, fresh=True)
-    assert done.code == 0, done
+    assert done.code == int(args[0] in ("reconcile.fleet", "reconcile.problems")), done
     assert wanted in done.stdout, done
     return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) * 1000
 
@@ -54,6 +56,11 @@ def month(rounds: int = 3) -> Iterator[Measure]:
         commands = {"the gate": ("1800 of 2000 minions passed", "state.orchestrate", "gate")}
         commands |= {
             f"`list_jobs {' '.join(args)}`": ('"jobs": []', "reconcile.list_jobs", *args) for args in _UNMATCHED
+        }
+        commands |= {
+            "`fleet`": ('"failed": 200', "reconcile.fleet"),
+            "`problems`": ('"state_id": "step-101"', "reconcile.problems"),
+            "`history` of one host": ('"truncated": true', "reconcile.history", f"minion={samples.minions(1)[0]}"),
         }
         for name, command in commands.items():
             empty = ("Success", "state.orchestrate", "empty") if name == "the gate" else ("args", "test.arg")

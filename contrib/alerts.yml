@@ -64,3 +64,28 @@ groups:
         annotations:
           summary: Over a fifth of the verdicts on {{ $labels.instance }} are failures.
           description: salt-run reconcile.list_jobs since=30m status=failed,crashed
+
+      # reconcile.ack silences these three. They wait until the next hourly highstate has had its chance.
+      - alert: SaltReconcileMinionsFailing
+        expr: salt_reconcile_failing_minions > 0
+        for: 90m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} minions of {{ $labels.instance }} did not pass their last highstate."
+          description: salt-run reconcile.fleet
+
+      - alert: SaltReconcileMinionsStale
+        expr: salt_reconcile_stale_minions > 0
+        for: 90m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} minions of {{ $labels.instance }} have run no highstate within stale_after."
+          description: salt-run reconcile.fleet status=stale
+
+      - alert: SaltReconcileProblemsOpen
+        expr: salt_reconcile_open_problems{kind=~"failing|flaky"} > 0
+        for: 4h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }} has had {{ $labels.kind }} states for four hours, which nobody has acknowledged."
+          description: salt-run reconcile.problems kind={{ $labels.kind }}

@@ -29,6 +29,15 @@ esac
 
 ROLLOUT = {"restart the pool": {"salt.function": [{"name": "cmd.run"}, {"tgt": "web*"}, {"arg": ["echo restarted"]}]}}
 
+SITE = """
+motd: test.succeed_without_changes
+nginx:
+  test.configurable_test_state:
+    - result: False
+    - changes: False
+    - comment: "E: Unable to locate package nginx"
+"""
+
 
 class Example(NamedTuple):
     title: str
@@ -59,6 +68,8 @@ def furnish(lab: Lab) -> None:
     lab.master.accept("web2")
     lab.write_tool("puppet", STAND_IN)
     lab.write_sls("rollout", ROLLOUT)
+    lab.write_sls("site", SITE)
+    lab.write_sls("top", {"base": {"*": ["site"]}})
     lab.write("home/wanted.conf", "workers = 8\n")
     lab.write("home/actual.conf", "workers = 4\n")
     lab.set_policies(POLICIES)
@@ -82,9 +93,22 @@ def show(example: Example, stock: Lab, reconciled: Lab) -> bool:
     function = argv[2] if argv[0] == "salt" else f"runner.{argv[1]}"
     jid = reconciled.events.wait(tag, lambda data: data["fun"] == function, since=since).data["jid"]
     print(f"\n$ salt-run reconcile.lookup_jid {jid}")
-    looked_up = reconciled.run("salt-run", "reconcile.lookup_jid", jid, *["--force-color"] * sys.stdout.isatty())
-    print(textwrap.indent((looked_up.stdout or looked_up.stderr).rstrip(), "    "))
-    return (codes[1] == 0) == example.worked == (looked_up.code == 0)
+    looked_up = print_runner(reconciled, "reconcile.lookup_jid", jid)
+    return (codes[1] == 0) == example.worked == (looked_up == 0)
+
+
+def show_fleet(lab: Lab) -> None:
+    heading("The next morning: a highstate has failed on web1, and web2 has never run one")
+    lab.job("web1", "state.apply")
+    for function in ("reconcile.fleet", "reconcile.problems"):
+        print(f"\n$ salt-run {function}")
+        print_runner(lab, function)
+
+
+def print_runner(lab: Lab, *args: str) -> int:
+    done = lab.run("salt-run", *args, *["--force-color"] * sys.stdout.isatty())
+    print(textwrap.indent((done.stdout or done.stderr).rstrip(), "    "))
+    return done.code
 
 
 def heading(text: str) -> None:
@@ -106,6 +130,7 @@ def main() -> int:
             heading("The pillar of the master with the engine")
             print("reconcile:\n" + textwrap.indent(POLICIES, "  "), end="")
             wrong = [example.title for example in EXAMPLES if not show(example, *labs)]
+            show_fleet(labs[1])
     except KeyboardInterrupt:
         print("\nInterrupted. The daemons are stopped, and their files removed.")
         return 130

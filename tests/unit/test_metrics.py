@@ -12,8 +12,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from lab import find_program
 from saltext.reconcile.engine.metrics import MAX_POLICIES, write_metrics
+from saltext.reconcile.master import pillar
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
+from tests.unit.fleets import Site, failed, highstate, passed
 from tests.unit.recorded_jobs import HOSTILE, POLICY, Records, applied, ran
 
 pytestmark = pytest.mark.once
@@ -28,7 +30,8 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def records(tmp_path, path):
+def records(tmp_path, path, monkeypatch):
+    monkeypatch.setattr(pillar, "matching_minions", lambda *_: ["a"])
     idle = {**POLICY, "match": {"command": "never"}}
     return Records(tmp_path, {"policies": {"empty-report": POLICY, "idle": idle}}, metrics_file=str(path))
 
@@ -37,7 +40,7 @@ def written(records):
     write_metrics(records.config)
     families = text_string_to_metric_families(Path(records.config.options.metrics_file).read_text("utf-8"))
     samples = [sample for family in families for sample in family.samples]
-    assert {label for sample in samples for label in sample.labels} <= {"status", "policy"}
+    assert {label for sample in samples for label in sample.labels} <= {"status", "policy", "kind"}
     return {(each.name.removeprefix("salt_reconcile_"), *each.labels.values()): each.value for each in samples}
 
 
@@ -70,6 +73,21 @@ def test_the_counts(records):
 
     records.orchestration({})
     assert written(records)["ledger_backlog_bytes",] > 0
+
+
+def test_an_ack_silences_the_fleet_s_alerts_and_leaves_its_summary(tmp_path, path, monkeypatch):
+    site = Site(tmp_path, monkeypatch, ["new", "web1", "web2"], metrics_file=str(path), refresh_seconds=1e-9)
+    site.tick()
+    site.runs(highstate(failed()))
+    site.runs(highstate(passed()), minion="web2")
+    names = [("failing_minions",), ("stale_minions",), ("open_problems", "failing"), ("fleet_minions", "failed")]
+    assert [written(site)[name] for name in names] == [1, 1, 1, 1]
+    for problem in site.problems().problems:
+        site.ack(problem.id)
+    assert [written(site)[name] for name in names] == [0, 0, 0, 1]
+    site.runs(highstate(failed()), minion="web2")
+    assert [written(site)[name] for name in names] == [1, 0, 1, 2]
+    site.close()
 
 
 def test_the_file_is_replaced_whole_and_anyone_can_read_it(records, path):
@@ -124,6 +142,9 @@ HEALTHY = {
     "written_timestamp_seconds": "0+60x400",
     "last_return_timestamp_seconds": "0+60x400",
     "problems": "0x400",
+    "failing_minions": "0x400",
+    "stale_minions": "0x400",
+    'open_problems{kind="always_changing"}': "4x400",
     "policy_errors": "0x400",
     "unrecorded_verdicts_total": "3x400",
     "ledger_backlog_bytes": "5000x400",
@@ -140,6 +161,9 @@ TROUBLES = [
     ("VerdictsUnrecorded", {"unrecorded_verdicts_total": "0+1x400"}),
     ("LedgerBacklog", {"ledger_backlog_bytes": "20000000x400"}),
     ("LedgerBacklog", {"ledger_unshipped_records": "5000x400"}),
+    ("MinionsFailing", {"failing_minions": "2x400"}),
+    ("MinionsStale", {"stale_minions": "1x400"}),
+    ("ProblemsOpen", {'open_problems{kind="flaky"}': "1x400"}),
     ("NoReturns", {"last_return_timestamp_seconds": "0x400"}),
     ("ManyFailures", {'verdicts_total{status="failed"}': "0+50x400"}),
 ]

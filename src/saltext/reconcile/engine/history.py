@@ -21,8 +21,10 @@ from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.model.document import write_document
 
 EXPIRING_TAG = "reconcile/policies/expiring"
-# Runs are folded this often. Runners fold the rest in memory, so only events wait for it.
-_FOLD_SECONDS, _IDLE_SECONDS = 4, 30
+_TICK_SECONDS, _IDLE_SECONDS = 2, 30
+# A fold costs nearly the same for one run as for ten, so while runs keep coming, the pause between folds grows to this.
+# Runners fold the rest in memory, so only events wait for it.
+_FOLD_SECONDS = 20
 _REVIEW_SECONDS, _PRUNE_SECONDS = 600, 3600
 # Between two transactions, the ledger writer gets this long to take the lock. SQLite has no queue for it.
 _PAUSE_SECONDS = 0.03
@@ -38,14 +40,16 @@ class HistoryWriter:
         self._database: Database | None = None
         self._started = time.time()
         self._review_seconds = min(max(config.options.stale_after / 10, 0.5), _REVIEW_SECONDS)
-        self._next_review = self._next_prune = 0.0
+        self._next_fold = self._pause = self._next_review = self._next_prune = 0.0
         self._policies_seen: object = None
         self._faulty = True
 
     def task(self) -> Task:
-        return Task(self.tick, min(_FOLD_SECONDS, self._review_seconds), sleep=min(_IDLE_SECONDS, self._review_seconds))
+        return Task(self.tick, min(_TICK_SECONDS, self._review_seconds), sleep=min(_IDLE_SECONDS, self._review_seconds))
 
     def tick(self) -> bool:
+        if time.monotonic() < self._next_fold:
+            return True
         try:
             if (database := self._open()) is None:
                 return True
@@ -89,6 +93,8 @@ class HistoryWriter:
         runs, events = upkeep.waiting(database)
         if runs:
             _until_done(lambda: upkeep.fold_queue(database, time.time()))
+        self._pause = min(self._pause + 1, _FOLD_SECONDS, self._review_seconds) if runs else 0
+        self._next_fold = time.monotonic() + self._pause
         if review := time.monotonic() >= self._next_review:
             keys = history.accepted_minions(config)
             upkeep.review(database, time.time(), config.name, keys, config.options.stale_after)

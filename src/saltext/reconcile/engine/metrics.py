@@ -11,6 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from saltext.reconcile.commands.admin.status import status
+from saltext.reconcile.engine.fleet_metrics import FleetMetrics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.recorder import ledger_reader
@@ -63,6 +64,7 @@ class _MasterMetrics(Collector):
     def collect(self) -> Iterator[Metric]:
         current = status(self._config)
         yield from self._from_tallies(current)
+        yield from FleetMetrics.of(self._config).collect()
         ledger = current.ledger
         for name, about, value in (
             ("problems", "Problems that reconcile.status lists.", len(current.problems)),

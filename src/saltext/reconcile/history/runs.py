@@ -113,6 +113,12 @@ class RunSource:
         )
         return {each[0]: each[1:3] for each in found}, self._runs([each[3:] for each in found if each[3] is not None])
 
+    def at(self, keys: Sequence[tuple[str, str, int]]) -> list[Run]:
+        """Give the runs that have these jids, minions and phases."""
+        tests = " OR ".join(["(jid = ? AND minion = ? AND phase = ?)"] * len(keys))
+        values = [value for key in keys for value in key]
+        return self._runs(self._database.run(f"SELECT {_COLUMNS} FROM reconcile_verdicts v WHERE {tests}", values))
+
     def everything(self) -> list[Run]:
         """This is for the few records that are not in the ledger yet."""
         return self._runs(self._database.run(f"SELECT {_COLUMNS} FROM reconcile_verdicts v"))

@@ -23,9 +23,9 @@ _TABLES = {
     "problems": "(id TEXT PRIMARY KEY, kind TEXT NOT NULL, fixed DOUBLE PRECISION, body {blob})",
     "members": "(problem TEXT, minion TEXT, open SMALLINT NOT NULL, PRIMARY KEY (problem, minion)) {clustered}",
     "acks": f"(problem TEXT PRIMARY KEY, until {_TIME}, body {{blob}})",
-    "states": "(state BIGINT PRIMARY KEY, sls TEXT, id TEXT, function TEXT)",
-    "results": f"(minion TEXT, at {_TIME}, number INTEGER, state BIGINT NOT NULL, jid TEXT NOT NULL, "
-    "status TEXT NOT NULL, duration BIGINT, reason TEXT, PRIMARY KEY (minion, at, number)) {clustered}",
+    "shapes": "(shape BIGINT, place INTEGER, sls TEXT, id TEXT, status TEXT, PRIMARY KEY (shape, place)) {clustered}",
+    "runs": f"(at {_TIME}, minion TEXT, jid TEXT, phase SMALLINT, shape BIGINT, "
+    "PRIMARY KEY (at, minion)) {clustered}",
     "days": "(day INTEGER, status TEXT, runs BIGINT NOT NULL, PRIMARY KEY (day, status))",
     "events": f"(id {{serial}} PRIMARY KEY, at {_TIME}, tag TEXT NOT NULL, body {{blob}})",
     # This is made last, so a reader that finds it finds them all.
@@ -34,8 +34,8 @@ _TABLES = {
 _INDEXES = {
     "queue_at": "queue (at)",
     "problems_fixed": "problems (fixed)",
-    "results_state": "results (state, at)",
-    "results_status": "results (status, at)",
+    "runs_minion": "runs (minion, at)",
+    "runs_shape": "runs (shape, at)",
 }
 _WANTED = (
     f"NEW.phase = {RELAYED} OR (NEW.status NOT IN ('running', 'busy', 'offline') "
@@ -92,7 +92,7 @@ def start_over(database: Database, now: float) -> None:
     """Empty what is derived, so that the engine reads all the ledger's verdicts again."""
     with writing(database):
         empty = "DELETE FROM" if isinstance(database, SqliteLedger) else "TRUNCATE"
-        for name in ("latest", "hosts", "states", "results", "days"):
+        for name in ("latest", "hosts", "shapes", "runs", "days"):
             database.run(f"{empty} reconcile_history_{name}")
         # No verdict says that a minion is silent, and its event must not be fired again.
         derived = "FROM reconcile_history_problems WHERE kind <> 'silent'"

@@ -11,7 +11,6 @@ from saltext.reconcile.history.tables import CATCHING_UP, HIGHSTATE, NEWS_FROM
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.formats import PRUNED, SHED_JOBS
 from saltext.reconcile.model.document import write_document
-from saltext.reconcile.model.status import STATUSES
 
 Fire = Callable[[str, dict[str, Any]], object]
 _RUNS_AT_ONCE, _EVENTS_AT_ONCE, _PRUNED_AT_ONCE = 500, 200, 5000
@@ -147,14 +146,10 @@ def prune_results(database: Database) -> bool:
     """Drop some of the results of the jobs that the ledger has dropped. Returns whether more are left."""
     if not tables.exist(database):
         return False
-    horizon = _horizon(database)
-    for status in STATUSES:
-        where = "FROM reconcile_history_results WHERE status = ? AND at"
-        if found := database.run(f"SELECT at {where} < ? ORDER BY at LIMIT ?", [status, horizon, _PRUNED_AT_ONCE]):
-            database.run(f"DELETE {where} <= ?", [status, found[-1][0]])
-            if len(found) == _PRUNED_AT_ONCE:
-                return True
-    return False
+    oldest = "SELECT at FROM reconcile_history_runs WHERE at < ? ORDER BY at LIMIT ?"
+    if found := database.run(oldest, [_horizon(database), _PRUNED_AT_ONCE]):
+        database.run("DELETE FROM reconcile_history_runs WHERE at <= ?", found[-1])
+    return len(found) == _PRUNED_AT_ONCE
 
 
 def prune_the_rest(database: Database, now: float, keep_seconds: float) -> None:
@@ -166,8 +161,8 @@ def prune_the_rest(database: Database, now: float, keep_seconds: float) -> None:
         database.run(f"DELETE {fixed}", [before])
         database.run("DELETE FROM reconcile_history_acks WHERE until < ?", [before])
         database.run(
-            "DELETE FROM reconcile_history_states WHERE NOT EXISTS "
-            "(SELECT 1 FROM reconcile_history_results r WHERE r.state = reconcile_history_states.state)"
+            "DELETE FROM reconcile_history_shapes WHERE NOT EXISTS "
+            "(SELECT 1 FROM reconcile_history_runs r WHERE r.shape = reconcile_history_shapes.shape)"
         )
         database.run(
             "DELETE FROM reconcile_history_latest WHERE (scope, minion) IN (SELECT scope, minion FROM ("

@@ -20,6 +20,9 @@ from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.packing import pack
 from saltext.reconcile.text import brief
 
+# These often exit 1, may be asked every minute, and answer with megabytes that the ledger holds already.
+_SURVEYS = ("runner.reconcile.fleet", "runner.reconcile.problems")
+
 
 def start(config: MasterConfig, data: dict[str, Any], pid: int, outermost: bool) -> None:
     """Open an orchestration, so that it can be looked up while it runs."""
@@ -59,7 +62,8 @@ def finish(config: MasterConfig, data: dict[str, Any], observed: Observed) -> st
     if observed.retcodes.get(None) and ret.success is None:
         ret = replace(ret, success=False)
     outcome = MasterJudge.of(config).judge_return(data["jid"], ret, own_pillar=False)
-    Recorder.of(config).record(_job(config, data), outcome.record)
+    record = outcome.record._replace(body=None) if ret.fun in _SURVEYS else outcome.record
+    Recorder.of(config).record(_job(config, data), record)
     if outcome.judgement.ruled:
         new = outcome.new
         data.update(success=new.success, reconcile=outcome.summary())

@@ -30,7 +30,7 @@ def policies(config: MasterConfig) -> Waivers:
 
 
 def expiring(config: MasterConfig) -> list[Waiver]:
-    return [each for each in _in_pillars(config) if each.days_left in range(EXPIRY_NOTICE_DAYS + 1)]
+    return [each for each in policies(config).policies if each.days_left in range(EXPIRY_NOTICE_DAYS + 1)]
 
 
 def _in_pillars(config: MasterConfig) -> list[Waiver]:
