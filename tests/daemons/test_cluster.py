@@ -66,6 +66,14 @@ def test_forgiven_failed_and_offline_are_right_on_both_peers_with_one_done(peers
         assert lab.salt("web*", "cmd.run_all", "exit 3", "-t", "60").code == 0
 
 
+def test_a_problem_s_event_is_fired_by_one_peer(peers):
+    for function, name in (("fail", "opened"), ("succeed", "fixed")):
+        peers[1].job("web*", "state.single", f"test.{function}_without_changes", "nginx")
+        for lab in peers:
+            lab.events.wait(f"reconcile/problem/*/{name}")
+    assert [len(lab.events.matching("reconcile/problem/*/opened")) for lab in peers] == [1, 1]
+
+
 @pytest.mark.once
 def test_a_return_is_judged_by_the_peer_that_took_it_alone(peers):
     one, two = peers

@@ -281,6 +281,9 @@ def test_a_budget_passes_the_job_and_each_minion_keeps_its_status(ruled):
     assert (notable["summary"], list(notable["minions"])) == ({"ok": 1, "failed": 1}, ["web2"])
     assert done(ruled, ruled.job("web*", "cmd.run", ": spare; false").jid)["status"] == "failed"
     assert done(ruled, ruled.job("web1", "cmd.run", ": spare; false").jid)["status"] == "failed"
+    assert [
+        each["hits"] for each in ruled.salt_run("reconcile.policies").json["policies"] if each["kind"] == "budget"
+    ] == [1]
 
 
 @pytest.mark.once

@@ -50,6 +50,13 @@ def column(doc, *keys):
     return {minion: tuple(entry[key] for key in keys) for minion, entry in doc["minions"].items()}
 
 
+def test_the_fleet_has_the_minions_below_and_not_their_syndics(masters):
+    top, _, _, jids = masters
+    top.lookup(jids["failed"], "wait=100")
+    doc = top.salt_run("reconcile.fleet", "fun=cmd.run_all", "args=exit 4").json
+    assert column(doc, "status") == {"east1": ("failed",), "west1": ("failed",), "syndic-dead": (None,)}
+
+
 def test_a_forgiven_exit_code_is_judged_once_by_the_first_engine_that_it_meets(masters):
     top, _, stock, jids = masters
     assert stock.wait_return(jids["forgiven"], "west1")["retcode"] == 3

@@ -5,6 +5,7 @@ import time
 
 import salt.utils.color
 
+from saltext.reconcile import __version__
 from saltext.reconcile.commands.jobs.report import report
 from saltext.reconcile.commands.jobs.show import Shown, show
 from saltext.reconcile.judge.rollup import judge_step
@@ -63,7 +64,7 @@ class Records:
                 "engines": [{"reconcile": {"keep_returns": "all", **options}}],
             }
         )
-        HealthFile.of(self.config).save({"pid": os.getpid(), "heartbeat": time.time() + 3600})
+        HealthFile.of(self.config).save({"pid": os.getpid(), "heartbeat": time.time() + 3600, "version": __version__})
         assert policy_store(self.config).offer(None, {"reconcile": reconcile}), policy_store(self.config).refusals()
         self._jid = 20270101120000000000
 

@@ -66,6 +66,10 @@ class DoneEvents:
             fire()  # Salt repeats the event on every peer of a cluster.
         # The status is stored even if another master fired the event, so that `list_jobs` shows it here.
         ledger.settled.append(done)
+        if not job.version and self._owns(job):
+            # A budget applies to a whole job or step, so no verdict counts as its hit.
+            rules = {each.policy or "" for each in (built, *built.steps)}
+            ledger.count({("budget", rule): [job.started] for rule in rules if rule.startswith("budget:")})
         self._settled.pop(job.jid, None)
         return True
 

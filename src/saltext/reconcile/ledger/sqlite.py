@@ -7,7 +7,7 @@ import sqlite3
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -291,6 +291,10 @@ class SqliteLedger(Database):
                 times["return", ""].append(row.at)
             for rule in rules:
                 times["rule", rule].append(row.at)
+        self.count(times)
+
+    def count(self, times: Mapping[tuple[str, str], Sequence[float]]) -> None:
+        """Add these hits to the tally of each kind and label."""
         self.run_many(
             "INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT (kind, label) "
             "DO UPDATE SET count = count + excluded.count, last = max(last, excluded.last)",
