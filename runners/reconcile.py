@@ -686,6 +686,32 @@ def replay(file: object = None, since: object = "7d", limit: object = 10_000) ->
     return _answer(lambda: command.replay(_config(), _trusted_path(file), since, limit))
 
 
+def readiness(since: object = "7d", limit: object = 1000) -> Document:
+    """
+    Say, rule by rule, what enforcing the audited rules would have changed. Exit 1 if a job that passed would fail.
+
+    since
+        An age such as ``12h``, or a date or time in UTC.
+    limit
+        List at most this many jobs or steps of each kind for a rule. All are counted.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-run reconcile.readiness since=7d
+    """
+    from saltext.reconcile.commands import access, arguments
+    from saltext.reconcile.commands.policies import readiness as checking
+
+    def command() -> "Struct":
+        access.require_engine(_config(), "reconcile.readiness")
+        start = arguments.read_time("since", since) or 0
+        return checking.readiness(_config(), start, arguments.read_count("limit", limit))
+
+    return _answer(command)
+
+
 def suggest(jid: object, minion: object = None, expires: object = None) -> Document:
     """
     Print the narrowest policies that would forgive a job's failures, as YAML to review.

@@ -56,6 +56,7 @@ def test_another_user_gains_no_function_through_the_runners(own, api):
         call(api, "viewer", "reconcile.run", *touch),
         call(api, "viewer", "reconcile.run", *touch, __user__="ci", __pub_user="ci"),
         call(api, "viewer", "reconcile.rerun", jid),
+        call(api, "viewer", "reconcile.resume", jid),
         call(api, "viewer", "reconcile.ack", "abc", reason="Mine."),
         call(api, "viewer", "reconcile.fleet", report=str(own.root / "fleet.html")),
         call(api, "viewer", "reconcile.lookup_jid", jid, report=str(own.root / "report.xml")),

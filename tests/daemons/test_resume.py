@@ -163,9 +163,14 @@ def test_a_rollback_that_ran_takes_force_and_one_that_did_not_is_not_drawn_as_ok
     second = story.resume(jid, "force=True")
     assert (second["retcode"], story.ran()) == (1, once("deploy", "rollback"))
     story.clear("deploy.broken")
-    view = story.lab.salt_run("reconcile.resume", second["jid"], "force=True", "start=prepare", "--out=reconcile")
+    xml, markdown, html = (story.home / f"report.{kind}" for kind in ("xml", "md", "html"))
+    reports = f"report=[{xml}, {markdown}, {html}]"
+    view = story.lab.salt_run("reconcile.resume", second["jid"], "force=True", "start=prepare", reports, "--out=reconcile")
     assert (view.code, story.ran()) == (0, once("prepare", "deploy"))
     assert "  skipped  roll back" in view.stdout
+    assert '<skipped message="skipped: State was not run because onfail' in xml.read_text()
+    assert "roll back` | skipped" in markdown.read_text()
+    assert "did not run" in html.read_text()
 
 
 def test_nested_steps_are_reused_over_several_resumes_and_a_changed_step_sets_off_its_handler(story):
@@ -270,3 +275,27 @@ def test_bad_input_and_a_crash_are_refused_before_anything_runs(story):
         doc = story.resume(*args)
         assert (doc["retcode"], said in doc["error"]) == (code, True), doc
     assert not story.lab.events.matching("salt/job/*/new", since=since)
+
+
+@pytest.mark.once
+def test_gates_are_evaluated_again_and_what_a_minion_changed_earlier_still_sets_off_a_handler(story):
+    check = story.lab.job("web1", "test.ping").jid
+    gate = step("reconcile.gate", jid=check)
+    # Only web1 changes anything, and web2 fails until it is mended.
+    flag = story.home / "uneven.broken"
+    uneven = "x: test.{{ 'succeed_with' if grains.id == 'web1' else 'fail_without' if salt.file.file_exists('FLAG')"
+    sls = story.lab.write_sls("uneven", uneven.replace("FLAG", str(flag)) + " else 'succeed_without' }}_changes")
+    story.set(flag.name)
+    steps = {
+        "gate": gate,
+        "checks": story.nested({"inner gate": gate, "work": story.on_master("work")}),
+        "told": story.on_master("told", onchanges=["checks"]),
+        "uneven": step("salt.state", tgt="web*", sls=sls, batch=1),
+        "handler": story.on_master("handler", onchanges=["uneven"]),
+    }
+    jid = story.run(steps)
+    assert story.ran() == once("work", "told")
+    story.clear(flag.name)
+    doc = story.resume(jid)
+    assert (doc["retcode"], story.ran()) == (0, once("handler"))
+    assert (reused(doc), reused(doc["steps"][1])) == (["checks", "told"], ["work"])

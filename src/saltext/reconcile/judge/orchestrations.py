@@ -1,11 +1,12 @@
 """Judges an orchestration that has ended. Its steps have their verdicts by then, and only rescues are open."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from saltext.reconcile.judge.audits import follow_requisites
 from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.judge.requisites import key_of
+from saltext.reconcile.judge.requisites import Low, key_of
 from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.judge.skipped_work import Part
@@ -19,6 +20,7 @@ from saltext.reconcile.judge.states import (
     with_states,
 )
 from saltext.reconcile.model.document import read_document
+from saltext.reconcile.model.job import AuditedStep
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import RANK, Verdict, together
 from saltext.reconcile.model.steps import DETAIL, REUSED, EndedStep, StepResult
@@ -66,10 +68,23 @@ def functions_called(value: object) -> Iterator[str]:
             yield from functions_called(changes.get("return"))
 
 
+def audit_orchestration(
+    ret: Return, trial: Rulebook, run_context: RunContext, chunks: Sequence[Low]
+) -> tuple[Judgement, list[AuditedStep]]:
+    """Judge the run that the audited rules would have led to. `chunks` holds the declarations of its steps."""
+    states = find_states(ret.value) or {}
+    judgement = judge_orchestration(ret, trial, run_context, audit=True).judgement
+    return follow_requisites(judgement, states, _details(states), chunks, run_context.failhard)
+
+
+def _details(states: States) -> dict[str, StepResult]:
+    return {tag: read_document(state[DETAIL], StepResult) for tag, state in states.items() if DETAIL in state}
+
+
 def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, audit: bool = False) -> Ending:
     """`ret` holds steps with their details. With `audit`, the steps' audited verdicts count."""
     states = find_states(ret.value) or {}
-    details = {tag: read_document(state[DETAIL], StepResult) for tag, state in states.items() if DETAIL in state}
+    details = _details(states)
     if audit:
         details = {tag: detail.audit or detail for tag, detail in details.items()}
     judged = {

@@ -51,6 +51,8 @@ class StepJudge:
     has_syndics: bool
     # This is the name of the step's `fail_function`, and the function.
     fail_function: tuple[str, Callable[[object], object]] | None
+    # The step ran an orchestration, and this verdict on it takes the place of its return.
+    nested: Verdict | None = None
     _judged: dict[str, Member] = field(default_factory=dict, init=False)
 
     def result(self, answers: Answers, state: dict[str, Any]) -> StepResult | None:
@@ -144,6 +146,8 @@ class StepJudge:
         if not isinstance(changes, dict) or "return" not in changes:
             return {}
         ret = as_runner_return(replace(self.call, value=changes["return"], retcode=0, success=state["result"]))
+        if self.nested is not None:
+            ret = replace(self.call, value=None, retcode=int(not self.nested.passed), relayed=self.nested)
         return {ret.minion: judge_member(self.step, ret, self.rulebook(None), self.run_context)}
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from saltext.reconcile import redaction
+from saltext.reconcile.judge.audits import turning_rules
 from saltext.reconcile.judge.retries import retried_states
 from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.salt_errors import echoes_arguments
@@ -38,7 +39,7 @@ SECRETIVE = ("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb."
 # These keywords say how a job runs rather than what it does, or their values are not kept.
 _INCIDENTAL = ("test=", "queue=", "concurrent=", "pillar=")
 _NOT_KEPT = "The job was sent with nocache, so its output is not kept."
-_NOTES_ON_STATES = ("step", "steps", "progress", "declared", "began", "ended")
+_NOTES_ON_STATES = ("step", "steps", "progress", "declared", "began", "ended", "audited steps")
 # These keys of a step may quote a command or its output.
 _FREE_TEXT = ("reason", "id", "name", "tag")
 
@@ -140,6 +141,7 @@ def verdict_record(
         extra["raw_success"] = raw.success
     if audit is not None and (audit.verdict != verdict or _rules(audit) != rules):
         extra["audit"] = _kept(audit.verdict)
+        extra["turning_rules"] = turning_rules(judgement, audit) or None
         rules |= _rules(audit)
         notable = True
     if summary := packed_summary(new, judgement):

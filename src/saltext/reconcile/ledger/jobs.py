@@ -9,7 +9,7 @@ from saltext.reconcile.judge.budgets import Budgets
 from saltext.reconcile.judge.rollup import Rollup, roll_up
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import CHANGED, REBOOT, RETURNED, RecordedJob, Row, statuses_under
-from saltext.reconcile.ledger.steps import LoadJob, build_steps, noted_jid, root_causes
+from saltext.reconcile.ledger.steps import LoadJob, audited_steps, build_steps, noted_jid, root_causes
 from saltext.reconcile.model.job import (
     Job,
     Judged,
@@ -86,6 +86,7 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
         resumed_from=noted_jid(recorded, RESUMES),
         resumed_as=noted_jid(recorded, CLAIM),
         audit=audit,
+        audit_steps=audited_steps(recorded) or None,
         overspent=list(rollup.allowance.overspent) or None,
         part_of=rollouts.part_of(recorded),
     )

@@ -118,6 +118,10 @@ class Reader:
         found = self._everywhere(lambda database: database.probe_answers(subject, since))
         return {each.minion: each for each in sorted((e for some in found for e in some), key=lambda each: each.at)}
 
+    def jobs_since(self, since: float) -> list[tuple[str, bool]]:
+        """List each job since then, once for each source, and whether an audited rule may have changed it."""
+        return [each for found in self._everywhere(lambda db: search.jobs_since(db, since)) for each in found]
+
     def list_jobs(self, wanted: Filter) -> list[Listed]:
         """List the newest jobs first, and up to `limit` for each status and source."""
         jobs: dict[str, Listed] = {}

@@ -105,6 +105,8 @@ class RowDetails(NamedTuple):
     # This is `...` unless the whole return was replaced.
     raw_return: object = ...
     raw_success: bool | None = None
+    # If `audit` passes and the row does not, or the other way round, these rules make it so.
+    turning_rules: list[str] | None = None
     retried: dict[str, int] | None = None
 
 

@@ -10,6 +10,7 @@ from saltext.reconcile.ledger.database import Filter, Listed, Received
 from saltext.reconcile.ledger.formats import NO_ARGUMENTS, PRUNED, SHED_JOBS
 from saltext.reconcile.ledger.records import DRY_RUN
 from saltext.reconcile.ledger.sql import Connection
+from saltext.reconcile.model.status import PASSING
 
 # The gate looks this far back, to get past verdicts that do not count.
 _LATEST = 8
@@ -180,3 +181,13 @@ def latest(
     for minion, *received in sorted(rows, key=lambda row: row[3], reverse=True):
         found[minion].append(Received._make(received))
     return {minion: found[minion][:_LATEST] for minion in names}
+
+
+def jobs_since(database: Connection, since: float) -> list[tuple[str, bool]]:
+    """A policy or a built-in rule leaves a hit. A budget leaves none, but changes only a job that did not pass."""
+    rows = database.run(
+        f"SELECT j.jid, j.status IS NULL OR j.status NOT IN ({', '.join('?' * len(PASSING))}) OR EXISTS ("
+        "SELECT 1 FROM reconcile_hits h WHERE h.jid = j.jid) FROM reconcile_jobs j WHERE j.started >= ?",
+        [*PASSING, since],
+    )
+    return [(jid, bool(may_differ)) for jid, may_differ in rows]

@@ -6,7 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from saltext.reconcile.ledger.records import RecordedJob, known_fields
-from saltext.reconcile.model.job import JudgedWithFlags, MinionResult, RootCause, Step
+from saltext.reconcile.model.document import read_document
+from saltext.reconcile.model.job import AuditedStep, JudgedWithFlags, MinionResult, RootCause, Step
+from saltext.reconcile.model.steps import AUDITED
 
 LoadJob = Callable[[str], RecordedJob | None]
 _MAX_NESTING = 8
@@ -34,6 +36,11 @@ def build_steps(recorded: RecordedJob, load: LoadJob | None, depth: int = 0) -> 
 
 def _reused(steps: list[Step]) -> list[Step]:
     return [replace(step, reused=step.reused or bool(step.ran), steps=_reused(step.steps)) for step in steps]
+
+
+def audited_steps(recorded: RecordedJob) -> list[AuditedStep]:
+    noted = recorded.noted(AUDITED) if recorded.ran_on_master else ()
+    return [read_document(step, AuditedStep) for _, steps in noted for step in steps]
 
 
 def noted_jid(recorded: RecordedJob, kind: str) -> str | None:

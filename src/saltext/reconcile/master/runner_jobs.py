@@ -1,9 +1,16 @@
 """Judges and records what runs on the master itself: runners, orchestrations and wheel calls."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from saltext.reconcile.judge.orchestrations import functions_called, judge_orchestration, without_details
+from saltext.reconcile.judge.orchestrations import (
+    audit_orchestration,
+    functions_called,
+    judge_orchestration,
+    without_details,
+)
+from saltext.reconcile.judge.requisites import Low
 from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.rewrite import first_said
 from saltext.reconcile.judge.runners import as_runner_return, is_bare_orchestration
@@ -17,6 +24,7 @@ from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.returns import Observed, Return, read_arguments
 from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.model.steps import AUDITED
 from saltext.reconcile.packing import pack
 from saltext.reconcile.text import brief
 
@@ -40,7 +48,7 @@ def _job(config: MasterConfig, data: dict[str, Any], **info: Any) -> Record:
     )
 
 
-def finish(config: MasterConfig, data: dict[str, Any], observed: Observed) -> str | None:
+def finish(config: MasterConfig, data: dict[str, Any], observed: Observed, chunks: Sequence[Low] = ()) -> str | None:
     """Correct and record `data`, which Salt is about to cache and fire, and from which it takes the exit code.
 
     Returns why the runner failed, for a relay that will drop its retcode. An orchestration's return shows that itself.
@@ -50,7 +58,7 @@ def finish(config: MasterConfig, data: dict[str, Any], observed: Observed) -> st
     )
     ret = replace(as_runner_return(sent), observed=observed)
     if ret.fun.startswith("runner.state.") and find_states(ret.value):
-        _finish_orchestration(config, data, ret, is_bare_orchestration(sent))
+        _finish_orchestration(config, data, ret, is_bare_orchestration(sent), chunks)
         return None
     if (
         ret.fun == "runner.jobs.exit_success"
@@ -80,7 +88,9 @@ def finish(config: MasterConfig, data: dict[str, Any], observed: Observed) -> st
     return failure
 
 
-def _finish_orchestration(config: MasterConfig, data: dict[str, Any], ret: Return, bare: bool) -> None:
+def _finish_orchestration(
+    config: MasterConfig, data: dict[str, Any], ret: Return, bare: bool, chunks: Sequence[Low]
+) -> None:
     def put(value: dict[str, Any]) -> None:
         data["return"] = value["data"] if bare else value
 
@@ -91,17 +101,19 @@ def _finish_orchestration(config: MasterConfig, data: dict[str, Any], ret: Retur
     ending = judge_orchestration(ret, book, run_context)
     raw = first_said(replace(ret, value=plain))
     secret = any(fun.startswith(entries.SECRETIVE) for fun in functions_called(plain))
+    audit, audited = audit_orchestration(ret, trial, run_context, chunks) if trial else (None, [])
     record = entries.verdict_record(
         data["jid"],
         replace(raw, retcode=0) if bare else raw,
         ending.new,
         ending.judgement,
-        audit=judge_orchestration(ret, trial, run_context, audit=True).judgement if trial else None,
+        audit=audit,
         revision=(trial or book).revision,
         keep="none" if secret else config.options.keep_returns,
     )
     steps = entries.note(data["jid"], "steps", "", [write_document(step) for step in ending.steps])
-    Recorder.of(config).record(_job(config, data), steps, record)
+    effects = [entries.note(data["jid"], AUDITED, "", list(map(write_document, audited)))] if audited else []
+    Recorder.of(config).record(_job(config, data), steps, *effects, record)
     if config.enforcing:
         passed = ending.judgement.verdict.passed
         put(ending.new.value)

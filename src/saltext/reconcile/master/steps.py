@@ -16,14 +16,13 @@ from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, job_result
-from saltext.reconcile.master.lookup import find_job
 from saltext.reconcile.master.recorder import Recorder, ledger_reader
 from saltext.reconcile.master.step_options import read_job, read_step
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.job import JudgedWithFlags, MinionResult
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import Verdict, together
-from saltext.reconcile.model.steps import DETAIL, REUSED, StepNote, StepResult
+from saltext.reconcile.model.steps import DETAIL, ORCHESTRATIONS, REUSED, StepNote, StepResult
 
 # By then the engine has said what became of a silent minion.
 _UNPROBED_SECONDS = 60
@@ -67,6 +66,7 @@ class StepRun:
         rulebooks = MasterJudge.of(self.config).rulebooks
         if rulebooks(None)[1] is not None:
             auditor = replace(self.judge, rulebook=lambda minion: rulebooks(minion)[1] or rulebooks(minion)[0])
+            auditor = replace(auditor, nested=self._audit_of_nested(state))
             result = msgspec.structs.replace(result, audit=auditor.result(answers, state))
         self.record(result, jids or ([str(state["__jid__"])] if "__jid__" in state else []), REUSED in state)
 
@@ -84,6 +84,8 @@ class StepRun:
 
     def finish_rollout(self, state: dict[str, Any]) -> dict[str, Any]:
         """A rollout has judged its minions already, so its verdicts are the step's."""
+        from saltext.reconcile.master.lookup import find_job  # Most orchestrations only write to the ledger.
+
         job = find_job(self.config, state["__jid__"]) if "__jid__" in state else None
         if job is None and not (self.reused and state["result"]):
             return state
@@ -96,12 +98,24 @@ class StepRun:
         statuses = sorted({verdict.status, *(each.status for each in minions.values())})
         overspent = tuple(job.overspent or ()) if job else ()
         result = StepResult(verdict, dict(sorted(minions.items())), overspent, {}, False, statuses)
+        if job and job.audit and job.audit.passed != job.passed:
+            audited = Verdict(job.audit.status, job.audit.policy, job.audit.reason, verdict.changed)
+            result = msgspec.structs.replace(result, audit=msgspec.structs.replace(result, verdict=audited))
         attempts = (each for minion in (job.minions.values() if job else ()) for each in minion.attempts or ())
         self.record(result, list(dict.fromkeys(each.jid for each in sorted(attempts, key=lambda each: each.at))))
         return {
             **(marked(state, verdict) if self.config.enforcing and not verdict.passed else state),
             DETAIL: write_document(result),
         }
+
+    def _audit_of_nested(self, state: Mapping[str, Any]) -> Verdict | None:
+        """A nested orchestration's return does not show what the audited rules would have made of its steps."""
+        if self.judge.call.fun not in ORCHESTRATIONS or "__jid__" not in state:
+            return None
+        with ledger_reader(self.config) as reader:
+            job = reader.job(str(state["__jid__"]))
+        audits = [row.details().audit for row in job.current().values()] if job else []
+        return next((Verdict(*audit) for audit in audits if audit), None)
 
     def record(self, result: StepResult, jids: list[str], reused: bool = False) -> None:
         if self.jid is None:

@@ -145,6 +145,17 @@ class RootCause(Struct, frozen=True):
     reason: str | None
 
 
+class AuditedStep(Struct, frozen=True):
+    """A step that would have gone another way with the audited rules in force."""
+
+    id: str
+    # This is `skipped` if it ran and would not have, and `set off` the other way round.
+    effect: str
+    # It has an `onfail` requisite.
+    rollback: bool
+    rules: list[str]
+
+
 class Uncounted(Struct, frozen=True):
     """A return that is shown, and that counts for nothing."""
 
@@ -198,6 +209,7 @@ class Job(JudgedWithFlags, frozen=True):
     minions: dict[str, MinionResult]
     steps: list[Step]
     audit: Judged | None = None
+    audit_steps: list[AuditedStep] | None = None
     # This holds a sentence for each budget that the job went over.
     overspent: list[str] | None = None
     uncounted: list[Uncounted] | None = None

@@ -17,6 +17,8 @@ ORCHESTRATIONS = frozenset(
 # These kinds of notes say how far an orchestration got, even if its process was killed.
 # `declared` lists each step's key and id. `nested` gives the jid of the orchestration that the step with a key ran.
 DECLARED, BEGAN, ENDED, NESTED = "declared", "began", "ended", "nested"
+# This lists each `AuditedStep`.
+AUDITED = "audited steps"
 # A resume notes the earlier `jid` and its `start` on the new job, and a `Claim` on the earlier one.
 RESUMES, CLAIM = "resumes", "resumed"
 

@@ -153,7 +153,8 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
         if not data["fun"].startswith("runner.reconcile."):
             from saltext.reconcile.master import runner_jobs
 
-            failure = runner_jobs.finish(MasterConfig.of(running.opts), data, running.observed())
+            chunks = running.orchestration.notes.chunks if running.orchestration else ()
+            failure = runner_jobs.finish(MasterConfig.of(running.opts), data, running.observed(), chunks)
             if job := minion.current_job():  # This is a minion's process, and the job is `saltutil.runner`.
                 job.runner_failures[data["fun"]] = failure
         elif isinstance(value, dict) and "retcode" in value:

@@ -15,10 +15,12 @@ from saltext.reconcile.model.answers import (
 )
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.job import Job
+from saltext.reconcile.model.readiness import Readiness
 from saltext.reconcile.views import sanitize, terminal_master
 from saltext.reconcile.views.terminal_fleet import fleet_lines
 from saltext.reconcile.views.terminal_job import Line, job_lines
 from saltext.reconcile.views.terminal_policies import policy_lines
+from saltext.reconcile.views.terminal_readiness import readiness_lines
 
 # These are Salt's names for colours, which a `color_theme` redefines.
 _COLOURS = {
@@ -61,6 +63,8 @@ def _lines(doc: Mapping[str, object]) -> Iterable[Line] | None:
         return [[("plain", f"Wrote {sanitize.name(doc['written'], 500)}")]]
     if "root_cause" in doc:
         return job_lines(read_document(doc, Job))
+    if "ready" in doc:
+        return readiness_lines(read_document(doc, Readiness))
     if "healthy" in doc:
         return terminal_master.status_lines(read_document(doc, Status))
     if "refreshed" in doc:

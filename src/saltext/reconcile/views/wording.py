@@ -102,6 +102,9 @@ def flags(job: Job) -> list[str]:
     found = [sentence for flag, sentence in raised if flag]
     if job.audit:
         found.append(f"With the audited rules in force, the job would be {job.audit.status}.")
+    for effect in ("skipped", "set off"):
+        if names := [sanitize.name(step.id, 80) for step in job.audit_steps or () if step.effect == effect]:
+            found.append(f"These steps would have been {effect}: {listing(names)}.")
     return found
 
 
