@@ -34,6 +34,10 @@ def install(feature: Feature) -> bool:
     return _tried[feature.name]
 
 
+def was_tried(feature: Feature) -> bool:
+    return feature.name in _tried
+
+
 def is_for_this_salt(feature: Feature) -> bool:
     import salt.version
 

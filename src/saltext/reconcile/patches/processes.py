@@ -6,7 +6,7 @@ from typing import Any
 
 from saltext.reconcile.master import callers
 from saltext.reconcile.options import Options, engine_config, make_engine_startable, minion_side, read_options
-from saltext.reconcile.patches.install import install, refusal
+from saltext.reconcile.patches.install import install, refusal, was_tried
 from saltext.reconcile.patches.table import FEATURES, Feature
 
 _in_master_daemon = False
@@ -25,10 +25,11 @@ def patch_process(opts: Mapping[str, Any]) -> None:
     """Salt calls this each time that it makes a loader. A feature waits for its module, to keep start-up short."""
     if engine_config(opts) is not None:
         make_engine_startable(opts)
-        options = read_options(engine_config(opts))
         places = ("master",) if _in_master_daemon else ("master", "command")
         for feature in FEATURES:
-            if feature.where in places and feature.after in sys.modules and is_turned_on(feature, options):
+            # An orchestration makes dozens of loaders for each step, so the options are read only for what is new.
+            is_new = feature.where in places and feature.after in sys.modules and not was_tried(feature)
+            if is_new and is_turned_on(feature, read_options(engine_config(opts))):
                 install(feature)
     elif minion_side(opts):
         patch_minion()
