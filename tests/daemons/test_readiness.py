@@ -120,7 +120,6 @@ def test_each_change_is_filed_under_the_rules_that_cause_it(week):
     assert named(doc, "steps_set_off", "fatal") == {(jid["nested"], "roll back")}
     assert named(doc, "steps_set_off", "builtin:step-result") == {(jid["batched"], "roll back")}
     assert {key: n for key, n in doc["rules"][-1]["counts"].items() if n} == {"unchanged": 1}
-    open("/tmp/resume-view", "w").write(view)
     assert view.startswith("NOT READY")
     assert f"roll back, a rollback, in state.orchestrate turns_red  (job {jid['turns_red']})" in view
 

@@ -165,7 +165,9 @@ def test_a_rollback_that_ran_takes_force_and_one_that_did_not_is_not_drawn_as_ok
     story.clear("deploy.broken")
     xml, markdown, html = (story.home / f"report.{kind}" for kind in ("xml", "md", "html"))
     reports = f"report=[{xml}, {markdown}, {html}]"
-    view = story.lab.salt_run("reconcile.resume", second["jid"], "force=True", "start=prepare", reports, "--out=reconcile")
+    view = story.lab.salt_run(
+        "reconcile.resume", second["jid"], "force=True", "start=prepare", reports, "--out=reconcile"
+    )
     assert (view.code, story.ran()) == (0, once("prepare", "deploy"))
     assert "  skipped  roll back" in view.stdout
     assert '<skipped message="skipped: State was not run because onfail' in xml.read_text()
