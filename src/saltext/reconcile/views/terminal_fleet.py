@@ -134,7 +134,7 @@ def _stale(fleet: Fleet) -> Iterator[Line]:
 def _problems(answer: Problems) -> Iterator[Line]:
     problems = answer.problems
     urgent = sum(each.needs_attention for each in problems)
-    if urgent:
+    if urgent and answer.retcode == 1:
         word = ("failed", f"{count(urgent, 'problem').upper()} {'NEEDS' if urgent == 1 else 'NEED'} ATTENTION")
     else:
         word = ("running", "NOT KNOWN YET") if answer.retcode else ("ok", "NOTHING NEEDS ATTENTION")

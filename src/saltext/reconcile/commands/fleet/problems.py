@@ -26,8 +26,8 @@ def problems(
         found, notes = _in_target(config, present, target, since)
         notes += limits(config, present)
     listed = [each for each in found if each.kind in (kinds or KINDS) and each.phase in (phases or PHASES)]
-    # Until the engine has read the whole ledger, an empty list does not show that all is well.
-    retcode = 1 if any(each.needs_attention for each in listed) else 0 if present.complete else 5
+    # Until the engine has read the whole ledger, the list is of some day in the past.
+    retcode = int(any(each.needs_attention for each in listed)) if present.complete else 5
     return Problems(retcode, timestamp(since), listed, notes)
 
 
