@@ -528,3 +528,52 @@ def test_a_blocked_state_passes_only_if_it_would_have_been_skipped_anyway(master
 )
 def test_a_dry_run_that_passed_may_stand_for_a_blocked_state(master, restart, why):
     check(master.serve(site=site(restart=restart)).verdict(QUIET, REPORT, IDLE), why)
+
+
+@pytest.mark.parametrize(
+    ("idle", "why"),
+    [
+        (IDLE, "salt://other.sls line 1 is for the renderer py"),
+        (state("restart", function="cmd.wait"), "salt://other.sls line 1"),
+        (state("restart", function="mine.custom"), "salt://other.sls line 1"),
+        (state("restart", function="service.running", skip_watch=True), None),
+        (state("restart", function="service.enabled"), None),
+        (state("restart", function="pkg.installed"), None),
+        (state("restart", function="ssh_auth.present"), None),
+    ],
+)
+def test_an_unreadable_file_counts_only_if_a_later_state_could_react_to_a_watch(master, idle, why):
+    master.serve(site=site(rest="include: [other]"), other="#!py\ndef run(): return {}")
+    check(master.verdict(QUIET, REPORT, idle), why)
+
+
+@pytest.mark.parametrize(
+    ("text", "others", "why"),
+    [
+        (site(restart="listen: [cmd: report]"), [QUIET, IDLE], "listen is set at salt://site.sls line 3"),
+        (site(restart="listen: [report], onfail: [quiet]"), [QUIET, HANDLER], "listen is set"),
+        (site("listen_in: [service: restart]"), [QUIET, IDLE], "listen_in is set at salt://site.sls line 2"),
+        (site(restart="listen: [cmd: report]"), [], "listen is set"),  # A terse return
+        (site(restart="listen: [file: quiet]"), [QUIET, IDLE], None),
+        (
+            site(restart="listen: [file: quiet, cmd: report]"),
+            [QUIET, IDLE, state("listener_restart", name="restart", function="service.mod_watch")],
+            None,
+        ),
+    ],
+)
+def test_a_command_that_failed_without_changes_calls_no_listener(master, text, others, why):
+    failed = state("report", False, comment="No such folder", function="cmd.run", name="/opt/report daily")
+    check(master.serve(site=text).verdict(*others, failed, rules=only(when={"status": "failed"})), why)
+
+
+def test_a_template_that_may_be_missing_counts_once_it_is_there(master):
+    master.serve(site=block("- onchanges:", "  - file: quiet", "{% include 'local.jinja' ignore missing %}"))
+    check(master.verdict(QUIET, REPORT, HANDLER), None)
+    master.write("base/local.jinja", "\n      - cmd: report\n")
+    check(master.verdict(QUIET, REPORT, HANDLER), "salt://local.jinja line 2")
+
+
+def test_a_call_that_raises_declares_nothing(master):
+    guard = "{% if not site %}\n{{ salt.test.exception('Set the site.') }}\n{% endif %}\n"
+    check(master.serve(site=guard + site(restart="onchanges: [quiet]")).verdict(QUIET, REPORT, HANDLER), None)

@@ -130,7 +130,11 @@ class Scope:
                 arg=nodes.Const(value=0),
             ) if mark:
                 return [HOLE if HOLE in text else text.partition(mark)[0] for text in self.texts(whole)]
-            case nodes.Call(node=nodes.Name(name="raise") | nodes.Getitem(arg=nodes.Const(value="test.exception"))):
+            case nodes.Call(
+                node=nodes.Name(name="raise")
+                | nodes.Getitem(arg=nodes.Const(value="test.exception"))
+                | nodes.Getattr(node=nodes.Getattr(node=nodes.Name(name="salt"), attr="test"), attr="exception")
+            ):
                 return [""]
             case nodes.Filter(name=name, node=nodes.Concat() | nodes.Mod() as text) if name in _QUOTING:
                 return [

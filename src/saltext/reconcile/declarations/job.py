@@ -19,7 +19,7 @@ from saltext.reconcile.declarations.sls_file import (
 )
 from saltext.reconcile.declarations.top_file import ANYTHING
 from saltext.reconcile.model.returns import Arguments
-from saltext.reconcile.text import as_text
+from saltext.reconcile.text import as_text, brief
 
 _NAME_SLS = ("state.apply", "state.sls", "state.test", "state.orchestrate", "state.orch")
 _MAX_TEXT = 100_000
@@ -94,7 +94,7 @@ class Job:
             return read_sls("", "", nodes.from_data(data))
         if len(data) > _MAX_TEXT:
             return SlsFile("", "", unreadable="the states in the job's arguments are too long to read")
-        return parse(reader, "", "", as_text(data), lambda path: None)[0]
+        return parse(reader, "", "", as_text(data), _no_template)[0]
 
     def roots(self, reading: Reading) -> list[Include]:
         """The SLS names that the run may have started from. Raises UnreadableError if its top file is missing."""
@@ -123,6 +123,10 @@ class Job:
             if (matches := entry.matches(self.minion)) is not False
             for include in entry.includes
         ]
+
+
+def _no_template(path: str) -> str:
+    raise UnreadableError(f"the job's arguments use the template salt://{brief(path, 100)}, which is not read here")
 
 
 def _parsed_flag(value: Any) -> Any:

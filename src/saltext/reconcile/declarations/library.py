@@ -167,7 +167,9 @@ class Reading:
             templates[path] = self.fileserver.find((path,), copy.saltenv)
             texts = set(map(self.fileserver.read, templates[path]))
             digest.update(repr(sorted(texts)).encode())
-            return texts.pop() if len(texts) == 1 else None
+            if len(texts) > 1:
+                raise UnreadableError(f"salt://{copy.path} uses salt://{path}, of which there are different copies")
+            return texts.pop() if texts else None
 
         file, top = parse(self.library.reader, copy.path, sls, text, load)
         parsed = _Parsed(copy, templates, digest.digest(), file, top)

@@ -18,7 +18,7 @@ from saltext.reconcile.declarations.expressions import ANY, Scope, Template, Tex
 from saltext.reconcile.declarations.names import HOLE
 from saltext.reconcile.declarations.outline import Outline, Path, Place, Row, UnreadableError, merged
 
-# Gives the text of another template, by its path on the fileserver.
+# Gives the text of another template, by its path on the fileserver, or None if there is no such file.
 LoadTemplate = Callable[[str], str | None]
 
 _MAX_NESTING = 8
@@ -105,9 +105,11 @@ class _Walk:
             case nodes.With() | nodes.Block() | nodes.Scope() | nodes.ScopedEvalContextModifier():
                 return self.statements(node.body, paths, scope)
             case nodes.Include():
-                included = self._templates_at(node.template, scope, place)
-                scopes = [self._inner(scope, place, each, {}, scope, len(included)) for each in included]
-                return merged(*(self.statements(each.template.body, paths, each) for each in scopes))
+                included = self._templates_at(node.template, scope, place, node.ignore_missing)
+                around = maybe if node.ignore_missing else scope
+                scopes = [self._inner(around, place, each, {}, scope, len(included)) for each in included]
+                printed = (self.statements(each.template.body, paths, each) for each in scopes)
+                return merged(*printed, paths if node.ignore_missing else ())
             case nodes.Break() | nodes.Continue():
                 return paths
             case nodes.FilterBlock() if node.filter.name == "indent":
@@ -177,13 +179,15 @@ class _Walk:
             raise UnreadableError(f"the macros or templates at {place} are nested too deeply")
         return Scope(template, given, outer, scope.nesting + 1, scope.certain and choices == 1)
 
-    def _templates_at(self, source: nodes.Expr, scope: Scope, place: Place) -> list[Template]:
+    def _templates_at(self, source: nodes.Expr, scope: Scope, place: Place, optional: bool = False) -> list[Template]:
         found = []
         for path in scope.texts(source):
             if path.startswith(("./", "../")):
                 path = posixpath.normpath(posixpath.join(self._folder, path))
             if path not in self._templates:
-                if HOLE in path or (text := self._load(path)) is None:
+                if (text := None if HOLE in path else self._load(path)) is None:
+                    if optional and HOLE not in path:
+                        continue
                     raise UnreadableError(f"the template that is used at {place} was not found")
                 self._templates[path] = Template(path, text, self._parser)
             found.append(self._templates[path])

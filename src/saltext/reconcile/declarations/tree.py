@@ -21,7 +21,7 @@ _NOT_USED = frozenset(
     {"name", "names", "onfail_stop"}
     | {kind + form for kind in ("require", "watch", "prereq", "onfail", "onchanges", "use") for form in ("", "_in")}
 )
-_WITH_IN_FORM = ("require", "watch", "prereq", "onfail", "onchanges")
+_WITH_IN_FORM = ("require", "watch", "prereq", "onfail", "onchanges", "listen")
 
 # Arguments from one source, of which the first layer that sets a key decides.
 Layer = Sequence[Argument]

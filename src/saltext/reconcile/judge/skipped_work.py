@@ -20,6 +20,7 @@ from saltext.reconcile.judge.states import (
     label,
     run_order,
 )
+from saltext.reconcile.judge.watchers import may_await_a_watch, may_react
 from saltext.reconcile.model.evidence import Evidence, unknown
 from saltext.reconcile.model.returns import MASKED, TRIMMED
 from saltext.reconcile.model.status import Verdict
@@ -35,11 +36,7 @@ _SKIP_LETTERS = frozenset(each[0] for each in _SKIPS)
 _OWN_CONFIG = ("state.high", "state.template_str")
 _BLOCKING = ("require", "require_any", "watch", "watch_any")
 _WATCH_ANY = ("watch_any",)
-# Common state modules that have no `mod_watch`, so that `watch_any` only orders them. Any other may have one.
-_NO_MOD_WATCH = tuple(
-    f"{module}_|-"
-    for module in ("archive", "cron", "file", "git", "grains", "group", "host", "pip", "pkgrepo", "sysctl", "user")
-)
+_LISTEN = ("listen",)
 
 
 class Part(NamedTuple):
@@ -162,7 +159,8 @@ class _Waiting:
         """The id of each that came after `failed` and may have a requisite on it."""
         for position in self._candidates(failed) if self._last > order else ():
             state, its_order = self._states[position]
-            if its_order <= order or (link := self._run.requisite(state, self._kinds, failed)).absent:
+            is_later = its_order > order and state != failed
+            if not is_later or (link := self._run.requisite(state, self._kinds, failed)).absent:
                 continue
             if not (self._all_pass and waits_for_a_failure(self._run.tree, state)):
                 yield brief(shown(state.id), 100), link
@@ -212,6 +210,9 @@ class _Aftermath:
                 yield f"{name} did nothing after it, and may have been waiting for its changes{_because(link)}"
             if self._may_be_terse:
                 yield from self._missing_handlers(failed)
+            # Salt calls the listeners of a state that has changes, whether it failed or not.
+            for name, link in () if result.value.get("changes") else self._idle_listeners.on(failed, order):
+                yield f"{name} was not called, and may have been listening for its changes{_because(link)}"
         # When a `prereq` state fails, the state that it prepares for keeps the result of its dry run.
         if self._last_untried[0] > order:
             yield f"{brief(self._last_untried[1], 100)} had only a dry run after it, as when a prereq fails"
@@ -237,6 +238,16 @@ class _Aftermath:
         return self._waiting(self._idle() if possible else (), _WATCH_ANY)
 
     @functools.cached_property
+    def _idle_listeners(self) -> _Waiting:
+        """Listeners are called when the run has ended, wherever they stand in it and whatever else they wait for."""
+        states: list[State] = []
+        if self._run.tree.may_use("listen"):
+            called = {as_declared(tag, state) for tag, state in self._states.items() if runs_at_the_end(tag)}
+            states = [as_declared(tag, state) for tag, state in self._states.items() if may_react(tag)]
+            states = [each for each in (*states, *self._run.missing * self._may_be_terse) if each not in called]
+        return _Waiting(self._run, [(state, sys.maxsize) for state in states], _LISTEN, False)
+
+    @functools.cached_property
     def _perhaps_untried(self) -> _Waiting:
         """Where a failure blocks the state that a `prereq` prepares for, its dry run may stand, and may have passed."""
         results = self._states.items() if self._run.tree.suggests_prereq else ()
@@ -250,12 +261,8 @@ class _Aftermath:
         return _Waiting(self._run, [(state, sys.maxsize) for state in states], ONCHANGES + _WATCH_ANY, self._all_pass)
 
     def _idle(self) -> Iterator[str]:
-        return (
-            tag
-            for tag, state in self._states.items()
-            if not (tag.startswith(_NO_MOD_WATCH) or state.get("changes") or state.get("__state_ran__") is False)
-            and not runs_at_the_end(tag)
-        )
+        states = self._states.items()
+        return (tag for tag, state in states if may_await_a_watch(tag, state) and not runs_at_the_end(tag))
 
     @functools.cached_property
     def _may_be_terse(self) -> bool:
