@@ -67,6 +67,17 @@ def test_status_says_when_no_copy_is_left(tmp_path, revision, lost, seed):
     assert store.book("web1").revision == revision
 
 
+@pytest.mark.parametrize("asks_first", ["status", "worker"])
+def test_a_pointer_to_a_set_that_never_was_gives_way_to_its_copy(tmp_path, revision, asks_first):
+    for path in (tmp_path / "cache/reconcile/policies/owners").iterdir():
+        path.write_text('{"revision": "aaaaaaaaaaaa"}')
+    config = start(tmp_path)
+    policy_store(config).offer(MASTER, BROKEN)
+    if asks_first == "worker":
+        assert policy_store(config).book("web1").revision == revision
+    assert any("(the master)" in line and "stay in force" in line for line in status(config).problems)
+
+
 def test_policies_that_were_taken_out_of_pillar_do_not_come_back(tmp_path, revision):
     store = policy_store(start(tmp_path))
     store.offer(MASTER, {})

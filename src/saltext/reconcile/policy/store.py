@@ -91,8 +91,7 @@ class PolicyStore:
 
     def has_policies(self, owner: str | None) -> bool:
         """Whether policies from an accepted pillar of this owner can still be read."""
-        revision = self.pointer(owner).get("revision")
-        return revision is not None and self._read_set(revision) is not None
+        return self._files.read(_name(owner), self._whole_revision) is not None
 
     def has_own_policies(self, minion: str) -> bool:
         """Whether other policies than the master's are in force for the minion."""
@@ -117,9 +116,18 @@ class PolicyStore:
         """A set that is lost gives way to the empty one, and shows in `status` until its pillar is read again."""
         if self._read_set(revision) is not None:
             return revision
+        # The damage may be in the pointer, whose other copy then names a set that is whole.
+        if other := self._files.read(_name(owner), self._whole_revision):
+            return other
         if not self.refusal(owner):
             self.refuse(owner, [_DAMAGED])
         return _NO_POLICIES
+
+    def _whole_revision(self, pointer: bytes) -> str:
+        revision = _parse_pointer(pointer)["revision"]
+        if self._read_set(revision) is None:
+            raise ValueError("the file names a set that is lost")
+        return revision
 
     def book_at(self, revision: str) -> Rulebook | None:
         """The rules that a verdict with this revision was judged by, if this master still has them."""
