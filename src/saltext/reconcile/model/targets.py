@@ -2,13 +2,14 @@
 
 import fnmatch
 import re
+from collections.abc import Sequence
 
 from saltext.reconcile.text import as_text
 
 # This key of a return's event names a sender that relayed it and is not a known syndic.
 UNKNOWN_SYNDIC = "reconcile_unknown_syndic"
-# These terms of a compound target go by a minion's grains, pillar or address, and not by its id.
-_BY_DATA = re.compile(r"(?<![\w.-])[^\WLE][^\w\s]?@")
+# Whether a term matches an id. `and` gives the least of these, `or` the greatest.
+_NO, _UNKNOWN, _YES = -1, 0, 1
 
 
 def minion_id(value: object) -> str:
@@ -27,7 +28,59 @@ def may_match(tgt: object, tgt_type: object, minion: str, *, syndics: bool) -> b
     if tgt is None:  # It was too long to keep.
         return syndics or tgt_type == "compound"
     if tgt_type == "compound":
-        return syndics or bool(_BY_DATA.search(" ".join(map(str, tgt)) if isinstance(tgt, list) else str(tgt)))
+        return not rules_out(list(map(str, tgt)) if isinstance(tgt, (list, tuple)) else str(tgt).split(), minion)
     if tgt_type == "list":
         return minion in (tgt if isinstance(tgt, (list, tuple)) else str(tgt).split(","))
-    return syndics if tgt_type == "pcre" else fnmatch.fnmatchcase(minion, str(tgt))
+    return syndics if tgt_type == "pcre" else _glob(str(tgt), minion) != _NO
+
+
+def rules_out(words: Sequence[str], minion: str) -> bool:
+    """Tell whether a compound target excludes this id, whatever the minion's grains and pillar are."""
+    try:
+        return _any_of(list(reversed(words)), minion) == _NO
+    except (IndexError, ValueError, RecursionError, re.error):
+        return False  # The target is malformed.
+
+
+def _glob(pattern: str, name: str) -> int:
+    """A Windows minion ignores case when it matches a glob, and its master does not."""
+    exact, folded = fnmatch.fnmatchcase(name, pattern), fnmatch.fnmatchcase(name.lower(), pattern.lower())
+    return _UNKNOWN if exact != folded else _YES if exact else _NO
+
+
+# Each of these takes its words from the end of `words`.
+
+
+def _any_of(words: list[str], name: str) -> int:
+    found = _all_of(words, name)
+    while words and words[-1] != ")":
+        if words.pop() != "or":
+            raise ValueError("an operator is missing")
+        found = max(found, _all_of(words, name))
+    return found
+
+
+def _all_of(words: list[str], name: str) -> int:
+    found = _term(words, name)
+    while words and words[-1] in ("and", "not"):  # Salt reads `a not b` as `a and not b`.
+        if words[-1] == "and":
+            words.pop()
+        found = min(found, _term(words, name))
+    return found
+
+
+def _term(words: list[str], name: str) -> int:
+    word = words.pop()
+    if word == "not":
+        return -_term(words, name)
+    if word == "(":
+        found = _any_of(words, name)
+        words.pop()
+        return found
+    if word.startswith("L@"):
+        return _YES if name in word[2:].split(",") else _NO
+    if word.startswith("E@"):
+        return _YES if re.match(word[2:], name) else _NO
+    if "@" in word[1:3]:
+        return _UNKNOWN
+    return _glob(word, name)
