@@ -7,12 +7,13 @@ from contextlib import closing
 import pytest
 
 from saltext.reconcile.commands import gate
-from saltext.reconcile.commands.jobs.rerun import order_again
+from saltext.reconcile.commands.jobs import rerun
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.master.asking import Answer
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, policy_store
@@ -107,14 +108,15 @@ def test_policies_that_a_power_cut_left_cut_short_are_written_anew(tmp_path, kep
     assert list(restarted.policy_set(restarted.revision(None))["policies"]) == ["one"]
 
 
-def test_rerun_leaves_out_an_offline_minion_that_is_known_to_have_applied_states(config):
+def test_rerun_leaves_out_an_offline_minion_that_is_known_to_have_applied_states(config, monkeypatch):
+    monkeypatch.setattr(rerun, "ask", lambda *_, twice: {"web1": Answer.ABSENT_TWICE})
     Recorder.of(config).record(
         *publication(config, NEW, ()),
         entries.note(NEW, "progress", "web1 0", ["web1", "migrate"]),
         *entries.silent_records(NEW, "cmd.run", ["web1"], Silence.NO_ANSWER.verdict(10)),
     )
     with Lookup(config) as lookup, pytest.raises(CommandError, match="went offline with the job begun: web1"):
-        order_again(lookup, NEW, ())
+        rerun.request_again(lookup, NEW, ())
 
 
 def test_a_master_knows_its_former_names(config):
