@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from saltext.reconcile.master import callers, nocache, probes, syndics
+from saltext.reconcile.master import callers, event_socket, nocache, probes, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.publications import PLAN, published
@@ -33,6 +33,7 @@ def prep_pub(
             Recorder.of(config).record(*marks, *published(config, job, plan if isinstance(plan, dict) else {}, relayed))
         elif not relayed and not extra.get(probes.REPEATED) and (questions := probes.questions(config, job)):
             Recorder.of(config).record(*questions)
+        event_socket.write_directly(self.event)
     publication = original(master, minions, jid, load, extra, missing)
     if probes.is_urgent(jid) and load.get("fun") == probes.ALL_JOBS and isinstance(publication, dict):
         publication["__ignore_process_count_max"] = True  # Older minions ignore this.

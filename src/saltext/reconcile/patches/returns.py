@@ -11,7 +11,7 @@ from saltext.reconcile.judge.marks import MARK, read_verdict
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RELAYED, RETURNED, RETURNED_TO_TOP, Record, VerdictRecord
-from saltext.reconcile.master import judging, nocache, probes, syndics
+from saltext.reconcile.master import event_socket, judging, nocache, probes, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded, report
 from saltext.reconcile.master.judging import MasterJudge
@@ -47,6 +47,7 @@ def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any 
         config = MasterConfig.of(opts)
         unnamed = _receive(config, load)
         mminion = job_cache.sparing(config.opts, mminion)
+        event_socket.write_directly(event)
     except Exception as error:
         report(opts, "returns", "taking in a return", error)
     return original(for_salt, load, _RecordingBus(event, opts, unnamed) if unnamed else event, mminion)
