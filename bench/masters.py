@@ -23,6 +23,7 @@ from lab.fake import new_jid
 from lab.ports import listening
 from saltext.reconcile.engine.job_tracker import JobTracker
 from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.master import event_socket
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
@@ -112,9 +113,12 @@ class Worker:
     """Takes returns as a master's worker does: into Salt's job cache, and onto the bus of the lab's master.
 
     With a `name` it has a ledger of its own and, given `policies`, does the engine's work there as well.
+    Without `sparing` it lacks the shortcut for the local job cache, and without `direct` the one to the event bus.
     """
 
-    def __init__(self, lab: Lab, name: str = "", policies: int = 0, *, sparing: bool = True) -> None:
+    def __init__(
+        self, lab: Lab, name: str = "", policies: int = 0, *, sparing: bool = True, direct: bool = True
+    ) -> None:
         self.opts = salt.config.master_config(str(lab.master.conf_file))
         self._mminion = _master_minion(lab.master.conf_file)
         if name:
@@ -129,6 +133,7 @@ class Worker:
         self._bus = salt.utils.event.get_master_event(self.opts, self.opts["sock_dir"], listen=False)
         lab.cleanup.callback(self._bus.destroy)
         self._sparing = job_cache.sparing if sparing else lambda _, mminion: mminion
+        self._direct = event_socket.write_directly if direct else lambda _: None
         self._duties = []
         if policies:
             assert policy_store(self.config).offer(MASTER, {"reconcile": samples.policies(policies)}), policy_store(
@@ -157,7 +162,10 @@ class Worker:
 
         def timed(work: Callable[..., object], *args: Any) -> None:
             nonlocal total, in_salt
-            with mock.patch.object(job_cache, "sparing", self._sparing):
+            with (
+                mock.patch.object(job_cache, "sparing", self._sparing),
+                mock.patch.object(event_socket, "write_directly", self._direct),
+            ):
                 _in_salt[0], started = 0, time.process_time()
                 work(*args)
                 total, in_salt = total + time.process_time() - started, in_salt + _in_salt[0]

@@ -16,6 +16,7 @@ def cpu(rounds: int = 12) -> Iterator[Measure]:
             Worker(lab, "stock"),
             Worker(lab, "ours", 100),
             Worker(lab, "unspared", 100, sparing=False),
+            Worker(lab, "bare", 100, sparing=False, direct=False),
             Worker(lab, "many", 5000),
         ]
         for worker in workers:
@@ -23,9 +24,10 @@ def cpu(rounds: int = 12) -> Iterator[Measure]:
         for title, kind in samples.KINDS.items():
             # The first round warms up.
             costs = [in_turns([each.running(kind, names) for each in workers]) for _ in range(rounds + 1)][1:]
-            stock, ours, unspared, many = ([cost.total for cost in side] for side in zip(*costs, strict=True))
+            stock, ours, unspared, bare, many = ([cost.total for cost in side] for side in zip(*costs, strict=True))
             yield compare(f"CPU a return, {title}: against stock", stock, ours, "µs", at_most=1.1)
-            yield compare("the same without the shortcut for the local job cache", stock, unspared, "µs")
+            yield compare("the same without the shortcut for the local job cache", stock, unspared, "µs", at_most=1.2)
+            yield compare("the same without the shortcut to the event bus either", stock, bare, "µs")
             yield compare("5,000 policies against 100", ours, many, "µs", at_most=1.05)
 
 

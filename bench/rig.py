@@ -21,6 +21,12 @@ from saltext.reconcile.master.recorder import ledger_reader
 from saltext.reconcile.model.status import PASSING
 
 _OPTIONS = {"refresh_seconds": 5}
+# All but the first need Salt 3008.
+MASTERS: dict[str, dict[str, object]] = {
+    "default": {},
+    "async": {"master_async_mworker": True},
+    "salt_cache": {"master_job_cache": "salt_cache"},
+}
 
 
 class Size(NamedTuple):
@@ -59,10 +65,10 @@ def mounted(folder: Path, *how: object) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def open_rig(size: Size, *, engine: bool = True, own_disk: bool = False) -> Iterator["Rig"]:
+def open_rig(size: Size, master: str = "default", *, engine: bool = True, own_disk: bool = False) -> Iterator["Rig"]:
     """With `own_disk`, the extension's files are on a small file system of their own, if this user may mount one."""
     with contextlib.ExitStack() as stack:
-        lab = Lab(engine=_OPTIONS if engine else False, minions=())
+        lab = Lab(engine=_OPTIONS if engine else False, minions=(), master=MASTERS[master])
         stack.callback(lab.close)
         lab.set_policies(POLICIES)
         if own_disk:
@@ -123,6 +129,8 @@ class Rig:
         return {(parts[2], parts[4]): data for tag, data in found if (parts := tag.split("/"))}
 
     def _cached(self, sent: Sent) -> bool:
+        if self.lab.master.config.get("master_job_cache") == "salt_cache":
+            return os.path.exists(f"{self.lab.master.cachedir}/jobs/returns/{sent.jid}/{sent.minion}.p")
         folder = salt.utils.jid.jid_dir(sent.jid, str(self.lab.master.cachedir / "jobs"), "sha256")
         return os.path.exists(f"{folder}/{sent.minion}/return.p")
 

@@ -6,9 +6,19 @@ The scenarios and their checks are in `bench`, where `python -m bench.faults` ru
 import os
 
 import pytest
+import salt.version
 
 from bench.rig import NoMounts, Size, open_rig
-from bench.scenarios import SCENARIOS, disk_full, ledger_corrupt, ledger_deleted, ledger_read_only, no_fault
+from bench.scenarios import (
+    SCENARIOS,
+    deep_return,
+    disk_full,
+    ledger_corrupt,
+    ledger_deleted,
+    ledger_locked,
+    ledger_read_only,
+    no_fault,
+)
 
 pytestmark = pytest.mark.once
 
@@ -35,3 +45,12 @@ def test_the_master_rides_out(rig, scenario):
         assert account.counted == account.sent - account.recorded > 0
     elif scenario not in (ledger_corrupt, ledger_deleted):
         assert (account.recorded, account.counted) == (account.sent, 0)
+
+
+@pytest.mark.skipif(salt.version.__version_info__[0] < 3008, reason="These options came with Salt 3008.")
+@pytest.mark.parametrize("master", ["async", "salt_cache"])
+def test_so_does_a_master_with_other_workers_or_another_job_cache(master):
+    with open_rig(SMALL, master) as other:
+        for scenario in (ledger_locked, deep_return):
+            account = other.run(scenario)
+            assert account.recorded == account.delivered == account.sent > 0

@@ -83,7 +83,8 @@ def describe(job: RecordedJob, load: Mapping[str, Any], config: MasterConfig) ->
     job.fun, job.info = record.fun, replace(JobInfo.unpack(record.info), open_until=0)
     job.started = job.started or _started(job.jid)
     # For a job that a minion started, the cache takes its id for a target.
-    if "return" not in load:
+    # `salt_cache` puts each return in place of the published load, and still has the targets.
+    if "return" not in load or ("tgt" not in load and load.get("Minions")):
         note = entries.note(job.jid, "targets", FROM_JOB_CACHE, {"minions": list(load.get("Minions") or ())})
         job.notes[note.kind, note.key] = note
 

@@ -12,6 +12,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+import salt.cache
 import salt.utils.jid
 import salt.utils.job
 
@@ -73,6 +74,12 @@ def sparing(opts: Mapping[str, Any], mminion: Any) -> Any:
     if mminion is None or opts.get("master_job_cache") != "local_cache" or not _only_asks_whether():
         return mminion
     return _MasterMinion(mminion, _Returners(opts, mminion.returners))
+
+
+def drop_nocache_mark(opts: Mapping[str, Any], jid: str) -> None:
+    """3008's `salt_cache` expires a job by its load, so it would keep the mark of a job that has none for ever."""
+    if opts["master_job_cache"] == "salt_cache":
+        salt.cache.Cache(opts).flush("jobs/nocache", jid)
 
 
 def _save_nothing(jid: object, load: object, minions: object = None) -> None:

@@ -28,6 +28,7 @@ def prep_pub(
                 load["user"] = user
         if probes.is_ours(jid, load["fun"]):
             master = job_cache.WithoutSavedLoads(self)
+            job_cache.drop_nocache_mark(self.opts, jid)
         if not probes.is_probe(jid, load["fun"]):
             marks = [nocache.mark(config, brief(jid, 100))] if extra.get("nocache") else []
             Recorder.of(config).record(*marks, *published(config, job, plan if isinstance(plan, dict) else {}, relayed))

@@ -1,6 +1,8 @@
 """Judges each return as it reaches the master. Every return passes `store_job` before Salt publishes or caches it."""
 
+import os
 import re
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -33,6 +35,9 @@ _SIGNALLED = re.compile(r"Signal (9|15|2|3) sent to job (\S{1,60}) at pid")
 _LOCAL_JID = "req"
 # Salt drops a return whose id could lead out of a folder. Its test resolves paths, and these ids need none.
 _PLAIN_ID = re.compile(r"\w[\w.-]{0,200}").fullmatch
+# An async worker of 3008 takes returns in several threads, and the caches of rules and SLS files are made for one.
+# Each process has its own lock, since a fork may copy one that is held.
+_JUDGING: dict[int, threading.Lock] = {}
 
 
 def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any = None, mminion: Any = None) -> Any:
@@ -45,7 +50,8 @@ def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any 
     unnamed: list[Record] = []
     try:
         config = MasterConfig.of(opts)
-        unnamed = _receive(config, load)
+        with _JUDGING.setdefault(os.getpid(), threading.Lock()):
+            unnamed = _receive(config, load)
         mminion = job_cache.sparing(config.opts, mminion)
         event_socket.write_directly(event)
     except Exception as error:

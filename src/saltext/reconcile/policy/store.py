@@ -11,8 +11,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-import msgspec
-
 from saltext.reconcile import files
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.policy import language
@@ -274,15 +272,25 @@ def _name(owner: str | None, kind: str = "owners") -> str:
     return f"{kind}/{'master' if owner is None else files.name_for(owner)}"
 
 
+def _read_object(data: bytes, **types: tuple[type, ...]) -> Any:
+    """Keep the keys of a JSON object that `types` names. Importing msgspec would cost each `salt-run` 7 ms."""
+    found = json.loads(data)
+    if not isinstance(found, dict) or any(type(found[key]) not in types[key] for key in types.keys() & found.keys()):
+        raise ValueError("the file holds something else")
+    return {key: found[key] for key in types if key in found}
+
+
 def _parse_pointer(data: bytes) -> Pointer:
-    pointer: Pointer = msgspec.convert(json.loads(data), Pointer)
+    pointer: Pointer = _read_object(data, revision=(str,), pillarenv=(str, type(None)), read_at=(int, float))
     if not _REVISION(pointer.get("revision", "")):
         raise ValueError("the file names no revision")
     return pointer
 
 
 def _parse_refusal(data: bytes) -> Refusal:
-    refusal: Refusal = msgspec.convert(json.loads(data), Refusal)
+    refusal: Refusal = _read_object(data, minion=(str, type(None)), problems=(list,), at=(int, float))
+    if refusal.keys() != Refusal.__required_keys__ or not all(isinstance(each, str) for each in refusal["problems"]):
+        raise ValueError("the file holds no refusal")
     return refusal
 
 
