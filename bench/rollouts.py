@@ -115,7 +115,7 @@ class _Crowd:
             left -= sent
 
 
-def cost(minions: int = 10_000, rounds: int = 3) -> Iterator[Measure]:
+def cost(minions: int = 10_000, rounds: int = 3, warm_up: int = 1) -> Iterator[Measure]:
     """Count every process of the master, and the command that starts the job."""
     kind = samples.COMMAND
     with master(engine=True) as lab:
@@ -141,7 +141,9 @@ def cost(minions: int = 10_000, rounds: int = 3) -> Iterator[Measure]:
         plain = ("salt", "*", kind.fun, *kind.args, "--async")
         waves = ("salt-run", "reconcile.rollout", "*", kind.fun, *kind.args, "jid={jid}", "waves=1,10%,50%,100%")
         sides = {"plain": plain, "detached": (*waves, "detach=True"), "waiting": (*waves, "returns=notable")}
-        found = interleave({name: lambda words=words: side(*words) for name, words in sides.items()}, rounds)
+        found = interleave(
+            {name: lambda words=words: side(*words) for name, words in sides.items()}, rounds, warm_up=bool(warm_up)
+        )
     for name in ("detached", "waiting"):
         title = f"A rollout to {minions:,} minions in four waves, {name}, beside `salt --async`"
         yield compare(title, found["plain"], found[name], "s", at_most=1.2, digits=1)
@@ -150,7 +152,9 @@ def cost(minions: int = 10_000, rounds: int = 3) -> Iterator[Measure]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.rollouts", description="Kill rollouts, or measure one.")
     parser.add_argument("name", choices=("kills", "cost"))
-    parser.add_argument("sizes", nargs="*", type=int, help="kills: how many, and a seed. cost: minions, and rounds.")
+    parser.add_argument(
+        "sizes", nargs="*", type=int, help="kills: how many, and a seed. cost: minions, rounds, and 0 for no warm-up."
+    )
     given = parser.parse_args()
     for line in kills(*given.sizes) if given.name == "kills" else (HEADING, *cost(*given.sizes)):
         print(line, flush=True)

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 # A rollout is read again no sooner than this many times as long as reading it took, which caps the engine's CPU.
 _REST = 50
 _AFTER_FAULT = 3
+_FILLING_SECONDS = 1
 _FILE_GONE = "Its file, which held its arguments, is gone or damaged."
 
 
@@ -59,7 +60,9 @@ class Rollouts:
         if not exists:
             state.driver.sends.end(Kind.HALTED, _FILE_GONE)
         now, cpu = time.monotonic(), time.thread_time()
-        if now >= state.not_before and not state.driver.progress.ended:
+        if now >= state.not_before and state.driver.is_only_filling():
+            state.not_before = now + _FILLING_SECONDS
+        elif now >= state.not_before and not state.driver.progress.ended:
             state.not_before = now + _AFTER_FAULT
             progress = state.driver.progress
             if progress.facts and progress.facts[-1].at < self._master_started:

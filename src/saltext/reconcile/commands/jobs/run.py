@@ -35,6 +35,7 @@ from saltext.reconcile.text import brief, listing
 # A note of this kind gives the jid that each minion may still hold, for those that a rerun has left out.
 LEFT_OUT = "left out"
 _RECORDING_SECONDS = 10
+_FILLING_SECONDS = 0.3
 
 
 class LeftOut(NamedTuple):
@@ -213,6 +214,8 @@ def _drive(lookup: Lookup, driver: Driver, waiter: Waiter) -> tuple[RecordedJob,
             job = lookup.build_job(recorded, pace.fail_on)
             if not waiter.goes_on(job, lookup.health.engine_alive()):
                 break
+            while not waiter.over and driver.is_only_filling():
+                time.sleep(_FILLING_SECONDS)
     except (salt.exceptions.SaltException, OSError) as error:
         driver.sends.end(Kind.HALTED, f"The job could not be published: {brief(error)}")
         raise CommandError(

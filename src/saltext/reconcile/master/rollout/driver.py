@@ -24,6 +24,7 @@ from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.text import listing
 
 _RUNNING = Verdict("running")
+_QUIET_SECONDS_A_MINION = 0.003
 
 
 class Driver:
@@ -34,6 +35,8 @@ class Driver:
         self.jid, self.progress, self._plan, self._pace = order.jid, self.sends.progress, order.plan, order.plan.pace
         self._resends, self._checks = Resends(lookup, self.sends), Checks(lookup, self.sends)
         self._working = True
+        # Nothing can happen until the job has this many verdicts, or another number of notes, or until this time.
+        self._quiet = (0, 0, 0.0)
 
     @classmethod
     def take_over(cls, lookup: Lookup, jid: str) -> "Driver | None":
@@ -60,6 +63,12 @@ class Driver:
         """Tell whether it has more to do soon. It has not while it only waits for minions to come back."""
         return not self.progress.settled or self._working or self._resends.is_answered
 
+    def is_only_filling(self) -> bool:
+        """Tell whether too few returns have come to end the wave. A large job is then not worth reading."""
+        verdicts, notes, until = self._quiet
+        size = self._lookup.reader.local(lambda local: local.size(self.jid)) if time.monotonic() < until else None
+        return size is not None and size[0] < verdicts and size[1] == notes
+
     def close(self) -> None:
         """Leave the rest to the engine."""
         if self._file:
@@ -82,7 +91,7 @@ class Driver:
         progress, facts = self.progress, len(self.progress.facts)
         if progress.ended or (self._file and self._lookup.reader.gaps.keys() - {"shared"}):
             return False
-        job = dataclasses.replace(recorded, rollout=progress)
+        job, self._quiet = dataclasses.replace(recorded, rollout=progress), (0, 0, 0.0)
         standing = Standing(job, progress)
         self._working = not self._is_through(standing) or Due.CHECK in standing.due.values()
         steps = (self._halt, self._resends.follow, self._send_again, self._send_first, self._check, self._move_on)
@@ -92,6 +101,11 @@ class Driver:
                 self._working = True
                 return True
         self._resends.ask(standing)
+        # With PostgreSQL, other masters' returns are not in this ledger.
+        if not (self._pace.retry or self._lookup.config.options.postgres or progress.settled or self.sends.unconfirmed):
+            working = 0 if self._unsent() else sum(row.status == "running" for row in standing.rows.values())
+            until = time.monotonic() + _QUIET_SECONDS_A_MINION * len(standing.rows) * bool(working)
+            self._quiet = len(job.rows) + working, len(job.notes), until
         return False
 
     def _unsent(self) -> list[str]:
