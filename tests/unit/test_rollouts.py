@@ -1,5 +1,6 @@
 """A rollout's arguments, its file, and the verdicts that its facts give."""
 
+import contextlib
 import random
 import time
 
@@ -9,9 +10,12 @@ from saltext.reconcile.commands.jobs.pace import read_pace, split_into_waves
 from saltext.reconcile.judge.retries import retried_states
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.jobs import build_job
-from saltext.reconcile.ledger.records import PHASES, RETURNED, JobInfo, ProbeAnswer, RecordedJob, Row
+from saltext.reconcile.ledger.records import PHASES, RETURNED, JobInfo, ProbeAnswer, RecordedJob, Row, VerdictRecord
+from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.asking import Answer, Asking
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.master.rollout.driver import Driver
 from saltext.reconcile.master.rollout.file import Order, RolloutFile, folder
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.rollout import Fact, Kind, Pace, Plan, Work
@@ -153,3 +157,29 @@ def test_each_report_shows_the_attempts(view):
 
 def test_odd_returns_have_no_retried_states():
     assert retried_states({"a": 1, "b": {"comment": ["Returned a result of"]}}) == retried_states(["a"]) == {}
+
+
+@pytest.mark.parametrize("news", ["the last return", "a cancel"])
+def test_a_large_wave_is_read_again_only_once_something_can_happen(tmp_path, news):
+    config = MasterConfig.read({"cachedir": str(tmp_path), "gather_job_timeout": 5, "master_job_cache": "local_cache"})
+    minions = [f"m{number}" for number in range(5000)]
+    ledger = SqliteLedger(config.ledger_path, write=True)
+
+    def add(*records):
+        with ledger.transaction():
+            ledger.add(records)
+
+    def returned(names):
+        return [VerdictRecord(Row(JID, name, RETURNED, 2, "ok"), "work.do") for name in names]
+
+    add(entries.note(JID, "targets", "", {"minions": minions}), entries.job_record(JID, "work.do", []))
+    order = Order(JID, Work("*", "work.do", []), Plan(Pace(waves=("100%",)), 1, [minions]), {})
+    with Lookup(config) as lookup, contextlib.closing(ledger):
+        driver = Driver(lookup, order, None, [Fact(Kind.WAVE, 1), Fact(Kind.SENT, 1, tuple(minions), JID)])
+        assert not driver.advance(lookup.reader.job(JID))
+        add(*returned(minions[1:]))
+        assert driver.is_only_filling()
+        add(*([entries.note(JID, rollouts.CANCEL, "", "root")] if news == "a cancel" else returned(minions[:1])))
+        assert not driver.is_only_filling()
+        assert driver.advance(lookup.reader.job(JID))
+        assert (driver.progress.ended, bool(driver.progress.stop)) == (True, news == "a cancel")
