@@ -40,6 +40,8 @@ LEFT_ALONE = [
 OTHERS = {"negative-retcode", "pillar-errors", "reported-failure", "puppet-run", "refresh-pillar", "step-result"}
 # test_relays.py, test_commands.py and test_minion_side.py try these.
 OTHERS |= {"relay", "failed-fetch", "command-exit", "slot", "parallel-check"}
+# test_state_comments.py tries this.
+OTHERS |= {"state-comment"}
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -175,6 +175,27 @@ parallel-check:
     - {when: {known_fault: failed-check}, outcome: failed, reason: The state's check_cmd failed.}
   examples: []
 
+state-comment:
+  about: >-
+    `service.masked`, `service.unmasked`, `win_firewall.add_rule`, `etcd.rm` or `pkgbuild.repo` passed with a comment
+    that says it failed.
+  rules:
+    - match: {state: [service.masked, service.unmasked, win_firewall.add_rule, etcd.rm, pkgbuild.repo]}
+      when:
+        status: [ok, changed]
+        output: '\A(Failed to (un)?mask service |Could not add rule|Unable to remove key|Invalidly-formatted .env. parameter)'
+      outcome: failed
+      reason: The state's comment says that it failed, and Salt left its result True.
+  examples:
+    - {state: service.masked, output: Failed to mask service web, expect: failed}
+    - {state: service.masked, output: Service web is already masked, expect: ok}
+    - {state: service.unmasked, output: Failed to unmask service web, expect: failed}
+    - {state: win_firewall.add_rule, return: {changes: {new rule: RDP}, comment: Could not add rule}, expect: failed}
+    - {state: etcd.rm, output: Unable to remove key, expect: failed}
+    - {state: etcd.rm, output: Key does not exist, expect: ok}
+    - {state: pkgbuild.repo, output: Invalidly-formatted 'env' parameter. See documentation., expect: failed}
+    - {state: test.show_notification, output: Could not add rule, expect: ok}
+
 command-exit:
   about: >-
     `salt-key`, salt-ssh, `salt -b` or `salt --async` matched nothing, or `salt --progress` or `salt-run -a` failed,
