@@ -42,12 +42,13 @@ class HistoryWriter:
         self._review_seconds = min(max(config.options.stale_after / 10, 0.5), _REVIEW_SECONDS)
         self._next_fold = self._pause = self._next_review = self._next_prune = 0.0
         self._policies_seen: object = None
-        self._faulty = True
+        self._faulty, self._failed = True, False
 
     def task(self) -> Task:
         return Task(self.tick, min(_TICK_SECONDS, self._review_seconds), sleep=min(_IDLE_SECONDS, self._review_seconds))
 
     def tick(self) -> bool:
+        failed_before, self._failed = self._failed, False
         if time.monotonic() < self._next_fold:
             return True
         try:
@@ -56,9 +57,9 @@ class HistoryWriter:
             more = self._work(database)
         except LedgerError as error:
             self.close()
-            self._faulty = True
-            # The ledger's own writers report a fault that they share.
-            if not {"ledger", "postgres"} & self._health.faults().keys():
+            self._faulty = self._failed = True
+            # The ledger's own writers report a fault that they share, so they get one tick to do so first.
+            if failed_before and not {"ledger", "postgres"} & self._health.faults().keys():
                 self._health.fault("history", f"The history and the problem events wait. {error}", lasting=True)
             return True
         if self._faulty:
