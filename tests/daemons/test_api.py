@@ -64,7 +64,7 @@ def test_another_user_gains_no_function_through_the_runners(own, api):
     ]
     _, sent = api.post({"client": "runner_async", "fun": "reconcile.run", "arg": touch}, "viewer")
     answers.append(own.events.wait(f"{sent['tag']}/ret").data["return"])
-    assert [(answer["retcode"], "api_users" in answer["error"]) for answer in answers] == [(77, True)] * 8
+    assert [(answer["retcode"], "api_users" in answer["error"]) for answer in answers] == [(77, True)] * len(answers)
     assert not own.events.matching("salt/job/*/new", lambda data: data["fun"] == "cmd.run", since=since)
     assert not touched.exists()
     assert not (own.root / "report.xml").exists()

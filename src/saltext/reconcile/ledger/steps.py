@@ -30,7 +30,9 @@ def build_steps(recorded: RecordedJob, load: LoadJob | None, depth: int = 0) -> 
         runs_a_runner = step["state"] == "salt.runner" and step.get("jids") and depth < _MAX_NESTING
         nested = load(step["jids"][-1]) if load and runs_a_runner else None
         inner = build_steps(nested, load, depth + 1) if nested else []
-        steps.append(_step(step, _reused(inner) if step.get("reused") else inner))
+        # A reused orchestration that has gates is entered again, and then says itself which steps it reused.
+        is_earlier = step.get("reused") and nested and nested.started < recorded.started
+        steps.append(_step(step, _reused(inner) if is_earlier else inner))
     return steps
 
 
