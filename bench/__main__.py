@@ -2,18 +2,20 @@
 
 import argparse
 import compileall
+import functools
 import os
 import platform
 import sys
 import time
+from collections.abc import Callable, Iterator
 
 import salt.version
 
 import saltext.reconcile
 from bench import commands, ledger_size, month, per_return, running, whole_master
-from bench.measure import HEADING
+from bench.measure import HEADING, Measure
 
-MEASURES = {
+MEASURES: dict[str, Callable[[], Iterator[Measure]]] = {
     "one-minion": whole_master.one_minion_jobs,
     "idle": whole_master.idle,
     "highstates": whole_master.scheduled_highstates,
@@ -27,17 +29,23 @@ MEASURES = {
     "lookup": commands.lookup,
     "ledger": commands.ledger,
     "size": ledger_size.size,
-    "month": month.month,
     "startup": commands.startup,
+}
+# Each of these takes many minutes, so it runs only if it is named.
+LONG: dict[str, Callable[[], Iterator[Measure]]] = {
+    "highstates-2000": functools.partial(whole_master.scheduled_highstates, 2000, 3),
+    "month": month.month,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description="Measure stock Salt and ours side by side.")
-    parser.add_argument("names", nargs="*", metavar="MEASURE", help=f"any of: {', '.join(MEASURES)}. All by default.")
+    known = MEASURES | LONG
+    choices = f"by default {', '.join(MEASURES)}. These run only by name: {', '.join(LONG)}."
+    parser.add_argument("names", nargs="*", metavar="MEASURE", help=choices)
     wanted = parser.parse_args().names or list(MEASURES)
-    if unknown := set(wanted) - set(MEASURES):
-        parser.error(f"there is no measure {min(unknown)}. Use any of: {', '.join(MEASURES)}.")
+    if unknown := set(wanted) - set(known):
+        parser.error(f"there is no measure {min(unknown)}. Use any of: {', '.join(known)}.")
 
     # As pip leaves an installed package, Salt included.
     compileall.compile_dir(os.path.dirname(saltext.reconcile.__file__), quiet=1)
@@ -48,9 +56,11 @@ def main() -> None:
     print(HEADING, flush=True)
     started, missed = time.monotonic(), 0
     for name in wanted:
-        for measure in MEASURES[name]():
+        began = time.monotonic()
+        for measure in known[name]():
             print(measure, flush=True)
             missed += measure.met is False
+        print(f"{name} took {time.monotonic() - began:.0f} seconds.", file=sys.stderr)
     print(f"\nTargets missed: {missed}. It took {time.monotonic() - started:.0f} seconds.", file=sys.stderr)
 
 

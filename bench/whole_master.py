@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import psutil
 
@@ -14,6 +13,7 @@ from lab import Lab, wait_until
 from lab.fake import new_jid
 from lab.processes import family
 from lab.sender import Sender
+from saltext.reconcile.master.health import HealthFile
 
 # The engine reads the master's pillar once a minute, and Salt's maintenance runs as often.
 _IDLE_SECONDS = 60
@@ -39,21 +39,26 @@ class _Side:
     def __init__(self, lab: Lab, ours: bool, minions: int) -> None:
         self.lab, self.sender = lab, Sender(lab, samples.minions(minions))
         self._config = config_of(lab) if ours else None
+        self._engine_after: float | None = None
 
     def cost(self, work: Callable[["_Side"], int]) -> float:
         """Give the microseconds for each job that `work` runs."""
         before = cpu_of(self.lab.master.pid)
+        if self._engine_after is not None:  # The engine puts off the history, so its time between rounds counts too.
+            before -= cpu_of(self.lab.master.engine_pid()) - self._engine_after
         jobs = work(self)
         time.sleep(_SETTLE_SECONDS)
         if config := self._config:
             wait_until(lambda: caught_up(config), "the engine")
+            self._engine_after = cpu_of(self.lab.master.engine_pid())
         return (cpu_of(self.lab.master.pid) - before) / jobs * 1e6
 
 
-def _side_by_side(title: str, work: Callable[[_Side], int], target: float, rounds: int, **config: Any) -> Measure:
-    with master(engine=False, **config) as one, master(engine=True, **config) as other:
-        stock, ours = _Side(one, False, 20), _Side(other, True, 20)
+def _side_by_side(title: str, work: Callable[[_Side], int], target: float, rounds: int, minions: int) -> Measure:
+    with master(engine=False) as one, master(engine=True) as other:
+        stock, ours = _Side(one, False, minions), _Side(other, True, minions)
         found = interleave({"stock": lambda: stock.cost(work), "ours": lambda: ours.cost(work)}, rounds)
+        assert not (faults := HealthFile.of(config_of(other)).faults()), faults
     return compare(title, found["stock"], found["ours"], "µs", at_most=target)
 
 
@@ -66,26 +71,24 @@ def _published(side: _Side) -> int:
     return len(side.sender.names) * 10
 
 
-def _scheduled(forgiven_of_ten: int, count: int) -> Callable[[_Side], int]:
-    def work(side: _Side) -> int:
-        loads = []
-        for number in range(count):
-            kind = samples.KINDS["highstate, one forgiven" if number % 10 < forgiven_of_ten else "highstate"]
-            name = side.sender.names[number % len(side.sender.names)]
-            loads.append({**samples.loads(kind, new_jid(), [name])[0], "schedule": "hourly"})
-        assert side.sender.flood(loads) == count
-        return count
-
-    return work
+def _scheduled(side: _Side) -> int:
+    """Each minion returns one highstate. A minion's scheduler leaves the jid to the master."""
+    names = side.sender.names
+    for start in range(0, len(names), 10):
+        loads = samples.loads(samples.KINDS["highstate, one forgiven"], "req", names[start : start + 1])
+        loads += samples.loads(samples.KINDS["highstate"], "req", names[start + 1 : start + 10])
+        assert side.sender.flood([{**load, "schedule": "hourly"} for load in loads]) == len(loads)
+    return len(names)
 
 
 def one_minion_jobs(rounds: int = 7) -> Iterator[Measure]:
-    yield _side_by_side("Every process: a job of one minion", _published, 1.05, rounds)
+    yield _side_by_side("Every process: a job of one minion", _published, 1.05, rounds, 20)
 
 
-def scheduled_highstates(rounds: int = 7) -> Iterator[Measure]:
-    title = "Every process: scheduled highstates, a tenth with a forgiven state"
-    yield _side_by_side(title, _scheduled(1, 200), 1.05, rounds)
+def scheduled_highstates(minions: int = 100, rounds: int = 7) -> Iterator[Measure]:
+    """The minions sign in during a first round, which does not count."""
+    title = f"Every process: scheduled highstates of {minions:,} minions, a tenth with a forgiven state"
+    yield _side_by_side(title, _scheduled, 1.05, rounds, minions)
 
 
 def nested_orchestration(rounds: int = 5) -> Iterator[Measure]:

@@ -14,6 +14,8 @@ import salt.config
 import salt.exceptions
 from serving import serve
 
+# Each takes several file descriptors. A minion whose channel was closed need not sign in again.
+_MAX_CHANNELS = 100
 _channels: dict[str, Any] = {}
 
 
@@ -42,6 +44,8 @@ def send(load: dict[str, Any], timeout: float) -> float | None:
     name = load["id"]
     try:
         if name not in _channels:
+            if len(_channels) >= _MAX_CHANNELS:
+                _channels.pop(next(iter(_channels))).close()
             _channels[name] = salt.channel.client.ReqChannel.factory({**_minion_opts(), "id": name})
         started = time.perf_counter()
         _channels[name].send(load, timeout=timeout, tries=1)
