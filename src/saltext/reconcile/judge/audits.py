@@ -1,4 +1,4 @@
-"""Works out what the audited rules would have changed: which of them turn a result, and which steps would have run."""
+"""Works out which steps of an orchestration would have run under the audited rules."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,20 +15,6 @@ from saltext.reconcile.model.steps import StepResult
 from saltext.reconcile.text import brief, listing
 
 _IDLE = "State was not run because"
-
-
-def turning_rules(judgement: Judgement, audit: Judgement) -> list[str]:
-    """Name each rule that turns a result of the return the same way as the audit turns the whole of it."""
-    passed = audit.verdict.passed
-    if passed == judgement.verdict.passed:
-        return []
-    before = {(part.result.fun, part.tag): part.verdict.passed for part in judgement.all_parts()}
-    turned = [
-        part.verdict.policy
-        for part in audit.all_parts()
-        if part.verdict.passed == passed != before.get((part.result.fun, part.tag), True)
-    ]
-    return sorted(set(filter(None, turned)) or filter(None, [audit.verdict.policy]))
 
 
 class _Course(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 
 from saltext.reconcile.judge.marks import MARK, marked, unmarked
 from saltext.reconcile.judge.returns import Judgement
-from saltext.reconcile.judge.states import find_states, with_states
+from saltext.reconcile.judge.states import find_states, orchestration_data, with_states
 from saltext.reconcile.model.returns import Return
 
 _STATE_FAILURE = 2
@@ -29,7 +29,7 @@ def rewrite(ret: Return, judgement: Judgement) -> Return:
             value = {**value, "retcode": int(not passed)}
     else:
         failure = _STATE_FAILURE
-        states = dict(find_states(value) or {})
+        states = dict(orchestration_data(value))
         for part in judgement.parts:
             if part.tag is not None and part.verdict != (part.earlier or part.result.salt_verdict):
                 states[part.tag] = marked(part.result.value, part.verdict)

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from saltext.reconcile import redaction
-from saltext.reconcile.judge.audits import turning_rules
 from saltext.reconcile.judge.retries import retried_states
 from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.salt_errors import echoes_arguments
@@ -141,7 +140,7 @@ def verdict_record(
         extra["raw_success"] = raw.success
     if audit is not None and (audit.verdict != verdict or _rules(audit) != rules):
         extra["audit"] = _kept(audit.verdict)
-        extra["turning_rules"] = turning_rules(judgement, audit) or None
+        extra["turning_rules"] = _turning_rules(judgement, audit) or None
         rules |= _rules(audit)
         notable = True
     if summary := packed_summary(new, judgement):
@@ -203,6 +202,20 @@ def unjudged_record(jid: str, ret: Return, fault: str) -> VerdictRecord:
         "warning" if passed else "failed", reason=f"Salt's result stands, since judging it failed: {fault}"
     )
     return verdict_record(jid, ret, ret, Judgement(verdict), keep="none")
+
+
+def _turning_rules(judgement: Judgement, audit: Judgement) -> list[str]:
+    """Name each rule that turns a result of the return the same way as the audit turns the whole of it."""
+    passed = audit.verdict.passed
+    if passed == judgement.verdict.passed:
+        return []
+    before = {(part.result.fun, part.tag): part.verdict.passed for part in judgement.all_parts()}
+    turned = [
+        part.verdict.policy
+        for part in audit.all_parts()
+        if part.verdict.passed == passed != before.get((part.result.fun, part.tag), True)
+    ]
+    return sorted(set(filter(None, turned)) or filter(None, [audit.verdict.policy]))
 
 
 def _rules(judgement: Judgement) -> set[str]:

@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile import redaction
 from saltext.reconcile.judge.returns import Judgement
-from saltext.reconcile.judge.states import SEPARATOR, STATE_RUNS, States, comment_of, find_states, identify, run_order
+from saltext.reconcile.judge.states import (
+    SEPARATOR,
+    STATE_RUNS,
+    States,
+    comment_of,
+    find_states,
+    identify,
+    orchestration_data,
+    run_order,
+)
 from saltext.reconcile.model.returns import Arguments, Return, read_arguments
 from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.packing import pack, unpack
@@ -115,7 +124,9 @@ def packed_summary(ret: Return, judgement: Judgement) -> bytes | None:
         return None
     highstate = is_highstate(ret.fun, read_arguments(ret.args))
     verdicts = {part.tag: (part.verdict, part.result.skipped) for part in judgement.parts if part.tag}
-    summary = summarise(highstate, states, verdicts) if (states := find_states(ret.value)) else RunSummary(highstate)
+    # A verdict on a state shows that the return has been checked to be a state run.
+    states = orchestration_data(ret.value) if verdicts else find_states(ret.value)
+    summary = summarise(highstate, states, verdicts) if states else RunSummary(highstate)
     return pack(summary) if summary else None
 
 
