@@ -84,9 +84,10 @@ def lookup_jid(
     Show a job's reconciled result and why, and exit with its code.
 
     wait
-        Seconds to wait for the job to settle.
+        How long to wait for the job to settle.
     fail_on
-        Exit 1 if any result has one of these statuses: ``fail_on=drift,warning``.
+        Exit 1 if any minion, state or step has one of these statuses, even under a worse one:
+        ``fail_on=drift,warning``.
     raw
         Give each minion's ``retcode`` and ``return`` as Salt first had them.
     returns
@@ -142,10 +143,11 @@ def run(
     tgt_type
         Any of Salt's target types.
     batch, batch_wait, batch_failhard
-        Run on this many minions at a time, or this share; pause this many seconds before a place is filled;
-        send no more once the job has failed.
+        Run on this many minions at a time, or this share; pause this long before a place is filled;
+        send no more once the job has failed beyond its budgets. All batches have one jid.
     timeout
-        Stop waiting after this many seconds, and exit 5. By default, wait for as long as a minion is working.
+        Stop waiting after this long, and exit 5. The job goes on. By default, wait for as long as a minion
+        is working, unless the engine has been down for five minutes.
     fail_on, returns, report
         As for ``lookup_jid``.
     arg
@@ -153,7 +155,8 @@ def run(
     kwarg
         Keywords for the function whose names are taken here: ``kwarg='{timeout: 60}'``.
         Any other keyword goes to the function as it is. One that is plainly meant for this runner,
-        such as ``batch_size``, is refused for ``state`` and ``cmd`` functions, which would ignore it.
+        such as ``batch_size``, exits 64 for ``state`` and ``cmd`` functions, which would ignore it.
+        For other functions the job gets a note.
 
     CLI Example:
 
@@ -202,17 +205,19 @@ def rollout(
 
     waves
         Cumulative sizes, such as ``1,10%,100%``. A wave starts once the one before has passed, within budgets.
+        Minions that are left over make a last wave. By default there is one wave.
     wave_wait, check, check_arg
         How long a wave soaks, and a function that must then pass on its minions, with its arguments.
     retry, attempts, retry_wait
         The statuses to try again, such as ``busy,offline``; how many attempts a minion gets in all (3);
-        and the first pause (30s), which then doubles. ``failed``, ``lost`` and ``crashed`` must be named.
+        and the first pause (30s), which then doubles, up to an hour. ``retry=True``, or either of the other two
+        alone, means ``busy,offline``. ``failed``, ``lost`` and ``crashed`` must be named.
     catch_up
         A minion that stayed offline gets the job if it comes back within this long of the start.
     detach
         Return the jid at once, and exit 5. The engine carries the rollout on, across restarts.
     jid
-        The jid to use. A second call with the same one sends nothing, and shows the first.
+        The jid to use, of 20 digits. A second call with the same one sends nothing, and shows the first.
 
     CLI Example:
 
@@ -248,6 +253,7 @@ def rollout(
 def cancel(jid: object) -> Document:
     """
     Have a rollout or a batch run send no more, and drop its catch-up. Minions that have the job finish it.
+    Exits 5 if the stop could not be confirmed.
 
     CLI Example:
 
@@ -285,6 +291,8 @@ def rerun(
         The statuses to run it on. By default ``busy``, ``offline`` and ``failed``.
         ``lost`` and ``crashed`` must be named, since the work may have been done, and so must ``offline``
         for a minion that had begun the job or may still hold it. ``running`` is refused.
+    batch, timeout, fail_on, returns, report
+        As for ``run``.
 
     CLI Example:
 
@@ -345,7 +353,7 @@ def resume(
         Go on though an ``onfail`` step ran, a step crashed, a minion may have done the work,
         or the job was resumed before.
     fail_on, returns, report
-        As for ``lookup_jid``.
+        As for ``lookup_jid``, but ``returns`` is ``all``, ``notable`` or ``none``.
 
     Any other keyword, such as ``pillar``, replaces that argument of the orchestration.
 
@@ -396,7 +404,8 @@ def list_jobs(
     List the newest jobs in the ledger.
 
     since, until
-        An age such as ``12h``, or a date or time in UTC such as ``2027-01-31T09:00``.
+        An age such as ``12h``, or a date or time such as ``20270131`` or ``2027-01-31T09:00``.
+        That is UTC unless it has an offset.
     fun, minion
         A name, with ``*`` and ``?`` as wildcards.
     status
@@ -405,6 +414,8 @@ def list_jobs(
         The status that ``minion`` itself got, or several.
     policy
         A rule that applied to any of its results: a policy's name, ``preset:NAME`` or ``builtin:NAME``.
+    limit
+        List at most this many. ``truncated`` says that there are more.
 
     CLI Example:
 
@@ -443,6 +454,8 @@ def fleet(
     """
     Show each minion's last real highstate. Exits 1 if one did not pass, or else 3 if one is stale.
 
+    tgt, tgt_type
+        Which minions. Those below a syndic match only a glob, a list or ``pcre``.
     fun, args
         Look at this function with these arguments instead.
     max_age
@@ -514,6 +527,8 @@ def history(
         As for ``list_jobs``.
     status
         The state's status, or several.
+    limit
+        List at most this many. ``truncated`` says that there are more.
 
     CLI Example:
 
@@ -541,6 +556,8 @@ def problems(
     List what is wrong with the fleet, by cause. Exits 1 if a listed problem is ``failing`` or ``silent``,
     and neither fixed nor acknowledged.
 
+    tgt, tgt_type
+        As for ``fleet``.
     kind
         ``failing``, ``silent``, ``flaky``, ``slower`` or ``always_changing``, or several.
     phase
@@ -635,6 +652,10 @@ def explain(jid: object, minion: object = None) -> Document:
     """
     Say which rule decided each result of a job, and why each near miss did not.
 
+    minion
+        Explain only this one. Otherwise minions with the same verdict are explained once, for up to 20 verdicts.
+        Each shows up to 50 results, and 10 near misses of each result.
+
     CLI Example:
 
     .. code-block:: bash
@@ -651,7 +672,8 @@ def check(file: object = None, strict: bool = False) -> Document:
     Validate policies, run their examples, and warn of those that are too broad, shadowed or expiring.
 
     file
-        A pillar file, or a list of them. This needs no running master. By default, the master's pillar.
+        A pillar file, a glob, or a list of these, merged in that order. This needs no running master.
+        By default, the master's pillar.
     strict
         Exit 1 on warnings too.
 
@@ -716,6 +738,8 @@ def suggest(jid: object, minion: object = None, expires: object = None) -> Docum
     """
     Print the narrowest policies that would forgive a job's failures, as YAML to review.
 
+    minion
+        Look only at this one's failures.
     expires
         Give each policy a last day: ``7d``, or ``2027-01-31``.
 
@@ -738,6 +762,8 @@ def report(jid: object, format: str | None = None, file: object = None, fail_on:
         ``junit``, ``html`` or ``markdown``. By default, what the name of ``file`` says, or else ``markdown``.
     file
         Where to write it. By default it is printed.
+    fail_on
+        As for ``lookup_jid``.
 
     CLI Example:
 

@@ -1,19 +1,48 @@
 #!/usr/bin/env python3
 """Writes what is generated from the code's own data: the JSON Schema, and the marked tables of the manual."""
 
+import inspect
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+import runpy
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
+
+import msgspec
+import yaml
 
 from saltext.reconcile import contract_files
 from saltext.reconcile.contracts import files as contracts
+from saltext.reconcile.model import answers, fleet, readiness
 from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy import fields, language, queries, result, shell, shipped
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = ("policies.md", "presets.md", "builtins.md", "patches.md")
+PAGES = ("policies.md", "presets.md", "builtins.md", "patches.md", "runners.md", "monitoring.md")
+# This is what each runner returns. None stands for the job document, which the manual describes by hand.
+ANSWERS: dict[str, type[msgspec.Struct] | None] = {
+    **dict.fromkeys(("lookup_jid", "run", "rollout", "rerun", "resume")),
+    "cancel": answers.Cancellation,
+    "list_jobs": answers.JobList,
+    "fleet": fleet.Fleet,
+    "history": fleet.History,
+    "problems": fleet.Problems,
+    "ack": fleet.Acknowledged,
+    "rebuild_history": fleet.Rebuild,
+    "policies": fleet.Waivers,
+    "explain": answers.Explanation,
+    "check": answers.Check,
+    "replay": answers.Replay,
+    "readiness": readiness.Readiness,
+    "suggest": answers.Suggestion,
+    "report": answers.Report,
+    "refresh": answers.Refresh,
+    "status": answers.Status,
+    "upgrade": answers.Upgrade,
+    "migrate": answers.Migration,
+}
+_PATCH_COUNT = re.compile(r"\d+(?= of Salt's functions in memory)")
 _BLOCK = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)", re.S)
 
 
@@ -47,8 +76,74 @@ def patches() -> str:
         for patch in feature.patches:
             rows.append((about[0], f"`{patch.target}`", patch.purpose, about[1]))
             about = ["", ""]
-    count = len({patch.target for feature in FEATURES for patch in feature.patches})
-    return f"{count} functions are patched:\n\n" + table("Feature|Function|The patch|Without the feature", rows)
+    return f"{patch_count()} functions are patched:\n\n" + table("Feature|Function|The patch|Without the feature", rows)
+
+
+def patch_count() -> int:
+    return len({patch.target for feature in FEATURES for patch in feature.patches})
+
+
+def public_functions(file: str) -> dict[str, Callable[..., object]]:
+    found = runpy.run_path(str(ROOT / file))
+    own = {name: each for name, each in found.items() if inspect.isfunction(each) and each.__module__ == "<run_path>"}
+    return {name: each for name, each in own.items() if not name.startswith("_")}
+
+
+def describe(name: str, function: Callable[..., object]) -> str:
+    """Give a loader function's signature and its docstring, with the arguments as a table and without the example."""
+    parameters = inspect.signature(function).parameters.values()
+    signature = ", ".join(str(each.replace(annotation=each.empty)) for each in parameters)
+    text = re.split(r"CLI Example:|\.\. code-block::", inspect.getdoc(function) or "")[0].replace("``", "`")
+    parts = [f"`reconcile.{name}({signature})`\n"]
+    for paragraph in text.strip().split("\n\n"):
+        arguments = re.findall(r"^(\w.*)\n((?:    .*\n?)+)", paragraph, re.M)
+        rows = [(re.sub(r"\w+", r"`\g<0>`", names), " ".join(meaning.split())) for names, meaning in arguments]
+        parts.append(table("Argument|Meaning", rows) if rows else paragraph + "\n")
+    return "\n".join(parts)
+
+
+def structs_in(annotation: object) -> Iterator[type[msgspec.Struct]]:
+    if inspect.isclass(annotation) and not get_args(annotation) and issubclass(annotation, msgspec.Struct):
+        yield annotation
+    for each in get_args(annotation):
+        yield from structs_in(each)
+
+
+def answer_fields(answer: type[msgspec.Struct]) -> str:
+    """List the fields of a runner's document, and those of each struct in it."""
+    places: dict[type[msgspec.Struct], list[str]] = {answer: []}
+    waiting, rows = [answer], {}
+    for struct in waiting:
+        known, tag = msgspec.structs.fields(struct), struct.__struct_config__.tag_field
+        rows[struct] = ", ".join(f"`{name}`" for name in filter(None, [tag, *(each.encode_name for each in known)]))
+        for field in known:
+            for inner in structs_in(field.type):
+                waiting += [] if inner in places else [inner]
+                places.setdefault(inner, []).append(f"`{field.encode_name}`")
+    return table(
+        "In|Fields", ((", ".join(dict.fromkeys(places[each])) or "the document", rows[each]) for each in waiting)
+    )
+
+
+def runners() -> str:
+    parts = []
+    for name, function in public_functions("runners/reconcile.py").items():
+        answer = ANSWERS[name]
+        returns = answer_fields(answer) if answer else "It returns the [job document](results.md#the-job-document).\n"
+        parts += [f"### {name}\n", describe(name, function), returns]
+    return "\n".join(parts)
+
+
+def states() -> str:
+    functions = public_functions("states/reconcile.py")
+    return "\n".join(f"### The {name} state\n\n{describe(name, each)}" for name, each in functions.items())
+
+
+def alerts() -> Iterator[tuple[str, ...]]:
+    for group in yaml.safe_load((ROOT / "contrib/alerts.yml").read_text())["groups"]:
+        for rule in group["rules"]:
+            summary = re.sub(r"\{\{ \$(?:labels\.)?(\w+) \}\}", lambda m: m[1].upper(), rule["annotations"]["summary"])
+            yield f"`{rule['alert']}`", summary, rule.get("for", "at once")
 
 
 def outcomes(name: str) -> Iterator[tuple[str, ...]]:
@@ -71,6 +166,9 @@ def blocks() -> dict[str, str]:
         "budget": keys(language.BUDGET),
         "limits": limits(),
         "patches": patches(),
+        "runners": runners(),
+        "states": states(),
+        "alerts": table("Alert|Says|After", alerts()),
         "presets": table(
             "Preset|For|Checked|Source",
             ((f"`{name}`", each["about"], checked[each["tried"]], each["source"]) for name, each in presets.items()),
@@ -109,6 +207,7 @@ def generated() -> dict[Path, str]:
     files = {ROOT / "reconcile.schema.json": json.dumps(language.json_schema(), indent=1) + "\n"}
     for page in (ROOT / "docs" / name for name in PAGES):
         files[page] = _BLOCK.sub(lambda found: found[1] + tables[found[2]] + found[3], page.read_text())
+    files[ROOT / "README.md"] = _PATCH_COUNT.sub(str(patch_count()), (ROOT / "README.md").read_text())
     return files
 
 

@@ -16,7 +16,7 @@ from saltext.reconcile.policy import language
 
 pytestmark = pytest.mark.once
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
@@ -48,13 +48,15 @@ def test_the_quick_start(make_lab):
     assert follow(make_lab(engine=False), "quickstart.md") == 9
 
 
-def test_the_gate_and_the_recipes(make_lab):
+def test_the_guides(make_lab):
     lab = make_lab()
     lab.write_sls("app", "app: test.succeed_with_changes")
     assert follow(lab, "orchestration.md") == 3
-    assert follow(lab, "recipes.md") == 1
+    assert follow(lab, "running.md") == 2
     assert (lab.root / "drift.xml").exists()
+    assert follow(lab, "operating.md") == 1
 
+    follow(lab, "monitoring.md")
     lab.restart_master()
     lab.job("web1", "test.ping")
     failed = lab.job("web1", "cmd.run", """echo '"{{ odd }}: text'; exit 4""")

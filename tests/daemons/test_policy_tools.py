@@ -13,7 +13,7 @@ from tests.daemons.users import least_user
 
 pytestmark = pytest.mark.once
 
-MANUAL = Path(__file__).parents[2] / "docs" / "policies.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "writing-policies.md"
 
 
 def test_a_suggestion_is_checked_replayed_put_in_force_and_explained(lab):

@@ -135,7 +135,7 @@ def test_the_rules_and_the_manual_name_the_metrics_that_are_written(records):
     records.job("cmd.run_all", "x", {"a": ran()})
     names = {key[0] for key in written(records)}
     assert set(re.findall(r"salt_reconcile_(\w+)", ALERTS.read_text())) <= names
-    assert set(re.findall(r"^\| `salt_reconcile_(\w+)", (ROOT / "docs/reports.md").read_text(), re.M)) == names
+    assert set(re.findall(r"^\| `salt_reconcile_(\w+)", (ROOT / "docs/monitoring.md").read_text(), re.M)) == names
 
 
 HEALTHY = {

@@ -166,7 +166,7 @@ def test_explain_names_what_kept_a_rule_away(master, ret, rule, key, words):
 
 
 def test_the_manuals_explanation_is_what_its_policy_gives(master):
-    blocks = (Path(__file__).parents[2] / "docs" / "policies.md").read_text().split("```")
+    blocks = (Path(__file__).parents[2] / "docs" / "writing-policies.md").read_text().split("```")
     master.put(**salt.utils.yaml.safe_load(blocks[1].removeprefix("yaml"))["reconcile"])
     answer = explain(master.config, master.job(command("/opt/report daily", 3, "disk full", "bi1")))
     shown = next(block for block in blocks if block.startswith("text\nbi1")).splitlines()[1:]

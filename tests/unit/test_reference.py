@@ -11,13 +11,14 @@ import yaml
 
 from saltext.reconcile.commands.policies.lint import likely_mistakes
 from saltext.reconcile.judge.examples import try_example
+from saltext.reconcile.model.job import Job
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
 
 pytestmark = pytest.mark.once
 ROOT = Path(__file__).parents[2]
 SCRIPT = runpy.run_path(str(ROOT / "scripts" / "reference.py"))
-PAGES = "".join((ROOT / "docs" / name).read_text() for name in SCRIPT["PAGES"])
+PAGES = "".join((ROOT / "docs" / name).read_text() for name in (*SCRIPT["PAGES"], "writing-policies.md"))
 TODAY = "2027-01-01"
 
 
@@ -25,6 +26,13 @@ def test_the_committed_files_are_current():
     stale = [path.name for path, text in SCRIPT["generated"]().items() if path.read_text() != text]
     assert not stale, "Run scripts/reference.py."
     assert sorted(re.findall(r"<!-- generated: (\S+) -->", PAGES)) == sorted(SCRIPT["blocks"]())
+    assert f" {SCRIPT['patch_count']()} of Salt's functions" in (ROOT / "README.md").read_text()
+
+
+def test_every_field_of_the_job_document_is_described():
+    described = set(re.findall(r"`(\w+)`", (ROOT / "docs/results.md").read_text()))
+    # Only reports load these two.
+    assert set(re.findall(r"`(\w+)`", SCRIPT["answer_fields"](Job))) - described == {"raw_return", "raw_success"}
 
 
 @pytest.mark.parametrize("block", re.findall(r"```yaml\n((?:#.*\n)*reconcile:(?s:.*?))```", PAGES), ids=len)

@@ -1,4 +1,4 @@
-"""Writes `metrics_file`, for node_exporter's textfile collector. docs/reports.md lists the metrics."""
+"""Writes `metrics_file`, for node_exporter's textfile collector. docs/monitoring.md lists the metrics."""
 
 import os
 import time

@@ -1,6 +1,6 @@
 """A job and its verdicts, as the ledger builds them and as commands and views read them.
 
-Each field is a key of the job document, which docs/runners.md describes. A field that has a default is left out of
+Each field is a key of the job document, which docs/results.md describes. A field that has a default is left out of
 the document while it holds that default. A field of type `object` holds whatever a minion or a caller sent.
 """
 

@@ -199,7 +199,7 @@ state-comment:
 command-exit:
   about: >-
     `salt-key`, salt-ssh, `salt -b` or `salt --async` matched nothing, or `salt --progress` or `salt-run -a` failed,
-    and the [command](minion-side.md#stock-commands) exited 0.
+    and the [command](stock-commands.md) exited 0.
   rules: []  # There is no return to judge. patches/command_exit.py sets the exit code.
   examples: []
 
