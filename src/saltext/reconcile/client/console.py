@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
@@ -15,6 +16,12 @@ from saltext.reconcile.views import sanitize, terminal
 _ANSI = {"GREEN": "0;32", "CYAN": "0;36", "YELLOW": "0;33", "MAGENTA": "0;35", "ENDC": "0;0"}
 _ANSI |= {"LIGHT_RED": "1;31", "LIGHT_YELLOW": "1;33", "LIGHT_BLUE": "1;34", "LIGHT_MAGENTA": "1;35"}
 _ANSI |= {"LIGHT_CYAN": "1;36"}
+_OWN_COMMANDS = {
+    r"salt-run reconcile\.lookup_jid (.*)": r"lookup \1",
+    r"salt-run reconcile\.report (\S+) file=(.*)": r"lookup \1 report=\2",
+    r"salt-run reconcile\.(fleet\b.*)": r"\1",
+    r"salt (\S+ test\.ping)": r"run \1",
+}
 
 
 def tell(message: str) -> None:
@@ -29,10 +36,18 @@ def print_document(document: Mapping[str, object], out: str, color: bool | None)
     text = yaml.safe_dump(dict(document), sort_keys=False).rstrip("\n") if out == "yaml" else None
     if out == "reconcile":
         try:
-            text = terminal.render(document, colours)
+            text = terminal.render(document, colours, _from_here)
         except Exception as error:  # Raising here would cost the caller the result and its exit code.
             tell(f"This result cannot be laid out, so it is shown as JSON: {error}")
     _write(sys.stdout, json.dumps(document, indent=4) if text is None else text)
+
+
+def _from_here(command: str) -> str:
+    """Put the command that a view suggests in the client's words, or say that it takes the master."""
+    for pattern, own in _OWN_COMMANDS.items():
+        if found := re.fullmatch(pattern, command):
+            return found.expand(f"salt-reconcile {own}")
+    return f"on the master, {command}"
 
 
 def _write(stream: TextIO, text: str) -> None:

@@ -1,6 +1,6 @@
 """Renders each runner's document as text for a terminal."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from saltext.reconcile.model.answers import (
     Cancellation,
@@ -43,8 +43,11 @@ _POLICY_ANSWERS: dict[object, type[Explanation | Check | Replay]] = {
 }
 
 
-def render(doc: object, colours: Mapping[str, object]) -> str | None:
-    """`colours` comes from `salt.utils.color.get_colors`. Return None if the document is not one of ours."""
+def render(doc: object, colours: Mapping[str, object], reword: Callable[[str], str] = str) -> str | None:
+    """`colours` comes from `salt.utils.color.get_colors`. Return None if the document is not one of ours.
+
+    `reword` is given the command of the `Next:` line, for a reader who is not on the master.
+    """
     if not isinstance(doc, dict):
         return None
     if isinstance(doc.get("text"), str):
@@ -52,6 +55,7 @@ def render(doc: object, colours: Mapping[str, object]) -> str | None:
     lines = _lines(doc)
     if lines is None:
         return None
+    lines = ([line[0], ("plain", reword(line[1][1]))] if line[:1] == [("title", "Next: ")] else line for line in lines)
     return "\n".join("".join(_paint(tone, text, colours) for tone, text in line) for line in lines)
 
 
