@@ -132,6 +132,15 @@ def test_a_rollout_that_was_stopped_never_passes(kind, passed, other):
     assert (job.settled, job.passed, job.retcode == 0) == (True, passed, passed)
 
 
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_no_budget_passes_a_batch_run_that_was_cancelled(cancelled):
+    job = job_of(JID, {"a": "ok", "b": "busy"}, {"one": {"match": {}, "failed": 1, "reason": "One may fail."}})
+    notes = [entries.note(JID, "targets", "", {"minions": ["a"], "planned": ["a", "b"]})]
+    notes += [entries.note(JID, rollouts.CANCEL, "", "root")] * cancelled
+    job.notes = {note[1:3]: note for note in notes}
+    assert build_job(job, time.time()).passed is not cancelled
+
+
 def test_a_minion_passes_only_after_its_check():
     pace, ended = Pace(check="app.healthy"), Fact(Kind.ENDED, 4)
     assert rollout(pace, {"a": "ok"}).status == "running"

@@ -39,7 +39,9 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
         minions |= _with_applied_states(recorded, minions)
     # More minions may turn up until the job's publication is recorded and syndics have named theirs.
     complete = bool(info) and now >= info.open_until
-    rollup = _roll_up(minions, info.budgets, complete)
+    # No budget excuses the minions that a cancelled batch run never reached.
+    cut_short = recorded.noted(rollouts.CANCEL) and not recorded.rollout and None in recorded.targets().values()
+    rollup = _roll_up(minions, {} if cut_short else info.budgets, complete)
     if recorded.rollout:
         rollup = rollouts.overrule(rollup, minions, recorded.rollout)
     verdict = rollup.verdict
