@@ -137,7 +137,7 @@ def test_a_start_that_may_have_gone_is_never_sent_again(call, command, answer):
     unknown = call(*command, "--out=json", start=[answer], lookup=[NO_JOB])
     doc = json.loads(unknown.out)
     assert (unknown.code, len(unknown.start), doc["jid"]) == (5, 1, unknown.err.split()[1])
-    assert "no telling whether" in doc["error"]
+    assert "not known whether" in doc["error"]
 
 
 @pytest.mark.parametrize("refusal", [(401, ""), (302, "/login"), "Failed to authenticate"])

@@ -166,7 +166,7 @@ def test_the_journal_stays_within_its_limit_while_the_ledger_is_away(config, kee
     keeper.tick()
     assert Recorder.of(config).journal.sizes() == {}
     assert HealthFile.of(config).read()["unrecorded"] == 2
-    assert "oldest verdicts are dropped" in problems(config)
+    assert "the oldest were dropped" in problems(config)
 
 
 def test_a_file_of_someone_elses_stays_and_a_ledger_made_by_hand_becomes_private(tmp_path):

@@ -185,7 +185,9 @@ def _call(
     if not functions or not all(re.fullmatch(r"\S+", name) for name in ([fun] if functions == fun else functions)):
         raise CommandError(f"fun: {brief(fun, 60)!r} is not the name of a function. One looks like state.apply.")
     if fun == "saltutil.find_job":
-        raise CommandError(f"fun: {fun} is how jobs are probed, and gets no verdict. Use salt-reconcile lookup JID.")
+        raise CommandError(
+            f"fun: {fun} is how Salt asks after other jobs, so it is not recorded. Use salt-reconcile lookup JID."
+        )
     kwarg, more = keywords.get("kwarg"), keywords.get("arg", [])
     if not isinstance(kwarg, dict | None):
         raise CommandError("kwarg: expected a mapping. Write it as kwarg='{timeout: 60}'.")

@@ -171,7 +171,7 @@ class Follower:
         if self._doubt is None:
             return f"Job {self._jid} was started, and its result cannot be read. {cause}"
         causes = " ".join(dict.fromkeys([self._doubt, cause]))
-        return f"There is no telling whether job {self._jid} was started. {causes}"
+        return f"It is not known whether job {self._jid} was started. {causes}"
 
     def _show_progress(self, job: Job) -> None:
         for note in job.notes:

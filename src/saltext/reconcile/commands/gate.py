@@ -55,7 +55,7 @@ def await_answer(ask: Callable[[], Answer], seconds: float) -> Answer:
 def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
     recorded = lookup.require(jid)
     if recorded.started < terms.since:
-        return Answer(False, f"Job {jid} is older than max_age.")
+        return Answer(False, f"Job {jid} is older than max_age. Run it again, or raise max_age.")
     job = lookup.build_job(recorded, terms.fail_on)
     # An orchestration may have a step that only previews, beside those that do the work.
     worked = any(step.ran for step in job.steps) and not lookup.config.opts.get("test")
@@ -67,7 +67,7 @@ def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
         if job.rollout and job.rollout.reason:
             return Answer(False, f"Job {jid} is a rollout that was {job.rollout.state}. {job.rollout.reason}")
         complete = job.settled or job.outstanding
-        return answer if complete else Answer(False, f"Job {jid} is not settled. {job.reason}", True)
+        return answer if complete else Answer(False, f"Job {jid} has not finished. {job.reason}", True)
     comment = " ".join(filter(None, [f"Job {jid} is {job.status}.", job.reason, *job.notes]))
     return Answer(job.retcode == 0, comment, not job.settled)
 
@@ -75,7 +75,7 @@ def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
 def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], terms: Terms) -> Answer:
     """Judge each minion by its latest `fun` with these arguments."""
     if not minions:
-        return Answer(False, "No minion matched the target.")
+        return Answer(False, "No minion matched the target. salt-key -L lists the accepted ones.")
     reader, key = lookup.reader, entries.args_key(args)
     # A minion's newest job may have no verdict yet, or one that is still on its way to where the job's record is.
     # These are read first, so that one that settles meanwhile is found below.
@@ -116,7 +116,11 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
     answer = _apply_budget({minion: verdict(minion) for minion in minions}, terms)
     if reader.gaps:
         # The part that cannot be read may hold a newer job that failed.
-        return Answer(False, f"The ledger can be read only in part. {' '.join(reader.gaps.values())}", True)
+        return Answer(
+            False,
+            f"A part of the ledger cannot be read, and it may hold a newer job. {' '.join(reader.gaps.values())}",
+            True,
+        )
     return answer
 
 

@@ -70,7 +70,7 @@ def _variant(provider: str, line: Any) -> Variant:
     line = line if isinstance(line, dict) else {"kind": line}
     _check_keys(line, _LINE_KEYS)
     if "kind" in line and line["kind"] not in _KINDS:
-        raise ValueError(f"'{line['kind']}' is no kind. {nearest(line['kind'], _KINDS)}")
+        raise ValueError(f"'{line['kind']}' is not a valid kind. {nearest(line['kind'], _KINDS)}")
     kind = line.get("kind") or next((kind for key, kind in _KIND_BY_KEY.items() if key in line), None)
     if kind is None:
         raise ValueError(f"Say what the function is, with one of: {', '.join(_KIND_KEYS)}.")
@@ -172,7 +172,7 @@ def every_shape(variant: Variant) -> list[Shape]:
 def _word(data: Any) -> str:
     word = str(data).lower()  # YAML has already made values of false, true and null.
     if word not in WORDS:
-        raise ValueError(f"'{data}' is no word for a value. For a message, use `starts`. {nearest(word, WORDS)}")
+        raise ValueError(f"'{data}' is not a word for a value. For a message, use `starts`. {nearest(word, WORDS)}")
     return word
 
 
@@ -200,4 +200,4 @@ def _one(data: dict[str, Any], key: str, kind: type[T]) -> T | None:
 def _check_keys(data: dict[str, Any], valid: Collection[str]) -> None:
     for key in data:
         if key not in valid:
-            raise ValueError(f"'{key}' is no key here. Text with a comma needs quotes. {nearest(key, valid)}")
+            raise ValueError(f"'{key}' is not a key here. Text with a comma needs quotes. {nearest(key, valid)}")

@@ -60,7 +60,9 @@ class HistoryWriter:
             self._faulty = self._failed = True
             # The ledger's own writers report a fault that they share, so they get one tick to do so first.
             if failed_before and not {"ledger", "postgres"} & self._health.faults().keys():
-                self._health.fault("history", f"The history and the problem events wait. {error}", lasting=True)
+                self._health.fault(
+                    "history", f"The history is not being updated, and no problem event is fired. {error}", lasting=True
+                )
             return True
         if self._faulty:
             self._faulty = False

@@ -135,7 +135,11 @@ class JobTracker:
                 state.touched, state.not_before = -1, 0
                 raise
             except Exception as error:
-                self._health.fault("job tracker", f"A fault while following job {jid}: {error!r}", trace=True)
+                self._health.fault(
+                    "job tracker",
+                    f"A fault while following job {jid}: {error!r}. The master's log has the traceback.",
+                    trace=True,
+                )
             else:
                 state.not_before = now + _REST * (time.thread_time() - cpu)
 

@@ -55,7 +55,9 @@ def run(opts: Mapping[str, Any]) -> None:
     health = HealthFile.of(config)
     earlier = health.read().get("pid")
     if earlier and not is_alive(earlier):
-        health.fault("engine", f"The engine (pid {earlier}) died, and Salt has started it again.")
+        health.fault(
+            "engine", f"The engine (pid {earlier}) died, and Salt has started it again. The master's log may say why."
+        )
     health.save({"pid": os.getpid(), "started": time.time(), "heartbeat": time.time()})
 
     try:

@@ -50,7 +50,11 @@ class PostgresWriter:
             self.close()
             self._faulty, self._next_try = True, time.monotonic() + _RETRY_SECONDS
             other_masters.save(self._config, other_masters.last_known(self._config), in_step=False)
-            self._health.fault("postgres", f"{error} Verdicts collect on this master meanwhile.", lasting=True)
+            self._health.fault(
+                "postgres",
+                f"{error} This master keeps its verdicts, and sends them once PostgreSQL can be used.",
+                lasting=True,
+            )
         else:
             if self._faulty:
                 self._faulty = False

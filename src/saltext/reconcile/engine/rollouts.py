@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 _REST = 50
 _AFTER_FAULT = 3
 _FILLING_SECONDS = 1
-_FILE_GONE = "Its file, which held its arguments, is gone or damaged."
+_FILE_GONE = "The rollout's file in the master's cache, which held its arguments, is gone or damaged."
 
 
 @dataclass(slots=True)
@@ -49,7 +49,11 @@ class Rollouts:
             except salt.exceptions.SaltException as error:  # The master may not be serving yet.
                 log.warning("reconcile: the rollout %s could not publish, and will try again: %s", jid, brief(error))
             except Exception as error:
-                self._health.fault("rollouts", f"A fault while carrying on the rollout {jid}: {error!r}", trace=True)
+                self._health.fault(
+                    "rollouts",
+                    f"A fault while carrying on the rollout {jid}: {error!r}. The master's log has the traceback.",
+                    trace=True,
+                )
         return any(each.driver.is_under_way for each in self._open.values())
 
     def _carry_on(self, jid: str, exists: bool) -> None:
@@ -70,7 +74,7 @@ class Rollouts:
             job = self._lookup.job(jid)
             if job is None or job.rollout is None:
                 if not self._lookup.reader.gaps:
-                    state.driver.sends.end(Kind.HALTED, "The ledger has lost its records.")
+                    state.driver.sends.end(Kind.HALTED, "The ledger has lost the rollout's records.")
             elif state.driver.advance(job):
                 state.acted, state.not_before = now, 0
             else:

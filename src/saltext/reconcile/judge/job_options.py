@@ -26,7 +26,9 @@ def with_gaps(result: Result, ret: Return, arguments: Arguments) -> Result:
         if ret.value == TRIMMED:
             return replace(result, retcode=None)  # The text may have been one of Salt's own errors.
         if _ran_under_sudo(ret, arguments, result.command is not None):
-            reason = f"{result.salt_verdict.reason} The 1 may be salt-call's, as with sudo_user."
+            reason = (
+                f"{result.salt_verdict.reason} Exit code 1 may be salt-call's and not the command's, as with sudo_user."
+            )
             verdict = result.salt_verdict._replace(reason=reason)
             return replace(
                 result, salt_verdict=verdict, retcode=None, hidden=True, whole_stderr=False, removed=SUDO_USER

@@ -19,7 +19,10 @@ class Silence(enum.Enum):
     ROLLOUT_STOPPED = "busy", "The rollout stopped before its turn, so the job was not sent."
     NEW_KEY = "offline", "Its key has been deleted or replaced since the job began, so the job was not sent."
     NO_MATCH = "offline", "It has no accepted key or no longer matches the target, so the job was not sent."
-    MAY_HOLD = "offline", "It did not answer two probes without the job, so the job was not sent again."
+    MAY_HOLD = (
+        "offline",
+        "It may still hold the job, since it has not twice answered that it does not. The job was not sent again.",
+    )
     UNFOLLOWED = "offline", "It was sent the job again, and had not returned when the rollout ended."
     SEND_UNKNOWN = (
         "lost",

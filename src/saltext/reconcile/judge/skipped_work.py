@@ -31,6 +31,7 @@ from saltext.reconcile.text import brief, listing
 _WAITS = ("_|-wait", "_|-wait_script", "_|-wait_call")
 # A state that has `onfail` as well as `onchanges` says that it was skipped for the first.
 _SKIPS = ("State was not run because", MASKED, TRIMMED)
+_USE_MINION_SIDE = "The minion side would have carried on. See the minion option reconcile_minion_side."
 _SKIP_LETTERS = frozenset(each[0] for each in _SKIPS)
 # Other functions take `failhard` from the master's config, whatever the minion's says.
 _OWN_CONFIG = ("state.high", "state.template_str")
@@ -115,7 +116,7 @@ def hold_skipped_work(parts: list[Part], states: States, run: Run, failhard: boo
     def held(part: Part) -> Part:
         if (why := next(aftermath.losses(part.tag or "", part.result), None)) is None:
             return part
-        remedy = "A rescue never affects requisites." if _is_rescued(part) else "The minion side would have carried on."
+        remedy = "rescued_by does not change what requisites do." if _is_rescued(part) else _USE_MINION_SIDE
         reason = f"{label(part.result)} would be {part.verdict.status} by {part.verdict.policy}, but {why}. {remedy}"
         return part._replace(verdict=part.verdict._replace(status="failed", reason=reason))
 
@@ -124,7 +125,8 @@ def hold_skipped_work(parts: list[Part], states: States, run: Run, failhard: boo
 
 def _excused(blocked: Part, forgiven: Part) -> Part:
     reason = (
-        f"{label(blocked.result)} was skipped for a forgiven state. Its onfail or onchanges would have skipped it too."
+        f"{label(blocked.result)} was skipped after a failure that the policy passes. "
+        "Its onfail or onchanges would have skipped it too."
     )
     return blocked._replace(verdict=Verdict("ok", forgiven.verdict.policy, reason))
 

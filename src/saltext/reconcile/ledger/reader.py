@@ -92,7 +92,10 @@ class Reader:
             records = list(readable(entry for _, _, entry in entries if wanted in entry[:300]))
             self.gaps.pop("journal", None)
         except OSError as error:
-            self.gaps["journal"] = f"The journal cannot be read: {error}."
+            self.gaps["journal"] = (
+                f"The newest verdicts, which wait in the journal files, cannot be read: {error}. "
+                "Check the disk and its permissions."
+            )
             return None
         if not records:
             return None

@@ -171,7 +171,7 @@ def overrule(rollup: Rollup, minions: Mapping[str, MinionResult], progress: Prog
         rollup = roll_up({minion: each.verdict for minion, each in minions.items()}, {}, hopeful=True)
         return Rollup(Verdict("failed", reason=progress.stop.reason)) if rollup.verdict.passed else rollup
     if rollup.verdict.passed and not progress.settled:
-        return Rollup(Verdict("running", reason="The rollout is not through yet."))
+        return Rollup(Verdict("running", reason="The rollout has not finished yet."))
     return rollup
 
 

@@ -22,7 +22,10 @@ def guarded(opts: Mapping[str, Any], name: str, doing: str) -> Iterator[None]:
 def report(opts: Mapping[str, Any], name: str, doing: str, error: Exception) -> None:
     """Call this while handling `error`. A minion has no health file, and only logs it."""
     try:
-        message = f"A fault while {doing}: {type(error).__name__}: {error}. Salt's own result stands."
+        message = (
+            f"A fault while {doing}: {type(error).__name__}: {error}. Salt's own result stands. "
+            "The log has the traceback."
+        )
         if engine_config(opts) is None:
             log.exception("reconcile: %s", message)
         else:

@@ -220,7 +220,9 @@ class HealthFile:
 
         self.update(enrol)
         for pid in dead:
-            self.fault("worker", f"A worker (pid {pid}) died, and Salt has started another.")
+            self.fault(
+                "worker", f"A worker (pid {pid}) died, and Salt has started another. The master's log may say why."
+            )
 
     def engine_alive(self) -> bool:
         entries = self.read()

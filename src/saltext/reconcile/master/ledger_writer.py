@@ -44,7 +44,11 @@ class LedgerWriter:
             # A mistyped path may name somebody's file.
             ours = self._had_ledger or config.ledger_path.parent == config.folder
             advice = " It is left untouched. Move it away, or set another ledger." if corrupt and not ours else ""
-            self._health.fault("ledger", f"{error}{advice} Verdicts wait in the journal meanwhile.", lasting=True)
+            self._health.fault(
+                "ledger",
+                f"{error}{advice} Verdicts wait in the journal files meanwhile, where lookups still find them.",
+                lasting=True,
+            )
             if corrupt and ours:
                 self._start_anew(f"was corrupt, and is set aside as {set_aside(config.ledger_path)}")
             self._trim_journal()
@@ -73,7 +77,9 @@ class LedgerWriter:
         _, unreadable = self._ledger.drain(self._recorder.journal)
         if unreadable:
             self._health.fault(
-                "records", f"{unreadable} records in the journal could not be read.", unrecorded=unreadable
+                "records",
+                f"{unreadable} records were damaged before they reached the ledger, and are lost. Check the disk.",
+                unrecorded=unreadable,
             )
         if self._ledger.format < FORMAT and may_upgrade(config):
             self._ledger.upgrade()
@@ -90,7 +96,10 @@ class LedgerWriter:
     def _trim_journal(self) -> None:
         dropped = sum(map(is_first_verdict, readable(self._recorder.journal.shed(MAX_JOURNAL_BYTES))))
         if dropped:
-            message = f"The journal outgrew {MAX_JOURNAL_BYTES >> 20} MB, so its oldest verdicts are dropped."
+            message = (
+                f"Over {MAX_JOURNAL_BYTES >> 20} MB of verdicts were waiting for the ledger, so the oldest were "
+                "dropped. Fix what keeps the ledger from being written."
+            )
             self._health.fault("journal-full", message, unrecorded=dropped)
 
     def _open(self) -> SqliteLedger:
@@ -111,6 +120,9 @@ class LedgerWriter:
 
     def _start_anew(self, what: str) -> None:
         self._had_ledger = False
-        message = f"The ledger {self._config.ledger_path} {what}. A new one holds only the latest verdicts."
+        message = (
+            f"The ledger {self._config.ledger_path} {what}. "
+            "A new one was started, which holds only the latest verdicts."
+        )
         self._health.fault("ledger-lost", message)
         self._health.save({"ledger": None, "ledger_lost": {"message": message, "at": time.time()}})

@@ -102,7 +102,8 @@ class Lookup:
         if returns.keys() - recorded or not job.rows:
             how = "shown as Salt's job cache has it" if rewritten else _JUDGED_NOW
             self._notes.append(
-                f"The ledger has no record of this job. It is {how}, and nobody probes its silent minions."
+                "The ledger has no record of this job. "
+                f"It is {how}, and nothing checks on the minions that have not returned."
             )
             if health.get("ledger_lost", {}).get("at", 0) > job.started:
                 self._notes.append(health["ledger_lost"]["message"])
@@ -130,7 +131,10 @@ class Lookup:
         if lost := [row.minion for row in recovered if (row.minion, RELAYED) not in recorded.rows]:
             notes.append(f"No verdict was recorded for {listing(lost)}. Their results are those in Salt's job cache.")
         if job.outstanding and not self.health.engine_alive():
-            notes.append("The engine is not running, so silent minions are not being probed.")
+            notes.append(
+                "The engine is not running, so nothing checks on the minions that have not returned. "
+                "Run salt-run reconcile.status."
+            )
         return replace(job.with_notes(*notes), partial=bool(self.reader.gaps))
 
     def gap_notes(self) -> list[str]:

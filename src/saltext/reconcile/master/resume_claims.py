@@ -35,7 +35,7 @@ def claim(config: MasterConfig, reader: Reader, wanted: Wanted) -> str | None:
     except _TakenError as taken:
         return str(taken)
     except OSError as error:
-        raise CommandError(f"The resume cannot be recorded, so nothing was run: {error}.", 1) from None
+        raise CommandError(f"The resume cannot be recorded, so nothing was run: {error}. Check the disk.", 1) from None
     if not written:
         why = " ".join(reader.gaps.values()) or "salt-run reconcile.status says why."
         raise CommandError(f"The resume cannot be recorded, so nothing was run. {why}", 1)

@@ -73,7 +73,7 @@ class Reuse:
         past = self.earlier.progress.steps.get(key_of(tag_of(low)))
         if past is None:
             again = key_of(tag_of(low)) in self.earlier.progress.ids and self.earlier.progress.start
-            return Plan(why="It is at or after start.") if again else Plan()
+            return Plan(why="It is the step that start= names, or comes after it.") if again else Plan()
         if past.began.gate:
             return Plan(past, why="A gate is always evaluated again.")
         if past.began.rollback:

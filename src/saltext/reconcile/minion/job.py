@@ -58,7 +58,7 @@ class MinionJob:
             return Rulebook(Policies(answer["master"]), answer["own"]) if answer["mode"] == "enforce" else NO_RULES
         except Exception as error:
             # The master may be in audit mode, or have a policy that says failed.
-            log.error("reconcile: the policies cannot be had, so Salt's own results stand: %s", brief(error))
+            log.error("reconcile: the policies cannot be read, so Salt's own results stand: %s", brief(error))
             return NO_RULES
 
     def _inner_failure(self, relay: Return, inner: Relayed) -> str | None:

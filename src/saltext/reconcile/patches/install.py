@@ -72,7 +72,7 @@ def _mismatch_of(target: str, wrapper: str, known: tuple[str, ...]) -> str | Non
     found = " ".join(_STARS.get(each.kind, "") + each.name for each in parameters)
     if inspect.iscoroutinefunction(function):
         return f"{target} is a coroutine in this Salt"
-    return None if found in known else f"{target} takes ({found}) in this Salt, and we know ({known[0]})"
+    return None if found in known else f"{target} takes ({found}) in this Salt, and this release expects ({known[0]})"
 
 
 def _mismatch(patch: Patch) -> str | None:

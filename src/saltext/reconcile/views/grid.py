@@ -92,7 +92,7 @@ def _result(results: _Results, cell: Cell | None) -> int:
 
 
 _WORKED = {False: Outcome("ok", raw=PASSED), True: Outcome("changed", raw=PASSED)}
-_IDLE = Outcome("ok", reason="Salt had no cause to run it.", raw=PASSED, skipped=True)
+_IDLE = Outcome("ok", reason="Salt did not need to run it.", raw=PASSED, skipped=True)
 
 
 def _states(cell: Cell) -> dict[str, Outcome]:

@@ -197,14 +197,14 @@ def _acknowledged(answer: Acknowledged) -> Iterator[Line]:
 def _history(history: History) -> Iterator[Line]:
     results = history.results
     if not results:
-        yield plain("No state that changed or did not pass fits.")
+        yield plain("Nothing matches. Only states that changed or did not pass are listed.")
         yield from _notes(history.notes)
         return
     statuses = sorted(_grouped(results, lambda each: each.status), key=lambda group: -RANK[group[0].status])
     counts = ", ".join(f"{len(group):,} {group[0].status}" for group in statuses)
     minions = sorted({each.minion for each in results})
     yield [("title", f"{counts} on {who(minions)}")]
-    cut = " Older results fit too. Raise limit=, or give until=." * history.truncated
+    cut = " Older results match too. Raise limit=, or give until=." * history.truncated
     yield plain(f"From {minute(results[-1].at)} to {minute(results[0].at)} UTC, newest first.{cut}")
     yield from _notes(history.notes)
     yield plain()

@@ -62,7 +62,10 @@ def _facts(status: Status) -> Iterator[tuple[str, str]]:
             yield label, ", ".join(names)
     limit = f" of at most {ledger.max_bytes:,}" if ledger.max_bytes else ""
     yield "Ledger", f"{ledger.path} ({ledger.bytes:,} bytes{limit}, format {ledger.format})"
-    yield "Backlog", f"{ledger.journal_bytes:,} bytes of journal, {ledger.unrecorded:,} verdicts unrecorded"
+    yield (
+        "Backlog",
+        f"{ledger.journal_bytes:,} bytes not yet in the ledger, {ledger.unrecorded:,} verdicts unrecorded",
+    )
     if ledger.shared:
         yield "Shared", f"{ledger.shared} ({wording.count(ledger.unshipped, 'record')} to send)"
     for name, master in status.masters.items():

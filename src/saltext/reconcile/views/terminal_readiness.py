@@ -21,7 +21,8 @@ def readiness_lines(answer: Readiness) -> Iterator[Line]:
     yield plain(
         f"Of {wording.count(summary['jobs'], 'job')} since {wording.moment(answer.since)}, "
         f"{summary['turn_red']:,} would turn red and {summary['turn_green']:,} green. "
-        f"{wording.count(summary['steps_skipped'], 'step')} would be skipped, and {summary['steps_set_off']:,} set off."
+        f"{wording.count(summary['steps_skipped'], 'step')} would be skipped, and {summary['steps_set_off']:,} "
+        "would start to run."
     )
     for note in answer.notes:
         yield [("warning", "Note: "), ("plain", sanitize.line(note))]
@@ -39,7 +40,7 @@ def _rule(rule: RuleReadiness) -> Iterator[Line]:
         ("failed", "turn_red", "would turn red", _jobs(rule.turn_red)),
         ("ok", "turn_green", "would turn green", _jobs(rule.turn_green)),
         ("warning", "steps_skipped", "would be skipped", _steps(rule.steps_skipped)),
-        ("warning", "steps_set_off", "would be set off", _steps(rule.steps_set_off)),
+        ("warning", "steps_set_off", "would start to run", _steps(rule.steps_set_off)),
     ):
         if counts[kind]:
             yield [(tone, f"  {wording.count(counts[kind], 'job' if kind.startswith('turn') else 'step')} {words}")]

@@ -97,7 +97,7 @@ def flags(job: Job) -> list[str]:
     raised = (
         (job.changed, "Changes were made."),
         (job.reboot, "A reboot is needed."),
-        (not job.settled, "The job has not settled."),
+        (not job.settled, "The job has not finished."),
     )
     found = [sentence for flag, sentence in raised if flag]
     if job.audit:

@@ -79,7 +79,10 @@ def status(config: MasterConfig) -> Status:
     problems += refusal_lines(policies.refused)
     if len({master.revision for master in masters.values()}) > 1:
         each = ", ".join(f"{name} has {master.revision}" for name, master in masters.items())
-        problems.append(f"The masters' policy revisions differ: {each}. Give them the same pillar, and refresh each.")
+        problems.append(
+            f"The masters' policy revisions differ: {each}. "
+            "Give them the same pillar, and run salt-run reconcile.refresh on each."
+        )
     return Status(
         healthy=not problems,
         retcode=int(bool(problems)),
@@ -153,7 +156,7 @@ def _warnings(config: MasterConfig, ledger: LedgerStatus, pruning_time: float | 
         yield f"The engine is converting the ledger to format {FORMAT}. Every job can be read meanwhile."
     elif ledger.format < FORMAT:
         yield (
-            f"The ledger stays in format {ledger.format}, for masters that run the release before. It is larger and "
+            f"The ledger stays in format {ledger.format}, for masters on the previous release. It is larger and "
             "slower, and max_ledger_size does not apply. When all are upgraded, run salt-run reconcile.upgrade."
         )
     kept_from = timestamp(max(time.time() - config.options.keep_days * 86_400, 0))
@@ -163,10 +166,13 @@ def _warnings(config: MasterConfig, ledger: LedgerStatus, pruning_time: float | 
         if at and at > kept_from
     ]
     if shed:
-        yield f"To stay within max_ledger_size, the ledger has shed {' and '.join(shed)}, but no minion's last result."
+        yield (
+            f"To stay within max_ledger_size, the ledger has shed {' and '.join(shed)}, but no minion's last "
+            "result. Raise max_ledger_size to keep more."
+        )
     if days := clock.days_behind(pruning_time):
         yield (
-            f"The clock is {days} days past the time that the engine had reached. Unless this master was off for "
+            f"The clock has jumped {days} days ahead of the engine's last pruning. Unless this master was off for "
             "that long, set the clock right. Pruning catches up by one day each day."
         )
 

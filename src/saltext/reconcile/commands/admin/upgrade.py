@@ -14,7 +14,9 @@ from saltext.reconcile.text import listing
 
 # Building an index on a large ledger takes minutes.
 _PATIENCE_SECONDS = 6 * 3600
-_IN_THE_BACKGROUND = "The engines convert what is stored in the background. reconcile.status says when they have done."
+_IN_THE_BACKGROUND = (
+    "The engines convert what is stored in the background. reconcile.status says when they have finished."
+)
 
 
 def upgrade(config: MasterConfig) -> Upgrade:

@@ -28,7 +28,8 @@ def write_pages(fleet: Fleet, paths: Iterable[Path]) -> Fleet:
         try:
             write_file(path, text)
         except OSError as error:
-            fleet = replace(fleet, notes=[*fleet.notes, f"The report {path} was not written: {error.strerror}."])
+            note = f"The report {path} was not written: {error.strerror}. Check the disk and its permissions."
+            fleet = replace(fleet, notes=[*fleet.notes, note])
         else:
             fleet = replace(fleet, reports=[*fleet.reports, str(path)])
     return fleet

@@ -61,7 +61,10 @@ def limits(config: MasterConfig, present: Present) -> list[str]:
     """Say what keeps the history from being whole."""
     notes = []
     if not present.complete:
-        notes.append("The engine is still reading the ledger, so the history and the problems are not complete yet.")
+        notes.append(
+            "The engine is still reading the ledger, so the history and the problems are not complete yet. "
+            "Try again later."
+        )
     if not HealthFile.of(config).engine_alive():
         notes.append("The engine is not running, so no problem event is fired. Run salt-run reconcile.status.")
     return notes

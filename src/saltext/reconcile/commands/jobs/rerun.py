@@ -26,8 +26,8 @@ _WORKING = "are back and still working on job {jid}"
 _BEGUN = "went offline with the job begun"
 # Each answer, or none, has the reason why it does not rule out that the minions still hold the job.
 _MAY_HOLD = {
-    None: "answer no probe, and may be frozen or have job {jid} in their queue",
-    Answer.ABSENT_ONCE: "answered only one of two probes, and may still hold job {jid}",
+    None: "do not answer saltutil.find_job, and may be frozen or have job {jid} in their queue",
+    Answer.ABSENT_ONCE: "answered saltutil.find_job only once out of twice, and may still hold job {jid}",
     Answer.REFUSED: "will not say whether they are running job {jid}",
     Answer.BEHIND_STATE_RUN: "are busy with a state run, behind which job {jid} may be queued",
 }
@@ -79,13 +79,17 @@ def request_again(lookup: Lookup, jid: str, only: Collection[str]) -> Request:
 
     notes = [f"Left out, since they have returned for the first job after all: {listing(returned)}."] * bool(returned)
     if unhealthy:
-        notes.append(f"Left out, since only their check failed: {listing(unhealthy)}. only=failed takes them.")
+        notes.append(
+            f"Left out, since only their check failed: {listing(unhealthy)}. "
+            "To send it to them anyway, use only=failed."
+        )
     notes += dropped
     left_out, unproven = [], False
     for cause, names in causes.items():
         working = answers.get(names[0]) is Answer.WORKING
         unproven |= not working and cause != _BEGUN
-        notes.append(f"Left out, since they {cause}: {listing(names)}.{' only=offline takes them.' * (not working)}")
+        override = "" if working else " To send it to them anyway, use only=offline."
+        notes.append(f"Left out, since they {cause}: {listing(names)}.{override}")
         reason = f"The job was not sent again to minions that {cause}."
         left_out += [LeftOut(minion, sent.get(minion, jid), reason) for minion in names]
     if not minions and not unproven:
@@ -137,7 +141,9 @@ def ask(lookup: Lookup, job: RecordedJob, sent: Mapping[str, str], twice: bool) 
         try:
             questions.probe(time.time(), relay=True)
         except salt.exceptions.SaltException as error:
-            message = f"The offline minions could not be probed, so nothing was sent: {brief(error)}"
+            message = (
+                f"The offline minions could not be asked whether they hold the job, so nothing was sent: {brief(error)}"
+            )
             raise CommandError(message, 1) from None
         time.sleep(0.1)
         questions.listen(now := time.time())

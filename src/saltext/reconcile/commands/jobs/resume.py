@@ -82,7 +82,7 @@ def _run_again(lookup: Lookup, client: Any, recorded: RecordedJob, request: Requ
     new = lookup.require(jid)
     job = lookup.build_job(new, request.fail_on)
     if request.test:
-        job = job.with_notes("With test=True no step was run. Those that would run are drift.")
+        job = job.with_notes("With test=True no step was run. Those that would run are shown as drift.")
     if refusals:
         job = replace(job.with_notes(f"The resume would be refused. {_why(refusals)}"), retcode=1)
     return new, job
@@ -98,7 +98,7 @@ def _resumable(lookup: Lookup, request: Request) -> RecordedJob:
     recorded = lookup.require(jid)
     if recorded.fun not in ORCHESTRATIONS:
         fix = "Start it again as before." if recorded.ran_on_master else f"Use salt-run reconcile.rerun {jid}."
-        raise CommandError(f"Job {jid} ran {brief(recorded.fun, 60)}, and is no orchestration. {fix}")
+        raise CommandError(f"Job {jid} ran {brief(recorded.fun, 60)}, which is not an orchestration. {fix}")
     if is_dry_run(recorded.fun, read_arguments(recorded.info.args)):
         raise CommandError(f"Job {jid} was a dry run, so there is nothing to resume. Give the jid of a real run.")
     refuse_while_running(lookup, recorded)

@@ -27,7 +27,9 @@ def as_rollout(config: MasterConfig, request: Request, pace: Pace, check_arg: ob
     if check_arg is not None and not pace.check:
         raise CommandError("check_arg: there is no check to give it to. Add check=FUNCTION.")
     if probes.is_probe("", pace.check):
-        raise CommandError(f"check: {pace.check} is how jobs are probed, and gets no verdict. Choose another function.")
+        raise CommandError(
+            f"check: {pace.check} is how Salt asks after other jobs, so it is not recorded. Choose another function."
+        )
     if pace.check and not config.opts.get("job_cache") and config.options.keep_returns != "all":
         raise CommandError("check: its answers can't be read with job_cache off. Set the engine's keep_returns to all.")
     if jid is not None and not re.fullmatch(r"\d{20}", str(jid), re.ASCII):
@@ -47,7 +49,7 @@ def cancel(lookup: Lookup, jid: str, user: str) -> Cancellation:
         job = lookup.require(jid := whole)
     if not job.rollout and not (job.info.tgt_type and any(each.wait or each.planned for each in job.publications())):
         raise CommandError(
-            f"Job {jid} is no rollout, and has been sent to all its minions. "
+            f"Job {jid} is not a rollout, and has been sent to all its minions. "
             f"To end it on them, use: salt '*' saltutil.term_job {jid}",
             EXIT_NOT_FOUND,
         )

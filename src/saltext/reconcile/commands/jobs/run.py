@@ -87,7 +87,9 @@ def read_request(
     if not all(isinstance(name, str) for name in (fun if isinstance(fun, list) else [fun])):
         raise CommandError(f"fun: {brief(fun, 60)!r} is not the name of a function. One looks like state.apply.")
     if probes.is_probe("", fun):
-        raise CommandError(f"fun: {fun} is how jobs are probed, and gets no verdict. Use the salt command for it.")
+        raise CommandError(
+            f"fun: {fun} is how Salt asks after other jobs, so it is not recorded. Use the salt command for it."
+        )
     return Request(Work(tgt, fun, args, kind), notes=notes)
 
 
@@ -224,7 +226,7 @@ def _drive(lookup: Lookup, driver: Driver, waiter: Waiter) -> tuple[RecordedJob,
             1,
         ) from None
     if not progress.settled:
-        driver.abandon("Its caller stopped waiting.")
+        driver.abandon("The command that started it stopped waiting.")
     notes, unsent = waiter.notes, listing(driver.sends.never_tried())
     if unsent and not job.rollout:
         notes.append(f"The job was never sent to {unsent}. reconcile.rerun sends it to them.")
@@ -236,5 +238,6 @@ def _drive(lookup: Lookup, driver: Driver, waiter: Waiter) -> tuple[RecordedJob,
 def _detached(lookup: Lookup, jid: str, pace: Pace) -> tuple[RecordedJob, Job]:
     recorded = lookup.require(jid)
     job = lookup.build_job(recorded, pace.fail_on)
-    notes = [] if lookup.health.engine_alive() else ["The engine is not running. The rollout goes on once it is."]
+    waits = "The engine is not running. The rollout waits until it is. Run salt-run reconcile.status."
+    notes = [] if lookup.health.engine_alive() else [waits]
     return recorded, replace(job.with_notes(*notes), retcode=job.retcode if job.settled else EXIT_CODES["running"])

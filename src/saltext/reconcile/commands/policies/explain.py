@@ -89,7 +89,7 @@ def _minions(
                 ExplainedResult(each.status, each.policy, each.reason, each.id, None, None, [], [])
                 for each in entry.results or ()
             ]
-            notes = ["Its return is no longer kept, so near misses cannot be worked out."]
+            notes = ["Its return is no longer kept, so the policies that nearly matched cannot be shown."]
         else:
             book, notes = _book(config, case)
             reevaluation = reevaluate(case.arrived, book, case.run_context, case.step)
@@ -121,13 +121,13 @@ def _differences(case: Case, again: Verdict) -> Iterator[str]:
     elif (case.audit or case.audited) and reevaluate(case.raw, NO_RULES, case.run_context, case.step).verdict[
         :2
     ] == case.verdict[:2]:
-        yield "The engine was in audit mode, so Salt's word stood. Below is what the rules would have said."
+        yield "The engine was in audit mode, so Salt's result stood. Below is what the rules would have said."
     else:
         why = "Some of the job's arguments are not kept." if case.job.info.redacted else _ELSEWHERE
         yield f"Judged again it is {_by(again)}. {why} The recorded verdict stands."
 
 
-_ELSEWHERE = "The first verdict drew on something that the ledger lacks, such as an SLS that has changed since."
+_ELSEWHERE = "The first verdict depended on something that the ledger lacks, such as an SLS that has changed since."
 
 
 def _by(verdict: Verdict) -> str:
@@ -184,7 +184,7 @@ def _remarks(finding: Finding, near: int) -> Iterator[str]:
     if contract:
         yield f"Contract: {contract.describe()}"
     if near > MAX_NEAR_MISSES:
-        yield f"{near - MAX_NEAR_MISSES} more rules came less close."
+        yield f"{near - MAX_NEAR_MISSES} more rules came close, and are not shown."
 
 
 def _steps(lookup: Lookup, recorded: RecordedJob, job: Job, wanted: Collection[str] | None) -> list[ExplainedStep]:
@@ -257,7 +257,7 @@ def _budgets(
             why = f"Its last day was {budget['expires']}, and the job is from {today}."
         elif allowance.reason is None:
             counts = " and ".join(kind for kind in ("failed", "missing") if kind in budget)
-            why = f"It allows for {counts} minions, and none that it matches is."
+            why = f"It allows for {counts} minions, and there are none among those that it matches."
         elif budget.get("mode") == "audit":
             why = f"It is in audit mode. {allowance.reason}"
         else:

@@ -20,7 +20,7 @@ from saltext.reconcile.policy.store import MASTER, LostPoliciesError
 def policies(config: MasterConfig) -> Waivers:
     with ledger_reader(config) as reader:
         tallies = reader.local(lambda local: local.tallies("rule") | local.tallies("budget")) or {}
-        notes = [f"The hits are not known. {gap}" for gap in reader.gaps.values()]
+        notes = [f"How often each rule applied is not known. {gap}" for gap in reader.gaps.values()]
     listed = []
     for each in _in_pillars(config):
         hits, last = tallies.get(each.name if each.kind == "policy" else f"{each.kind}:{each.name}", (0, None))

@@ -104,7 +104,10 @@ def _why_it_lost(rule: Rule, finding: Finding) -> Miss:
     """Say why a policy that fits, and is in force, did not decide the result."""
     winner = finding.decision.rule
     if rule is winner:
-        return Miss("skipped-work", f"It fits, and skipped work keeps the result red. {finding.verdict.reason}")
+        return Miss(
+            "skipped-work",
+            f"It fits, but Salt skipped work after the failure, so the result still fails. {finding.verdict.reason}",
+        )
     if rule in finding.decision.rescues:
         wanted = rule.when["rescued_by"]
         return Miss("when.rescued_by", f"It needs {wanted!r} to execute and pass later in the same run.", wanted)
@@ -194,7 +197,7 @@ def _match_miss(name: str, rule: Rule, result: Result) -> Miss:
     elif name == "subcommand":
         text = f"Wanted the subcommand {' or '.join(wanted['names'])}, got {actual!r}."
     elif name == "argv":
-        text = f"The arguments in {actual!r} are not those that it speaks for."
+        text = f"The arguments in {actual!r} are not among those that the rule covers."
     else:
         globs = brief(" or ".join(map(repr, wanted[:10])))
         got = repr(actual) if actual else "a result that has none"

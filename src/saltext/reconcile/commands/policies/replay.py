@@ -44,7 +44,7 @@ _SAMPLES = 5
 WHY_NOT = {
     "passed-not-kept": "They passed, and their returns are no longer kept. keep_returns: all keeps them.",
     "failed-not-kept": "They did not pass, and their returns are no longer kept, or were secret or too large to keep.",
-    "not-reproduced": "The ledger lacks something that their verdicts drew on, such as a secret argument.",
+    "not-reproduced": "The ledger lacks something that their verdicts depended on, such as a secret argument.",
     "step-test": "They are steps that Salt's own test of the step decided, or their check_cmd.",
     "step-rescue": "They are steps that a rescued_by policy decides, which takes the orchestration's own run.",
 }

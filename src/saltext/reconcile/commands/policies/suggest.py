@@ -150,7 +150,9 @@ class _Drafts:
             if not each.verdict.passed and not each.whole_run
         ]
         if not red:
-            self._refuse(label, case.minion, f"No one result in it failed. {reevaluation.verdict.reason}")
+            self._refuse(
+                label, case.minion, f"The run failed as a whole, and no single state did. {reevaluation.verdict.reason}"
+            )
         for position, finding in red:
             if reason := _why_not(finding, book) or self._offer(case, finding, position, again):
                 self._refuse(finding.label, case.minion, reason)

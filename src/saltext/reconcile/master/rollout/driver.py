@@ -123,7 +123,7 @@ class Driver:
         pace, number, unsent = self._pace, len(self.progress.wave_starts), self._unsent()
         # While a batch run was suspended, the engine may have declared the rest unsent and safe to rerun.
         if any((minion, PHASES["busy"]) in job.rows for minion in unsent):
-            return "It sent nothing for too long."
+            return "The batch run sent nothing for too long. Use reconcile.rerun for the minions that it did not reach."
         if not pace.halts and not (pace.failhard and unsent):
             return None
         due = standing.due

@@ -122,12 +122,15 @@ class Resends:
                 absent, silent = asking.last is Answer.ABSENT_TWICE, self._is_silent(asking)
                 if row.status == "offline" and standing.has_begun(minion):
                     if absent or silent:
-                        dropped[minion] = "It had begun the job, and so is not sent it again."
+                        dropped[minion] = "It had begun the job, so the job was not sent again."
                 elif absent:
                     ready.append(minion)
                 elif due is Due.RETRY and (silent or asking.last in (Answer.REFUSED, Answer.BEHIND_STATE_RUN)):
                     if row.status == "lost":  # Calling it offline would open it to catch-up.
-                        dropped[minion] = "It did not answer two probes without the job, and so is not sent it again."
+                        dropped[minion] = (
+                            "It may still hold the job, since it has not twice answered that it does not. "
+                            "The job was not sent again."
+                        )
                     else:
                         unanswered.append(minion)
         self._sends.conclude(dict.fromkeys(in_doubt, Silence.SEND_UNKNOWN.verdict()))
