@@ -25,15 +25,15 @@ MEASURES: dict[str, Callable[[], Iterator[Measure]]] = {
     "queries": per_return.queries,
     "own-policies": per_return.own_policies,
     "throughput": running.throughput,
-    "engine": running.engine,
     "lookup": commands.lookup,
-    "ledger": commands.ledger,
-    "size": ledger_size.size,
     "startup": commands.startup,
 }
-# Each of these takes many minutes, so it runs only if it is named.
+# Each of these takes minutes, so it runs only if it is named.
 LONG: dict[str, Callable[[], Iterator[Measure]]] = {
     "highstates-2000": functools.partial(whole_master.scheduled_highstates, 2000, 3),
+    "engine": running.engine,
+    "ledger": commands.ledger,
+    "size": ledger_size.size,
     "month": month.month,
 }
 

@@ -9,7 +9,7 @@ from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.policy.store import MASTER
 
 
-def cpu(rounds: int = 12) -> Iterator[Measure]:
+def cpu(rounds: int = 8) -> Iterator[Measure]:
     names = samples.minions(100)
     with master(engine=False) as lab:
         workers = [

@@ -42,6 +42,8 @@ def as_text(value: object) -> str:
 
 def brief(value: object, limit: int = 300) -> str:
     """`value` on one line of at most `limit` characters, with a mark where it was cut."""
+    if type(value) is str and len(value) <= limit and value.isascii():
+        return " ".join(value.split())
     head = value[: limit * 8] if isinstance(value, (str, bytes)) else value
     line = " ".join(as_text(head)[: limit * 8].split())
     return line if len(line) <= limit else line[: limit - 4] + " [\u2026]"
