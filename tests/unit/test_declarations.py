@@ -15,9 +15,8 @@ from saltext.reconcile.declarations.renderers import Reader, Syntax
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import rewrite
-from saltext.reconcile.judge.states import ONCHANGES_SKIPPED
 from saltext.reconcile.master.judging import jid_time
-from tests.unit.verdict_builders import book, command_state, job, only, run, state, verdict
+from tests.unit.verdict_builders import ONCHANGES_SKIPPED, book, command_state, job, only, run, state, verdict
 
 pytestmark = pytest.mark.once
 

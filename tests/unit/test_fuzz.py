@@ -12,7 +12,7 @@ from saltext.reconcile.judge.marks import MARK
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import first_said, rewrite
 from saltext.reconcile.judge.salt_errors import describe_traceback
-from saltext.reconcile.judge.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
+from saltext.reconcile.judge.states import REQUISITE_FAILED
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import STATUSES
 from saltext.reconcile.policy import language, shipped
@@ -21,6 +21,7 @@ from saltext.reconcile.policy.rulebook import NO_RULES
 from saltext.reconcile.policy.shell import MAX_COMMAND, read_command
 from saltext.reconcile.redaction import Redactor
 from tests.unit.verdict_builders import (
+    ONCHANGES_SKIPPED,
     RUN_CONTEXT,
     TRACEBACK,
     book,

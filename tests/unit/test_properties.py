@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import restore, rewrite
-from saltext.reconcile.judge.states import ONCHANGES_SKIPPED, REQUISITE_FAILED
+from saltext.reconcile.judge.states import REQUISITE_FAILED
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy import language, shipped
 from saltext.reconcile.policy.index import Index
@@ -19,6 +19,7 @@ from saltext.reconcile.policy.rulebook import NO_RULES, Policies, Rulebook
 from saltext.reconcile.policy.rules import Rule, match_misses
 from saltext.reconcile.policy.shell import read_command
 from tests.unit.verdict_builders import (
+    ONCHANGES_SKIPPED,
     RUN_CONTEXT,
     TRACEBACK,
     book,

@@ -14,6 +14,7 @@ from saltext.reconcile.policy.rulebook import Policies, Rulebook
 TODAY = "2027-01-01"
 # The states of a return are all that is declared, and have no options or requisites.
 RUN_CONTEXT = RunContext(TODAY, plain_tree)
+ONCHANGES_SKIPPED = "State was not run because none of the onchanges reqs changed"
 TRACEBACK = (
     "Traceback (most recent call last):\n"
     '  File "/salt/minion.py", line 10, in run\n    go()\n'

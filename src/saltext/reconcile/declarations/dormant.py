@@ -10,14 +10,14 @@ from saltext.reconcile.declarations.run import Run
 from saltext.reconcile.declarations.tree import Tree
 
 ONCHANGES = ("onchanges", "onchanges_any")
-_ONFAIL = ("onfail", "onfail_any", "onfail_all")
+ONFAIL = ("onfail", "onfail_any", "onfail_all")
 _WATCH = ("watch", "watch_any")
 _PREREQ = ("prereq",)
 
 
 def waits_for_a_failure(tree: Tree, state: State) -> bool:
     """`onfail` keeps a state from running, unless a `prereq` calls for it, or both `onchanges` and `watch` do."""
-    if not any(map(tree.may_use, _ONFAIL)) or not tree.surely_has(state, _ONFAIL) or tree.may_have(state, _PREREQ):
+    if not any(map(tree.may_use, ONFAIL)) or not tree.surely_has(state, ONFAIL) or tree.may_have(state, _PREREQ):
         return False
     return not (tree.may_have(state, ONCHANGES) and tree.may_have(state, _WATCH))
 

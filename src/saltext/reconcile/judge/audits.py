@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from saltext.reconcile.judge.requisites import ONFAIL, Low, Requisites, read_requisites
+from saltext.reconcile.declarations.dormant import ONFAIL
+from saltext.reconcile.judge.requisites import Low, Requisites, read_requisites
 from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.skipped_work import Part
 from saltext.reconcile.judge.states import REQUISITE_FAILED, States, comment_of, run_order
 from saltext.reconcile.model.job import AuditedStep
+from saltext.reconcile.model.returns import HELD_BACK
 from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.model.steps import StepResult
 from saltext.reconcile.text import brief, listing
-
-_IDLE = "State was not run because"
 
 
 class _Course(NamedTuple):
@@ -103,7 +103,7 @@ def follow_requisites(
 def _course(state: dict[str, object] | None) -> _Course:
     if state is None:
         return _NOT_REACHED
-    called = not comment_of(state).startswith((REQUISITE_FAILED, _IDLE))
+    called = not comment_of(state).startswith((REQUISITE_FAILED, HELD_BACK))
     return _Course(called, state["result"] is not False, bool(state.get("changes")))
 
 

@@ -12,11 +12,9 @@ from saltext.reconcile.declarations.library import Dates
 from saltext.reconcile.declarations.run import Run
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.states import SEPARATOR, States, run_order
-from saltext.reconcile.model.returns import Arguments, Return
+from saltext.reconcile.model.returns import PARALLEL_UNFINISHED, Arguments, Return
 
 _LISTENER = "listener_"
-# A `parallel` state keeps this comment if `failhard` ends the run before its process does.
-_UNFINISHED = ("Started in a separate process", "Waiting to be started in a separate process, max_parallel hit")
 # States that run in parallel take less time than the sum of their durations.
 _MAX_SECONDS_SINCE_RENDERING = 1.0
 _MAX_MILLISECONDS = 1e12
@@ -39,7 +37,8 @@ class _Returned:
 
     @functools.cached_property
     def states(self) -> list[State]:
-        finished = (each for each in self.results.items() if each[1].get("comment") not in _UNFINISHED)
+        # A `parallel` state stays unfinished if `failhard` ends the run before its process does.
+        finished = (each for each in self.results.items() if each[1].get("comment") not in PARALLEL_UNFINISHED)
         return [as_declared(tag, state) for tag, state in finished if not runs_at_the_end(tag)]
 
     @functools.cached_property

@@ -15,7 +15,7 @@ from saltext.reconcile.judge.commands import (
     whole_number,
 )
 from saltext.reconcile.judge.job_options import with_gaps
-from saltext.reconcile.model.returns import Arguments, Return
+from saltext.reconcile.model.returns import MASTER_SIDE, Arguments, Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.shell import SHELLS, Command
@@ -39,7 +39,6 @@ _POWERSHELL = re.compile("powershell|pwsh", re.I)
 _CODE_ONLY = ("cmd.retcode", "cmd.script_retcode")
 _ONE_STREAM = ("cmd.run_stdout", "cmd.run_stderr", "cmd.exec_code", "cmd.powershell")
 _TEXT_OR_ANYTHING = ("cmd.run", "cmd.shell", *_ONE_STREAM)
-_MASTER_SIDE = ("runner.", "wheel.")
 
 
 class _Reading(NamedTuple):
@@ -67,7 +66,7 @@ def read_function(ret: Return, arguments: Arguments) -> Result:
         reading = _read_command(ret, arguments, command, texts, own_code, hidden)
         whole_stderr = not hidden and command is not None and not command.muted
         hidden = hidden or (command is not None and command.diverted)
-    elif not passed or own_code is not None or ret.scheduled or ret.fun.startswith(_MASTER_SIDE):
+    elif not passed or own_code is not None or ret.scheduled or ret.fun.startswith(MASTER_SIDE):
         reading = _read_module(ret, texts, own_code)
     elif ret.value is False and _signals_the_daemon(ret.fun):
         if ret.daemonless and ret.fun == "saltutil.refresh_pillar":
@@ -203,7 +202,7 @@ def _is_timeout_message(fun: str, arguments: Arguments, command: Command | None,
 
 def _read_module(ret: Return, texts: tuple[str, ...], own_code: int | None) -> _Reading:
     value = ret.value
-    if ret.fun.startswith(_MASTER_SIDE):
+    if ret.fun.startswith(MASTER_SIDE):
         # Salt's retcode for a runner is only ever what the runner put in its return.
         if isinstance(value, str) and "\nUsage:" in value and (error := salt_errors.read_error(value, ret.fun)):
             return _Reading(own_code, _missed(error), error.reason)

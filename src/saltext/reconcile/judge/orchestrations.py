@@ -21,16 +21,13 @@ from saltext.reconcile.judge.states import (
 )
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.job import AuditedStep
-from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.returns import PARALLEL_STARTED, Return
 from saltext.reconcile.model.status import RANK, Verdict, together
 from saltext.reconcile.model.steps import DETAIL, REUSED, EndedStep, StepResult
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision, Rulebook
 from saltext.reconcile.policy.rules import Rule
 from saltext.reconcile.text import brief
-
-# A `parallel` step has this comment until Salt collects its result, which it never does after `failhard`.
-_STARTED = "Started in a separate process"
 
 
 class Ending(NamedTuple):
@@ -106,7 +103,8 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
         elif tag in details:  # The step was rescued. Salt lists the minions that failed among its changes.
             changed = part.verdict.status == "changed" or details[tag].verdict.changed
             part = part._replace(verdict=part.verdict._replace(changed=changed))
-        unawaited = state["result"] is None and comment_of(state) == _STARTED
+        # Salt never collects the result of a `parallel` step after `failhard`.
+        unawaited = state["result"] is None and comment_of(state) == PARALLEL_STARTED
         if unawaited:
             reason = "The run ended without waiting for this parallel step."
             part = part._replace(verdict=Verdict("warning", reason=reason))

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from saltext.reconcile.declarations.dormant import ONFAIL
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.packing import pack
 
@@ -12,7 +13,6 @@ Low = Mapping[str, Any]
 # For each kind of requisite that a step has, this holds the tags of the steps that it names.
 Requisites = dict[str, list[str]]
 
-ONFAIL = ("onfail", "onfail_any", "onfail_all")
 ON_CHANGES = ("onchanges", "onchanges_any", "watch", "watch_any", "listen")
 _KINDS = ("require", "require_any", *ONFAIL, *ON_CHANGES)
 # These say when a step runs and not what it does, and other steps can add to them.

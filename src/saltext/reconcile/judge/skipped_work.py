@@ -22,15 +22,14 @@ from saltext.reconcile.judge.states import (
 )
 from saltext.reconcile.judge.watchers import may_await_a_watch, may_react
 from saltext.reconcile.model.evidence import Evidence, unknown
-from saltext.reconcile.model.returns import MASKED, TRIMMED
+from saltext.reconcile.model.returns import HELD_BACK, MASKED, TRIMMED, WAIT_TAGS
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision
 from saltext.reconcile.text import brief, listing
 
-_WAITS = ("_|-wait", "_|-wait_script", "_|-wait_call")
 # A state that has `onfail` as well as `onchanges` says that it was skipped for the first.
-_SKIPS = ("State was not run because", MASKED, TRIMMED)
+_SKIPS = (HELD_BACK, MASKED, TRIMMED)
 _USE_MINION_SIDE = "The minion side would have carried on. See the minion option reconcile_minion_side."
 _SKIP_LETTERS = frozenset(each[0] for each in _SKIPS)
 # Other functions take `failhard` from the master's config, whatever the minion's says.
@@ -62,7 +61,7 @@ class Part(NamedTuple):
 
 def _did_work(tag: str, state: dict[str, Any]) -> bool:
     # A `wait` state that nothing triggered passes without a word.
-    return executed(state) and (bool(state.get("changes")) or not tag.endswith(_WAITS))
+    return executed(state) and (bool(state.get("changes")) or not tag.endswith(WAIT_TAGS))
 
 
 def rescue(parts: list[Part], states: States) -> list[Part]:

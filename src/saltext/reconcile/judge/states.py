@@ -21,7 +21,7 @@ from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.functions import COMMANDS, read_function
 from saltext.reconcile.judge.job_options import HIDE_OUTPUT
 from saltext.reconcile.model.evidence import ABSENT, Evidence
-from saltext.reconcile.model.returns import TRIMMED, Return, read_arguments
+from saltext.reconcile.model.returns import HELD_BACK, TRIMMED, Return, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.rulebook import Rulebook
@@ -33,7 +33,6 @@ HasOption = Callable[[Option], Evidence]
 
 SEPARATOR = "_|-"
 REQUISITE_FAILED = "One or more requisite failed: "
-ONCHANGES_SKIPPED = "State was not run because none of the onchanges reqs changed"
 STATE_RUNS = frozenset(
     f"state.{name}"
     for names in (
@@ -43,7 +42,7 @@ STATE_RUNS = frozenset(
     for name in names
 )
 _CHECKED = "check_cmd determined the state"
-_NOT_RUN = ("State was not run because", REQUISITE_FAILED, "No changes detected", "The following requisites were not")
+_NOT_RUN = (HELD_BACK, REQUISITE_FAILED, "No changes detected", "The following requisites were not")
 _CONDITION_MET = ("unless condition is true", "onlyif condition is false", "All files in creates exist")
 _COMMAND_STATES = ("run", "wait", "watch", "script", "wait_script", "mod_watch")
 _MODULE_STATES = ("module.run", "module.wait", "module.mod_watch")

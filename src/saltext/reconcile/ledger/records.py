@@ -230,9 +230,6 @@ class RecordedJob:
             and not may_match(info.tgt, info.tgt_type, minion, syndics=syndics)
         }
 
-    def is_stray(self, minion: str) -> bool:
-        return minion in self.strays()
-
     def unbelieved(self) -> list[tuple[str, str, str]]:
         """List the minion, the sender and the status of each return that came from a syndic which is not known."""
         return [(minion, sender, status) for _, (minion, sender, status) in self.noted("unknown syndic")]

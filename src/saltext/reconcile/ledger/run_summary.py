@@ -21,7 +21,7 @@ from saltext.reconcile.judge.states import (
     orchestration_data,
     run_order,
 )
-from saltext.reconcile.model.returns import Arguments, Return, read_arguments
+from saltext.reconcile.model.returns import HELD_BACK, PARALLEL_UNFINISHED, WAIT_TAGS, Arguments, Return, read_arguments
 from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.text import brief
@@ -32,8 +32,7 @@ _SLOWEST, _SLOW = 6, 1000
 # A run lists the keys of the states that passed if it has no more states than this, or than that if it was cut short.
 _FEW_STATES, _FEW_IF_CUT = 50, 300
 _KEY_BYTES = 4
-_WAITS = ("_|-wait", "_|-wait_script", "_|-wait_call")
-_NOT_RUN = ("State was not run because", "Started in a separate process", "Waiting to be started in a separate")
+_NOT_RUN = (HELD_BACK, *PARALLEL_UNFINISHED)
 _OK, _CHANGED = Verdict("ok"), Verdict("changed", changed=True)
 
 # This gives the verdict on the state with a tag, and whether the state was skipped for a failed requisite.
@@ -233,7 +232,7 @@ def _idle(tags: list[str], ran: list[Any], comments: list[Any], states: States) 
     except TypeError:
         idle.update(tag for tag in tags if comment_of(states[tag]).startswith(_NOT_RUN))
     if not all(comments):  # A `wait` state that nothing triggered passes without a word.
-        idle.update(tag for tag, comment in zip(tags, comments, strict=True) if not comment and tag.endswith(_WAITS))
+        idle.update(tag for tag, comment in zip(tags, comments, strict=True) if not comment and tag.endswith(WAIT_TAGS))
     return idle
 
 

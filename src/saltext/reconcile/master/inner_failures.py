@@ -18,14 +18,13 @@ from saltext.reconcile import files
 from saltext.reconcile.contracts import Relayed, contract_for
 from saltext.reconcile.judge.relays import fingerprint
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.returns import MASTER_SIDE, Return
 from saltext.reconcile.packing import pack, unpack
 
 if TYPE_CHECKING:
     from saltext.reconcile.master.job_cache import JobCache
 
 _SECONDS = 60
-_MASTER_SIDE = ("runner.", "wheel.")
 
 
 def note_runner(config: MasterConfig, fun: str, value: object, failure: str | None) -> None:
@@ -69,7 +68,7 @@ def find(config: MasterConfig, relay: Return, inner: Relayed) -> str | None:
     if relay.fun == "publish.runner" and inner.value == {} and _refuses(config.opts, relay.minion, inner.fun):
         return "The master refused it, since `peer_run` does not allow it for this minion."
     source = inner.minion or inner.fun
-    folder = _folder(config, None if inner.minion is None and inner.fun.startswith(_MASTER_SIDE) else relay.minion)
+    folder = _folder(config, None if inner.minion is None and inner.fun.startswith(MASTER_SIDE) else relay.minion)
     noted = _read(folder / files.name_for(source))
     return noted.get(fingerprint(source, inner.value)) if noted else None
 

@@ -4,19 +4,19 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from saltext.reconcile.declarations.dormant import ONFAIL
 from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, read_mark
-from saltext.reconcile.judge.requisites import ONFAIL, Low, digest_of, key_of
+from saltext.reconcile.judge.requisites import Low, digest_of, key_of
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.states import comment_of, executed, raised
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.document import write_document
+from saltext.reconcile.model.returns import PARALLEL_UNFINISHED
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.steps import BEGAN, DECLARED, DETAIL, ENDED, REUSED, Began, Ended
 
-# Salt gives a `parallel` step one of these comments until it collects the result.
-_NOT_COLLECTED = ("Started in a separate process", "Waiting to be started in a separate process")
 _WAITS = ("wait", "wait_script", "wait_call", "watch")
 
 
@@ -48,7 +48,7 @@ class ProgressNotes:
         self.note(BEGAN, write_document(began))
 
     def ended(self, low: Low, state: dict[str, Any], dry_run: bool) -> None:
-        if state["result"] is None and comment_of(state).startswith(_NOT_COLLECTED):
+        if state["result"] is None and comment_of(state).startswith(PARALLEL_UNFINISHED):
             return
         changes = bool(state.get("changes"))
         dry_run = dry_run or state.get(DETAIL, {}).get("dry_run", False)

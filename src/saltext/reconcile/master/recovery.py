@@ -1,11 +1,8 @@
 """Fills in from Salt's job cache what the ledger lacks: a job from before the engine, or a verdict that was lost."""
 
-import datetime
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
-
-import salt.utils.jid
 
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.runners import as_runner_return
@@ -13,7 +10,7 @@ from saltext.reconcile.judge.states import find_states
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import FROM_JOB_CACHE, STAND_IN, JobInfo, RecordedJob, Row, VerdictRecord
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.judging import MasterJudge
+from saltext.reconcile.master.judging import MasterJudge, jid_time
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.policy.rulebook import NO_RULES
@@ -81,20 +78,9 @@ def describe(job: RecordedJob, load: Mapping[str, Any], config: MasterConfig) ->
     about = {key: load.get(key) for key in ("tgt", "tgt_type", "user", "schedule")}
     record = MasterJudge.of(config).job_record(job.jid, source.get("fun", job.fun), args, **about)
     job.fun, job.info = record.fun, replace(JobInfo.unpack(record.info), open_until=0)
-    job.started = job.started or _started(job.jid)
+    job.started = job.started or jid_time(job.jid) or 0
     # For a job that a minion started, the cache takes its id for a target.
     # `salt_cache` puts each return in place of the published load, and still has the targets.
     if "return" not in load or ("tgt" not in load and load.get("Minions")):
         note = entries.note(job.jid, "targets", FROM_JOB_CACHE, {"minions": list(load.get("Minions") or ())})
         job.notes[note.kind, note.key] = note
-
-
-def _started(jid: str) -> float:
-    """Salt makes its jids from the time in UTC."""
-    if not salt.utils.jid.is_jid(jid):
-        return 0
-    try:
-        start = datetime.datetime.strptime(jid[:20], "%Y%m%d%H%M%S%f")
-    except ValueError:
-        return 0
-    return start.replace(tzinfo=datetime.timezone.utc).timestamp()

@@ -16,10 +16,9 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.pillar import matching_minions
 from saltext.reconcile.master.publications import given_up_on
 from saltext.reconcile.model.rollout import Work
+from saltext.reconcile.model.targets import BY_ID
 from saltext.reconcile.options import engine_config, read_options
 
-# The master can tell by itself which ids these types of target match.
-BY_NAME = ("glob", "list", "pcre")
 _IN_COMPOUND = {
     "grain": "G@",
     "grain_pcre": "P@",
@@ -43,7 +42,7 @@ class Targets(NamedTuple):
 
 
 def match(config: MasterConfig, work: Work) -> Targets | None:
-    """Find the accepted keys that a target `BY_NAME` matches. Returns None if there are none."""
+    """Find the accepted keys that a target `BY_ID` matches. Returns None if there are none."""
     minions = matching_minions(config, work.tgt, work.tgt_type)
     missing = set(map(str, work.tgt)).difference(minions) if work.tgt_type == "list" else ()
     return Targets(minions, [], sorted(missing)) if minions else None
@@ -73,7 +72,7 @@ def publish(
     With `must_match`, each minion runs it only if it finds that the first target matches it too.
     """
     tgt, tgt_type = list[str](minions), "list"
-    if must_match and work.tgt_type not in BY_NAME:
+    if must_match and work.tgt_type not in BY_ID:
         words = work.tgt if isinstance(work.tgt, list) else work.tgt.split()
         tgt = f"L@{','.join(minions)} and ( {_IN_COMPOUND[work.tgt_type]}{' '.join(words)} )".split()
         tgt_type = "compound"

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from saltext.reconcile.judge.steps import ON_THE_MASTER, ROLLOUT, DeclaredStep
-
-_BY_ID = ("glob", "list", "pcre")
+from saltext.reconcile.model.targets import BY_ID
 
 
 def read_step(low: Mapping[str, Any], given: Mapping[str, Any], opts: Mapping[str, Any]) -> DeclaredStep:
@@ -16,7 +15,7 @@ def read_step(low: Mapping[str, Any], given: Mapping[str, Any], opts: Mapping[st
         allowed = [name.strip() for name in allowed.split(",")]
     allow_fail = str(given.get("allow_fail", 0)) if state == "salt.state" else "0"
     # Without its cache of grains and pillar, the master takes every minion for a match of such a target.
-    known = opts.get("minion_data_cache", True) or given.get("tgt_type", "glob") in _BY_ID
+    known = opts.get("minion_data_cache", True) or given.get("tgt_type", "glob") in BY_ID
     return DeclaredStep(
         state,
         str(low["__id__"]),

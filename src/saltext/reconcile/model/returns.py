@@ -14,6 +14,14 @@ from saltext.reconcile.text import as_text, is_set
 TRIMMED = "VALUE_TRIMMED"
 # `no_log` puts this in place of a state's comment, and of each value in its changes that is not empty or zero.
 MASKED = "**********"
+# These start the comment of a state that a requisite held back, and of a `parallel` state that has not been collected.
+HELD_BACK = "State was not run because"
+PARALLEL_STARTED = "Started in a separate process"
+PARALLEL_UNFINISHED = (PARALLEL_STARTED, "Waiting to be started in a separate process, max_parallel hit")
+# These end the tag of a state that does nothing unless its `watch` fires.
+WAIT_TAGS = ("_|-wait", "_|-wait_script", "_|-wait_call")
+# We put one of these before the name of a function that runs on the master.
+MASTER_SIDE = ("runner.", "wheel.")
 MAX_CODE = 2**64
 _MAX_DEPTH = 50
 # Policies and the gate do not see the values of these keywords. Stored keys of arguments depend on this list.

@@ -8,6 +8,8 @@ from saltext.reconcile.text import as_text
 
 # This key of a return's event names a sender that relayed it and is not a known syndic.
 UNKNOWN_SYNDIC = "reconcile_unknown_syndic"
+# The master can tell by itself which ids these types of target match.
+BY_ID = ("glob", "list", "pcre")
 # Whether a term matches an id. `and` gives the least of these, `or` the greatest.
 _NO, _UNKNOWN, _YES = -1, 0, 1
 

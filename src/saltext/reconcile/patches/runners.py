@@ -15,7 +15,7 @@ from saltext.reconcile.patches import minion
 if TYPE_CHECKING:
     from saltext.reconcile.model.returns import Observed, Return
     from saltext.reconcile.patches.clients import Watch
-    from saltext.reconcile.patches.progress import Orchestration
+    from saltext.reconcile.patches.orchestration_progress import Orchestration
 
 
 class _Running:
@@ -119,7 +119,7 @@ def _start(running: _Running, data: dict[str, Any]) -> None:
         with guarded(running.opts, "runners", f"recording the start of {data['fun']}"):
             from saltext.reconcile.master import runner_jobs
             from saltext.reconcile.model.steps import ORCHESTRATIONS
-            from saltext.reconcile.patches.progress import Orchestration
+            from saltext.reconcile.patches.orchestration_progress import Orchestration
 
             if data["fun"] in ORCHESTRATIONS:
                 running.orchestration = Orchestration(MasterConfig.of(running.opts), data["jid"])

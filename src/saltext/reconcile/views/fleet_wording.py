@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from saltext.reconcile.model.fleet import PHASES, STALE, Fleet, Problem
 from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.views import sanitize
+from saltext.reconcile.views.groups import name_minions
 from saltext.reconcile.views.wording import count
 
-_FEW, _NAMED = 5, 3
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 
 
@@ -22,9 +22,7 @@ def span(seconds: float) -> str:
 
 
 def who(minions: Sequence[str]) -> str:
-    """List every name if there are few, and else their number and the first ones."""
-    names = ", ".join(sanitize.name(each, 60) for each in minions[: _FEW if len(minions) <= _FEW else _NAMED])
-    return names if len(minions) <= _FEW else f"{len(minions):,} minions: {names} and {len(minions) - _NAMED:,} more"
+    return name_minions(minions, 60)
 
 
 def state_name(sls: str | None, state_id: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,11 +52,7 @@ class Group:
         return [(word, what) for word, what in (("on", self.who()), ("in", self.place)) if what]
 
     def who(self) -> str:
-        """List every name if there are few, and else their number and the first ones."""
-        if len(self.minions) <= _FEW:
-            return ", ".join(map(sanitize.name, self.minions))
-        names = ", ".join(map(sanitize.name, self.minions[:_NAMED]))
-        return f"{len(self.minions):,} minions: {names} and {len(self.minions) - _NAMED:,} more"
+        return name_minions(self.minions)
 
 
 class Groups(NamedTuple):
@@ -155,3 +151,10 @@ def _without_name(text: str, minion: str) -> str:
             for piece in pieces[1:]:
                 text += (name if text[-1:].isalnum() or piece[:1].isalnum() else "@") + piece
     return text
+
+
+def name_minions(minions: Sequence[str], width: int = 120) -> str:
+    """List every name if there are few, and else their number and the first ones."""
+    few = len(minions) <= _FEW
+    names = ", ".join(sanitize.name(each, width) for each in (minions if few else minions[:_NAMED]))
+    return names if few else f"{len(minions):,} minions: {names} and {len(minions) - _NAMED:,} more"

@@ -29,7 +29,7 @@ def _names(minions: list[str]) -> str:
 
 
 def _cut(lines: list[str]) -> list[str]:
-    more = [f"[... and {len(lines) - _MAX_LINES:,} more. --out=json has them all.]"] * (len(lines) > _MAX_LINES)
+    more = [wording.and_more(len(lines) - _MAX_LINES)] * (len(lines) > _MAX_LINES)
     return lines[:_MAX_LINES] + more
 
 

@@ -31,7 +31,7 @@ from saltext.reconcile.views.fleet_wording import (
     who,
 )
 from saltext.reconcile.views.terminal_job import Line, heading, plain
-from saltext.reconcile.views.wording import count
+from saltext.reconcile.views.wording import and_more, count
 
 T = TypeVar("T")
 _MAX_CAUSES, _MAX_DAYS, _MAX_PROBLEMS, _MAX_RESULTS, _MAX_WAIVERS = 7, 4, 9, 12, 25
@@ -64,7 +64,7 @@ def _grouped(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
 
 def _more(left: int, noun: str) -> Iterator[Line]:
     if left > 0:
-        yield plain(f"  [... and {count(left, f'more {noun}')}. --out=json has them all.]")
+        yield plain(f"  {and_more(left, noun)}")
 
 
 def _notes(notes: Sequence[str]) -> Iterator[Line]:

@@ -65,7 +65,7 @@ def _section(title: str, groups: list[Group], lines_of: Callable[[Group], Iterat
     for group in shown:
         yield from lines_of(group)
     if len(groups) > len(shown):
-        yield plain(f"  [... and {len(groups) - len(shown):,} more. --out=json has them all.]")
+        yield plain(f"  {wording.and_more(len(groups) - len(shown))}")
 
 
 def _where(group: Group) -> str:
@@ -108,7 +108,7 @@ def _steps(steps: list[Column]) -> Iterator[Line]:
         rest = f"{name:{widths[0]}}  {function:{widths[1]}}  {took:>7}  {minions}".rstrip()
         yield [("plain" if own.skipped else own.status, f"  {wording.status_word(own):9}"), ("plain", rest)]
     if len(shown) < len(steps):
-        yield plain(f"  [... and {len(steps) - len(shown):,} more. --out=json has them all.]")
+        yield plain(f"  {wording.and_more(len(steps) - len(shown))}")
 
 
 def _changes(job: Job, column: Column) -> Iterator[Line]:
@@ -124,7 +124,7 @@ def _changes(job: Job, column: Column) -> Iterator[Line]:
             ("plain", f" ({sanitize.name(state.state)}) on {group.who()}"),
         ]
     if len(alike) > _MAX_CHANGES:
-        yield plain(f"  [... and {len(alike) - _MAX_CHANGES:,} more. --out=json has them all.]")
+        yield plain(f"  {wording.and_more(len(alike) - _MAX_CHANGES)}")
 
 
 def _returns(job: Column) -> Iterator[Line]:
@@ -139,4 +139,4 @@ def _returns(job: Column) -> Iterator[Line]:
         yield plain(f"  on {group.who()}")
         yield from _quoted(text)
     if len(alike) > _MAX_RETURNS:
-        yield plain(f"  [... and {len(alike) - _MAX_RETURNS:,} more. --out=json has them all.]")
+        yield plain(f"  {wording.and_more(len(alike) - _MAX_RETURNS)}")

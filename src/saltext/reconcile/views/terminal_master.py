@@ -48,7 +48,7 @@ def status_lines(status: Status) -> Iterator[Line]:
         last = f"  (last {wording.moment(hit.last)})" if hit.last else ""
         yield plain(f"  {hit.count:>8,}  {sanitize.name(rule)}{last}")
     if len(hits) > _MAX_RULES:
-        yield plain(f"  [... and {len(hits) - _MAX_RULES:,} more. --out=json has them all.]")
+        yield plain(f"  {wording.and_more(len(hits) - _MAX_RULES)}")
 
 
 def _facts(status: Status) -> Iterator[tuple[str, str]]:

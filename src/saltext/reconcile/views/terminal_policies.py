@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from saltext.reconcile.model.answers import Change, Check, Explained, ExplainedResult, Explanation, Replay
 from saltext.reconcile.text import listing
+from saltext.reconcile.views.wording import count
 
 # A line is a tone and a text. The tone is a status, "title" or "plain".
 Line = tuple[str, str]
@@ -22,10 +23,6 @@ def policy_lines(answer: Explanation | Check | Replay) -> list[Line]:
     else:
         lines = _check(answer) if isinstance(answer, Check) else _replay(answer)
     return [*lines, *_notes(answer.notes, "")]
-
-
-def _count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def _by(status: str, policy: str | None) -> str:
@@ -85,11 +82,11 @@ def _results(results: list[ExplainedResult], indent: str) -> Iterator[Line]:
 def _check(answer: Check) -> Iterator[Line]:
     for tone, word, problems in (("failed", "error", answer.errors), ("warning", "warning", answer.warnings)):
         yield from ((tone, problem.describe(word)) for problem in problems)
-    found = f"{_count(len(answer.errors), 'error')}, {_count(len(answer.warnings), 'warning')}."
+    found = f"{count(len(answer.errors), 'error')}, {count(len(answer.warnings), 'warning')}."
     if answer.revision:
         counts = answer.counts
-        read = [_count(counts["policies"], "policy", "policies")]
-        read += [_count(counts[f"{word}s"], word) for word in ("budget", "preset", "example")]
+        read = [count(counts["policies"], "policy", "policies")]
+        read += [count(counts[f"{word}s"], word) for word in ("budget", "preset", "example")]
         found = f"{', '.join(read)}: {found}"
     yield "failed" if answer.retcode else "ok", found
 
@@ -110,7 +107,7 @@ def _replay(answer: Replay) -> Iterator[Line]:
             yield "plain", f"      e.g. {', '.join(samples)}"
     since = f" since {answer.since[:16].replace('T', ' ')} UTC" if answer.since else ""
     left_out = sum(each.count for each in answer.not_replayed)
-    done = f"Replayed {_count(answer.replayed, 'result')} of {_count(answer.jobs, 'job')}{since}."
+    done = f"Replayed {count(answer.replayed, 'result')} of {count(answer.jobs, 'job')}{since}."
     yield "title", f"{done} {left_out:,} could not be replayed."
     for each in answer.not_replayed:
         yield "plain", f"  {each.count:,}: {each.reason}"

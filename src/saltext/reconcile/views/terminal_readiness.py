@@ -46,7 +46,7 @@ def _rule(rule: RuleReadiness) -> Iterator[Line]:
             yield [(tone, f"  {wording.count(counts[kind], 'job' if kind.startswith('turn') else 'step')} {words}")]
             yield from (plain(f"    {line}") for entry in lines[:_MAX_LINES] for line in entry)
         if len(lines) > _MAX_LINES:
-            yield plain(f"    [... and {len(lines) - _MAX_LINES:,} more. --out=json has them.]")
+            yield plain(f"    {wording.and_more(len(lines) - _MAX_LINES)}")
     if counts["unchanged"]:
         yield plain(f"  It applied to {wording.count(counts['unchanged'], 'job')} that would end the same way.")
 

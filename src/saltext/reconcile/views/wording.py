@@ -19,8 +19,14 @@ from saltext.reconcile.views.table import UNKNOWN, Column, Outcome
 _PLAIN_ID = re.compile(r"[A-Za-z][\w.@-]{0,200}", re.ASCII)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def and_more(left: int, noun: str | None = None) -> str:
+    """The line that ends a list which was cut short."""
+    what = count(left, f"more {noun}") if noun else f"{left:,} more"
+    return f"[... and {what}. --out=json has them all.]"
 
 
 def seconds(length: float) -> str:

@@ -12,9 +12,8 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
+from saltext.reconcile.model.targets import BY_ID
 from saltext.reconcile.text import brief
-
-_BY_ID = ("glob", "list", "pcre")
 
 
 class Target(NamedTuple):
@@ -36,7 +35,7 @@ class Target(NamedTuple):
         return set(filter(re.compile(str(self)).match, minions)) if self.tgt_type == "pcre" else set()
 
     def notes(self, keyless: Iterable[str]) -> list[str]:
-        if self.tgt_type in _BY_ID or not any(keyless):
+        if self.tgt_type in BY_ID or not any(keyless):
             return []
         return ["Minions that have no key on this master are left out. Only a glob, a list or pcre can pick those."]
 

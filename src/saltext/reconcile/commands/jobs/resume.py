@@ -26,7 +26,7 @@ from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.model.steps import DECLARED, ORCHESTRATIONS, RESUMES, Claim
 from saltext.reconcile.patches import install, table
-from saltext.reconcile.patches.progress import handing_over
+from saltext.reconcile.patches.orchestration_progress import handing_over
 from saltext.reconcile.redaction import REDACTED
 from saltext.reconcile.text import brief, listing, nearest
 

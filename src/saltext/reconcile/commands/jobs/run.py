@@ -30,6 +30,7 @@ from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.keywords import check_keywords
 from saltext.reconcile.model.rollout import Kind, Pace, Plan, Work
 from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND, Verdict
+from saltext.reconcile.model.targets import BY_ID
 from saltext.reconcile.text import brief, listing
 
 # A note of this kind gives the jid that each minion may still hold, for those that a rerun has left out.
@@ -139,7 +140,7 @@ def _no_match(work: Work) -> CommandError:
 def make_plan(lookup: Lookup, request: Request) -> tuple[Plan, Targets]:
     """Find the minions and give each its wave. A batch run pings first, so that dead minions take no place."""
     work, pace, config = request.work, request.pace, lookup.config
-    if pace.batch or work.tgt_type not in sending.BY_NAME or config.opts.get("order_masters"):
+    if pace.batch or work.tgt_type not in BY_ID or config.opts.get("order_masters"):
         with _client(lookup) as client:
             targets = sending.ping(client, work)
     else:
