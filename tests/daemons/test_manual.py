@@ -28,9 +28,9 @@ def follow(lab, name):
     folders = {"/etc/salt": lab.master.conf_dir, "/srv": lab.root}
     commands = 0
     for kind, text in blocks(ROOT / "docs" / name):
+        for theirs, ours in folders.items():
+            text = text.replace(f"{theirs}/", f"{ours}/")
         if re.match(r"# (\S+\.\w+)\n", text):
-            for theirs, ours in folders.items():
-                text = text.replace(f"{theirs}/", f"{ours}/")
             lab.write(text.split()[1], text)
         elif text == "systemctl restart salt-master\n":
             lab.restart_master()
@@ -51,12 +51,11 @@ def test_the_quick_start(make_lab):
 def test_the_guides(make_lab):
     lab = make_lab()
     lab.write_sls("app", "app: test.succeed_with_changes")
-    assert follow(lab, "orchestration.md") == 3
-    assert follow(lab, "running.md") == 2
-    assert (lab.root / "drift.xml").exists()
-    assert follow(lab, "operating.md") == 1
+    guides = {"orchestration": 3, "running": 2, "waves": 1, "reports": 1, "every-morning": 2, "writing-policies": 2}
+    guides |= {"operating": 1, "monitoring": 0}
+    assert {name: follow(lab, f"{name}.md") for name in guides} == guides
+    assert all((lab.root / name).exists() for name in ("drift.xml", "salt.xml", "salt.html", "salt.md"))
 
-    follow(lab, "monitoring.md")
     lab.restart_master()
     lab.job("web1", "test.ping")
     failed = lab.job("web1", "cmd.run", """echo '"{{ odd }}: text'; exit 4""")
