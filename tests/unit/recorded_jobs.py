@@ -54,6 +54,7 @@ def applied(**states):
 class Records:
     def __init__(self, folder, reconcile=POLICIES, **options):
         (folder / "app.sls").write_text("report: cmd.run\ninstall: cmd.run\nrestart: cmd.run\n")
+        time.sleep(0.02)  # The file must be older than a run of its states, which `applied` gives 1 ms each.
         self.config = MasterConfig.read(
             {
                 "__role": "master",
