@@ -1,8 +1,9 @@
 """Removes what is too old, and what does not fit. Each yields after a short transaction, so new verdicts never wait."""
 
+import time
 from collections.abc import Collection, Iterator
 
-from saltext.reconcile.ledger import search
+from saltext.reconcile.ledger import rollouts, search
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.formats import PRUNED, SHED_BODIES, SHED_JOBS
 from saltext.reconcile.ledger.records import DRY_RUN, PHASES
@@ -78,6 +79,17 @@ def _unsettled(database: Database, now: float) -> list[str]:
     return [jid for (jid,) in rows]
 
 
+def _of_open_rollouts(database: Database, jids: Collection[str]) -> set[str]:
+    """Name those jobs whose rollout may yet send more. One that its master has long abandoned does not count."""
+    found, since = set(), time.time() - _RUNNING_SECONDS
+    for jid, progress in rollouts.progress_by_jid([database], jids).items() if database.format > 1 else ():
+        plan = progress.plan
+        acted = progress.facts[-1].at if progress.facts else plan.started
+        if not progress.ended and max(plan.catch_up_until, acted + plan.pace.wave_wait + plan.pace.retry_wait) > since:
+            found.add(jid)
+    return found
+
+
 def _oldest(database: Database, before: float, spared: Collection[str], count: int) -> Iterator[Jobs]:
     started, jid = -1e18, ""
     while page := database.run(
@@ -86,7 +98,8 @@ def _oldest(database: Database, before: float, spared: Collection[str], count: i
         [started, before, started, jid, count],
     ):
         started, jid = page[-1]
-        if jobs := [job for job in page if job[1] not in spared]:
+        in_use = _of_open_rollouts(database, [jid for _, jid in page if jid not in spared])
+        if jobs := [job for job in page if job[1] not in spared and job[1] not in in_use]:
             yield jobs
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from saltext.reconcile.judge.rollup import Rollup, roll_up
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.records import PHASES, RETURNED, Note, RecordedJob, Row
 from saltext.reconcile.model.job import Attempt, Job, MinionResult, Rollout, Wave, timestamp
 from saltext.reconcile.model.rollout import Due, Fact, Plan, Progress, Try
@@ -43,6 +44,20 @@ def read_progress(job: RecordedJob) -> Progress | None:
         facts = sorted((key, note.body) for (kind, key), note in job.notes.items() if kind == FACT)
         return Progress(plan, [msgspec.convert(unpack(body), Fact) for _, body in facts])
     return None
+
+
+def progress_by_jid(databases: Collection[Database], jids: Collection[str]) -> dict[str, Progress]:
+    """For each of these jobs that is a rollout or a part of one, give that rollout's progress."""
+    sql = f"SELECT jid, kind, body FROM reconcile_notes WHERE kind IN ('{PLAN}', '{PART_OF}') AND jid IN ({{}})"
+    notes = [note for database in databases for note in database.among(sql, jids)]
+    whole = {jid: jid if kind == PLAN else str(unpack(body)) for jid, kind, body in notes}
+    jobs = {jid: RecordedJob(jid) for jid in whole.values()}
+    sql = f"SELECT * FROM reconcile_notes WHERE kind IN ('{PLAN}', '{FACT}') AND jid IN ({{}})"
+    for database in databases:
+        for note in map(Note._make, database.among(sql, jobs)):
+            jobs[note.jid].notes[note.kind, note.key] = note
+    known = {jid: read_progress(job) for jid, job in jobs.items()}
+    return {jid: progress for jid, rollout in whole.items() if (progress := known[rollout])}
 
 
 def attach(job: RecordedJob, load: Callable[[str], RecordedJob | None]) -> None:
