@@ -125,6 +125,8 @@ class Fold:
         last = dict(self.database.run(sql, [HIGHSTATE]))
         last |= {minion: each.at for minion, each in self._latest.get(HIGHSTATE, {}).items() if each.jid}
         due = {minion: last[minion] + stale_after if minion in last else at + grace for minion, at in minions.items()}
+        # A clock that has since been corrected dated these runs.
+        due |= {minion: self.now for minion in minions if last.get(minion, 0) > self.now + stale_after}
         ids = {minion: silence_id(minion) for minion in sorted(due) if due[minion] <= self.now}
         self.problems.load(ids.values())
         for minion, each in ids.items():

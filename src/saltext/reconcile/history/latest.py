@@ -42,7 +42,8 @@ class Latest(msgspec.Struct, array_like=True):
         return {*under, *filter(None, [self.status]), *["drift"] * self.drift}
 
     def is_stale(self, now: float, max_age: float) -> bool:
-        return self.status is None or now - self.at > max_age
+        """A run that is dated far ahead, by a clock that has since been corrected, is no recent run either."""
+        return self.status is None or abs(now - self.at) > max_age
 
     def add(self, run: Run, now: float) -> bool:
         """Take in a run, which may be an old one or one that was seen before. Returns whether it is a new latest."""
@@ -72,6 +73,16 @@ class Latest(msgspec.Struct, array_like=True):
             self.failing_since = min(self.failing_since or row.at, row.at)
         self.recent = [*(self.recent[:-1] if same_job else self.recent[1 - _RECENT :]), (int(row.at), row.status)]
         return not same_job
+
+    def with_failed_check(self, reason: str) -> "Latest":
+        """The run passed, and then the minion failed the check of the rollout that it was part of."""
+        earlier = self.recent[:-1]
+        last_pass = max((at for at, status in earlier if status in PASSING), default=None)
+        since = next((at for at, _ in earlier if at > (last_pass or 0)), self.at)
+        recent = [*earlier, (int(self.at), "failed")]
+        return msgspec.structs.replace(
+            self, status="failed", reason=reason, last_pass=last_pass, failing_since=since, recent=recent
+        )
 
     def _add_earlier(self, row: Row) -> None:
         if self.failing_since is None or row.at <= (self.last_pass or 0):

@@ -7,9 +7,11 @@ from saltext.reconcile.history import tables
 from saltext.reconcile.history.fold import Fold
 from saltext.reconcile.history.latest import Latest, search
 from saltext.reconcile.history.runs import Run, RunSource, is_kept
+from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.records import Record
 from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.model.status import PASSING
 
 # With a longer queue, the engine has been stopped, and a runner would take too long to do its work.
 _MAX_QUEUED = 50_000
@@ -20,7 +22,7 @@ class Present:
 
     def __init__(self, ledger: Database, pending: Database, blank: Database, now: float) -> None:
         self._source, self._blank = RunSource(ledger, [pending]), blank
-        self.now = now
+        self._databases, self.now = (ledger, pending), now
         self.fold = Fold(ledger if tables.exist(ledger) else blank, now)
         # A ledger that has no job yet has nothing to catch up on.
         self.complete = tables.are_ready(ledger) or not ledger.run("SELECT 1 FROM reconcile_jobs LIMIT 1")
@@ -33,7 +35,16 @@ class Present:
             self.fold.add(self._unfolded)
 
     def latest(self, scope: str, minions: Collection[str]) -> dict[str, Latest]:
-        """This is right whether or not the tables are complete."""
+        """This is right whether or not the tables are complete. A rollout's failed check fails the run before it."""
+        found = self._by_verdicts(scope, minions)
+        passed = {minion: each.jid for minion, each in found.items() if each.jid and each.status in PASSING}
+        progress = rollouts.progress_by_jid(self._databases, set(passed.values()))
+        for minion, jid in passed.items():
+            if jid in progress and (failure := progress[jid].checked.get(minion)):
+                found[minion] = found[minion].with_failed_check(failure)
+        return found
+
+    def _by_verdicts(self, scope: str, minions: Collection[str]) -> dict[str, Latest]:
         if self.complete and is_kept(scope):
             return self.fold.latest(scope)
         found, fold = search(self._source, scope, minions), Fold(self._blank, self.now)

@@ -23,6 +23,8 @@ WAIT_TAGS = ("_|-wait", "_|-wait_script", "_|-wait_call")
 # We put one of these before the name of a function that runs on the master.
 MASTER_SIDE = ("runner.", "wheel.")
 MAX_CODE = 2**64
+# These functions take `test` by position too.
+_PLACE_OF_TEST = {"state.highstate": 0, "state.sls": 1, "state.top": 1, "state.high": 1, "state.sls_id": 2}
 _MAX_DEPTH = 50
 # Policies and the gate do not see the values of these keywords. Stored keys of arguments depend on this list.
 _SECRET = re.compile(r"^(pillar|pillar_override|env|stdin|context)$|passw|secret|token|(^|_)key$", re.I)
@@ -128,6 +130,9 @@ def _plain(value: object, depth: int) -> object:
 def is_dry_run(fun: object, arguments: Arguments) -> bool:
     """Whether a job was asked to change nothing."""
     if fun in ("state.test", "puppet.noop"):
+        return True
+    place = _PLACE_OF_TEST.get(fun) if isinstance(fun, str) else None
+    if place is not None and any(map(is_set, arguments.positional[place : place + 1])):
         return True
     return bool(arguments.keywords) and (arguments.flag("test") or ("state." in str(fun) and arguments.flag("mock")))
 

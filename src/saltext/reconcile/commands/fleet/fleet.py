@@ -17,6 +17,7 @@ from saltext.reconcile.judge.budgets import allow
 from saltext.reconcile.ledger.records import CHANGED, REBOOT
 from saltext.reconcile.master import history
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.fleet import STALE, Fleet, FleetDetails, FleetMinion, timestamp_or_none
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.returns import read_arguments
@@ -41,6 +42,8 @@ class Question(NamedTuple):
 
 
 def fleet(config: MasterConfig, question: Question, *, details: bool = False) -> Fleet:
+    if question.fun == "state.highstate" and read_arguments(question.args).positional:
+        raise CommandError("args: a highstate takes no SLS. Name the function too: fun=state.apply args=app.")
     scope, max_age = scope_of(question.fun, question.args), question.max_age
     max_age = config.options.stale_after if max_age is None else max_age
     with history.reading(config) as present:
