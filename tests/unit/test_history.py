@@ -1,6 +1,7 @@
 """`fleet`, `history`, `problems`, `ack` and `policies`, from the returns to the events."""
 
 import random
+import shutil
 from dataclasses import replace
 
 import msgspec
@@ -11,12 +12,16 @@ from saltext.reconcile.commands.fleet.history import rebuild
 from saltext.reconcile.commands.policies.in_force import policies
 from saltext.reconcile.history import latest, tables
 from saltext.reconcile.history.causes import problem_id
-from saltext.reconcile.ledger import retention
+from saltext.reconcile.ledger import entries, retention, rollouts
 from saltext.reconcile.ledger.records import RELAYED
 from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import timestamp
+from saltext.reconcile.model.rollout import Fact, Kind, Pace, Plan
+from tests.released.stored import FIXTURES, jids
 from tests.unit.fleets import DAY, HOUR, RENDER_ERROR, Site, changed, failed, highstate, passed
+from tests.unit.recorded_jobs import Records
 from tests.unit.verdict_builders import command, command_state, job, policy, run, state
 
 pytestmark = pytest.mark.once
@@ -57,6 +62,8 @@ def anywhere(request, make_site):
         (replace(GOOD, fun="state.highstate", args=["saltenv=prod"]), "ok"),
         (RENDER_ERROR, "failed"),
         ("lost", "lost"),
+        (replace(GOOD, fun="state.highstate", args=[True]), "changed"),
+        (replace(GOOD, fun="state.highstate", args=["False"]), "ok"),
         *((each, "changed") for each in ("offline", "busy", "running", BUSY, DRIFT, command())),
         *((replace(BAD, args=[arg]), "changed") for arg in ("web", "mods=web", "exclude=web", "whitelist=web")),
     ],
@@ -363,3 +370,84 @@ def test_the_answers_do_not_depend_on_when_the_engine_works_and_survive_a_rebuil
     rebuild(site.config)
     assert site.tick() == []
     assert answers() == unfolded
+
+
+def test_a_run_that_a_wrong_clock_dated_far_ahead_keeps_no_minion_fresh(site):
+    site.runs(GOOD, after=60 * DAY)
+    site.now -= 60 * DAY
+    assert (site.tick(), site.fleet().summary) == (["opened"], {"stale": 1})
+    assert (site.runs(GOOD), site.fleet().summary) == (["fixed"], {"ok": 1})
+
+
+def test_a_highstate_takes_no_sls(site):
+    with pytest.raises(CommandError, match=r"fun=state\.apply args=app"):
+        site.fleet(args=("app",))
+
+
+def as_rollout(site, jid, *facts, **pace):
+    plan = rollouts.plan_note(jid, Plan(Pace(**pace), site.now, [site.keys]))
+    Recorder.of(site.config).record(plan, *(rollouts.fact_note(jid, *each) for each in enumerate(facts)))
+
+
+@pytest.mark.parametrize("retried", [False, True])
+def test_a_failed_check_of_a_rollout_fails_the_minion_until_its_next_run(site, retried):
+    first = site.record("web1", BUSY if retried else GOOD)
+    if retried:
+        Recorder.of(site.config).record(entries.note(site.record("web1", GOOD), rollouts.PART_OF, "", first))
+    as_rollout(site, first, Fact(Kind.CHECK_FAILED, site.now, ("web1",), reason="It is down."), check="http.query")
+    for step in (lambda: None, site.store, site.tick):
+        step()
+        row = site.fleet().minions["web1"]
+        assert (site.fleet().retcode, row.status, row.reason, row.last_pass) == (1, "failed", "It is down.", None)
+    site.runs(GOOD)
+    assert site.fleet().retcode == 0
+
+
+@pytest.mark.parametrize("shed", [False, True])
+def test_a_rollout_that_may_still_catch_up_is_neither_pruned_nor_shed(site, shed):
+    waiting, retry, ended, abandoned = (site.record("web1", GOOD) for _ in range(4))
+    as_rollout(site, waiting, Fact(Kind.SETTLED, site.now), catch_up=7 * DAY)
+    as_rollout(site, ended, Fact(Kind.ENDED, site.now), catch_up=7 * DAY)
+    as_rollout(site, abandoned, catch_up=HOUR)
+    Recorder.of(site.config).record(entries.note(retry, rollouts.PART_OF, "", waiting))
+    last = site.record("web1", GOOD, after=3 * DAY)
+    site.store()
+    list(retention.shed(site.ledger, 1, site.now) if shed else retention.prune(site.ledger, site.now - DAY))
+    assert {jid for (jid,) in site.ledger.run("SELECT jid FROM reconcile_jobs")} == {waiting, retry, last}
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "--- \n+++ \n@@ -1 +1 @@\n-password = two HUNTER2\n+requirepass HUNTER2\n+x",
+        "Rendering SLS 'base:db' failed: line 3\n\n---\n    - password: |\n        HUNTER2\n    - host: {{ x }}\n---",
+        "Bad directive in\nrequirepass HUNTER2",
+        "\x1b[31mpassword\x1b[0m: HUNTER2",
+        *(f"{'x' * length} https://ann:HUNTER2{'a' * 60}@host/" for length in (70, 262)),
+    ],
+)
+def test_a_secret_is_redacted_before_its_text_is_cut_or_put_on_one_line(site, said):
+    site.runs(job("state.apply", [said], 1), job("pkg.install", f"ERROR: {said}", 1))
+    site.runs(highstate(failed(comment=said)), job("cmd.run", said, 1), job("x.y", {"result": False, "comment": said}))
+    if "\n" not in said:
+        site.runs(highstate(failed(said)))
+    kept = repr((site.ledger.run("SELECT reason FROM reconcile_verdicts"), site.history(), site.events))
+    assert "<redacted>" in kept
+    assert "HUNTER2" not in kept
+
+
+def test_the_fleet_is_right_at_once_on_the_files_of_the_release(make_site, tmp_path):
+    shutil.copytree(FIXTURES / "master", Records(tmp_path, {}).config.folder, dirs_exist_ok=True)
+    site = make_site(keys=["old1", "web1"], started=False, stale_after="999d")
+    names = {jid: name for name, jid in jids("sqlite").items()}
+    for step in (lambda: None, site.store, site.ledger.upgrade, site.tick):
+        step()
+        asked = [("old1", ()), ("web1", ("chain",)), ("web1", ("firmware",)), ("web1", ("change",))]
+        rows = [site.fleet(fun="state.apply", args=args).minions[minion] for minion, args in asked]
+        assert [(row.status, names.get(row.jid)) for row in rows] == [
+            ("changed", "mark of an old minion"),
+            ("failed", "skipped work and minion side"),
+            ("changed", "in the journal: state run"),
+            (None, None),
+        ]
+    assert ([each.state_id for each in site.open()], site.events) == (["flash"], [])

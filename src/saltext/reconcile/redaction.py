@@ -11,7 +11,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from saltext.reconcile.text import as_text
+from saltext.reconcile.text import as_text, brief
 
 REDACTED = "<redacted>"
 KEYWORD = re.compile(r"([^\d\W][\w.-]{0,200})=(?!=)")
@@ -23,6 +23,7 @@ _TAG_SEPARATOR = "_|-"
 _PILLAR = ("pillar", "pillar_override")
 # These keywords carry anything at all.
 _OPAQUE = ("env", "stdin", "context", "key", "auth")
+COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _NAME = re.compile(r"[\w.-]+")
 # This finds the keys of a mapping that salt-call sends as text.
 _KEY_IN_TEXT = re.compile(r"""[{,]\s{0,9}["']?([\w.-]{1,200})["']?\s{0,9}:""")
@@ -114,6 +115,9 @@ class Redactor:
         return self._remembered(text) if len(text) <= _SHORT else self._redact(text)
 
     def _redact(self, text: str) -> str:
+        # A colour can stand between a name and its value.
+        if "\x1b" in text and (plain := COLOUR.sub("", text)) != (redacted := self._text(plain)):
+            return redacted
         if _TAG_SEPARATOR in text and "\n" not in text:
             return _TAG_SEPARATOR.join(map(self._text, text.split(_TAG_SEPARATOR)))
         return self._text(text)
@@ -248,3 +252,14 @@ def in_force() -> Redactor:
 def put_in_force(redactor: Redactor) -> None:
     global _in_force
     _in_force = redactor
+
+
+def quote(value: object, limit: int = 300) -> str:
+    """Like `brief`, for what a minion said. It redacts first, since patterns need whole lines and whole secrets."""
+    head = value[: limit * 8] if isinstance(value, (str, bytes)) else value
+    return brief(_in_force.text(as_text(head)[: limit * 8]), limit)
+
+
+def quote_last_line(text: str) -> str:
+    """Quote the last line of `text` that says anything."""
+    return quote(text[-2000:].strip().rpartition("\n")[2])

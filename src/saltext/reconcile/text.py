@@ -49,11 +49,6 @@ def brief(value: object, limit: int = 300) -> str:
     return line if len(line) <= limit else line[: limit - 4] + " [\u2026]"
 
 
-def last_line(text: str) -> str:
-    """The last line of `text` that says anything, in brief."""
-    return brief(text[-2000:].strip().rpartition("\n")[2])
-
-
 def listing(names: Iterable[str], limit: int = 5) -> str:
     """The first few of `names`, sorted, and how many more there are."""
     ordered = sorted(names)

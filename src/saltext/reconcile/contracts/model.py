@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from saltext.reconcile.contracts.values import Call, Shape, any_fits
-from saltext.reconcile.text import brief
+from saltext.reconcile.redaction import quote
 
 SERIES = (3006, 3007, 3008)
 # The rule that a failure is reported under, unless its contract names another.
@@ -154,10 +154,10 @@ def _reason(shape: Shape, part: Any) -> str:
     if shape.has:
         part = next(part[key] for key in shape.has if part.get(key))
     if shape.has or (isinstance(part, (str, bytes)) and part):
-        return f"The function returned an error: {brief(part)}"
+        return f"The function returned an error: {quote(part)}"
     if shape.at:
         return f"The function's return has {shape}, which means that it failed."
-    return f"The function returned {brief(repr(part), 100)}, which it does only when it fails."
+    return f"The function returned {quote(repr(part), 100)}, which it does only when it fails."
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from saltext.reconcile.model.job import AuditedStep
 from saltext.reconcile.model.returns import HELD_BACK
 from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.model.steps import StepResult
+from saltext.reconcile.redaction import quote
 from saltext.reconcile.text import brief, listing
 
 
@@ -125,7 +126,7 @@ def _final_verdict(part: Part, own: Verdict | None, detail: StepResult | None, s
     rescues = [next((verdict for rescuer, verdict in each if rescuer in set_off), None) for each in options]
     if not own.passed and rescues and all(rescues):
         return together(filter(None, rescues))
-    return own._replace(reason=f"Step {brief(part.result.id, 100)}: {own.reason}") if detail and own.reason else own
+    return own._replace(reason=f"Step {quote(part.result.id, 100)}: {own.reason}") if detail and own.reason else own
 
 
 def _rules_of(verdict: Verdict, detail: StepResult | None) -> set[str]:

@@ -19,7 +19,8 @@ from saltext.reconcile.model.returns import MASTER_SIDE, Arguments, Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.shell import SHELLS, Command
-from saltext.reconcile.text import as_text, brief, last_line
+from saltext.reconcile.redaction import quote, quote_last_line
+from saltext.reconcile.text import as_text
 
 OK = Verdict("ok")
 
@@ -237,14 +238,14 @@ def _returned(value: object) -> str:
     if isinstance(value, dict):
         for key in ("comment", "Error", "error", "message"):
             if value.get(key):
-                return f"It said: {brief(value[key])}"
+                return f"It said: {quote(value[key])}"
         value = {key: value[key] for key in ("result", "success") if key in value}
-    return f"It returned {brief(value, 100)}."
+    return f"It returned {quote(value, 100)}."
 
 
 def _failure(ret: Return, command: Command | None, texts: tuple[str, ...]) -> str:
     # The last line of stderr if there is one, else of stdout.
-    said = next((line for text in reversed(texts) if (line := last_line(text))), "")
+    said = next((line for text in reversed(texts) if (line := quote_last_line(text))), "")
     if command is not None:
         return f"The command exited {ret.code}" + (f": {said}" if said else ".")
     lead = f"{ret.fun} failed with retcode {ret.code}" if ret.code else f"{ret.fun} failed"

@@ -27,7 +27,7 @@ from saltext.reconcile.model.steps import DETAIL, REUSED, EndedStep, StepResult
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision, Rulebook
 from saltext.reconcile.policy.rules import Rule
-from saltext.reconcile.text import brief
+from saltext.reconcile.redaction import quote
 
 
 class Ending(NamedTuple):
@@ -120,7 +120,7 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
         verdict = part.verdict
         if part.tag not in details or not verdict.reason:
             return verdict
-        return verdict._replace(reason=f"Step {brief(part.result.id, 100)}: {verdict.reason}")
+        return verdict._replace(reason=f"Step {quote(part.result.id, 100)}: {verdict.reason}")
 
     causes = [part for part in parts if not part.result.skipped]
     verdict = together(map(named, causes))

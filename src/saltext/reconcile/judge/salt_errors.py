@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from saltext.reconcile.model.status import Verdict
-from saltext.reconcile.text import as_text, brief, last_line, listing
+from saltext.reconcile.redaction import quote, quote_last_line
+from saltext.reconcile.text import as_text, brief, listing
 
 TRACEBACK = "Traceback (most recent call last):"
 MAY_HAVE_APPLIED = "States may have been applied."
@@ -35,11 +36,11 @@ def describe_traceback(text: str) -> str:
     tail = as_text(text)[-20_000:]
     frames = list(_FRAME.finditer(tail))
     if not frames:
-        return _without_values(last_line(tail))
+        return _without_values(quote_last_line(tail))
     path, line, function = frames[-1].groups()
     after = tail[frames[-1].end() :].split("\n")
     exception = next((each for each in after if each[:1].strip()), "An exception")
-    return f"{brief(_without_values(exception))} (in {function}, {path} line {line})"
+    return f"{quote(_without_values(exception))} (in {function}, {path} line {line})"
 
 
 def crash(text: str, fun: str) -> Verdict:
@@ -85,18 +86,18 @@ def read_error(value: object, fun: str) -> Verdict | None:
         return Verdict("crashed", reason=f"{fun} raised an exception, which is in the log of its host.{applied}")
     if head.startswith(_BAD_ARGUMENTS):
         # Salt says this of any TypeError, also of one raised deep inside the function.
-        cause = brief(head.partition("\n")[0].partition(": ")[2])
+        cause = quote(head.partition("\n")[0].partition(": ")[2])
         if "argument" in cause:
             return Verdict("failed", reason=f"{fun} was given wrong arguments: {cause}")
         return crash(f"TypeError: {cause}", fun)
     if head.startswith(_REFUSALS) or head.startswith(f"'{fun}' is not available") or "__virtual__ returned" in head:
-        return Verdict("failed", reason=brief(_without_values(value[:20_000].lstrip())))
+        return Verdict("failed", reason=quote(_without_values(value[:20_000].lstrip())))
     return None
 
 
 def read_state_errors(messages: Sequence[object]) -> Verdict:
     """The verdict on the list of messages that a state function returns when it runs no state."""
-    lines = [brief(message) for message in messages[:20]]
+    lines = [quote(message) for message in messages[:20]]
     running = [found for line in lines if (found := _RUNNING.match(line))]
     if running and len(running) == len(lines):
         holders = listing(f"{found[1]} (job {found[2]})" for found in running)

@@ -26,7 +26,8 @@ from saltext.reconcile.model.returns import HELD_BACK, MASKED, TRIMMED, WAIT_TAG
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Decision
-from saltext.reconcile.text import brief, listing
+from saltext.reconcile.redaction import quote
+from saltext.reconcile.text import listing
 
 # A state that has `onfail` as well as `onchanges` says that it was skipped for the first.
 _SKIPS = (HELD_BACK, MASKED, TRIMMED)
@@ -164,7 +165,7 @@ class _Waiting:
             if not is_later or (link := self._run.requisite(state, self._kinds, failed)).absent:
                 continue
             if not (self._all_pass and waits_for_a_failure(self._run.tree, state)):
-                yield brief(shown(state.id), 100), link
+                yield quote(shown(state.id), 100), link
 
 
 class _Aftermath:
@@ -216,7 +217,7 @@ class _Aftermath:
                 yield f"{name} was not called, and may have been listening for its changes{_because(link)}"
         # When a `prereq` state fails, the state that it prepares for keeps the result of its dry run.
         if self._last_untried[0] > order:
-            yield f"{brief(self._last_untried[1], 100)} had only a dry run after it, as when a prereq fails"
+            yield f"{quote(self._last_untried[1], 100)} had only a dry run after it, as when a prereq fails"
         for name, link in () if self._dry_run else self._perhaps_untried.on(failed, order):
             yield f"{name} may have had only the dry run for a prereq{_because(link)}"
         if not self._dry_run and not ran_after(order, self._states, runs_at_the_end(tag)):
@@ -285,7 +286,7 @@ class _Aftermath:
         if is_listener or self._run.tree.blind_spot(failed).unknown:
             yield f"{why}{_because(failhard)}"
         elif lost := next(self._never_reached(), None):
-            yield f"{why}, before {brief(shown(lost.id), 100)}{_because(failhard)}"
+            yield f"{why}, before {quote(shown(lost.id), 100)}{_because(failhard)}"
 
     def _never_reached(self) -> Iterator[State]:
         missing = self._run.missing

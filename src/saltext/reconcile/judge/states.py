@@ -25,7 +25,8 @@ from saltext.reconcile.model.returns import HELD_BACK, TRIMMED, Return, read_arg
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.rulebook import Rulebook
-from saltext.reconcile.text import as_text, brief, last_line
+from saltext.reconcile.redaction import quote, quote_last_line
+from saltext.reconcile.text import as_text, brief
 
 States = dict[str, dict[str, Any]]
 # Whether an option was on for the state being read.
@@ -213,18 +214,18 @@ def _salt_verdict(
 ) -> Verdict:
     outcome, changes = state["result"], state.get("changes")
     if outcome is None or (dry_run and outcome and changes):
-        return Verdict("drift", reason=f"{subject} would change: {brief(comment, 200)}")
+        return Verdict("drift", reason=f"{subject} would change: {quote(comment, 200)}")
     changed = bool(changes) and not dry_run
     if outcome:
         return Verdict("changed" if changed else "ok", changed=changed)
     if comment.startswith(REQUISITE_FAILED):
-        return Verdict("failed", reason=f"{subject} was skipped. {brief(comment)}")
+        return Verdict("failed", reason=f"{subject} was skipped. {quote(comment)}")
     if raised(comment):
         cause = salt_errors.describe_traceback(comment)
         return Verdict("crashed", None, f"{subject} raised {cause}. It may have been applied.", changed)
-    cause = brief(comment)
+    cause = quote(comment)
     if code is not None:
-        said = next((line for text in reversed(outputs) if (line := last_line(text))), "")
+        said = next((line for text in reversed(outputs) if (line := quote_last_line(text))), "")
         cause = f"{cause.rstrip('.')}, exit code {code}" + (f": {said}" if said else ".")
     return Verdict("failed", None, f"{subject} failed: {cause}", changed)
 
@@ -234,7 +235,7 @@ def label(result: Result) -> str:
 
 
 def _label(state_id: str | None, function: str | None) -> str:
-    return f"State {brief(state_id, 100)} ({brief(function, 100)})"
+    return f"State {quote(state_id, 100)} ({brief(function, 100)})"
 
 
 def read_module_run(
@@ -282,7 +283,7 @@ def _inner_failure(
         return not has_option(Option(name, call)).absent
 
     if inner.fun in ("cmd.retcode", "cmd.script_retcode"):
-        return f"it returned {brief(value)}." if value and not may_have("ignore_retcode") else None
+        return f"it returned {quote(value)}." if value and not may_have("ignore_retcode") else None
     if inner.fun in COMMANDS:
         timed_out = isinstance(value, str) and says_timed_out(value) and may_have("timeout")
         return "it timed out." if timed_out else None

@@ -18,7 +18,7 @@ from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.model.steps import StepResult
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
-from saltext.reconcile.text import brief
+from saltext.reconcile.redaction import quote
 
 BUILTIN = "step-result"
 _REJECTED = re.compile(r"failed on minions: (.*?)(?: Function \S+ ran on |\n|$)")
@@ -70,7 +70,7 @@ class StepJudge:
             by_author = verdict.status == "warning" and bool(answers.returns or answers.reused)
             if not by_rule and not (self.rulebook(None).has_builtin(BUILTIN) and (salt_passed or by_author)):
                 # Nothing accounts for the difference, so Salt's result stands.
-                reason = f"Salt passed it. {verdict.reason}" if salt_passed else brief(comment_of(state))
+                reason = f"Salt passed it. {verdict.reason}" if salt_passed else quote(comment_of(state))
                 rollup = Rollup(verdict)
                 verdict = Verdict("warning" if salt_passed else "failed", None, reason, verdict.changed)
             elif verdict.policy is None:

@@ -185,7 +185,7 @@ def without_output(record: VerdictRecord) -> VerdictRecord:
 
 def kept_id(state_id: object) -> str:
     """Give a state's id as the ledger keeps it. An id is often the command that the state runs."""
-    return redaction.in_force().text(brief(state_id))
+    return redaction.quote(state_id)
 
 
 def unjudged_record(jid: str, ret: Return, fault: str) -> VerdictRecord:

@@ -16,7 +16,8 @@ from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.store import MASTER
-from saltext.reconcile.text import as_text, last_line
+from saltext.reconcile.redaction import quote_last_line
+from saltext.reconcile.text import as_text
 
 _SSH_FAILED = 255
 
@@ -67,10 +68,10 @@ class SshJob:
     def _never_ran(self, ret: Return, text: str) -> None:
         """The exit code is ssh's or salt-call's, and no rule may take it for a command's."""
         if ret.retcode == _SSH_FAILED:
-            self.unreachable[ret.minion] = offline = Silence.NO_SSH.verdict(last_line(text))
+            self.unreachable[ret.minion] = offline = Silence.NO_SSH.verdict(quote_last_line(text))
             self._unnamed += entries.silent_records("", self._fun, [ret.minion], offline)
             return
-        verdict = Verdict("failed", reason=f"The host gave no return: {last_line(text)}")
+        verdict = Verdict("failed", reason=f"The host gave no return: {quote_last_line(text)}")
         if salt_errors.TRACEBACK in text:
             verdict = salt_errors.crash(text, self._fun)
         self.returns[ret.minion] = {

@@ -15,6 +15,7 @@ from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.targets import minion_id
 from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.redaction import quote
 from saltext.reconcile.text import as_text, brief
 
 _PROGRESS = re.compile(r"salt/job/([^/]{1,60})/prog/")
@@ -117,7 +118,7 @@ def _take_event(config: MasterConfig, sender: str, tag: str, data: Any) -> None:
         state = data.get("ret")
         if isinstance(state, dict) and "__id__" in state and state.get("__state_ran__") is not False:
             key = f"{sender} {brief(state.get('__run_num__'), 9)}"
-            Recorder.of(config).record(entries.note(found[1], "progress", key, [sender, brief(state["__id__"], 100)]))
+            Recorder.of(config).record(entries.note(found[1], "progress", key, [sender, quote(state["__id__"], 100)]))
     elif tag.endswith("/new") and _names_targets(data) and syndics.is_believed(config, sender):
         Recorder.of(config).record(syndics.targets_below(config, sender, [sender, *_SYNDIC.findall(tag)][-1], data))
 

@@ -4,12 +4,12 @@ import json
 import re
 
 from saltext.reconcile import redaction
+from saltext.reconcile.redaction import COLOUR
 from saltext.reconcile.text import as_text
 
 CUT = "[...]"
 # A secret that the cut would split is known by what follows it, such as the `@` of a URL.
 _PAST_THE_CUT = 400
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 # These are control characters, those that XML forbids, and invisible ones that reorder or hide text.
 _UNSAFE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
@@ -31,12 +31,12 @@ def name(value: object, limit: int = 120) -> str:
 
 def line(value: object, limit: int = 1000) -> str:
     """Put prose on one line, without the colours that tools put in their output."""
-    return name(_COLOUR.sub("", as_text(value)[: limit * 8]), limit)
+    return name(COLOUR.sub("", as_text(value)[: limit * 8]), limit)
 
 
 def block(value: object, lines: int = 12, width: int = 240) -> str:
     """Cut output to at most `lines` lines. Its start and its end are kept, since errors are mostly there."""
-    text = _as_prose(redaction.in_force().value(_COLOUR.sub("", value) if isinstance(value, str) else value))
+    text = _as_prose(redaction.in_force().value(COLOUR.sub("", value) if isinstance(value, str) else value))
     text = text.strip("\r\n").rstrip()
     room = lines * width * 4
     head = text[:room].replace("\r\n", "\n").split("\n")
@@ -53,7 +53,7 @@ def block(value: object, lines: int = 12, width: int = 240) -> str:
 
 
 def _narrow(text: str, width: int) -> str:
-    text = visible(_COLOUR.sub("", text).expandtabs(4))
+    text = visible(COLOUR.sub("", text).expandtabs(4))
     return text if len(text) <= width else f"{text[: width // 2]} {CUT} {text[-(width // 2 - 7) :]}"
 
 

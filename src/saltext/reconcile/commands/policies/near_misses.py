@@ -15,7 +15,8 @@ from saltext.reconcile.policy.result import MAX_SCANNED, Result
 from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
 from saltext.reconcile.policy.rules import STEP_KEYS, Rule, match_misses
 from saltext.reconcile.policy.shipped import preset_names
-from saltext.reconcile.text import as_text, brief, last_line, listing
+from saltext.reconcile.redaction import quote_last_line
+from saltext.reconcile.text import as_text, brief, listing
 
 _ALIKE = 0.6
 _KNOWN_FAULTS = {"timed-out": "it was killed at its timeout", "missing-script": "its script was not fetched or started"}
@@ -226,7 +227,7 @@ def _when_miss(name: str, wanted: Any, result: Result, status: str) -> Miss:
         if actual is None:
             text = f"The output is over {MAX_SCANNED} characters, so {wanted!r} cannot be ruled out."
     elif name == "output":
-        actual = [line for each in result.texts if (line := last_line(each))]
+        actual = [line for each in result.texts if (line := quote_last_line(each))]
         got = f"output that ends {' and '.join(map(repr, actual))}" if actual else "no output"
         text = f"Wanted {wanted!r}, got {got}." + (" Some output is hidden." if result.hidden else "")
     else:
