@@ -140,8 +140,15 @@ class Master(SaltDaemon):
         return self.pids_titled("MWorker-")
 
     def engine_pid(self) -> int:
-        """The engine's process, once there is one."""
-        return wait_until(lambda: self.pids_titled("engines.reconcile"), "the engine's process")[0]
+        """The engine's process, once there is one. Salt leaves the name out of the title of one that it restarts."""
+
+        def found() -> list[int]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                restarted = (pid for pid in self.pids_titled("Engine") if "Engine" in psutil.Process(pid).cmdline())
+                return self.pids_titled("engines.reconcile") or list(restarted)
+            return []
+
+        return wait_until(found, "the engine's process")[0]
 
 
 class Minion(SaltDaemon):
