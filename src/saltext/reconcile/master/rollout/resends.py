@@ -100,6 +100,8 @@ class Resends:
         return lost > since or bool(unrecorded or health.get("refused_patches"))
 
     def send(self, job: RecordedJob, standing: Standing, room: int | None) -> None:
+        if self._sends.note_who_was_connected(standing):
+            return  # The next round reads that from the ledger.
         progress, now, dropped = self._progress, time.time(), {}
         ready, unanswered, in_doubt = list[str](), list[str](), list[str]()
         for minion, due in standing.due.items():
@@ -122,7 +124,7 @@ class Resends:
                 absent, silent = asking.last is Answer.ABSENT_TWICE, self._is_silent(asking)
                 if row.status == "offline" and standing.has_begun(minion):
                     if absent or silent:
-                        dropped[minion] = "It had begun the job, so the job was not sent again."
+                        dropped[minion] = "It was connected and may have run the job, so the job was not sent again."
                 elif absent:
                     ready.append(minion)
                 elif due is Due.RETRY and (silent or asking.last in (Answer.REFUSED, Answer.BEHIND_STATE_RUN)):

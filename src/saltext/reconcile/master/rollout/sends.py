@@ -10,8 +10,10 @@ import salt.utils.jid
 
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries, rollouts
+from saltext.reconcile.ledger.rollouts import Standing
 from saltext.reconcile.master import sending
 from saltext.reconcile.master.asking import RECONNECT_SECONDS, RollCall
+from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.master.publications import PLAN
 from saltext.reconcile.master.recorder import Recorder
@@ -19,6 +21,10 @@ from saltext.reconcile.master.rollout.file import Order, RolloutFile
 from saltext.reconcile.model.rollout import Fact, Kind, Progress, Work
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.text import brief
+
+# A job that takes its minion down at once, as a reboot does, leaves the same silence as one that never arrived. So a
+# probe goes just ahead of a job that may be sent again. It asks about this jid, which keeps its answers apart.
+_BEFORE_SEND = "{}+sent"
 
 
 class Sends:
@@ -28,7 +34,7 @@ class Sends:
         self.progress = Progress(order.plan, facts)
         # This process has not seen the master take these minions' last attempt.
         self.unconfirmed = set(self.progress.tries)
-        self._recorder = Recorder.of(lookup.config)
+        self._recorder, self._reader = Recorder.of(lookup.config), lookup.reader
         self._roll_call = RollCall(lookup.config, lookup.reader)
 
     def note(self, kind: Kind, minions: Collection[str] = (), jid: str = "", reason: str | None = None) -> None:
@@ -98,6 +104,20 @@ class Sends:
             self.record_silence([minion], verdict)
         self.unconfirmed -= verdicts.keys()
 
+    def note_who_was_connected(self, standing: Standing) -> bool:
+        """Count an offline minion as having begun the job if it answered just before the send. Says if any has."""
+        unheard = defaultdict(list)
+        for minion in standing.due:
+            if standing.rows[minion].status == "offline" and not standing.has_begun(minion):
+                unheard[self.last_jid(minion)].append(minion)
+        connected = []
+        for jid, minions in unheard.items():
+            answers = self._reader.probe_answers(_BEFORE_SEND.format(jid), 0)
+            # One that was frozen answers when it wakes, after it was called offline, and then takes the job.
+            connected += [m for m in minions if m in answers and answers[m].at <= standing.rows[m].at]
+        self.record_silence(connected, Silence.WORKING.verdict())
+        return bool(connected)
+
     def may_send(self, minions: Collection[str] = ()) -> bool:
         """Just after a restart of the master, a send waits for its minions to connect."""
         work, now = self.order.work, time.time()
@@ -128,6 +148,9 @@ class Sends:
         if same and kind:
             self.note(kind, same, jid)
         self.unconfirmed.update(same)
+        pace = self.order.plan.pace
+        if same and (pace.catch_up or "offline" in pace.retry):
+            Bus(self.config).probe(set(same), _BEFORE_SEND.format(jid), relay=False)
         # The master's cache may be wrong about whether the target matches a minion that did not answer the ping.
         unproven = set(self.order.plan.skipped).intersection(same)
         for some, must_match in (([minion for minion in same if minion not in unproven], False), (unproven, True)):
