@@ -234,6 +234,14 @@ def test_a_run_that_was_killed_keeps_its_finished_steps(story):
 
 
 @pytest.mark.once
+def test_a_runner_step_that_would_repeat_the_work_of_minions_that_passed_takes_force(story):
+    story.set("work@web2.broken")
+    jid = story.run({"work": step("salt.runner", name="reconcile.run", arg=["web*", "mark.it", "work"])})
+    assert "work calls reconcile.run" in story.resume(jid)["error"]
+    assert story.ran() == once("work@web1", "work@web2")
+
+
+@pytest.mark.once
 def test_a_frozen_minion_holds_it_back_and_its_late_return_counts(story):
     story.lab.minions["web2"].freeze()
     jid = story.run({"work": on_minions("work", timeout=1), "then": story.on_master("then", onchanges=["work"])})

@@ -219,6 +219,17 @@ def test_a_frozen_minion_is_not_sent_the_job_again(fleet):
 
 
 @pytest.mark.once
+def test_a_minion_that_goes_down_on_the_job_is_not_caught_up(fleet):
+    fleet.write("work/web1.hold", "")
+    since = fleet.events.mark()
+    running = fleet.begin("salt-run", "--out=json", *work(fleet, "catch_up=1h", tgt="web1"))
+    fleet.events.wait("salt/job/*/ret/web1", lambda data: data["fun"] == "saltutil.find_job", since=since)
+    wait_until(lambda: calls(fleet), "the work to begin")
+    fleet.minions["web1"].kill()
+    assert "may have run the job" in ended(fleet, running.finish().json["jid"])["minions"]["web1"]["reason"]
+
+
+@pytest.mark.once
 def test_a_detached_rollout_outlives_the_engine_and_can_be_cancelled(fleet):
     first, second = (fleet.write(f"work/{minion}.hold", "") for minion in ("web1", "web2"))
     words = work(fleet, "waves=1,2,3", "detach=True", "jid=20270101120000000001")
@@ -263,6 +274,22 @@ def test_an_orchestration_has_a_rollout_as_a_step_and_resumes_it_on_the_minions_
     resumed = fleet.salt_run("reconcile.resume", jid)
     assert (resumed.code, calls(fleet)[3:]) == (0, ["web2", "web3"]), resumed
     assert [(each["ran"], len(each["minions"])) for each in resumed.json["steps"]] == [(True, 3), (True, 0)]
+
+
+@pytest.mark.once
+def test_a_resume_runs_the_check_that_a_halted_rollout_never_sent(fleet):
+    folder = str(fleet.root / "work")
+    step = {"tgt": "web*", "fun": "work.do", "arg": [folder], "check": "work.healthy", "check_arg": folder}
+    fleet.write_sls("checked", {"deploy": {"reconcile.rollout": [{key: step[key]} for key in step]}})
+    fleet.write("work/web3.codes", "1")
+    fleet.write("work/web2.sick", "")
+    jid = new_jid()
+    assert fleet.salt_run("state.orchestrate", "checked", f"--jid={jid}").code == 1
+    for minion in MINIONS:
+        fleet.wait_return(fleet.lookup(jid)["steps"][0]["jids"][0], minion)
+    resumed = fleet.salt_run("reconcile.resume", jid)
+    assert (resumed.code, statuses(resumed.json["steps"][0])["web2"]) == (1, "failed"), resumed
+    assert sorted(calls(fleet)[3:]) == ["web2", "web3"]
 
 
 @pytest.mark.parametrize("parallel", [False, True])

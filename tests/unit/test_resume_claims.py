@@ -2,12 +2,17 @@
 
 import contextlib
 import threading
+import time
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from saltext.reconcile.commands.jobs.resume_checks import inspect_runs
 from saltext.reconcile.ledger.postgres import PostgresLedger
-from saltext.reconcile.ledger.progress import claims
+from saltext.reconcile.ledger.progress import Progress, claims
+from saltext.reconcile.ledger.records import JobInfo, RecordedJob
+from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.recorder import ledger_reader
 from saltext.reconcile.master.resume_claims import claim
@@ -60,3 +65,17 @@ def test_a_nested_orchestration_that_is_taken_leaves_the_outer_one_unclaimed(mas
 def test_nothing_is_resumed_while_the_shared_ledger_is_away(tmp_path):
     with pytest.raises(CommandError, match="cannot be recorded"):
         try_claim(master(tmp_path, ledger=f"postgresql:///reconcile?host={tmp_path}"), "new", "1")
+
+
+@pytest.mark.parametrize(("age", "heard_from"), [(1, False), (600, True), (600, False)])
+def test_force_resumes_a_run_of_another_master_only_once_that_master_is_gone(tmp_path, age, heard_from):
+    config, now = master(tmp_path, ledger="postgresql://127.0.0.1/unused"), time.time()
+    seen = {config.name: now, "other": now - 600 * (not heard_from)}
+    other_masters.save(config, {name: other_masters.OtherMaster("", at) for name, at in seen.items()}, in_step=True)
+    run = RecordedJob("1", "runner.state.orchestrate", now - age, JobInfo(True, master="other", pid=1))
+    lookup = types.SimpleNamespace(config=config, reader=types.SimpleNamespace(job={"1": run}.get, gaps={}))
+    if heard_from or age == 1:
+        with pytest.raises(CommandError, match="still running"):
+            inspect_runs(lookup, Progress("1"))
+    else:
+        assert "no longer heard from" in inspect_runs(lookup, Progress("1")).refusals[0]

@@ -26,6 +26,8 @@ class PastStep:
     jids: list[str] = field(default_factory=list)
     minions: dict[str, MinionResult] = field(default_factory=dict)
     nested: "Progress | None" = None
+    # A `salt.runner` step called this runner.
+    runner: str | None = None
 
     @property
     def passed(self) -> bool:
@@ -104,6 +106,7 @@ def read_progress(recorded: RecordedJob, load: LoadJob) -> Progress:
             [jid for each in own for jid in each.jids],
             own[-1].minions if own else {},
             read_progress(inner, load) if inner else None,
+            own[-1].name if own and own[-1].state == "salt.runner" else None,
         )
         if key in nested and inner is None:
             step = replace(step, nested=Progress(nested[key], lost=(nested[key],)))

@@ -1,6 +1,6 @@
 """Decides whether each step of a resumed orchestration is reused, or on which minions it runs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from saltext.reconcile.judge.marks import marked
 from saltext.reconcile.judge.requisites import ON_CHANGES, Low, Requisites, key_of, read_requisites
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.states import States, find_states
-from saltext.reconcile.judge.steps import START_A_JOB
+from saltext.reconcile.judge.steps import ROLLOUT, START_A_JOB
 from saltext.reconcile.ledger.progress import PastStep, Progress
 from saltext.reconcile.master.progress import ProgressNotes
 from saltext.reconcile.master.steps import StepRun
@@ -36,6 +36,8 @@ class Earlier:
     changes: Mapping[tuple[str, str], object] = field(default_factory=dict)
     # By the same, these are the return events of minions that returned after the step had given up on them.
     late: Mapping[tuple[str, str], Mapping[str, Mapping[str, Any]]] = field(default_factory=dict)
+    # Given the minions where a rollout's work has passed, this runs any check that they missed, and gives who fails it.
+    failing_the_check: Callable[[Low, PastStep, Collection[str]], Collection[str]] = lambda *_: ()
 
 
 @dataclass(frozen=True)
@@ -116,14 +118,18 @@ class Reuse:
 
     def _narrow(self, engine: Any, low: Low, plan: Plan) -> Plan:
         """Leave out the minions that passed."""
-        past = plan.past
-        if past is None or all(result.passed for result in past.minions.values()):
+        past, is_rollout = plan.past, f"{low['state']}.{low['fun']}" == ROLLOUT
+        # A rollout that was cancelled has failed even if every minion has passed.
+        if past is None or (not is_rollout and all(result.passed for result in past.minions.values())):
             return plan
         results = dict(past.minions)
         if late := self.earlier.late.get((past.jid, past.began.key)):
             judge = StepRun(engine, low, low, None).judge
             results |= {minion: judge.judge_late(minion, event) for minion, event in late.items()}
         passed = {minion: _as_reused(result) for minion, result in results.items() if result.passed}
+        if is_rollout and low.get("check") and not self.earlier.preview:
+            for minion in self.earlier.failing_the_check(low, past, [m for m in passed if not results[m].reused]):
+                del passed[minion]
         if not passed:
             return plan
         rest = sorted(results.keys() - passed.keys())

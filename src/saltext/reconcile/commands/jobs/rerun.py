@@ -45,7 +45,7 @@ def request_again(lookup: Lookup, jid: str, only: Collection[str]) -> Request:
     if whole := rollouts.part_of(job):
         raise CommandError(f"Job {jid} is a retry or a check of the rollout {whole}. Rerun that jid instead.")
     statuses = only or _BY_DEFAULT
-    dropped = _drop_catch_up(lookup, job) if any(row.status in statuses for row in job.verdicts().values()) else []
+    dropped = drop_catch_up(lookup, job) if any(row.status in statuses for row in job.verdicts().values()) else []
     sent = _sent_in_vain(job) if "offline" in statuses else {}
     answers = ask(lookup, job, sent, twice=not only)
 
@@ -155,7 +155,7 @@ def ask(lookup: Lookup, job: RecordedJob, sent: Mapping[str, str], twice: bool) 
     return {minion: each.last for minion, each in asked.items()}
 
 
-def _drop_catch_up(lookup: Lookup, job: RecordedJob) -> list[str]:
+def drop_catch_up(lookup: Lookup, job: RecordedJob) -> list[str]:
     """A rollout reads this note before each catch-up, so that it and the rerun don't both send."""
     waiting = rollouts.summarize(job, job.rollout, time.time()).catch_up if job.rollout else []
     if waiting:

@@ -1,6 +1,7 @@
 """`resume`: runs an orchestration again, with what its earlier runs did."""
 
 import contextlib
+import functools
 import inspect
 import os
 import time
@@ -13,6 +14,7 @@ import salt.utils.jid
 from msgspec.structs import replace
 
 from saltext.reconcile.commands.jobs.resume_checks import Findings, inspect_runs, refuse_while_running
+from saltext.reconcile.commands.jobs.resume_rollouts import failing_the_check
 from saltext.reconcile.judge.requisites import key_of
 from saltext.reconcile.judge.states import find_states
 from saltext.reconcile.ledger.progress import Path, Progress, read_progress
@@ -64,11 +66,12 @@ def _run_again(lookup: Lookup, client: Any, recorded: RecordedJob, request: Requ
     if not install.install(table.PROGRESS):
         raise CommandError("This Salt can't reuse steps, so nothing was run. salt-run reconcile.status says why.", 1)
 
-    found = inspect_runs(lookup, progress)
+    found = inspect_runs(lookup, progress, forced=request.force and not request.test)
     refusals = [] if request.force else found.refusals
     if refusals and not request.test:
         raise CommandError(f"Job {request.jid} is not resumed. {_why(refusals)}", 1)
-    earlier = Earlier(progress, request.test, dict(_changes(lookup, progress)), found.late)
+    check = functools.partial(failing_the_check, lookup, request.user)
+    earlier = Earlier(progress, request.test, dict(_changes(lookup, progress)), found.late, check)
     jid = salt.utils.jid.gen_jid(client.opts)
     if request.test:
         arguments["test"] = True

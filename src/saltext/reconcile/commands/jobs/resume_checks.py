@@ -5,9 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from saltext.reconcile.commands.jobs.rerun import ask
+from saltext.reconcile.commands.jobs.rerun import ask, drop_catch_up
+from saltext.reconcile.commands.jobs.resume_rollouts import catching_up
 from saltext.reconcile.ledger.progress import PastStep, Path, Progress, claims
 from saltext.reconcile.ledger.records import RETURNED, RecordedJob
+from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.asking import Answer
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
@@ -18,10 +20,14 @@ from saltext.reconcile.text import brief, listing
 
 # Another master's resume is in the shared ledger within this many seconds, if it started at all.
 _STARTING_SECONDS = 300
+# A `salt.runner` step that calls one of these has no minions of its own, so it cannot leave out those that passed.
+_PUBLISHING = ("reconcile.run", "reconcile.rollout", "reconcile.rerun")
 
 
 @dataclass
 class Findings:
+    # The resume goes ahead whatever the refusals.
+    forced: bool = False
     # Each is a sentence that says why it takes `force`.
     refusals: list[str] = field(default_factory=list)
     # By a run's jid and a step's key, these are the return events that came after the step had ended.
@@ -30,9 +36,9 @@ class Findings:
     times_resumed: dict[str, int] = field(default_factory=dict)
 
 
-def inspect_runs(lookup: Lookup, progress: Progress) -> Findings:
+def inspect_runs(lookup: Lookup, progress: Progress, forced: bool = False) -> Findings:
     """Raises CommandError for what `force` does not overrule."""
-    found = Findings()
+    found = Findings(forced)
     _inspect_run(lookup, progress, (), found)
     if gaps := " ".join(lookup.reader.gaps.values()):
         raise CommandError(f"Job {progress.jid} is not resumed while a part of the ledger cannot be read. {gaps}", 1)
@@ -47,7 +53,18 @@ def refuse_while_running(lookup: Lookup, recorded: RecordedJob) -> None:
 
 def _is_running(lookup: Lookup, recorded: RecordedJob) -> bool:
     info = recorded.info
-    return not recorded.current() and (info.master != lookup.config.name or is_alive(info.pid))
+    if recorded.current() or _has_lost_its_master(lookup, recorded):
+        return False
+    return info.master != lookup.config.name or is_alive(info.pid)
+
+
+def _has_lost_its_master(lookup: Lookup, recorded: RecordedJob) -> bool:
+    """Tell whether it has no result, and began on another master that has not been heard from for minutes."""
+    config, master = lookup.config, recorded.info.master
+    if recorded.current() or master == config.name:
+        return False
+    last = max((note.at for note in recorded.notes.values()), default=recorded.started)
+    return time.time() > last + other_masters.GONE_SECONDS and master not in other_masters.last_known(config)
 
 
 def _is_under_way(lookup: Lookup, claim: Claim, successor: RecordedJob | None) -> bool:
@@ -63,6 +80,11 @@ def _inspect_run(lookup: Lookup, progress: Progress, path: Path, found: Findings
     if recorded is None:
         return
     refuse_while_running(lookup, recorded)
+    if _has_lost_its_master(lookup, recorded):
+        found.refusals.append(
+            f"Job {recorded.jid} has no result, and its master {brief(recorded.info.master, 60)} is no longer heard "
+            "from. Make sure that it is not still running there."
+        )
     earlier = claims(recorded)
     found.times_resumed[progress.jid] = len(earlier)
     for claim in earlier:
@@ -92,8 +114,21 @@ def _inspect_step(lookup: Lookup, step: PastStep, name: str, found: Findings) ->
         return []
     if step.ended is None:
         return [f"{name} was still going when the orchestration ended, so its work may be done or under way."]
+    waiting = catching_up(lookup, step)
+    for job in waiting if found.forced else ():
+        drop_catch_up(lookup, job)
     causes = _inspect_minions(lookup, step, found)
     refusals = [f"{name}: {listing(minions)} {cause}." for cause, minions in causes.items()]
+    refusals += [
+        f"{name} still waits to catch up minions, which could get the job twice. "
+        f"End that with: salt-run reconcile.cancel {job.jid}."
+        for job in waiting
+    ]
+    if step.runner in _PUBLISHING:
+        refusals.append(
+            f"{name} calls {step.runner}, which would send its job again to the minions that passed too. "
+            "Make it a reconcile.rollout step, which resumes only on the others."
+        )
     if step.ended.status == "crashed" and not causes:
         refusals.append(f"{name} crashed, and may have done part of its work.")
     return refusals

@@ -4,9 +4,10 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
+from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.master.rollout.sends import Sends
-from saltext.reconcile.model.rollout import Kind
+from saltext.reconcile.model.rollout import Kind, Pace
 from saltext.reconcile.model.status import PASSING
 
 
@@ -46,19 +47,26 @@ class Checks:
             if jid in self._unconfirmed and self._sends.may_send(minions):
                 self._publish(jid, minions)
             return
-        rows, failures = recorded.current(), {}
-        done = [rows[minion] for minion in minions if minion in rows and rows[minion].status != "running"]
-        # Salt calls it a success when `service.status`, or a function like it, answers False.
-        unruled = {
-            row.minion for row in done if row.status in PASSING and (row.policy or "builtin:").startswith("builtin:")
-        }
-        returns = self._lookup.returns(recorded, unruled)
-        for row in done:
-            if row.status not in PASSING or row.status in self._pace.fail_on:
-                failures[row.minion] = f"{self._name} ended as {row.status}. {row.reason or ''}".strip()
-            elif row.minion in unruled and row.minion not in returns:
-                failures[row.minion] = f"{self._name} gave an answer that neither the ledger nor Salt's job cache has."
-            elif row.minion in unruled and returns[row.minion].value is False:
-                failures[row.minion] = f"{self._name} returned False."
-        self._sends.note_each(Kind.CHECK_FAILED, failures)
-        self._sends.note_each(Kind.CHECK_PASSED, {row.minion: None for row in done if row.minion not in failures})
+        results = read_results(self._lookup, recorded, minions, self._pace)
+        self._sends.note_each(Kind.CHECK_FAILED, {minion: why for minion, why in results.items() if why})
+        self._sends.note_each(Kind.CHECK_PASSED, {minion: why for minion, why in results.items() if not why})
+
+
+def read_results(lookup: Lookup, check: RecordedJob, minions: list[str], pace: Pace) -> dict[str, str | None]:
+    """For each minion that is through with the check, say why it failed, or give None."""
+    rows, name = check.current(), f"The check {pace.check}"
+    done = [rows[minion] for minion in minions if minion in rows and rows[minion].status != "running"]
+    # Salt calls it a success when `service.status`, or a function like it, answers False.
+    unruled = {
+        row.minion for row in done if row.status in PASSING and (row.policy or "builtin:").startswith("builtin:")
+    }
+    returns = lookup.returns(check, unruled)
+    results: dict[str, str | None] = dict.fromkeys(row.minion for row in done)
+    for row in done:
+        if row.status not in PASSING or row.status in pace.fail_on:
+            results[row.minion] = f"{name} ended as {row.status}. {row.reason or ''}".strip()
+        elif row.minion in unruled and row.minion not in returns:
+            results[row.minion] = f"{name} gave an answer that neither the ledger nor Salt's job cache has."
+        elif row.minion in unruled and returns[row.minion].value is False:
+            results[row.minion] = f"{name} returned False."
+    return results
