@@ -8,7 +8,7 @@ from lab import wait_until
 
 @pytest.fixture(scope="module")
 def fleet(make_module_lab):
-    master = {"timeout": 1, "gather_job_timeout": 3}
+    master = {"timeout": 1, "gather_job_timeout": 6}
     lab = make_module_lab(minions={"web1": {}, "narrow": {"process_count_max": 1}}, master=master)
     lab.write_tool("hold", 'until [ -e "$1" ]; do sleep 0.1; done')
     return lab
@@ -43,6 +43,7 @@ def test_an_async_batch_run_is_open_until_its_last_batch(fleet):
     assert fleet.events.wait(f"reconcile/job/{jid}/done", since=mark).data["summary"] == {"ok": 2}
 
 
+@pytest.mark.once
 def test_a_job_that_waits_under_process_count_max_is_running(fleet):
     first = fleet.publish("narrow", "cmd.run", f"hold {fleet.root}/free")
     queued = fleet.publish("narrow", "test.echo", "queued")
@@ -55,5 +56,6 @@ def test_a_job_that_waits_under_process_count_max_is_running(fleet):
     wait_until(lambda: "process_count_max" in reason(), "the engine to see that the job is queued")
     assert statuses(fleet.lookup(first.jid)) == {"narrow": "running"}
     fleet.write("free", "")
-    assert statuses(fleet.lookup(queued.jid, "wait=60")) == {"narrow": "ok"}
+    fleet.wait_return(queued.jid, "narrow")
+    assert statuses(fleet.lookup(queued.jid)) == {"narrow": "ok"}
     assert len(fleet.events.matching(f"reconcile/job/{first.jid}/done")) <= 1

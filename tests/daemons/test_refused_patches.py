@@ -29,6 +29,7 @@ def test_steps_keep_salts_results_and_unidentified_callers_are_refused(make_lab)
     assert [line.split(" are not installed")[0] for line in status.json["problems"]] == [
         "The patches for workers",
         "The patches for steps",
+        "The patches for resume",
     ]
     asked = lab.job("web1", "publish.runner", "reconcile.run", ["web1", "test.ping"]).only["return"]
     assert asked["retcode"] == 77

@@ -141,6 +141,8 @@ def test_a_state_is_rewritten_and_raw_gives_back_what_the_minion_sent(ruled, sto
 
 @pytest.mark.once
 def test_raw_is_exact_to_the_last_value(ruled, fake):
+    sls = ruled.write_sls("exact", "three: {cmd.run: [name: exit 3]}")
+    ruled.job("web1", "test.ping")  # The file is now older than the job.
     sent = {
         "cmd_|-three_|-exit 3_|-run": {
             "name": "exit 3",
@@ -150,11 +152,12 @@ def test_raw_is_exact_to_the_last_value(ruled, fake):
             "__run_num__": 0,
             "changes": {"pid": 7, "retcode": 3, "stdout": "é\x1b", "stderr": ""},
             "__id__": "three",
+            "__sls__": sls,
             "x": None,
         }
     }
-    jid = fake.new_job("state.apply", "run")
-    fake.send([{"jid": jid, "fun": "state.apply", "fun_args": ["run"], "return": sent, "retcode": 2, "success": False}])
+    jid = fake.new_job("state.apply", sls)
+    fake.send([{"jid": jid, "fun": "state.apply", "fun_args": [sls], "return": sent, "retcode": 2, "success": False}])
     assert ruled.wait_return(jid, "fake")["retcode"] == 0
     raw = ruled.lookup(jid, "raw=True")["minions"]["fake"]
     assert (raw["return"], raw["retcode"]) == (sent, 2)

@@ -37,7 +37,15 @@ LEFT_ALONE = [
     ["state.apply", "rules.checked"],
 ]
 # The tests further down try these, and test_real_tools.py tries puppet-run.
-OTHERS = {"negative-retcode", "pillar-errors", "reported-failure", "puppet-run", "refresh-pillar", "step-result"}
+OTHERS = {
+    "dropped-states",
+    "negative-retcode",
+    "pillar-errors",
+    "reported-failure",
+    "puppet-run",
+    "refresh-pillar",
+    "step-result",
+}
 # test_relays.py, test_commands.py and test_minion_side.py try these.
 OTHERS |= {"relay", "failed-fetch", "command-exit", "slot", "parallel-check"}
 # test_state_comments.py tries this.
@@ -82,7 +90,17 @@ def test_an_sls_whose_renderer_is_missing_is_not_taken_for_an_empty_one(lab):
     lab.write_sls("rules.plain", "#!jinja | yaml\n{# nothing #}")
     typo, plain = (lab.job("web1", "state.apply", name) for name in ("rules.typo", "rules.plain"))
     assert [(job.only["return"], job.only["retcode"]) for job in (typo, plain)] == [({}, 2), ({}, 0)]
-    assert "a renderer that may be missing" in lab.lookup(typo.jid)["reason"]
+    assert "line 1 names the renderer yamll" in lab.lookup(typo.jid)["reason"]
+
+
+@pytest.mark.once
+def test_a_run_that_left_out_an_included_sls_fails(stock, lab):
+    for each in (stock, lab):
+        each.write_sls("rules.typo", "#!jinja|yamll\nbroken: test.fail_without_changes")
+        each.write_sls("rules.partly", "include: [rules.typo]\nfine: test.nop")
+    wrong, right = on_both(stock, lab, "state.apply", "rules.partly")
+    assert (wrong["retcode"], right["retcode"] != 0) == (0, True)
+    assert right["reconcile"]["policy"] == "builtin:dropped-states"
 
 
 @pytest.mark.once
