@@ -123,6 +123,6 @@ def test_the_formula_installs_the_wheel_and_puts_it_back(bare_lab, wheel, venv):
     uv("pip", "uninstall", "--python", venv, "saltext-reconcile")
     restarts.write_text("")
     lab.start()
-    wait_until(restarts.read_text, "the schedule to install the package and ask for a restart")
+    wait_until(lambda: "master" in restarts.read_text(), "the schedule to install the package and ask for a restart")
     lab.restart_master()
     assert lab.job("web1", "cmd.run", "exit 3").only["retcode"] == 0

@@ -1,4 +1,4 @@
-{%- from 'reconcile/map.jinja' import settings %}
+{%- from 'reconcile/map.jinja' import settings with context %}
 {%- if not settings.source %}
 {{- raise('Set the pillar key reconcile_formula:source to the wheel or the git URL that pip should install.') }}
 {%- endif %}

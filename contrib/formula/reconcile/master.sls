@@ -1,4 +1,4 @@
-{%- from 'reconcile/map.jinja' import settings %}
+{%- from 'reconcile/map.jinja' import schedule, schedule_file, settings with context %}
 {%- set folder = settings.master_config_dir %}
 
 include:
@@ -25,12 +25,11 @@ reconcile-master-config:
 
 # An upgrade of Salt restarts the minion, which then puts the package back.
 reconcile-master-schedule:
-  schedule.present:
-    - function: state.apply
-    - job_args: [reconcile.master]
-    - job_kwargs: {queue: True, saltenv: {{ saltenv | json }}}
-    - days: 1
-    - run_on_start: True
+  file.serialize:
+    - name: {{ schedule_file.master | json }}
+    - dataset: {{ schedule | json }}
+    - serializer: yaml
+    - makedirs: True
 
 reconcile-restart-master:
   cmd.run:

@@ -1,4 +1,4 @@
-{%- from 'reconcile/map.jinja' import settings %}
+{%- from 'reconcile/map.jinja' import schedule, schedule_file, settings with context %}
 
 include:
   - reconcile.install
@@ -13,12 +13,11 @@ reconcile-minion-config:
 
 # An upgrade of Salt restarts the minion, which then puts the package back.
 reconcile-minion-schedule:
-  schedule.present:
-    - function: state.apply
-    - job_args: [reconcile.minion]
-    - job_kwargs: {queue: True, saltenv: {{ saltenv | json }}}
-    - days: 1
-    - run_on_start: True
+  file.serialize:
+    - name: {{ schedule_file.minion | json }}
+    - dataset: {{ schedule | json }}
+    - serializer: yaml
+    - makedirs: True
 
 # The restart runs in the background, so that this job can return.
 reconcile-restart-minion:
