@@ -38,6 +38,8 @@ LIVE_MASTER = {
     "peer_run": {".*": ["test.arg"]},
 }
 
+pytestmark = pytest.mark.slow
+
 
 def read_calls():
     for side, prefix in FOLDERS.items():

@@ -13,11 +13,13 @@ from bench.scenarios import (
     SCENARIOS,
     deep_return,
     disk_full,
+    huge_return,
     ledger_corrupt,
     ledger_deleted,
     ledger_locked,
     ledger_read_only,
     no_fault,
+    pruning,
 )
 
 pytestmark = pytest.mark.once
@@ -32,7 +34,12 @@ def rig():
 
 
 @pytest.mark.parametrize(
-    "scenario", [each for each in SCENARIOS.values() if each is not no_fault], ids=lambda each: each.__name__
+    "scenario",
+    [
+        pytest.param(each, id=each.__name__, marks=[pytest.mark.slow] if each in (pruning, huge_return) else [])
+        for each in SCENARIOS.values()
+        if each is not no_fault
+    ],
 )
 def test_the_master_rides_out(rig, scenario):
     try:
@@ -49,6 +56,7 @@ def test_the_master_rides_out(rig, scenario):
 
 @pytest.mark.skipif(salt.version.__version_info__[0] < 3008, reason="These options came with Salt 3008.")
 @pytest.mark.parametrize("master", ["async", "salt_cache"])
+@pytest.mark.slow
 def test_so_does_a_master_with_other_workers_or_another_job_cache(master):
     with open_rig(SMALL, master) as other:
         for scenario in (ledger_locked, deep_return):

@@ -304,6 +304,7 @@ class TestMasterless:
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_a_proxy_minion_is_judged_and_can_have_the_minion_side(make_lab):
     # Salt 3008.4's proxy hangs as it starts over ZeroMQ, with or without this package.
     tcp = {"transport": "tcp", "worker_pools_enabled": False}

@@ -476,6 +476,7 @@ def test_a_budget_decides_whether_the_rollout_goes_on(fleet, share, status):
 
 @pytest.mark.once
 @pytest.mark.needs("puppet")
+@pytest.mark.slow
 def test_puppet_exiting_2_lets_the_next_step_run_and_6_does_not(fleet, stock):
     def steps(lab):
         change = "file {'%s': content => 'x'}\n"

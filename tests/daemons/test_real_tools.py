@@ -75,6 +75,7 @@ def test_puppet_changing_a_file_passes_and_a_failed_resource_does_not(lab, stock
 
 
 @pytest.mark.needs("puppet")
+@pytest.mark.slow
 def test_with_no_policy_puppet_run_is_red_for_a_failed_resource_and_green_for_a_good_run(lab, stock, tmp_path):
     def apply(on, text):
         return on.job("web1", "puppet.run", "apply", str(manifest(on, text))).only

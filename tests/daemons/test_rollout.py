@@ -186,7 +186,8 @@ def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(flee
     cut_off = fleet.salt_run(*work(fleet, "retry=failed", "retry_wait=1h", "detach=True", tgt="web1")).json["jid"]
     fleet.wait_return(cut_off, "web1")
     fleet.master.kill()
-    file = RolloutFile.take(MasterConfig.read(fleet.master.config), cut_off)
+    config = MasterConfig.read(fleet.master.config)
+    file = wait_until(lambda: RolloutFile.take(config, cut_off), "the killed engine to give up its lock")
     file.add(Fact(Kind.SENT, time.time(), ("web1",), new_jid()))
     file.release()
     (fleet.master.pki_dir / "minions/web3").unlink()

@@ -191,7 +191,12 @@ def test_minions_that_were_never_sent_the_job_are_named(fleet):
 def test_a_reactor_on_done_fires_once_for_a_failed_scheduled_highstate(fleet):
     fleet.write_sls("top", {"base": {"m3": [fleet.write_sls("fails", "it: {test.fail_without_changes: []}")]}})
     since = fleet.events.mark()
-    fleet.job("m3", "schedule.add", "high", kwarg={"function": "state.highstate", "days": 1, "persist": False})
+    fleet.job(
+        "m3",
+        "schedule.add",
+        "high",
+        kwarg={"function": "state.highstate", "days": 1, "run_on_start": False, "persist": False},
+    )
     fleet.job("m3", "schedule.run_job", "high")
     returned = fleet.events.wait("salt/job/*/ret/m3", lambda data: data.get("schedule"), since=since).data
     paged = fleet.events.wait("salt/run/*/ret", since=since).data

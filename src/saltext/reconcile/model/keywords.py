@@ -22,7 +22,7 @@ _OTHER_WORDS = {
     "batch": ("batch_size", "batches"),
     "batch_wait": ("batch_delay",),
     "fail_on": ("fails_on",),
-    "waves": ("wave", "canary"),
+    "waves": ("wave", "canary", "subset"),
     "wave_wait": ("waves_wait", "soak"),
     "check_arg": ("check_args",),
     "retry": ("retries", "retry_on"),
