@@ -218,7 +218,9 @@ def pruning(rig: Rig) -> None:
     with closing(sqlite3.connect(path, timeout=60)) as db:
 
         def pruned() -> bool:
-            return not db.execute("SELECT 1 FROM reconcile_verdicts WHERE jid <= ? LIMIT 1", jids[-1:]).fetchall()
+            """Pruning spares highstates until it knows that they are no minion's last."""
+            old = "SELECT 1 FROM reconcile_jobs WHERE jid <= ? AND fun != 'state.apply' LIMIT 1"
+            return not db.execute(old, jids[-1:]).fetchall()
 
         wait_until(pruned, "the engine to prune", timeout=600)
 
