@@ -110,7 +110,8 @@ def _expect_counted(rig: Rig) -> None:
         assert rig.lab.wait_return(each.jid, each.minion)["retcode"] == (each.code == 1)
     assert rig.status()["ledger"]["unrecorded"] >= len(job)
     doc = rig.lab.lookup(job[0].jid)
-    assert "could not be recorded" in str(doc["notes"]), doc
+    # Which note it has depends on whether the job itself was recorded before the fault began.
+    assert any(words in str(doc["notes"]) for words in ("could not be recorded", "No verdict was recorded")), doc
     assert doc["retcode"] == 1
 
 

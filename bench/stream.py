@@ -105,7 +105,7 @@ class Stream:
                 seconds = self._sender.send(load_of(sent.jid, sent.minion, sent.code), self.timeout)
             if seconds is not None:
                 break
-            if sent.attempts == 20:
+            if sent.attempts == 100:
                 raise TimeoutError(f"The master never acknowledged {sent}.")
         sent.seconds = seconds
         self.sent.append(sent)
