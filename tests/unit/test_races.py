@@ -134,3 +134,26 @@ def test_a_return_that_salt_has_not_cached_yet_is_waited_for(config, monkeypatch
         monkeypatch.setattr(lookup.cache, "returns", lambda *_: next(answers))
         monkeypatch.setattr("saltext.reconcile.master.lookup._CACHING_SECONDS", 3600)
         assert lookup.returns(lookup.require(NEW))["web1"].value == "said"
+
+
+def test_the_first_record_stands_while_a_later_one_is_in_the_journal(config):
+    def read():
+        with Lookup(config) as lookup:
+            job = lookup.reader.job(OLD)
+            return job.started, job.info, job.notes, job.rows, lookup.reader.bodies(OLD)
+
+    def record(code):
+        ret = Return("web1", "cmd.run", ["deploy"], f"said {code}", code, not code)
+        Recorder.of(config).record(
+            entries.job_record(OLD, "cmd.run", ["deploy"], pid=code),
+            entries.note(OLD, "targets", "a master", {"minions": ["web1"]}),
+            MasterJudge.of(config).judge_return(OLD, ret).record,
+        )
+
+    record(1)
+    drain(config)
+    first = read()
+    record(0)
+    assert read() == first
+    drain(config)
+    assert read() == first

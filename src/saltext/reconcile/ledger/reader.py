@@ -12,7 +12,7 @@ from saltext.reconcile.ledger import rollouts, search
 from saltext.reconcile.ledger.database import Database, Filter, LedgerError, Listed, Received
 from saltext.reconcile.ledger.journal import Journal
 from saltext.reconcile.ledger.postgres import PostgresLedger
-from saltext.reconcile.ledger.records import ProbeAnswer, RecordedJob, jid_of
+from saltext.reconcile.ledger.records import ProbeAnswer, Record, RecordedJob, jid_of
 from saltext.reconcile.ledger.sqlite import CorruptError, SqliteLedger, readable, suspicion
 
 T = TypeVar("T")
@@ -80,31 +80,27 @@ class Reader:
 
     def _everywhere(self, read: Callable[[Database], T], jid: str | None = None) -> list[T]:
         # The sources are read in the order in which records move, so one on its way is seen twice rather than never.
-        found = [self._pending(read, jid), self.local(read), self.shared(read)]
-        return [each for each in found if each is not None]
+        waiting = self._waiting(jid)
+        # The first record of a kind stands, so `read` sees the database before what will be added to it.
+        local = self.local(read)
+        return [each for each in (_read_records(waiting, read), local, self.shared(read)) if each is not None]
 
-    def _pending(self, read: Callable[[Database], T], jid: str | None) -> T | None:
+    def _waiting(self, jid: str | None) -> list[Record]:
+        """List the records that are in the journal and not yet in the database."""
         if self._journal is None:
-            return None
+            return []
         wanted = (jid or "").encode("utf-8", "replace")
         try:
             entries = self._journal.read(self.local(SqliteLedger.offsets) or {})
             records = list(readable(entry for _, _, entry in entries if wanted in entry[:300]))
-            self.gaps.pop("journal", None)
         except OSError as error:
             self.gaps["journal"] = (
                 f"The newest verdicts, which wait in the journal files, cannot be read: {error}. "
                 "Check the disk and its permissions."
             )
-            return None
-        if not records:
-            return None
-        memory = SqliteLedger(None)
-        try:
-            memory.add_sound([record for record in records if jid in (None, jid_of(record))])
-            return read(memory)
-        finally:
-            memory.close()
+            return []
+        self.gaps.pop("journal", None)
+        return [record for record in records if jid in (None, jid_of(record))]
 
     def job(self, jid: str) -> RecordedJob | None:
         job = RecordedJob(jid)
@@ -115,7 +111,7 @@ class Reader:
 
     def bodies(self, jid: str) -> dict[str, bytes]:
         found = self._everywhere(lambda database: database.bodies(jid), jid)
-        return {minion: body for bodies in reversed(found) for minion, body in bodies.items()}
+        return {minion: body for bodies in found for minion, body in bodies.items()}
 
     def probe_answers(self, subject: str, since: float) -> dict[str, ProbeAnswer]:
         found = self._everywhere(lambda database: database.probe_answers(subject, since))
@@ -138,3 +134,11 @@ class Reader:
         """List the last few verdicts that each minion got for this function and these arguments, dry runs aside."""
         found = self._everywhere(lambda database: search.latest(database, minions, fun, args_key, since, until))
         return {minion: [each for source in found for each in source[minion]] for minion in minions}
+
+
+def _read_records(records: list[Record], read: Callable[[Database], T]) -> T | None:
+    if not records:
+        return None
+    with contextlib.closing(SqliteLedger(None)) as memory:
+        memory.add_sound(records)
+        return read(memory)

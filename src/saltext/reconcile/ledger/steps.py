@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from saltext.reconcile.ledger.records import RecordedJob, known_fields
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.job import AuditedStep, JudgedWithFlags, MinionResult, RootCause, Step
-from saltext.reconcile.model.steps import AUDITED
+from saltext.reconcile.model.steps import AUDITED, NESTED
 
 LoadJob = Callable[[str], RecordedJob | None]
 _MAX_NESTING = 8
@@ -22,6 +22,7 @@ def build_steps(recorded: RecordedJob, load: LoadJob | None, depth: int = 0) -> 
         attempts = earlier.get("attempts", 0) + 1
         tried[step["tag"]] = {**earlier, **step, "jids": earlier.get("jids", []) + step["jids"], "attempts": attempts}
     final = next((body for _, body in recorded.noted("steps")), None)
+    entered = {body["jid"] for _, body in recorded.noted(NESTED)}
     steps = []
     for ended in tried.values() if final is None else final:
         last_try = tried.get(ended["tag"], {})
@@ -31,7 +32,7 @@ def build_steps(recorded: RecordedJob, load: LoadJob | None, depth: int = 0) -> 
         nested = load(step["jids"][-1]) if load and runs_a_runner else None
         inner = build_steps(nested, load, depth + 1) if nested else []
         # A reused orchestration that has gates is entered again, and then says itself which steps it reused.
-        is_earlier = step.get("reused") and nested and nested.started < recorded.started
+        is_earlier = step.get("reused") and nested and nested.jid not in entered
         steps.append(_step(step, _reused(inner) if is_earlier else inner))
     return steps
 
