@@ -17,7 +17,7 @@ Lab(engine=True | False | {options}, minions=[ids] | {id: config}, master={confi
               spawn(name, program, ...) gives a Daemon that ends with the lab.
     Jobs      Without a new process, so prefer them: publish(tgt, fun, *args, kwarg=, tgt_type=) gives a Job (jid,
               minions); job(...) also waits and fills job.returns[id], the return events (job.only if there is one);
-              wait_return(jid, id).
+              wait_return(jid, id). run_scheduled(id, name, fun, *args) has a minion's scheduler start one.
     master    start(), stop(), kill(), restart(), configure(**config), log(), worker_pids(), engine_pid(), accept(*ids),
               config, conf_dir, cachedir, ret_port. lab.restart_master() also waits until the minions answer again.
     minion    start(), stop(), kill(), restart(), freeze(), thaw(), configure(**config), log(), wait_ready().

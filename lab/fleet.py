@@ -261,6 +261,12 @@ class Lab:
         job.returns = {name: self.wait_return(job.jid, name, since=since) for name in job.minions}
         return job
 
+    def run_scheduled(self, minion: str, name: str, fun: str, *args: Any) -> None:
+        """Have the minion's own scheduler start a job once, now."""
+        entry = {"function": fun, "job_args": list(args), "days": 1, "run_on_start": False, "persist": False}
+        self.job(minion, "schedule.add", name, kwarg=entry)
+        self.job(minion, "schedule.run_job", name)
+
     def wait_return(self, jid: str, minion: str, *, since: int = 0, timeout: float = PATIENCE) -> Any:
         """The data of that return event."""
         return self.events.wait(glob.escape(f"salt/job/{jid}/ret/{minion}"), since=since, timeout=timeout).data

@@ -21,3 +21,7 @@ def kept_bodies(lab, jid):
 
 def done(lab, jid, where=None):
     return lab.events.wait(f"reconcile/job/{jid}/done", where).data
+
+
+def statuses(doc):
+    return {minion: entry["status"] for minion, entry in doc["minions"].items()}

@@ -142,13 +142,7 @@ def test_a_runners_job_carries_its_caller_and_no_caller_can_name_another(own):
 def test_the_fleet_and_a_scheduled_run_name_the_host_and_what_changed(own, tornado):
     own.write_sls("top", {"base": {"web1": [own.write_sls("motd", "banner: test.succeed_with_changes")]}})
     since = own.events.mark()
-    own.job(
-        "web1",
-        "schedule.add",
-        "high",
-        kwarg={"function": "state.highstate", "days": 1, "run_on_start": False, "persist": False},
-    )
-    own.job("web1", "schedule.run_job", "high")
+    own.run_scheduled("web1", "high", "state.highstate")
     jid = own.events.wait("reconcile/job/*/done", lambda doc: doc["schedule"], since=since).data["jid"]
     shown = client(own, tornado, "lookup", jid, "returns=none").stdout
     assert shown.startswith("CHANGED  state.highstate on web1 ")

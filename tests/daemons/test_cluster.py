@@ -6,6 +6,7 @@ import salt.version
 
 from lab import wait_until
 from lab.topologies import form_cluster, start_together, wait_answering
+from tests.daemons.records import statuses
 
 pytestmark = [
     pytest.mark.once,
@@ -40,10 +41,6 @@ def peers(request, make_module_lab, session_postgres):
 
 def status(lab):
     return lab.salt_run("reconcile.status").json
-
-
-def statuses(doc):
-    return {minion: entry["status"] for minion, entry in doc["minions"].items()}
 
 
 @pytest.mark.once

@@ -100,9 +100,7 @@ def test_requisites_follow_the_verdict_in_jobs_schedules_and_salt_call(mixed):
     assert ran(mixed.job("ours", "state.apply", "chain").only["return"]) == {"first", "second", "handler"}
 
     since = mixed.events.mark()
-    schedule = {"function": "state.apply", "job_args": ["chain"], "hours": 99, "run_on_start": False, "persist": False}
-    mixed.job("ours", "schedule.add", "nightly", kwarg=schedule)
-    mixed.job("ours", "schedule.run_job", "nightly")
+    mixed.run_scheduled("ours", "nightly", "state.apply", "chain")
     event = mixed.events.wait("salt/job/*/ret/ours", lambda data: data.get("schedule") == "nightly", since=since).data
     assert (event["retcode"], ran(event["return"])) == (0, {"first", "second", "handler"})
 

@@ -4,6 +4,7 @@ import pytest
 import salt.version
 
 from lab import wait_until
+from tests.daemons.records import statuses
 
 
 @pytest.fixture(scope="module")
@@ -12,10 +13,6 @@ def fleet(make_module_lab):
     lab = make_module_lab(minions={"web1": {}, "narrow": {"process_count_max": 1}}, master=master)
     lab.write_tool("hold", 'until [ -e "$1" ]; do sleep 0.1; done')
     return lab
-
-
-def statuses(doc):
-    return {minion: entry["status"] for minion, entry in doc["minions"].items()}
 
 
 def test_a_subset_that_is_short_fails(fleet, stock):

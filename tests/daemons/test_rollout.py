@@ -13,27 +13,10 @@ from lab.fake import new_jid
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.rollout.file import RolloutFile
 from saltext.reconcile.model.rollout import Fact, Kind
+from tests.daemons.records import statuses
+from tests.daemons.work import WORK, calls
 
 MINIONS = ("web1", "web2", "web3")
-# A call waits while the minion's `hold` file is there. It takes its exit code off the front of its `codes` file.
-WORK = """
-    import pathlib, time
-
-    def do(folder, **keywords):
-        mine = pathlib.Path(folder, __opts__["id"])
-        with open(f"{folder}/calls", "a") as calls:
-            calls.write(f"{mine.name}\\n")
-        while mine.with_suffix(".hold").exists():
-            time.sleep(0.1)
-        codes = mine.with_suffix(".codes")
-        code, *rest = (codes.read_text().split() if codes.exists() else []) or ["0"]
-        codes.write_text(" ".join(rest))
-        __context__["retcode"] = int(code)
-        return {key: value for key, value in keywords.items() if not key.startswith("__")}
-
-    def healthy(folder):
-        return not pathlib.Path(folder, __opts__["id"] + ".sick").exists()
-"""
 
 
 @pytest.fixture(scope="module")
@@ -59,14 +42,6 @@ def work(fleet, *args, tgt="web*"):
 
 def check(fleet):
     return ("check=work.healthy", f"check_arg={fleet.root}/work")
-
-
-def calls(fleet):
-    return (fleet.root / "work/calls").read_text().split()
-
-
-def statuses(doc):
-    return {minion: entry["status"] for minion, entry in doc["minions"].items()}
 
 
 def attempts(doc, minion):

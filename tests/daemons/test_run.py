@@ -9,23 +9,8 @@ import subprocess
 import pytest
 
 from lab import wait_until
-
-# Each call leaves a line in `calls`. It waits while the minion's `hold` file is there, and exits with its `code` file.
-WORK = """
-    import os, pathlib, signal, time
-
-    def do(folder, **keywords):
-        mine = pathlib.Path(folder, __opts__["id"])
-        with open(f"{folder}/calls", "a") as calls:
-            calls.write(f"{mine.name}\\n")
-        while mine.with_suffix(".hold").exists():
-            time.sleep(0.1)
-        code = mine.with_suffix(".code")
-        if code.exists() and code.read_text() == "die":
-            os.kill(os.getpid(), signal.SIGKILL)
-        __context__["retcode"] = int(code.read_text()) if code.exists() else 0
-        return {key: value for key, value in keywords.items() if not key.startswith("__")}
-"""
+from tests.daemons.records import statuses
+from tests.daemons.work import WORK, calls
 
 
 @pytest.fixture(scope="module")
@@ -50,14 +35,6 @@ def fleet(session):
 
 def work(fleet, *args, tgt="web*"):
     return ("--out=json", "reconcile.run", tgt, "work.do", fleet.root / "work", *args)
-
-
-def calls(fleet):
-    return (fleet.root / "work/calls").read_text().split()
-
-
-def statuses(doc):
-    return {minion: entry["status"] for minion, entry in doc["minions"].items()}
 
 
 @pytest.mark.once
@@ -170,10 +147,9 @@ def test_batches_take_turns_under_one_jid_and_name_the_dead(fleet):
 
 @pytest.mark.once
 def test_batch_failhard_stops_and_rerun_finishes_the_job(fleet):
-    code = fleet.write("work/web1.code", "1")
+    fleet.write("work/web1.codes", "1")
     ran = fleet.salt_run(*work(fleet, "batch=1", "batch_failhard=True", "password=hush"))
     assert (ran.code, statuses(ran.json), calls(fleet)) == (1, {"web1": "failed", "web2": "busy"}, ["web1"])
-    code.unlink()
     again = fleet.salt_run("reconcile.rerun", ran.json["jid"])
     assert (again.code, again.json["summary"]) == (0, {"ok": 2})
     assert again.json["minions"]["web2"]["return"] == {"password": "hush"}
@@ -194,10 +170,9 @@ def test_ctrl_c_sends_no_further_batch(fleet):
 
 @pytest.mark.once
 def test_rerun_takes_a_lost_minion_only_when_it_is_named(fleet):
-    code = fleet.write("work/web1.code", "die")
+    fleet.write("work/web1.codes", "die")
     ran = fleet.salt_run(*work(fleet))
     assert (ran.code, statuses(ran.json)) == (3, {"web1": "lost", "web2": "ok"})
-    code.unlink()
     assert fleet.salt_run("reconcile.rerun", ran.json["jid"]).code == 2
     assert statuses(fleet.salt_run("reconcile.rerun", ran.json["jid"], "only=lost").json) == {"web1": "ok"}
     assert sorted(calls(fleet)) == ["web1", "web1", "web2"]

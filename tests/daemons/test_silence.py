@@ -7,7 +7,7 @@ import pytest
 
 from lab import wait_until
 from lab.fake import FakeMinion
-from tests.daemons.records import done, ledger_rows
+from tests.daemons.records import done, ledger_rows, statuses
 
 # What each minion does is in a file of its name, so that one job can go five ways.
 FATES = """
@@ -65,10 +65,6 @@ def meet(fleet, **fates):
     for minion, fate in fates.items():
         fleet.write(f"fates/{minion}", fate)
     return fleet.publish(list(fates), "fate.meet", str(fleet.root / "fates")).jid
-
-
-def statuses(doc):
-    return {minion: entry["status"] for minion, entry in doc["minions"].items()}
 
 
 def await_verdict(fleet, jid, minion, status):
@@ -191,13 +187,7 @@ def test_minions_that_were_never_sent_the_job_are_named(fleet):
 def test_a_reactor_on_done_fires_once_for_a_failed_scheduled_highstate(fleet):
     fleet.write_sls("top", {"base": {"m3": [fleet.write_sls("fails", "it: {test.fail_without_changes: []}")]}})
     since = fleet.events.mark()
-    fleet.job(
-        "m3",
-        "schedule.add",
-        "high",
-        kwarg={"function": "state.highstate", "days": 1, "run_on_start": False, "persist": False},
-    )
-    fleet.job("m3", "schedule.run_job", "high")
+    fleet.run_scheduled("m3", "high", "state.highstate")
     returned = fleet.events.wait("salt/job/*/ret/m3", lambda data: data.get("schedule"), since=since).data
     paged = fleet.events.wait("salt/run/*/ret", since=since).data
     assert paged["return"]["kwargs"]["page"] == f"{returned['jid']} failed"

@@ -4,6 +4,7 @@ import pytest
 
 from lab import wait_until
 from lab.fake import FakeMinion, new_jid
+from tests.daemons.records import statuses
 
 pytestmark = pytest.mark.once
 
@@ -20,10 +21,6 @@ def relayed(jid, sender, minion, code):
 def passed_on(jid, sender, syndic):
     event = {"tag": f"syndic/{syndic}/job/{jid}/new", "data": {"jid": jid, "fun": "test.ping", "minions": []}}
     return {"cmd": "_minion_event", "id": sender, "events": [event]}
-
-
-def statuses(doc):
-    return {minion: entry["status"] for minion, entry in doc["minions"].items()}
 
 
 def gate(lab, minion, fun):

@@ -5,6 +5,7 @@ import hashlib
 import os
 import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -34,12 +35,18 @@ def create(path: Path, flags: int) -> int:
     return descriptor
 
 
-def replace(path: Path, data: bytes) -> None:
-    """Write `path` so that a reader sees all of the old content or all of the new."""
+@contextlib.contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Give a file to write, which then replaces `path`. A reader sees all of the old content or all of the new."""
     draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}")
     try:
-        with open(create(draft, os.O_WRONLY | os.O_TRUNC), "wb") as file:
-            file.write(data)
+        yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def replace(path: Path, data: bytes) -> None:
+    """Write a private file in one step."""
+    with draft_of(path) as draft, open(create(draft, os.O_WRONLY | os.O_TRUNC), "wb") as file:
+        file.write(data)

@@ -56,8 +56,13 @@ def listing(names: Iterable[str], limit: int = 5) -> str:
     return ", ".join(ordered[:limit]) + more
 
 
+def closest(word: str, choices: Iterable[str], cutoff: float) -> str | None:
+    """The choice that is most like `word`, if any is at least as alike as `cutoff`, which runs from 0 to 1."""
+    return next(iter(difflib.get_close_matches(word, choices, n=1, cutoff=cutoff)), None)
+
+
 def nearest(word: object, valid: Iterable[str]) -> str:
     """A sentence that offers the valid word closest to `word`, or else all of them."""
     choices = list(valid)
-    close = difflib.get_close_matches(brief(word, 100).lower(), choices, n=1, cutoff=0.5)
-    return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(choices)}."
+    close = closest(brief(word, 100).lower(), choices, 0.5)
+    return f"Did you mean '{close}'?" if close else f"Use one of: {', '.join(choices)}."

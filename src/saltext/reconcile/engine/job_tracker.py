@@ -14,6 +14,7 @@ from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import Done, ProbeAnswer, Record, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master import other_masters, recovery
+from saltext.reconcile.master.asking import RECONNECT_SECONDS
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
@@ -26,8 +27,6 @@ from saltext.reconcile.processes import is_alive
 
 # The shared probe goes out no more often than this, however many jobs and minions want one.
 _PROBE_GAP = 1
-# After a restart, minions need this long to find the master again.
-_RECONNECT_SECONDS = 45
 # A batch run that sends nothing for this long has stopped.
 _BATCH_IDLE = 15
 # The tracker waits this long for the publication of a job whose return came first, and for another master's job.
@@ -187,7 +186,7 @@ class JobTracker:
         return not sent and not publications and not job.info.pid and age > _FOREIGN_SECONDS
 
     def _start_probing(self, job: RecordedJob, minion: str, sent: float) -> Probing:
-        patient_until = self._started + _RECONNECT_SECONDS * (sent < self._started)
+        patient_until = self._started + RECONNECT_SECONDS * (sent < self._started)
         return Probing(
             min(sent, time.time()) + self._timeout,
             self._timeout,

@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from saltext.reconcile import files
 from saltext.reconcile.commands.admin.status import status
 from saltext.reconcile.engine.fleet_metrics import FleetMetrics
 from saltext.reconcile.master.config import MasterConfig
@@ -31,7 +32,10 @@ def write_metrics(config: MasterConfig) -> None:
     registry.register(_MasterMetrics(config))
     text = generate_latest(registry)
     try:
-        _replace(path, text)
+        # The collector reads every *.prom, which a draft is not.
+        with files.draft_of(path) as draft, open(draft, "xb") as file:
+            os.fchmod(file.fileno(), 0o644)
+            file.write(text)
     except OSError as error:
         HealthFile.of(config).fault(
             "metrics",
@@ -42,19 +46,6 @@ def write_metrics(config: MasterConfig) -> None:
     else:
         if "metrics" in HealthFile.of(config).faults():
             HealthFile.of(config).clear("metrics")
-
-
-def _replace(path: Path, text: bytes) -> None:
-    # The collector reads every *.prom, so the draft is named otherwise.
-    draft = path.with_name(f".{path.name}.draft")
-    draft.unlink(missing_ok=True)
-    try:
-        with open(draft, "xb") as file:
-            os.fchmod(file.fileno(), 0o644)
-            file.write(text)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 class _MasterMetrics(Collector):

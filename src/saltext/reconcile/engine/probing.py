@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger.records import ProbeAnswer
+from saltext.reconcile.master.asking import IN_FLIGHT
 from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN, URGENT
 from saltext.reconcile.model.status import Verdict
 
 _MAX_INTERVAL = 60
-# A job leaves the minion's list before its return is sent, so absence is confirmed after this long.
-_IN_FLIGHT = 2
 
 
 @dataclass(slots=True)
@@ -74,7 +73,7 @@ class Probing:
             return Silence.QUEUED.verdict() if self.unanswered == 2 else None
         self.unanswered = 0
         if not self.absent:
-            self.absent, self.due = True, now + _IN_FLIGHT
+            self.absent, self.due = True, now + IN_FLIGHT
             return None
         return (Silence.REFUSES_PROBE if answer.jids == UNKNOWN else Silence.JOB_GONE).verdict(
             seen_working=self.seen_working

@@ -11,7 +11,7 @@ from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.functions import COMMANDS, OK, salt_error, with_missed_failure
 from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.states import STATE_RUNS, find_states, orchestration_data
-from saltext.reconcile.model.returns import Arguments, Return
+from saltext.reconcile.model.returns import STATE_FAILURE, Arguments, Return
 from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.packing import pack
 from saltext.reconcile.policy.result import Result
@@ -20,7 +20,6 @@ from saltext.reconcile.text import as_flag, brief, listing
 
 RULE = "relay"
 _NO_RETURN = Verdict("failed", reason="The minion did not return.")
-_STATE_FAILURE = 2
 
 # Gives the verdict that a return would get as a job.
 JudgeInner = Callable[[Return], Verdict]
@@ -123,7 +122,7 @@ def _retcode_by_value(inner: Relayed) -> int:
     """The retcode that the function had as a job, as far as its value shows that."""
     fun, value = inner.fun, inner.value
     if _is_failed_run(inner):
-        return _STATE_FAILURE
+        return STATE_FAILURE
     if isinstance(value, str):
         # A file or a command's output can start with ERROR too, so only the messages that name the function count.
         named = fun in value[:200] or value.startswith("The minion function caused an exception")

@@ -8,9 +8,7 @@ from typing import Any
 from saltext.reconcile.judge.marks import MARK, marked, unmarked
 from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.states import find_states, orchestration_data, with_states
-from saltext.reconcile.model.returns import Return
-
-_STATE_FAILURE = 2
+from saltext.reconcile.model.returns import STATE_FAILURE, Return
 
 
 def rewrite(ret: Return, judgement: Judgement) -> Return:
@@ -28,7 +26,7 @@ def rewrite(ret: Return, judgement: Judgement) -> Return:
         if isinstance(value, dict) and value.get("outputter") == "highstate" and "retcode" in value:
             value = {**value, "retcode": int(not passed)}
     else:
-        failure = _STATE_FAILURE
+        failure = STATE_FAILURE
         states = dict(orchestration_data(value))
         for part in judgement.parts:
             if part.tag is not None and part.verdict != (part.earlier or part.result.salt_verdict):
@@ -76,5 +74,5 @@ def first_said(ret: Return) -> Return:
     if value is ret.value:
         return ret
     failed = any(state["result"] is False for state in (find_states(value) or {}).values())
-    retcode = (ret.code or _STATE_FAILURE) if failed else 0
+    retcode = (ret.code or STATE_FAILURE) if failed else 0
     return replace(ret, value=value, retcode=retcode, success=ret.success if ret.success is None else not failed)

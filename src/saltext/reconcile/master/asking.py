@@ -15,7 +15,7 @@ from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.probes import STARTED, STATE_RUN, UNKNOWN, URGENT
 
-# The second probe goes out this long after the first was answered.
+# A job leaves the minion's list before its return is sent, so a second probe confirms an absence after this long.
 IN_FLIGHT = 2
 # After a restart, minions need this long to find the master again.
 RECONNECT_SECONDS = 45

@@ -4,11 +4,10 @@ Most `state` and `cmd` functions accept any keyword and ignore those that they d
 then send the job to every minion at once, and a misspelt `fail_on` would leave a pipeline green.
 """
 
-import difflib
 from collections.abc import Iterable
 
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.text import brief
+from saltext.reconcile.text import brief, closest
 
 RUN_OPTIONS = ("tgt_type", "batch", "batch_wait", "batch_failhard", "timeout", "fail_on", "returns", "report", "kwarg")
 ROLLOUT_OPTIONS = (
@@ -55,10 +54,10 @@ def check_keywords(command: str, fun: object, keywords: Iterable[str]) -> list[s
     notes = []
     for keyword in keywords:
         spelling = _spelling(keyword)
-        close = [spelling] if spelling in _MEANT else difflib.get_close_matches(spelling, _MEANT, n=1, cutoff=0.85)
+        close = closest(spelling, _MEANT, 0.85)
         if not close or (keyword in _STATE_ARGUMENTS and set(functions) <= set(_PASS_KEYWORDS_ON)):
             continue
-        word, option, named = brief(keyword, 60), _MEANT[close[0]], brief(",".join(functions), 60)
+        word, option, named = brief(keyword, 60), _MEANT[close], brief(",".join(functions), 60)
         fix = f"reconcile.rollout {option}=" if option in ROLLOUT_OPTIONS and command == "run" else f"{option}="
         if spelling in _MEANT and any(name.startswith(_IGNORE_KEYWORDS) for name in functions):
             raise CommandError(

@@ -23,6 +23,8 @@ WAIT_TAGS = ("_|-wait", "_|-wait_script", "_|-wait_call")
 # We put one of these before the name of a function that runs on the master.
 MASTER_SIDE = ("runner.", "wheel.")
 MAX_CODE = 2**64
+# This is Salt's retcode for a run in which a state failed.
+STATE_FAILURE = 2
 # These functions take `test` by position too.
 _PLACE_OF_TEST = {"state.highstate": 0, "state.sls": 1, "state.top": 1, "state.high": 1, "state.sls_id": 2}
 _MAX_DEPTH = 50

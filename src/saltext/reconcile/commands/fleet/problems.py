@@ -1,6 +1,5 @@
 """`problems` and `ack`."""
 
-import difflib
 from collections.abc import Collection, Container
 
 from saltext.reconcile import redaction
@@ -14,7 +13,7 @@ from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.fleet import KINDS, PHASES, Acknowledged, Problem, Problems
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
-from saltext.reconcile.text import brief
+from saltext.reconcile.text import brief, closest
 
 
 def problems(
@@ -74,9 +73,9 @@ def ack(config: MasterConfig, problem_id: object, until: float, reason: object, 
         stored = present.fold.problems.get(wanted)
     problem = next((each for each in found if each.id == wanted and each.phase != "fixed"), None)
     if stored is None or problem is None:
-        close = difflib.get_close_matches(wanted, [each.id for each in found if each.phase != "fixed"], 1, 0)
+        close = closest(wanted, [each.id for each in found if each.phase != "fixed"], 0)
         state = "is fixed already" if stored and stored.fixed else "is not the id of an open problem"
-        hint = f" Did you mean '{close[0]}'?" if close and not stored else ""
+        hint = f" Did you mean '{close}'?" if close and not stored else ""
         raise CommandError(f"id: {wanted!r} {state}.{hint} salt-run reconcile.problems lists them.", EXIT_NOT_FOUND)
     if (reason is None or not brief(reason)) and until > now:
         raise CommandError("reason: it is missing. Say why the problem can wait: reason='Fix is in OPS-123'.")

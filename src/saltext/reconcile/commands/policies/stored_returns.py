@@ -15,14 +15,12 @@ from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job, MinionResult, Step, all_steps
-from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.returns import STATE_FAILURE, Return
 from saltext.reconcile.model.status import EXIT_NOT_FOUND, Verdict
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
 from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.text import brief, listing
-
-_STATE_FAILURE = 2
 
 
 @dataclass(slots=True)
@@ -109,7 +107,7 @@ def _as_it_arrived(raw: Return, final: Return, early: set[str]) -> Return:
     if not states:
         return raw
     passed = all(state["result"] is not False for state in states.values())
-    code = 0 if passed else raw.code or _STATE_FAILURE
+    code = 0 if passed else raw.code or STATE_FAILURE
     return replace(raw, value=with_states(final.value, states, passed), retcode=code, success=None)
 
 
