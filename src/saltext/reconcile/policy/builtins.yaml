@@ -198,8 +198,8 @@ state-comment:
 
 command-exit:
   about: >-
-    `salt-key`, salt-ssh, `salt -b` or `salt --async` matched nothing, or `salt --progress` or `salt-run -a` failed,
-    and the [command](stock-commands.md) exited 0.
+    A [command](stock-commands.md) exited 0 though it failed (`salt-key`, `salt --progress`, `salt-run -a`)
+    or matched nothing (`salt-key`, salt-ssh, `salt -b`, `--async`, `--progress`).
   rules: []  # There is no return to judge. patches/command_exit.py sets the exit code.
   examples: []
 
