@@ -14,7 +14,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.rollout.file import RolloutFile
 from saltext.reconcile.model.rollout import Fact, Kind
 from tests.daemons.records import statuses
-from tests.daemons.work import WORK, calls
+from tests.daemons.work import WORK, calls, with_fresh_work
 
 MINIONS = ("web1", "web2", "web3")
 
@@ -29,10 +29,7 @@ def session(make_module_lab):
 
 @pytest.fixture
 def fleet(session):
-    session.write("work/calls", "")
-    yield session.start()
-    for path in session.root.glob("work/*"):
-        path.unlink()
+    yield from with_fresh_work(session)
     assert not list(session.master.cachedir.glob("reconcile/rollouts/*"))
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from lab import wait_until
 from tests.daemons.records import statuses
-from tests.daemons.work import WORK, calls
+from tests.daemons.work import WORK, calls, with_fresh_work
 
 
 @pytest.fixture(scope="module")
@@ -27,10 +27,7 @@ def session(make_module_lab):
 
 @pytest.fixture
 def fleet(session):
-    session.write("work/calls", "")
-    yield session.start()
-    for path in session.root.glob("work/*"):
-        path.unlink()
+    yield from with_fresh_work(session)
 
 
 def work(fleet, *args, tgt="web*"):

@@ -24,5 +24,13 @@ WORK = """
 """
 
 
+def with_fresh_work(lab):
+    """The body of a fixture: the started lab with no calls counted, and its `work` folder emptied afterwards."""
+    lab.write("work/calls", "")
+    yield lab.start()
+    for path in lab.root.glob("work/*"):
+        path.unlink()
+
+
 def calls(lab):
     return (lab.root / "work/calls").read_text().split()

@@ -258,7 +258,7 @@ def test_a_lookup_asks_once_unless_it_waits(call):
 PIECES = [*"0179_.-:,#|!&*'\"{}[]= \n", "a", "None", "on", "null", "0x1f", "2027-01-01", "e3", "a: ", "---", "<<: "]
 
 
-@settings(max_examples=600, derandomize=True, deadline=None)
+@settings(max_examples=600)
 @given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join))
 def test_a_word_is_read_as_salt_reads_it(word):
     positional, keywords = split_words([word])

@@ -18,7 +18,7 @@ LOOKALIKES = [b"\xaastart_time\xc1", b"\xaastart_time", pack({"start_time": "01:
 STATES = st.lists(st.tuples(TIMES, DURATIONS, st.sampled_from(LOOKALIKES) | st.binary(max_size=9)), max_size=6)
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=300)
 @given(STATES, st.binary(max_size=200))
 def test_any_timings_come_back(states, dictionary):
     packed = pack([{"start_time": at, "duration": duration, "out": out} for at, duration, out in states])

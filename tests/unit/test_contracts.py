@@ -172,7 +172,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
+@settings(max_examples=40)
 @given(VALUES, st.lists(VALUES, max_size=3))
 def test_no_value_breaks_a_contract_or_is_both_failed_and_forgiven(value, positional):
     for module, path in files.module_files().items():

@@ -1,7 +1,7 @@
 """A job's document, from records alone."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from saltext.reconcile.engine.done_events import _version as version
@@ -53,7 +53,6 @@ def test_each_status_has_its_exit_code(status):
     assert outcome(job_of(status)) == (status, CODES.get(status, 0), status != "running")
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(STATUSES), min_size=1, max_size=5))
 def test_a_job_is_the_worst_of_its_minions_and_green_only_if_all_are(statuses):
     doc = read(job_of(*statuses))

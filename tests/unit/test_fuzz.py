@@ -36,7 +36,7 @@ from tests.unit.verdict_builders import (
 
 pytestmark = pytest.mark.once
 
-seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+seeded = settings(max_examples=200, suppress_health_check=HealthCheck)
 pick = st.sampled_from
 
 RULES = book(

@@ -77,7 +77,7 @@ scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_
 values = st.recursive(scalars, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(scalars, inner, max_size=2))
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@settings(max_examples=100)
 @given(st.dictionaries(st.sampled_from(Options._fields) | scalars, values, max_size=3))
 def test_each_option_is_either_taken_or_named(config):
     read = read_options(config)

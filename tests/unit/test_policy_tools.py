@@ -274,7 +274,7 @@ ODD_TEXT = st.lists(
 ).map("".join)
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
 @given(word=ODD_TEXT, said=ODD_TEXT, as_state=st.booleans())
 def test_a_suggestion_survives_any_text_and_forgives_that_failure_alone(word, said, as_state):
     def failure(word=word, code=3, said=said, minion="web*"):
@@ -413,7 +413,7 @@ SETS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=150, suppress_health_check=list(HealthCheck))
 @given(ret=RETURNS, old=SETS, new=SETS, own=st.none() | POLICIES)
 def test_explain_and_replay_agree_with_the_intake(ret, old, new, own):
     with tempfile.TemporaryDirectory() as folder:
@@ -441,7 +441,7 @@ def test_explain_and_replay_agree_with_the_intake(ret, old, new, own):
             assert answer.red_to_green
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=300, suppress_health_check=list(HealthCheck))
 @given(ret=RETURNS)
 def test_with_no_policy_only_a_named_builtin_passes_a_failure(tmp_path, ret):
     master = Master(tempfile.mkdtemp(dir=tmp_path))

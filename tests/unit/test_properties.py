@@ -34,7 +34,7 @@ from tests.unit.verdict_builders import (
 
 pytestmark = pytest.mark.once
 
-seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+seeded = settings(max_examples=120, suppress_health_check=HealthCheck)
 pick = st.sampled_from
 
 CODES = pick([0, 1, 2, 3, 24, -9])

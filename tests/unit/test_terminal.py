@@ -180,7 +180,7 @@ def test_hostile_and_huge_text_stays_harmless(records, outputters):
     assert len(highstate) < 50_000
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(max_examples=200)
 @given(
     st.text(st.characters(exclude_categories=()) | st.sampled_from("\n\r\t\x1b[m")) | st.binary(), st.integers(1, 99)
 )
