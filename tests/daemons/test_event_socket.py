@@ -1,8 +1,10 @@
 """Events that are written straight to the bus arrive as Salt's own do, and cost no thread."""
 
 import os
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 import salt.config
@@ -66,3 +68,17 @@ def test_a_bus_on_tcp_is_left_alone(event):
     event.opts["ipc_mode"], theirs = "tcp", event.pusher
     event_socket.write_directly(event)
     assert event.pusher is theirs
+
+
+def test_salt_takes_over_after_the_timeout_and_for_arguments_that_we_do_not_know(tmp_path):
+    salts = mock.Mock()
+    with socket.socket(socket.AF_UNIX) as stuck:
+        stuck.bind(str(tmp_path / "bus"))
+        stuck.listen()
+        pusher = event_socket._Pusher(str(tmp_path / "bus"), salts)
+        pusher.publish(b"small", timeout=0.01)
+        pusher.publish(bytes(5_000_000), timeout=0.01)
+        pusher.publish(b"small", topic="new")
+        pusher.close()
+    assert salts.publish.call_args_list == [mock.call(bytes(5_000_000), timeout=0.01), mock.call(b"small", topic="new")]
+    assert pusher.connect is salts.connect

@@ -4,7 +4,6 @@ Salt starts a thread and runs an event loop or two for every event that it fires
 return. Here Salt still stamps, trims, packs and frames the event, and only the write to the socket is ours.
 """
 
-import contextlib
 import functools
 import inspect
 import os
@@ -17,7 +16,7 @@ import salt.utils.event
 import salt.version
 
 # This is all that Salt's own sender does with an event, in 3006 to 3008.
-_FRAMES, _WRITES = "pack = salt.transport.frame.frame_msg_ipc(msg, raw_body=True)", " self.stream.write(pack)"
+_FRAMES, _WRITES = "pack = salt.transport.frame.frame_msg_ipc(msg, raw_body=True)", "self.stream.write("
 
 
 @functools.cache
@@ -28,10 +27,11 @@ def _sends_as_we_do() -> bool:
             from salt.transport.ipc import IPCMessageClient as Sender
         else:
             from salt.transport.tcp import _TCPPubServerPublisher as Sender
-        frames, writes = inspect.getsource(Sender.send).splitlines()[-2:]
+        source = inspect.getsource(Sender.send)
     except (ImportError, AttributeError, OSError):
         return False
-    return frames.strip() == _FRAMES and writes.endswith(_WRITES)
+    writes_only_the_frame = source.count(_WRITES) == source.count(f"{_WRITES}pack)") > 0
+    return _FRAMES in source and source.count("pack =") == 1 and writes_only_the_frame
 
 
 class _Pusher:
@@ -42,32 +42,42 @@ class _Pusher:
         self._pid, self._lock = os.getpid(), threading.Lock()
         self._socket: socket.socket | None = None
 
-    def publish(self, message: bytes) -> None:
-        if not self._write(message):
-            self._salts.publish(message)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._salts, name)
 
-    def send(self, message: bytes) -> None:
+    def publish(self, message: bytes, *args: Any, **kwargs: Any) -> None:
+        if not self._write(message, *args, **kwargs):
+            self._salts.publish(message, *args, **kwargs)
+
+    def send(self, message: bytes, *args: Any, **kwargs: Any) -> None:
         """This is 3006's name for it."""
-        if not self._write(message):
-            self._salts.send(message)
+        if not self._write(message, *args, **kwargs):
+            self._salts.send(message, *args, **kwargs)
 
-    def _write(self, message: bytes) -> bool:
-        if os.getpid() != self._pid:  # A forked child's bytes could land in the middle of its parent's event.
+    def _write(self, message: bytes, *unknown: object, timeout: float | None = None, **unknown_too: object) -> bool:
+        # A forked child's bytes could land in the middle of its parent's event.
+        if unknown or unknown_too or os.getpid() != self._pid:
             return False
         frame = salt.transport.frame.frame_msg_ipc(message, raw_body=True)
         with self._lock:
             for _ in range(2):  # The first try finds out that the bus has restarted.
-                with contextlib.suppress(OSError):
-                    self._write_frame(frame)
+                try:
+                    self._write_frame(frame, timeout)
                     return True
+                except TimeoutError:
+                    break
+                except OSError:
+                    continue
         return False
 
-    def _write_frame(self, frame: bytes) -> None:
+    def _write_frame(self, frame: bytes, timeout: float | None) -> None:
         try:
             if self._socket is None:
                 self._socket = socket.socket(socket.AF_UNIX)
-                self._socket.settimeout(None)
+                self._socket.settimeout(timeout)
                 self._socket.connect(self._path)
+            elif self._socket.gettimeout() != timeout:
+                self._socket.settimeout(timeout)
             self._socket.sendall(frame)
         except BaseException:
             self._disconnect()  # The bus then discards the part that it has.

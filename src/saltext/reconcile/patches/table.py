@@ -341,15 +341,19 @@ FEATURES = (
             Patch(
                 "salt.utils.functools:call_function",
                 "minion_calls.call_function",
-                "salt_function *args **kwargs",
+                "fun *passed_args **passed_kwargs",
                 "sees each call of a `module.run` state, with its exit code",
+                older={"before 3008.7": "salt_function *args **kwargs"},
             ),
             Patch(
                 "salt.minion:Minion._execute_job_function",
                 "minion.execute_function",
-                "self function_name function_args executors opts data functions",
+                "self function_name function_args executors opts data functions executor_loader",
                 "marks where a published job starts",
-                older={"3006 and 3007": "self function_name function_args executors opts data"},
+                older={
+                    "3008.0 to 3008.6": "self function_name function_args executors opts data functions",
+                    "3006 and 3007": "self function_name function_args executors opts data",
+                },
             ),
             Patch(_SCHEDULED[0], "minion.scheduled", _SCHEDULED[1], "marks where a scheduled job starts"),
             Patch(
@@ -387,6 +391,7 @@ FEATURES = (
                 "parallel_checks.call_parallel",
                 "self cdata low inject_globals",
                 "moves `check_cmd` into the state's process",
+                older={"3006.0 to 3006.9, 3007.0 and 3007.1": "self cdata low"},
             ),
             Patch(
                 "salt.state:State._run_check_cmd",
