@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from saltext.reconcile.commands.admin.status import status
 from saltext.reconcile.ledger import journal
 from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.records import RETURNED, Row, VerdictRecord
@@ -97,6 +98,14 @@ def test_a_ledger_that_is_not_ours_to_write_stays_the_same_to_the_byte(config, k
     with ledger_reader(config) as reader:
         assert list(reader.job("1").current()) == ["a"]
         assert words in reader.gaps["local"]
+
+
+def test_the_size_counts_what_is_still_in_the_write_ahead_log(config, keeper):
+    Recorder.of(config).record(*(verdict(f"web{number}") for number in range(100)))
+    keeper.tick()
+    shown, before = status(config).ledger.bytes, config.ledger_path.stat().st_size
+    change(config.ledger_path, "PRAGMA wal_checkpoint(TRUNCATE)")
+    assert before < shown == config.ledger_path.stat().st_size
 
 
 def test_a_file_that_is_no_database_is_set_aside(config, keeper):

@@ -178,6 +178,10 @@ class SqliteLedger(Database):
         size, pages, free = (self.run(f"PRAGMA {name}")[0][0] for name in ("page_size", "page_count", "freelist_count"))
         return int(size * (pages - free))
 
+    def file_bytes(self) -> int:
+        """The file's size once SQLite has moved the pages of the write-ahead log into it."""
+        return int(self.run("PRAGMA page_count")[0][0] * self.run("PRAGMA page_size")[0][0])
+
     def shrink(self, limit: int) -> bool:
         """Give some unused room back to the disk, and return whether it did. A file made in format 1 cannot."""
         pages = self.run("PRAGMA page_count")[0][0]

@@ -133,11 +133,12 @@ def _ledger(config: MasterConfig, reader: Reader, unrecorded: int) -> LedgerStat
         return database.format, database.marks()
 
     found, marks = reader.shared(read) or reader.local(read) or (FORMAT, {})
+    on_disk = config.ledger_path.stat().st_size if config.ledger_path.exists() else 0
     return LedgerStatus(
         path=str(config.ledger_path),
         shared=without_password(config.options.postgres) if config.options.postgres else None,
         format=found,
-        bytes=config.ledger_path.stat().st_size if config.ledger_path.exists() else 0,
+        bytes=reader.local(SqliteLedger.file_bytes) or on_disk,
         journal_bytes=Recorder.of(config).journal.backlog(reader.local(SqliteLedger.offsets) or {}),
         unshipped=reader.local(SqliteLedger.unshipped) or 0,
         unrecorded=unrecorded,
