@@ -67,7 +67,7 @@ def lookup(rounds: int = 7) -> Iterator[Measure]:
     theirs, notable, every = ([a - b for a, b in zip(times, empty, strict=True)] for times in others)
     title = "`lookup_jid returns=notable`, 10,000 minions: against `jobs.lookup_jid`"
     yield compare(title, theirs, notable, "ms", at_most=0.25)
-    yield compare("the same with every return", theirs, every, "ms", at_most=1)
+    yield compare("the same with every return", theirs, every, "ms", at_most=0.9)
 
 
 def ledger(rounds: int = 41, large: int = 10_000_000) -> Iterator[Measure]:

@@ -7,6 +7,7 @@ Each function returns a document whose ``retcode`` is the exit code of ``salt-ru
 """
 
 # Every salt-run loads this file, so the functions import what they need when they are called.
+import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -35,11 +36,14 @@ def _answer(command: Callable[[], "Struct"], raw: object = False) -> Document:
     from saltext.reconcile.commands.output import as_document
     from saltext.reconcile.model.errors import CommandError, permission_denied
 
+    gc.freeze()  # A large job would set off a search for garbage among all of Salt's own objects.
     try:
         doc = as_document(command(), __opts__.get("output"), raw)
     except (CommandError, PermissionError) as raised:
         error = raised if isinstance(raised, CommandError) else permission_denied(raised)
         doc = {"error": str(error), "retcode": error.retcode}
+    finally:
+        gc.unfreeze()
     doc.setdefault("outputter", "reconcile")
     # With the engine on, a patch sets `success`. A reactor's runners all share the context, where it would stay set.
     if not _config().configured:

@@ -36,7 +36,7 @@ def fit_for_json(value: object, depth: int = 0) -> object:
         plain = value is None or isinstance(value, (str, int)) or (isinstance(value, float) and math.isfinite(value))
         return value if plain else str(value)
     try:
-        json.dumps(value, allow_nan=False)
+        json.dumps(value, allow_nan=False, check_circular=False)
     except (TypeError, ValueError, RecursionError):
         if depth > _MAX_DEPTH:
             return "<nested too deeply>"

@@ -69,7 +69,7 @@ class Attempt(Struct, frozen=True):
     sent: bool
 
 
-class MinionResult(JudgedWithFlags, frozen=True):
+class MinionResult(JudgedWithFlags, frozen=True, gc=False):
     """One minion's part in a job or a step. A step does not keep `retcode`, `revision` or `returned`."""
 
     raw_retcode: object
