@@ -4,6 +4,7 @@ import contextlib
 import os
 
 import pytest
+import salt.version
 
 from lab import Lab, MissingProgram, find_program
 from lab.postgres import Postgres
@@ -18,9 +19,13 @@ _open_labs = []
 def pytest_configure(config):
     os.environ.setdefault("LAB_SHORTCUTS", "1")
     config.addinivalue_line("markers", "needs(*programs): skipped without these programs, and failed when CI=true")
+    config.addinivalue_line("markers", "salt_since(major, minor): skipped on an older Salt, which lacks what it tests")
 
 
 def pytest_runtest_setup(item):
+    for mark in item.iter_markers("salt_since"):
+        if salt.version.__version_info__[:2] < mark.args:
+            pytest.skip("This needs Salt {}.{}.".format(*mark.args))
     for mark in item.iter_markers("needs"):
         for program in mark.args:
             find_program(program)

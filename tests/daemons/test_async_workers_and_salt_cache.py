@@ -4,14 +4,13 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import salt.version
 
 from bench.stream import CODES, COMMAND, POLICIES, STATUSES, load_of
 from lab import wait_until
 from lab.fake import new_jid
 from lab.sender import Sender
 
-pytestmark = pytest.mark.skipif(salt.version.__version_info__[0] < 3008, reason="These options came with Salt 3008.")
+pytestmark = pytest.mark.salt_since(3008, 0)
 
 CONFIG = {"master_async_mworker": True, "master_job_cache": "salt_cache", "timeout": 2, "gather_job_timeout": 4}
 THREE = {"match": {"command": "exit 3"}, "when": {"retcode": 3}, "outcome": "warning", "reason": "Fine."}

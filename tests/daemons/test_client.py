@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import salt.version
 import yaml
 
 from lab import wait_until
@@ -23,6 +24,8 @@ def own(make_module_lab):
     """The master grants only what the manual says that a pipeline needs."""
     least = yaml.safe_load(re.search(r"```yaml\n(# /etc/salt/master.d/ci.conf\n.*?)```", MANUAL, re.S)[1])
     users = {"ci": least["external_auth"]["pam"]["ci"], "blind": [".*"]}
+    if salt.version.__version_info__[:2] >= (3008, 6):  # As the manual says, Salt refuses all that such a limit covers.
+        users["ci"][1]["@runner"][1] = r"state\.orchestrate$"
     users |= {name: [".*", "@runner"] for name in ("lead", "untrusted")}
     config = api_config(users) | {"netapi_enable_clients": least["netapi_enable_clients"]}
     lab = make_module_lab(engine={"api_users": ["lead"]}, master={**config, "timeout": 1, "gather_job_timeout": 8})

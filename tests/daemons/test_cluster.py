@@ -2,7 +2,6 @@
 
 import psutil
 import pytest
-import salt.version
 
 from lab import wait_until
 from lab.topologies import form_cluster, start_together, wait_answering
@@ -10,7 +9,7 @@ from tests.daemons.records import statuses
 
 pytestmark = [
     pytest.mark.once,
-    pytest.mark.skipif(salt.version.__version_info__[0] < 3007, reason="Clusters came with Salt 3007."),
+    pytest.mark.salt_since(3007, 0),
 ]
 
 POLICIES = {

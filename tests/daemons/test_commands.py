@@ -39,7 +39,8 @@ def wrongly_green(lab):
 
 
 def test_they_fail_when_the_work_did(lab, stock):
-    unpatched = {"unknown runner", "wrong keyword"} if salt.version.__version_info__[:2] < (3006, 3) else set()
+    runners = {"unknown runner", "wrong keyword", "failing runner"}
+    unpatched = runners if salt.version.__version_info__[:2] < (3006, 3) else set()
     codes = wrongly_green(lab)
     assert codes == {name: int(name not in unpatched) for name in codes}
     assert set(wrongly_green(stock).values()) == {0}
@@ -80,6 +81,7 @@ def test_progress_fails_with_its_job(lab, stock):
     assert [code(lab, "cmd.run", "false"), code(stock, "cmd.run", "false"), code(lab, "test.ping")] == [1, 0, 0]
 
 
+@pytest.mark.salt_since(3006, 3)
 def test_salt_run_with_a_login_fails_if_that_is_refused_or_the_runner_fails(make_lab):
     lab = make_lab(minions=[], master={"sharedsecret": "right", "external_auth": {"sharedsecret": {"ci": ["@runner"]}}})
     lab.write_runner("custom", "def flagged(): __context__['retcode'] = 3")

@@ -6,7 +6,6 @@ The scenarios and their checks are in `bench`, where `python -m bench.faults` ru
 import os
 
 import pytest
-import salt.version
 
 from bench.rig import NoMounts, Size, open_rig
 from bench.scenarios import (
@@ -54,7 +53,7 @@ def test_the_master_rides_out(rig, scenario):
         assert (account.recorded, account.counted) == (account.sent, 0)
 
 
-@pytest.mark.skipif(salt.version.__version_info__[0] < 3008, reason="These options came with Salt 3008.")
+@pytest.mark.salt_since(3008, 0)
 @pytest.mark.parametrize("master", ["async", "salt_cache"])
 @pytest.mark.slow
 def test_so_does_a_master_with_other_workers_or_another_job_cache(master):

@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
 import salt.config
 import salt.minion
 import salt.utils.jid
@@ -45,11 +46,13 @@ def reads_the_minion_list(lab):
     return True
 
 
+@pytest.mark.salt_since(3006, 3)
 def test_only_stock_salt_reads_the_minion_list_for_a_return(lab, stock):
     assert reads_the_minion_list(stock)
     assert not reads_the_minion_list(lab)
 
 
+@pytest.mark.salt_since(3006, 3)
 def test_the_job_cache_ends_up_the_same(make_lab):
     """For a published job, one that the master never heard of, and one whose load is empty."""
     published = {"jid": JID, "fun": "test.ping", "arg": [], "tgt": "web*", "tgt_type": "glob"}

@@ -1,7 +1,6 @@
 """Jobs that Salt sends to only some of their minions at first, or that a minion holds back."""
 
 import pytest
-import salt.version
 
 from lab import wait_until
 from tests.daemons.records import statuses
@@ -31,7 +30,7 @@ def test_a_step_needs_as_many_minions_as_its_subset_asks_for_or_all_that_it_targ
     assert fleet.salt_run("state.orchestrate", "some").code == code
 
 
-@pytest.mark.skipif(salt.version.__version_info__[0] < 3008, reason="Before 3008, salt ignores --async beside -b.")
+@pytest.mark.salt_since(3008, 0)
 def test_an_async_batch_run_is_open_until_its_last_batch(fleet):
     mark = fleet.events.mark()
     jid = fleet.salt("--async", "-b", "1", "*", "cmd.run", f"hold {fleet.root}/go").stdout.split()[-1]

@@ -10,6 +10,7 @@ RUNNER = """
 """
 
 
+@pytest.mark.salt_since(3006, 3)
 def test_a_runner_that_relays_takes_the_inner_verdict(lab, stock):
     def codes(each, *commands):
         return [each.salt_run(*command).code for command in commands]
@@ -63,6 +64,7 @@ def test_mine_send_fails_if_it_stores_an_error(lab, stock):
 
 
 @pytest.mark.needs("git")
+@pytest.mark.salt_since(3006, 3)
 def test_an_update_fails_only_if_a_remote_could_not_be_fetched(make_lab):
     lab = make_lab(minions=[], master={"disable_runners": []})
     repo = lab.root / "repo"

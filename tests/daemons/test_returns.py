@@ -174,7 +174,8 @@ def test_raw_is_exact_to_the_last_value(ruled, fake):
 def test_a_run_that_a_forgiven_state_cut_short_stays_red(ruled, rest, keywords, why):
     event = ruled.job("web1", "state.apply", ruled.write_sls("short", THREE + rest), kwarg=keywords).only
     assert (event["retcode"], event["success"], event["reconcile"]["status"]) == (2, False, "failed")
-    assert why in event["reconcile"]["reason"]
+    kept = any(state["__id__"] == "after" for state in event["return"].values())  # Early releases of 3006 fail it.
+    assert ("after did not run because of it" if kept else why) in event["reconcile"]["reason"]
     assert "minion side would have carried on" in event["reconcile"]["reason"]
 
 

@@ -148,6 +148,7 @@ def test_a_pillar_that_does_not_render_fails_pillar_items(stock, lab):
     assert (right["retcode"], right["reconcile"]["policy"]) == (1, "builtin:pillar-errors")
 
 
+@pytest.mark.salt_since(3006, 3)
 def test_a_runner_that_reports_a_failure_fails(stock, lab):
     for each in (stock, lab):
         each.write_runner("rules", "def deploy():\n    return {'result': False, 'comment': 'No hosts.'}\n")

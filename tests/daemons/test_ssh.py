@@ -43,7 +43,7 @@ def test_without_the_patches_it_keeps_salts_results(ssh_lab):
     ]
 
 
-@pytest.mark.skipif(not PATCHED, reason="The patches for salt-ssh need Salt 3006.3.")
+@pytest.mark.salt_since(3006, 3)
 def test_a_forgiven_exit_code_and_a_real_failure(ssh_lab):
     done = ssh_lab.salt_ssh("box", "state.apply", "three")
     assert (done.code, [state["result"] for state in done.json["box"].values()]) == (0, [True])
