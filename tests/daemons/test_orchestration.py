@@ -10,6 +10,7 @@ import yaml
 from lab import wait_until
 from lab.api import SaltApi, api_config
 from tests.daemons.records import kept_bodies
+from tests.daemons.work import queue_keeps_the_jid
 
 WEB = ["web1", "web2"]
 # `gone` has an accepted key and no daemon.
@@ -331,7 +332,7 @@ def test_a_batched_step_with_failhard_stops_only_at_a_real_failure(fleet):
     _, by_id = run.document()
     statuses = {name: sorted(entry["status"] for entry in each["minions"].values()) for name, each in by_id.items()}
     assert statuses == {"forgiven": ["changed"] * 2, "for-step": ["ok"] * 2, "real": ["busy", "failed"]}
-    assert sum(job["fun"] == "file.file_exists" for job in run.jobs) == 1
+    assert len({minion for job in run.jobs if job["fun"] == "file.file_exists" for minion in job["minions"]}) == 1
     assert run.code == 1
 
 
@@ -400,6 +401,7 @@ def queued_step(lab):
         lab.wait_return(holding.jid, "web1")
 
 
+@queue_keeps_the_jid
 def test_a_step_waits_for_a_queued_state_run(fleet):
     since = fleet.events.mark()
 

@@ -8,6 +8,7 @@ import pytest
 from lab import wait_until
 from lab.fake import FakeMinion
 from tests.daemons.records import done, ledger_rows, statuses
+from tests.daemons.work import queue_keeps_the_jid
 
 # What each minion does is in a file of its name, so that one job can go five ways.
 FATES = """
@@ -120,6 +121,7 @@ def test_a_killed_job_says_so(fleet):
     assert "killed: saltutil.kill_job sent it signal 9" in entry["reason"]
 
 
+@queue_keeps_the_jid
 def test_a_state_run_is_busy_or_queued_behind_another(fleet):
     fleet.write("fates/m1", "work")
     sls = fleet.write_sls("hold", {"hold": {"module.run": [{"fate.meet": [{"folder": str(fleet.root / "fates")}]}]}})

@@ -1,5 +1,10 @@
 """An execution module whose calls a test can count, hold up and fail, through files in the lab's `work` folder."""
 
+import inspect
+
+import pytest
+import salt.modules.state
+
 # Each call leaves a line in `calls`, and waits while the minion's `hold` file is there. It takes its exit code, or the
 # word `die`, off the front of the minion's `codes` file.
 WORK = """
@@ -34,3 +39,9 @@ def with_fresh_work(lab):
 
 def calls(lab):
     return (lab.root / "work/calls").read_text().split()
+
+
+queue_keeps_the_jid = pytest.mark.skipif(
+    "new_jid" in inspect.getsource(salt.modules.state._check_queue),
+    reason="This Salt runs a queued state run under another jid.",
+)
