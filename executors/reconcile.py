@@ -26,4 +26,10 @@ def execute(opts: dict[str, Any], data: dict[str, Any], func: Any, args: Any, kw
         log.exception("reconcile: the extension failed to load, and the job runs without it")
     # Salt runs nothing, and calls that a success, unless an executor calls the function. `splay` only waits.
     chain = re.findall(r"\w+", str(data.get("module_executors") or opts.get("module_executors")))
-    return func(*args, **kwargs) if chain[-1:] == ["reconcile"] and {*chain} <= {"reconcile", "splay"} else None
+    if chain[-1:] != ["reconcile"] or {*chain} - {"reconcile", "splay"}:
+        return None
+    # The chain may name us more than once, and only the last of those calls runs the function.
+    if (calls := data.pop("reconcile_calls", 0) + 1) < chain.count("reconcile"):
+        data["reconcile_calls"] = calls
+        return None
+    return func(*args, **kwargs)

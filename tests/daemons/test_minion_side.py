@@ -220,7 +220,9 @@ def test_a_job_that_raises_lists_the_states_that_it_applied(mixed):
     assert isinstance(minions["plain"]["return"], str)
 
 
-@pytest.mark.parametrize("executors", ["direct_call", "reconcile direct_call", "direct_call reconcile", "reconcile"])
+@pytest.mark.parametrize(
+    "executors", ["direct_call", "reconcile direct_call", "direct_call reconcile", "reconcile", "reconcile reconcile"]
+)
 def test_a_function_that_returns_none_runs_once_wherever_our_executor_stands(mixed, executors):
     path = mixed.root / f"count {executors}"
     mixed.job("plain", "custom.counted", str(path), module_executors=executors.split())
