@@ -100,10 +100,11 @@ def test_a_git_url_installs_as_salt_pip_does_it(bare_lab, repository, venv, tmp_
 
 
 def test_the_formula_installs_the_wheel_and_puts_it_back(bare_lab, wheel, venv):
+    """This Salt came from pip, so the salt-pip on its PATH refuses to run."""
     lab = bare_lab(engine=False)
     shutil.copytree(ROOT / "contrib/formula/reconcile", lab.root / "salt/reconcile")
     restarts = lab.root / "restarts"
-    settings = {"source": str(wheel), "master_config_dir": str(lab.master.conf_dir), "pip": str(venv / "bin/pip")}
+    settings = {"source": str(wheel), "master_config_dir": str(lab.master.conf_dir)}
     settings |= {f"restart_{role}": f"echo {role} >> {restarts}" for role in ("master", "minion")}
     lab.set_pillar({"reconcile_formula": settings}, "web1")
     lab.set_policies(FORGIVE)
