@@ -153,11 +153,12 @@ def test_batch_failhard_stops_and_rerun_finishes_the_job(fleet):
 
 
 @pytest.mark.once
-def test_ctrl_c_sends_no_further_batch(fleet):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "sigterm"])
+def test_an_interrupted_run_sends_no_further_batch(fleet, number):
     hold = fleet.write("work/web1.hold", "")
     running = fleet.begin("salt-run", *work(fleet, "batch=1"))
     wait_until(lambda: calls(fleet), "the first batch")
-    running.signal(signal.SIGINT)
+    running.signal(number)
     hold.unlink()
     doc = running.finish().json
     assert "never sent to web2" in doc["notes"][-1]

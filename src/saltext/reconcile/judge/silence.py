@@ -21,7 +21,7 @@ class Silence(enum.Enum):
     NO_MATCH = "offline", "It has no accepted key or no longer matches the target, so the job was not sent."
     MAY_HOLD = (
         "offline",
-        "It may still hold the job, since it has not twice answered that it does not. The job was not sent again.",
+        "It has not answered two probes without the job, so it may still hold it. The job was not sent again.",
     )
     UNFOLLOWED = "offline", "It was sent the job again, and had not returned when the rollout ended."
     SEND_UNKNOWN = (

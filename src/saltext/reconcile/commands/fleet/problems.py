@@ -73,7 +73,7 @@ def ack(config: MasterConfig, problem_id: object, until: float, reason: object, 
         stored = present.fold.problems.get(wanted)
     problem = next((each for each in found if each.id == wanted and each.phase != "fixed"), None)
     if stored is None or problem is None:
-        close = closest(wanted, [each.id for each in found if each.phase != "fixed"], 0)
+        close = closest(wanted, [each.id for each in found if each.phase != "fixed"], 0.7)
         state = "is fixed already" if stored and stored.fixed else "is not the id of an open problem"
         hint = f" Did you mean '{close}'?" if close and not stored else ""
         raise CommandError(f"id: {wanted!r} {state}.{hint} salt-run reconcile.problems lists them.", EXIT_NOT_FOUND)

@@ -103,7 +103,7 @@ def run(lookup: Lookup, request: Request, user: str | None, timeout: float | Non
     if request.left_out and not work.tgt:
         _record_start(lookup, request, jid, Targets([], [], []))
     elif request.is_rollout or pace.batch:
-        with Waiter(0 if pace.detach else timeout) as waiter:
+        with Waiter(0 if pace.detach else timeout, lookup.config.opts) as waiter:
             if driver := _start(lookup, request, jid):
                 with contextlib.closing(driver):
                     return _drive(lookup, driver, waiter)

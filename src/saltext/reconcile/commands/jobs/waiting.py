@@ -1,11 +1,12 @@
-"""Waits for a job, with a progress line on a terminal, until it settles, time runs out or Ctrl-C is pressed."""
+"""Waits for a job, with a progress line on a terminal, until it settles, time runs out or it is interrupted."""
 
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from types import FrameType
+from typing import Any
 
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.lookup import Lookup
@@ -17,25 +18,28 @@ _UNFOLLOWED_SECONDS = 300
 
 
 class Waiter:
-    def __init__(self, seconds: float | None) -> None:
+    def __init__(self, seconds: float | None, opts: Mapping[str, Any]) -> None:
         self._seconds = seconds
+        # A pipeline that is cancelled sends SIGTERM. Any process but our own command must still end on that.
+        own_command = opts.get("__cli") == "salt-run" and str(opts.get("fun")).startswith("reconcile.")
+        self._signals = (signal.SIGINT, signal.SIGTERM) if own_command else (signal.SIGINT,)
         self._started = self._woke = time.monotonic()
         self.interrupted = False
         # This says why the wait ended early, if it did.
         self.notes: list[str] = []
         self._followed = 0.0
-        self._previous: Callable[[int, FrameType | None], object] | int | None = None
+        self._previous: dict[int, Callable[[int, FrameType | None], object] | int | None] = {}
         self._terminal = sys.stderr is not None and sys.stderr.isatty()
         self._shown = False
 
     def __enter__(self) -> "Waiter":
         if self._seconds != 0 and threading.current_thread() is threading.main_thread():
-            self._previous = signal.signal(signal.SIGINT, self._interrupt)
+            self._previous = {number: signal.signal(number, self._interrupt) for number in self._signals}
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._previous is not None:
-            signal.signal(signal.SIGINT, self._previous)
+        for number, handler in self._previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)
         if self._shown:
             sys.stderr.write("\r\x1b[K")
 
@@ -48,7 +52,7 @@ class Waiter:
 
     @property
     def over(self) -> bool:
-        """Tell whether Ctrl-C was pressed or the time has run out. A wait of 0 seconds reads the job once."""
+        """Tell whether the wait was interrupted or the time has run out. A wait of 0 seconds reads the job once."""
         return self.interrupted or bool(self._seconds and time.monotonic() - self._started >= self._seconds)
 
     def goes_on(self, job: Job, followed: bool = True) -> bool:
@@ -86,7 +90,7 @@ def wait_for_job(
     lookup: Lookup, jid: str, seconds: float | None, fail_on: Collection[str] = ()
 ) -> tuple[RecordedJob, Job]:
     """Give the job once it has settled, or as it stands when the wait ends. None sets no time limit."""
-    with Waiter(seconds) as waiter:
+    with Waiter(seconds, lookup.config.opts) as waiter:
         while True:
             recorded = lookup.require(jid)
             job = lookup.build_job(recorded, fail_on)

@@ -129,10 +129,7 @@ class Resends:
                     ready.append(minion)
                 elif due is Due.RETRY and (silent or asking.last in (Answer.REFUSED, Answer.BEHIND_STATE_RUN)):
                     if row.status == "lost":  # Calling it offline would open it to catch-up.
-                        dropped[minion] = (
-                            "It may still hold the job, since it has not twice answered that it does not. "
-                            "The job was not sent again."
-                        )
+                        dropped[minion] = Silence.MAY_HOLD.verdict().reason or ""
                     else:
                         unanswered.append(minion)
         self._sends.conclude(dict.fromkeys(in_doubt, Silence.SEND_UNKNOWN.verdict()))
