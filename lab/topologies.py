@@ -1,9 +1,12 @@
 """Several masters, each of them a Lab: multi-master, a syndic, and a cluster."""
 
 import contextlib
+import inspect
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+import salt.channel.client
 
 from lab.daemons import Config, Master, Minion
 from lab.fleet import Lab
@@ -12,8 +15,8 @@ from lab.ports import free_port, listening
 from lab.scripts import Script
 from lab.waiting import wait_until
 
-# With this `publish_port`, a minion asks each master which port it publishes on.
-_ASK_THE_MASTER = 4506
+# With this `publish_port`, a minion asks each master which port it publishes on. Releases of Salt differ in it.
+_ASK_THE_MASTER = 4505 if "4505)) != 4505" in inspect.getsource(salt.channel.client) else 4506
 # Salt lets the peer with the lowest address found a cluster.
 _FOUNDER = "127.0.0.1"
 

@@ -1,10 +1,12 @@
 """Each step is corrected as it finishes, so that the steps after it act on the verdict."""
 
 import contextlib
+import inspect
 import itertools
 import json
 
 import pytest
+import salt.states.saltmod
 import yaml
 
 from lab import wait_until
@@ -36,6 +38,7 @@ STORIES = {
     ),
 }
 EXIT_3 = {"match": {"command": "exit 3"}, "when": {"retcode": 3}, "outcome": "changed", "reason": "Three is fine."}
+RUNS_PARALLEL_RUNNERS = "copy_context" in inspect.getsource(salt.states.saltmod)
 _names = (f"orch{number}" for number in itertools.count())
 
 
@@ -206,11 +209,28 @@ def test_secrets_in_steps_stay_out_of_the_ledger_and_of_reasons(fleet):
 
 
 @pytest.mark.once
+@pytest.mark.skipif(RUNS_PARALLEL_RUNNERS, reason="This Salt can run it.")
 def test_parallel_runners_stays_red_since_salt_cannot_run_it(fleet):
     run = Run(fleet, {"both": step("salt.parallel_runners", runners={"one": [{"name": "custom.fine"}]})})
     (cause,) = run.document()[0]["root_cause"]
     assert (run.code, cause["status"]) == (1, "crashed")
     assert "TypeError" in cause["reason"]
+
+
+@pytest.mark.skipif(not RUNS_PARALLEL_RUNNERS, reason="In this Salt it raises TypeError.")
+def test_parallel_runners_fails_if_one_of_them_does(fleet, stock):
+    def both(lab, other):
+        lab.write_runner("side", "def fine(): return 1\ndef soft(): return {'result': False, 'comment': 'no luck'}")
+        lab.write_sls("side_fails", "broken: test.fail_without_changes")
+        runners = {"one": [{"name": "side.fine"}], "two": [{key: value} for key, value in other.items()]}
+        sls = lab.write_sls("side_by_side", {"both": step("salt.parallel_runners", runners=runners)})
+        return lab.salt_run("state.orchestrate", sls)
+
+    nested = {"name": "state.orchestrate", "kwarg": {"mods": "side_fails"}}
+    soft = both(fleet, {"name": "side.soft"})
+    assert (soft.code, "no luck" in soft.stdout, "builtin:relay" in soft.stdout) == (1, True, True)
+    assert [both(fleet, nested).code, both(fleet, {"name": "side.fine"}).code] == [1, 0]
+    assert [both(stock, other).code for other in ({"name": "side.soft"}, nested)] == [0, 0]
 
 
 @pytest.mark.once

@@ -35,6 +35,8 @@ class Finished(NamedTuple):
     slots: Sequence[ModuleCall] = ()
     # Whether it is a `parallel` state whose `check_cmd` has run and failed.
     check_failed: bool = False
+    # Why each runner failed that a `salt.parallel_runners` step ran.
+    failed_runners: Sequence[str] = ()
 
 
 def tag_of(low: Mapping[str, Any]) -> str:
@@ -84,12 +86,14 @@ def _fails_once_masked(result: Result, book: Rulebook, run_context: RunContext) 
 def _fault_around(
     result: Result, state: Finished, job: Return, book: Rulebook, run_context: RunContext
 ) -> Result | None:
-    """`result` with a failure of what ran before or after the state's function: a slot, or `check_cmd`.
+    """`result` with a failure of what ran around the state's function or under it: a slot, `check_cmd` or a runner.
 
     The state's own exit code is taken out, so that a preset or a policy for that code does not forgive this.
     """
     if state.check_failed:
         return replace(result, known_fault="failed-check", detail=None, command=None, retcode=None)
+    if state.failed_runners:
+        return replace(result, known_fault="relay", detail=" ".join(sorted(state.failed_runners)))
     if detail := slot_failure(state.slots, job, book, run_context):
         return replace(result, known_fault="failed-slot", detail=detail, command=None, retcode=None)
     return None

@@ -25,7 +25,10 @@ class _Running:
         self.opts, self.context = opts, context
         self.data: dict[str, Any] = {}
         self.finished = False
-        self.outermost = _CURRENT.get() is None
+        self.parent = _CURRENT.get()
+        self.outermost = self.parent is None
+        # Why each runner failed that this one has run in its own process.
+        self.failed_runners: list[str] = []
         self.orchestration: Orchestration | None = None
         self.failed_fetches: list[str] = []
         # The job that a relay such as `salt.execute` publishes.
@@ -67,6 +70,14 @@ def current_job(config: MasterConfig) -> "Return":
     running = _CURRENT.get()
     data = running.data if running else {}
     return Return(config.id, data.get("fun", "runner.state.orchestrate"), data.get("fun_args", ()))
+
+
+def take_failed_runners() -> list[str]:
+    """Say why each runner failed that has ended under this one since the last call."""
+    if (running := _CURRENT.get()) is None:
+        return []
+    taken, running.failed_runners = running.failed_runners, []
+    return taken
 
 
 def note_failed_fetch(remote: object) -> None:
@@ -152,7 +163,7 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
         return
     running.finished = True
     with guarded(running.opts, "runners", f"judging {data['fun']}"):
-        value = data.get("return")
+        value, failure = data.get("return"), None
         if not data["fun"].startswith("runner.reconcile."):
             from saltext.reconcile.master import runner_jobs
 
@@ -162,6 +173,9 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
                 job.runner_failures[data["fun"]] = failure
         elif isinstance(value, dict) and "retcode" in value:
             data["success"] = value["retcode"] == 0
+        if running.parent and (failure or data.get("success") is False or data.get("retcode")):
+            why = failure or f"See job {data['jid']}."
+            running.parent.failed_runners.append(f"{data['fun'].removeprefix('runner.')} failed. {why}")
 
 
 def scheduled(

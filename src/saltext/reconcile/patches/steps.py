@@ -52,6 +52,7 @@ def _judged(
             started = StepRun(engine, low, given, runners.current_jid(), reused)
             run, watch = started, _watch(started)
     with watching(watch) if watch.fun else contextlib.nullcontext():
+        runners.take_failed_runners()
         result = call()
     with guarded(engine.opts, "steps", doing):
         if isinstance(result, dict) and "result" in result:
@@ -61,6 +62,8 @@ def _judged(
                 return run.finish(result, _answers(run, watch, watch.targeted()), watch.jids)
             config = MasterConfig.of(engine.opts)
             master, state = MasterJudge.of(config), Finished(low, result, bool(engine.opts.get("test")))
+            if (low["state"], low["fun"]) == ("salt", "parallel_runners"):  # Salt drops their retcodes.
+                state = state._replace(failed_runners=runners.take_failed_runners())
             return judge_finished(state, runners.current_job(config), master.rulebooks(None)[0], master.run_context())
     return result
 
