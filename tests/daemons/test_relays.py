@@ -66,6 +66,7 @@ def test_mine_send_fails_if_it_stores_an_error(lab, stock):
 @pytest.mark.needs("git")
 @pytest.mark.salt_since(3006, 3)
 def test_an_update_fails_only_if_a_remote_could_not_be_fetched(make_lab):
+    pytest.importorskip("git", reason="This Salt does not come with GitPython.")
     lab = make_lab(minions=[], master={"disable_runners": []})
     repo = lab.root / "repo"
     lab.master.configure(fileserver_backend=["gitfs"], gitfs_remotes=[f"file://{repo}"])

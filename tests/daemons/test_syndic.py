@@ -7,6 +7,13 @@ from lab import wait_until
 from lab.fake import FakeMinion
 from lab.topologies import Syndic, start_together
 
+# These are faults of stock Salt.
+BROKEN = {
+    (3006, 0): "Minions of this Salt hold returns back for 5 to 12 seconds here, so they are lost for a while.",
+    (3007, 0): "This Salt's syndic crashes as it starts.",
+}.get(salt.version.__version_info__[:2], "")
+pytestmark = pytest.mark.skipif(bool(BROKEN), reason=BROKEN)
+
 
 def forgive(command, reason):
     return {"match": {"command": command}, "when": {"retcode": 3}, "outcome": "warning", "reason": reason}
