@@ -30,7 +30,7 @@ MEASURES: dict[str, Callable[[], Iterator[Measure]]] = {
 }
 # Each of these takes minutes, so it runs only if it is named.
 LONG: dict[str, Callable[[], Iterator[Measure]]] = {
-    "highstates-2000": functools.partial(whole_master.scheduled_highstates, 2000, 3),
+    "highstates-2000": functools.partial(whole_master.scheduled_highstates, 2000, 1),
     "engine": running.engine,
     "ledger": commands.ledger,
     "size": ledger_size.size,

@@ -91,7 +91,7 @@ def scheduled_highstates(minions: int = 100, rounds: int = 7) -> Iterator[Measur
     yield _side_by_side(title, _scheduled, 1.05, rounds, minions)
 
 
-def nested_orchestration(rounds: int = 5) -> Iterator[Measure]:
+def nested_orchestration(rounds: int = 11) -> Iterator[Measure]:
     def cost(lab: Lab) -> float:
         own = psutil.Process()
         before = cpu_of(lab.master.pid) + sum(own.cpu_times()[2:4])
