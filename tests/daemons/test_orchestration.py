@@ -11,6 +11,7 @@ import yaml
 
 from lab import wait_until
 from lab.api import SaltApi, api_config
+from saltext.reconcile.patches.batches import MASTER_SENDS_TOO
 from tests.daemons.records import kept_bodies
 from tests.daemons.work import queue_keeps_the_jid
 
@@ -338,6 +339,13 @@ def test_requisites_retry_and_parallel_act_on_a_forgiven_step(fleet):
     assert "web1" in first["idle"]["changes"]["ret"]
 
 
+def test_a_batched_step_with_failhard_sends_nothing_after_a_failed_command(fleet):
+    run = Run(fleet, {"real": command("exit 4", tgt="web[12]", batch=1, failhard=True)})
+    assert len({minion for job in run.jobs if job["fun"] == "cmd.run" for minion in job["minions"]}) == 1
+    assert run.code == 1
+
+
+@pytest.mark.skipif(MASTER_SENDS_TOO, reason="In this Salt, failhard goes by the job's retcodes alone.")
 def test_a_batched_step_with_failhard_stops_only_at_a_real_failure(fleet):
     for_step = {"match": {"id": "for-step"}, "when": {"retcode": 5}, "outcome": "ok", "reason": "Fine here."}
     fleet.set_policies({"policies": {"three": EXIT_3, "five": for_step}})

@@ -5,8 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import salt.version
+
 from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.master.faults import guarded
+
+# In these releases the master also sends a run's next batch, and only Salt's own `failhard` stops that.
+MASTER_SENDS_TOO = salt.version.__version_info__[:2] in ((3008, 0), (3008, 1))
 
 
 @dataclass
@@ -35,7 +40,7 @@ def run(original: Callable[..., Iterator[Any]], batch: Any) -> Iterator[Any]:
     failhard = False
     with guarded(batch.opts, "batches", "following a batch run"):
         _follow(batch, followed)
-        if followed.should_stop and batch.opts.get("failhard"):
+        if followed.should_stop and batch.opts.get("failhard") and not MASTER_SENDS_TOO:
             failhard, batch.opts["failhard"] = True, False
     returns = original(batch)
     for item in returns:
