@@ -19,7 +19,12 @@ WEB = ["web1", "web2"]
 # `gone` has an accepted key and no daemon.
 STORIES = {
     "state": ("salt.state", {"tgt": "web[12]", "sls": "fails_on_web2"}, "web2", "failed", "broken"),
-    "raises": ("salt.function", {"tgt": "web1", "name": "test.exception"}, "web1", "crashed", "Test Exception"),
+    # After an exception, a minion on Salt 3006.0 may send its return 10 seconds late, when a batch has stopped waiting.
+    "raises": (
+        "salt.function",
+        {"tgt": "web1", "name": "test.exception", "timeout": 30},
+        *("web1", "crashed", "Test Exception"),
+    ),
     "refuses": (
         "salt.function",
         {"tgt": "web1", "name": "file.touch", "arg": ["/nosuch/dir/f"]},
