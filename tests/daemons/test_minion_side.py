@@ -293,6 +293,12 @@ class TestMasterless:
         assert "KeyError: 'runas'" in done.stdout
         assert "applied" not in Masterless(solo).call("custom.applies_then_raises").stdout
 
+    def test_loading_the_policies_is_no_part_of_the_first_state_s_duration(self, solo):
+        # A broken policy is logged when it is loaded, and Salt logs a state when it starts to time it.
+        solo.set_policies({"policies": {"typo": {"mtach": {}}}}, minion="solo", refresh=False)
+        log = Masterless(solo, SIDE).call("-l", "info", "state.apply", "changes", fresh=True).stderr
+        assert log.index("Did you mean 'match'?") < log.index("Running state [applied]")
+
     @pytest.mark.once
     def test_jobs_run_when_the_extension_fails_to_load(self, solo):
         solo.write("broken/sitecustomize.py", "import sys; sys.modules['saltext.reconcile.patches'] = None")

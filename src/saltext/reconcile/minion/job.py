@@ -61,6 +61,10 @@ class MinionJob:
             log.error("reconcile: the policies cannot be read, so Salt's own results stand: %s", brief(error))
             return NO_RULES
 
+    def load_policies(self) -> Rulebook:
+        """Only the first call does any work."""
+        return self._book
+
     def _inner_failure(self, relay: Return, inner: Relayed) -> str | None:
         """Only the master sees a peer's retcode, and what is sent to the mine."""
         if self.masterless or (inner.minion is None and inner.fun.startswith(("runner.", "wheel."))):

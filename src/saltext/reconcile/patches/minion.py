@@ -60,6 +60,14 @@ def scheduled(
     return original(self, parallel, func, data, *args, **kwargs)
 
 
+def call_state(original: Callable[..., Any], engine: Any, *args: Any, **kwargs: Any) -> Any:
+    """All that happens inside Salt's function counts toward the state's `duration`."""
+    with guarded(engine.opts, "minion", "loading the policies"):
+        if job := current_job():
+            job.load_policies()
+    return original(engine, *args, **kwargs)
+
+
 def return_pub(original: Callable[..., Any], self: Any, ret: Any, *args: Any, **kwargs: Any) -> Any:
     with guarded(self.opts, "minion", "checking a return"):
         if isinstance(ret, dict) and "return" in ret and "fun" in ret:

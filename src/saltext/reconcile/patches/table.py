@@ -36,6 +36,8 @@ class Feature(NamedTuple):
 
 _STORE_JOB = "salt.utils.job:store_job", "opts load event mminion"
 _SCHEDULED = "salt.utils.schedule:Schedule.handle_func", "self multiprocessing_enabled func data jid"
+# Salt's decorator hides `self low chunks running retries`.
+_STATE_CALL = "salt.state:State.call", "*args **kwargs"
 _BATCH = Patch("salt.cli.batch:Batch.run", "batches.run", "self", "learns whom batch mode skipped, and stops it")
 _LOAD_STATES = Patch(
     "salt.state:State._load_states", "states.load_states", "self", "reaches each state's result before requisites do"
@@ -57,9 +59,9 @@ PROGRESS = Feature(
     "Orchestrations can't be resumed.",
     (
         Patch(
-            "salt.state:State.call",
+            _STATE_CALL[0],
             "states.call",
-            "*args **kwargs",  # Salt's decorator hides `self low chunks running retries`.
+            _STATE_CALL[1],
             "notes how far an orchestration got, and answers for the steps that a resume reuses",
         ),
     ),
@@ -364,6 +366,14 @@ FEATURES = (
                 older={"3006.0 to 3006.9, 3007.0 and 3007.1": "self ret ret_cmd timeout sync"},
             ),
         ),
+    ),
+    Feature(
+        "durations",
+        "minion",
+        "salt.minion",
+        "The `duration` of a job's first state includes the time that it takes to load the policies.",
+        (Patch(_STATE_CALL[0], "minion.call_state", _STATE_CALL[1], "loads the policies before Salt times a state"),),
+        needs="minion side",
     ),
     Feature(
         "slots",
