@@ -17,7 +17,7 @@ pytestmark = pytest.mark.once
 
 def failed_run(lab, fake):
     """Give the jid of a failed highstate, and its return."""
-    value = hourly.highstate(fake.id, time.time(), random.Random(), clean=False)
+    value = hourly.highstate(fake.id, time.time(), random.Random(fake.id), clean=False)
     jid = fake.new_job("state.apply")
     fake.send([{"jid": jid, "fun": "state.apply", "fun_args": [], "return": value, "retcode": 2, "out": "highstate"}])
     lab.events.wait(f"reconcile/job/{jid}/done")

@@ -78,6 +78,8 @@ class HistoryWriter:
     def _open(self) -> Database | None:
         if isinstance(self._database, SqliteLedger) and not self._database.is_current():
             self.close()
+        if isinstance(self._database, PostgresLedger):
+            self._database.follow_upgrade()
         if self._database is None and (database := self._connect()):
             self._database = database
             tables.create(database, self._started - _START_SECONDS)

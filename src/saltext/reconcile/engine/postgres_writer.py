@@ -70,10 +70,13 @@ class PostgresWriter:
         if self._shared is None:
             self._shared, self._connected = PostgresLedger(self._url), time.monotonic()
             self._upkeep.use(self._shared)
+        known_format = self._shared.format
         self._send(self._shared)
         if time.monotonic() >= self._next_check_in:
             self._check_in(self._shared)
             self._next_check_in = time.monotonic() + _CHECK_IN_SECONDS
+        if self._shared.format != known_format:
+            self._upkeep.use(self._shared)
         self._upkeep.take_turn()
 
     def _send(self, shared: PostgresLedger) -> None:
@@ -111,9 +114,7 @@ class PostgresWriter:
 
     def _check_in(self, shared: PostgresLedger) -> None:
         config, now = self._config, time.monotonic()
-        if shared.format < shared.read_format():
-            self._upkeep.use(shared)
-        if shared.format == FORMAT:
+        if shared.read_format() == FORMAT:
             with contextlib.suppress(OSError):  # A full disk is reported by the journal.
                 allow_upgrade(config)
         shared.check_in(config.name, self._policies.revision(MASTER), behind=now - self._caught_up > _BEHIND_SECONDS)

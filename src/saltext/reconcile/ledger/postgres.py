@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.formats import FORMAT, NEW_INDEXES, check_format, migration
-from saltext.reconcile.ledger.records import Done, RecordedJob
+from saltext.reconcile.ledger.records import Done, Record, RecordedJob, VerdictRecord
 from saltext.reconcile.text import as_text, brief
 
 _MIGRATION_LOCK = int.from_bytes(b"rcnl", "big")
@@ -116,12 +116,23 @@ class PostgresLedger(Database):
             raise
 
     def read_format(self) -> int:
-        """Another master may finish the upgrade at any time."""
         # to_regclass is not used, since its cache can miss a table that another master has just made.
         known = "SELECT 1 FROM pg_tables WHERE tablename = 'reconcile_format' AND schemaname = current_schema()"
         found = int(self.run("SELECT version FROM reconcile_format")[0][0]) if self.run(known) else 0
         self.format = check_format(found, without_password(self._url))
         return self.format
+
+    def follow_upgrade(self) -> None:
+        """Call it before each use of a connection that stays open, since any master may upgrade the ledger."""
+        if self.format < FORMAT:
+            self.read_format()
+
+    def apply(self, records: Iterable[Record]) -> list[VerdictRecord]:
+        """The upgrade waits for a write in the old format, since the conversion looks at each stored body only once."""
+        if self.format < FORMAT:
+            self.run("SELECT pg_advisory_xact_lock_shared(?)", [_MIGRATION_LOCK])
+            self.read_format()
+        return super().apply(records)
 
     def _migrate(self, *, existing: bool) -> None:
         with self.transaction():

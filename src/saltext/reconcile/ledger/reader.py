@@ -68,6 +68,7 @@ class Reader:
             return None
         try:
             self._shared = self._shared or PostgresLedger(self._url)
+            self._shared.follow_upgrade()
             found = read(self._shared)
         except LedgerError as error:
             self.gaps["shared"] = str(error)
