@@ -1,4 +1,4 @@
-"""One master upgrades the ledger in PostgreSQL, while the others have their connections open."""
+"""A ledger is upgraded while other masters, or other threads of this one, have their connections open."""
 
 import contextlib
 import time
@@ -8,13 +8,14 @@ import pytest
 
 from bench import hourly
 from lab import wait_until
-from lab.old_ledgers import postgres_of_format_1
+from lab.old_ledgers import postgres_of_format_1, sqlite_of_format_1
 from saltext.reconcile.engine.history import HistoryWriter
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.ledger import retention
 from saltext.reconcile.ledger.formats import NO_ARGUMENTS
-from saltext.reconcile.ledger.postgres import PostgresLedger
+from saltext.reconcile.ledger.postgres import _MIGRATION_LOCK, PostgresLedger
 from saltext.reconcile.ledger.reader import Reader
+from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.ledger.upgrade import compact_old_bodies
 from tests.unit.test_ledger import apply, latest
 from tests.unit.test_ledger_upkeep import count, returned
@@ -74,17 +75,44 @@ def test_a_master_that_learns_of_the_upgrade_by_a_write_starts_converting_at_onc
     assert first_bytes(other) == [COMPACT] * 2
 
 
+def test_a_cluster_peers_records_take_the_new_format_from_the_moment_of_the_upgrade(runs, tmp_path):
+    path = sqlite_of_format_1(tmp_path / "ledger.db")
+    with contextlib.closing(SqliteLedger(path, write=True)) as syncing:
+        with contextlib.closing(SqliteLedger(path, write=True)) as upgrading:
+            upgrading.upgrade()
+        apply(syncing, *runs[0])
+        assert first_bytes(syncing) == [COMPACT]
+
+
+def wait_for_lock(url, work):
+    """A connection of its own asks, since building an index waits for any transaction that is running a query."""
+    with contextlib.closing(PostgresLedger(url)) as watching:
+        waits = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+        wait_until(lambda: work.done() or watching.run(waits), "the work to end or wait")
+    assert not work.done()
+
+
 def test_the_upgrade_waits_for_a_write_that_has_begun_and_converts_it_too(url, other, runs):
     with contextlib.closing(PostgresLedger(url)) as writing, ThreadPoolExecutor() as pool:
         with writing.transaction():
             writing.apply([])
             upgrading = pool.submit(other.upgrade)
-            waits = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
-            wait_until(lambda: upgrading.done() or writing.run(waits), "the upgrade to end or wait")
-            assert not upgrading.done()
+            wait_for_lock(url, upgrading)
             writing.apply(runs[0])
         upgrading.result()
     convert(other)
+    assert first_bytes(other) == [COMPACT]
+
+
+def test_a_write_that_waited_for_the_upgrade_takes_the_new_format_under_any_isolation(url, other, runs):
+    with contextlib.closing(PostgresLedger(url)) as writing, ThreadPoolExecutor() as pool:
+        writing.run("SET default_transaction_isolation = 'repeatable read'")
+        other.run("SELECT pg_advisory_lock(?)", [_MIGRATION_LOCK])
+        written = pool.submit(apply, writing, *runs[0])
+        wait_for_lock(url, written)
+        other._migrate(existing=True)
+        other.run("SELECT pg_advisory_unlock(?)", [_MIGRATION_LOCK])
+        written.result()
     assert first_bytes(other) == [COMPACT]
 
 

@@ -107,7 +107,6 @@ def writing(database: Database) -> Iterator[None]:
     """One master at a time writes the derived tables, and it sees all that the one before it wrote."""
     with database.transaction():
         if not isinstance(database, SqliteLedger):
-            database.run("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             database.run("SELECT pg_advisory_xact_lock(?)", [_LOCK])
         yield
 

@@ -136,8 +136,6 @@ class PostgresLedger(Database):
 
     def _migrate(self, *, existing: bool) -> None:
         with self.transaction():
-            # A stricter default would hide the tables of the master that had the lock first.
-            self.run("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             self.run("SELECT pg_advisory_xact_lock(?)", [_MIGRATION_LOCK])
             if self.read_format() and not existing:
                 return
@@ -236,7 +234,8 @@ class PostgresLedger(Database):
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        self.run("BEGIN")
+        # A stricter default would hide what another master committed while this one waited for a lock.
+        self.run("BEGIN ISOLATION LEVEL READ COMMITTED")
         try:
             yield
         except BaseException:

@@ -128,6 +128,12 @@ class SqliteLedger(Database):
         if not self.format:
             self.upgrade(1 if self.transient else FORMAT)
 
+    def apply(self, records: Iterable[Record]) -> list[VerdictRecord]:
+        """Another thread may have upgraded the file while this transaction waited for its lock."""
+        if self.format < FORMAT and not self.transient:
+            self.format = self._check_format()
+        return super().apply(records)
+
     def upgrade(self, wanted: int = FORMAT) -> None:
         """Change the tables and build the indexes, in one transaction. Readers go on meanwhile."""
         with self.transaction():

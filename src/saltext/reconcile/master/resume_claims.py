@@ -50,7 +50,6 @@ def _claim_shared(shared: PostgresLedger, notes: list[Note], wanted: Wanted) -> 
         return job
 
     with shared.transaction():
-        shared.run("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
         shared.apply(notes)
         return all(_is_written(read(jid), number, own) for (jid, number), own in wanted.items())
 
