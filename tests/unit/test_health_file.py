@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from saltext.reconcile.engine.main import _heartbeat
 from saltext.reconcile.master.health import PASSING_FAULT_SECONDS, HealthFile
 
 pytestmark = pytest.mark.once
@@ -64,6 +65,29 @@ def test_a_fault_waits_in_memory_while_the_file_is_locked(path):
     assert health.read()["unrecorded"] == 0
     health.flush()
     assert (health.faults()["disk"]["count"], health.read()["unrecorded"]) == (3, 3)
+
+
+def locked_out_fault(path):
+    health = HealthFile(path)
+    health.save({"pid": 1})
+    with path.open("rb") as holder:
+        fcntl.flock(holder, fcntl.LOCK_SH)
+        health.fault("disk", "It is full.", lasting=True, unrecorded=1)
+    assert health.faults() == {}
+    return health
+
+
+def test_the_engines_heartbeat_saves_a_fault_that_waits(path):
+    health = locked_out_fault(path)
+    _heartbeat(health, None)
+    assert health.faults().keys() == {"disk"}
+
+
+def test_a_fault_that_is_cleared_while_it_waits_does_not_come_back(path):
+    health = locked_out_fault(path)
+    health.clear("disk")
+    health.flush()
+    assert (health.faults(), health.read()["unrecorded"]) == ({}, 1)
 
 
 def test_the_file_does_not_grow_so_a_full_disk_can_be_reported(path):

@@ -97,5 +97,6 @@ def _tasks(config: MasterConfig, health: HealthFile) -> dict[str, Task]:
 
 def _heartbeat(health: HealthFile, recorder: Recorder) -> None:
     health.save({"pid": os.getpid(), "heartbeat": time.time()})
+    health.flush()
     if "journal" in health.faults() and recorder.journal.takes_writes():
         health.clear("journal")

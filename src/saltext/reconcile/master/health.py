@@ -154,8 +154,8 @@ class HealthFile:
         )
         self.flush()
 
-    def flush(self) -> None:
-        """Save the pending faults, unless another process has the file locked."""
+    def flush(self, wait: float = _LOCK_SECONDS) -> None:
+        """Save the pending faults, unless another process has the file locked for `wait` seconds."""
         merged: dict[str, _Pending] = {}
         with contextlib.suppress(IndexError):
             while True:
@@ -175,11 +175,12 @@ class HealthFile:
             for name in sorted(faults, key=lambda name: faults[name]["lasting"])[:-_MAX_FAULTS]:
                 del faults[name]
 
-        if merged and not self.update(add, _LOCK_SECONDS):
+        if merged and not self.update(add, wait):
             self.pending.extendleft(merged.values())
 
     def clear(self, name: str) -> None:
         self._logged.pop(name, None)
+        self.flush(wait=1)  # A pending fault of this name would otherwise come back.
         self.update(lambda entries: entries["faults"].pop(name, None))
 
     def clear_passing_faults(self) -> None:
