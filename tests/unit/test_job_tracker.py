@@ -14,7 +14,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.ledger_writer import LedgerWriter
 from saltext.reconcile.master.publications import published
-from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.master.recorder import Recorder, ledger_reader
 from saltext.reconcile.model.returns import Return
 
 pytestmark = pytest.mark.once
@@ -97,6 +97,34 @@ def test_probes_go_on_after_the_clock_jumps_and_no_minion_is_given_up_for_it(tmp
                 Recorder.of(config).record(ProbeAnswer("a", "", probes[-1], time.time(), JID))
             passed += 1
     assert len(probes) == 5
+
+
+@pytest.mark.parametrize(("answers", "status"), [(True, "running"), (False, "offline")])
+def test_an_answer_that_waits_in_the_journal_counts(tmp_path, monkeypatch, answers, status):
+    times = {"timeout": 5, "gather_job_timeout": 10, "master_job_cache": "local_cache"}
+    config = MasterConfig.read({"__role": "master", "engines": ["reconcile"], "cachedir": str(tmp_path), **times})
+    start, passed = time.time(), 0
+    monkeypatch.setattr(time, "time", lambda: start + passed)
+    monkeypatch.setattr(time, "monotonic", lambda: 1000 + passed)
+    monkeypatch.setattr(job_tracker, "_REST", 0)
+
+    def probe(*_, **__):
+        if answers:
+            Recorder.of(config).record(ProbeAnswer("a", "", f"{passed:05}", time.time(), JID))
+        return f"{passed:05}"
+
+    monkeypatch.setattr(job_tracker.Bus, "probe", probe)
+    tracker = job_tracker.JobTracker(config)
+    Recorder.of(config).record(
+        *published(config, {"jid": JID, "fun": "a.b", "arg": [], "tgt": "a", "minions": ["a"]}, {})
+    )
+    with closing(LedgerWriter(config)) as writer:
+        writer.tick()
+    while passed < 20:  # The ledger writer is stalled all this time.
+        tracker.tick()
+        passed += 1
+    with ledger_reader(config) as reader:
+        assert reader.job(JID).current()["a"].status == status
 
 
 def test_done_is_fired_once_though_the_ledger_cannot_be_written_for_a_while(tmp_path, monkeypatch):

@@ -96,3 +96,12 @@ def test_a_job_is_running_for_as_long_as_the_process_queue_may_hold_it():
 
 def test_one_missed_probe_is_not_taken_for_a_full_queue():
     assert statuses(follow(lambda now, _: None if now == 5 else "7")[0]) == ["lost"]
+
+
+def test_after_a_stall_of_the_engine_a_minion_still_gets_its_second_probe_and_time_to_answer():
+    silence = Probing(TIMEOUT, TIMEOUT)
+    silence.probed("00005", 5)
+    assert (silence.learn(JID, None, 60, WINDOW), silence.wants_probe(60, WINDOW)) == (None, True)
+    silence.probed("00060", 60)
+    assert silence.learn(JID, None, 62, WINDOW) is None
+    assert silence.learn(JID, None, 65, WINDOW).status == "offline"

@@ -1,5 +1,6 @@
 """Follows each job until it is settled. It probes the minions that are silent, and then fires `done`."""
 
+import contextlib
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -102,9 +103,11 @@ class JobTracker:
         if abs(self._clock_offset - before) > _JUMP_SECONDS:
             self._open, self._next_probe, self._started = {}, 0, time.time()
 
-    def _answers(self, subject: str, since: float) -> dict[str, ProbeAnswer]:
-        """An answer from before the clock was set back would pass for one to the latest probe."""
-        answers = self._reader.probe_answers(subject, since)
+    def _answers(self, subject: str, since: float, *, overdue: bool) -> dict[str, ProbeAnswer]:
+        """If an answer is `overdue`, the journal is read too, since the ledger writer may be behind."""
+        with ledger_reader(self._config) if overdue else contextlib.nullcontext(self._reader) as reader:
+            answers = reader.probe_answers(subject, since)
+        # An answer from before the clock was set back would pass for one to the latest probe.
         return {minion: each for minion, each in answers.items() if each.at <= time.time() + self._skew}
 
     def _check_open_jobs(self, ledger: SqliteLedger) -> None:
@@ -198,13 +201,15 @@ class JobTracker:
     def _probe(self) -> None:
         now = time.time()
         due = {jid: state for jid, state in self._open.items() if state.silent and now >= state.quiet_until}
-        asked = [probing.asked for state in due.values() for probing in state.silent.values() if probing.probe]
-        since = min(asked, default=now) - _SKEW_SECONDS
-        general = self._answers("", since) if asked else {}
+        asked = [probing for state in due.values() for probing in state.silent.values() if probing.probe]
+        since = min((probing.asked for probing in asked), default=now) - _SKEW_SECONDS
+        overdue = any(probing.is_overdue(now, self._window) for probing in asked)
+        general = self._answers("", since, overdue=overdue) if asked else {}
         to_probe: dict[tuple[str | None, bool], list[tuple[str, Probing]]] = defaultdict(list)
         for jid, state in due.items():
-            confirming = any(probing.asks_by_jid and probing.probe for probing in state.silent.values())
-            specific = self._answers(jid, since) if confirming else {}
+            confirming = [probing for probing in state.silent.values() if probing.asks_by_jid and probing.probe]
+            overdue = any(probing.is_overdue(now, self._window) for probing in confirming)
+            specific = self._answers(jid, since, overdue=overdue) if confirming else {}
             verdicts = {}
             for minion, probing in state.silent.items():
                 answer = (specific if probing.asks_by_jid else general).get(minion)

@@ -24,6 +24,8 @@ class Probing:
     probe: str | None = None
     asked: float = 0
     asked_again: float = 0
+    # When that probe was first repeated, if it has been.
+    repeated: float | None = None
     # Whether it has already said once that it does not have the job.
     absent: bool = False
     seen_working: bool = False
@@ -49,14 +51,22 @@ class Probing:
     def probed(self, probe: str, now: float) -> None:
         self.asked_again = now
         if self.probe is None:
-            self.probe, self.asked = probe, now
+            self.probe, self.asked, self.repeated = probe, now, None
+        elif self.repeated is None:
+            self.repeated = now
+
+    def is_overdue(self, now: float, window: float) -> bool:
+        """A busy engine may send the second probe late, and the minion then still gets time to answer that one."""
+        if self.probe is None or self.repeated is None:
+            return False
+        return now >= max(self.asked + window, self.repeated + window / 3, self.patient_until)
 
     def learn(self, jid: str, answer: ProbeAnswer | None, now: float, window: float) -> Verdict | None:
         """Take the minion's latest answer, to a probe about this job if it `asks_by_jid`, else about all its jobs."""
         if self.probe is None:
             return None
         if answer is None or answer.probe < self.probe:
-            if now < max(self.asked + window, self.patient_until):
+            if not self.is_overdue(now, window):
                 return None
             return Silence.NO_ANSWER.verdict(f"{window:g}", seen_working=self.seen_working)
         self.probe = None
