@@ -25,6 +25,8 @@ from saltext.reconcile.views.terminal import render
 REASON = "The report exits 3 on days without sales."
 POLICY = {"match": {"command": "report*"}, "when": {"retcode": 3}, "outcome": "warning", "reason": REASON}
 POLICIES = {"policies": {"empty-report": POLICY}}
+# A jid of the past would date its run, and the SLS files that a test writes would have changed since then.
+FIRST_JID = 29990101120000000000
 # Markup, terminal escapes, a reversal of the text's direction, and what no encoding or XML allows.
 HOSTILE = (
     "</script><img src=x onerror=\"document.title='hit'\">]]>&amp; ``` [link](file:///x) @all \\| **b** "
@@ -67,7 +69,7 @@ class Records:
         )
         HealthFile.of(self.config).save({"pid": os.getpid(), "heartbeat": time.time() + 3600, "version": __version__})
         assert policy_store(self.config).offer(None, {"reconcile": reconcile}), policy_store(self.config).refusals()
-        self._jid = 20270101120000000000
+        self._jid = FIRST_JID
 
     def _open(self, fun, args, minions, **info):
         self._jid += 1

@@ -29,9 +29,10 @@ from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
 from saltext.reconcile.policy.shell import read_command
 from saltext.reconcile.views.terminal_policies import policy_lines
+from tests.unit.recorded_jobs import FIRST_JID
 
 pytestmark = pytest.mark.once
-_NUMBERS = itertools.count(20270101120000000000)
+_NUMBERS = itertools.count(FIRST_JID)
 
 
 class Master:
