@@ -180,6 +180,17 @@ def test_hostile_text_stays_text(show, records):
     assert not FORBIDDEN & set(page.inner_text("body"))
 
 
+def test_a_long_table_has_pages(show, records):
+    fleet = [f"web{number:03}" for number in range(120)]
+    steps = {"report": ("cmd.run_all", "report", dict.fromkeys(fleet, ran()) | {"web077": ran(1)})}
+    page = show(records.report(records.orchestration(steps), "html"))
+    expect(page.locator("#shown")).to_have_text("1 to 50 of 120 rows")
+    assert names(page) == ["web077", *fleet[:49]]
+    page.click("#next")
+    assert names(page)[0] == "web049"
+
+
+@pytest.mark.slow
 def test_ten_thousand_minions(show, records):
     """With -s, this prints the figures that docs/reports.md quotes."""
     fleet = [f"web{number:05}.example.org" for number in range(10_000)]
