@@ -4,6 +4,7 @@ import contextlib
 import os
 
 import pytest
+import salt._logging
 import salt.version
 
 from lab import Lab, MissingProgram, find_program
@@ -20,6 +21,11 @@ def pytest_configure(config):
     os.environ.setdefault("LAB_SHORTCUTS", "1")
     config.addinivalue_line("markers", "needs(*programs): skipped without these programs, and failed when CI=true")
     config.addinivalue_line("markers", "salt_since(major, minor): skipped on an older Salt, which lacks what it tests")
+
+
+def pytest_unconfigure():
+    """Salt would print all that the tests logged as the process ends, to a stream that pytest has closed by then."""
+    salt._logging.shutdown_temp_handler()
 
 
 def pytest_runtest_setup(item):
