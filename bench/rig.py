@@ -76,7 +76,10 @@ def open_rig(size: Size, master: str = "default", *, engine: bool = True, own_di
             folder.mkdir(parents=True)
             with contextlib.suppress(NoMounts):
                 stack.enter_context(mounted(folder, "-t", "tmpfs", "-o", "size=128m,mode=0700", "tmpfs"))
-        yield Rig(lab.start(), size)
+        lab.start()
+        if engine:
+            lab.master.wait_engine()
+        yield Rig(lab, size)
 
 
 class Rig:

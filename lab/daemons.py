@@ -17,6 +17,8 @@ from lab.ports import free_port, listening
 from lab.processes import alive, family
 from lab.scripts import Script
 from lab.waiting import wait_until
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
 
 Config = Mapping[str, Any]
 
@@ -81,7 +83,7 @@ class Master(SaltDaemon):
             "ret_port": free_port(),
             "worker_threads": 2,
             "timeout": 5,
-            "gather_job_timeout": 5,
+            "gather_job_timeout": 10,
             "fileserver_list_cache_time": 0,
             "disable_runners": _UNUSED_RUNNERS.split(),
         }
@@ -149,6 +151,11 @@ class Master(SaltDaemon):
             return []
 
         return wait_until(found, "the engine's process")[0]
+
+    def wait_engine(self) -> None:
+        """Returns once `status` shows the engine as running, which may be after the master answers."""
+        health = HealthFile.of(MasterConfig.read({**self.config, "__role": "master"}))
+        self.wait_for(health.engine_alive, "the engine")
 
 
 class Minion(SaltDaemon):

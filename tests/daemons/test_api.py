@@ -89,5 +89,6 @@ def test_a_rollout_is_sent_in_its_callers_name_and_stops_once_the_caller_is_no_l
     doc = own.lookup(jid, "wait=100")
     own.master.configure(engines=engines)
     assert (doc["user"], doc["rollout"]["state"], "api_users" in doc["rollout"]["reason"]) == ("ci", "halted", True)
+    own.events.wait(f"reconcile/job/{jid}/done", since=since)
     sent = own.events.matching("salt/job/*/new", lambda data: data["fun"] == "cmd.run", since=since)
     assert [event.data["user"] for event in sent] == ["ci", "ci"]

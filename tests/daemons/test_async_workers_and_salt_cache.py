@@ -12,7 +12,7 @@ from lab.sender import Sender
 
 pytestmark = pytest.mark.salt_since(3008, 0)
 
-CONFIG = {"master_async_mworker": True, "master_job_cache": "salt_cache", "timeout": 2, "gather_job_timeout": 4}
+CONFIG = {"master_async_mworker": True, "master_job_cache": "salt_cache", "timeout": 2, "gather_job_timeout": 8}
 THREE = {"match": {"command": "exit 3"}, "when": {"retcode": 3}, "outcome": "warning", "reason": "Fine."}
 
 

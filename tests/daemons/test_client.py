@@ -70,13 +70,13 @@ def test_a_failed_orchestration_whose_answer_is_lost_is_found_and_reported(own, 
         done = client(own, api, *args, SALTAPI_URL=proxy.url)
     assert (done.code, done.json["user"], len(starts(proxy))) == (1, "ci", 1), done
     assert api.client_env()["SALTAPI_PASS"] not in done.stdout + done.stderr
-    (step,) = own.events.matching("salt/job/*/new", lambda data: data["fun"] == "state.sls", since=since)
-    assert step.data["user"] == "ci"
 
     # The jid that was printed first finds it on the master too, and the reports are the master's.
     doc = own.lookup(done.stderr.split()[1], "report=master.xml,master.md,master.html")
     assert doc["jid"] == done.json["jid"]
     own.events.wait(f"reconcile/job/{doc['jid']}/done", since=since)
+    (step,) = own.events.matching("salt/job/*/new", lambda data: data["fun"] == "state.sls", since=since)
+    assert step.data["user"] == "ci"
     assert not own.events.matching(f"reconcile/job/{done.stderr.split()[1]}/*", since=since)
     for suffix in ("xml", "md", "html"):
         assert (own.root / f"ci.{suffix}").read_text() == (own.root / f"master.{suffix}").read_text()

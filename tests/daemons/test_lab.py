@@ -74,7 +74,7 @@ def test_a_frozen_minion_returns_once_thawed(stock):
     stock.minions["web2"].freeze()
     job = stock.publish("*", "test.ping")
     stock.wait_return(job.jid, "web1")
-    assert psutil.Process(stock.minions["web2"].pid).status() == psutil.STATUS_STOPPED
+    wait_until(lambda: psutil.Process(stock.minions["web2"].pid).status() == psutil.STATUS_STOPPED, "web2 to stop")
     stock.minions["web2"].thaw()
     assert stock.wait_return(job.jid, "web2")["return"] is True
 

@@ -34,6 +34,7 @@ def follow(lab, name):
             lab.write(text.split()[1], text)
         elif text == "systemctl restart salt-master\n":
             lab.restart_master()
+            lab.master.wait_engine()
         elif kind == "console":
             for command, expected in re.findall(r"^\$ (.*)\n((?:[^$].*\n)+)", text, re.M):
                 *phrases, code = expected.splitlines()

@@ -2,6 +2,7 @@
 
 import contextlib
 
+import psutil
 import pytest
 
 from lab import wait_until
@@ -104,6 +105,7 @@ def test_a_return_to_the_other_master_settles_the_job_with_one_done(pair, server
     # The second master is through with the job once its own list has the status.
     listed = ("reconcile.list_jobs", "status=running")
     wait_until(lambda: jid not in b.salt_run(*listed).stdout, "the second master to see the job settled")
+    wait_until(lambda: b.lookup(jid)["settled"], "the first master to have shared its verdict")
     assert len(done_events(jid, a, b)) == 1
     assert a.lookup(jid) == b.lookup(jid)
     rows = query(server, "SELECT minion, status FROM reconcile_verdicts WHERE jid = ? ORDER BY minion", jid)
@@ -113,10 +115,16 @@ def test_a_return_to_the_other_master_settles_the_job_with_one_done(pair, server
 def test_a_minion_that_works_on_under_the_other_master_is_running_and_one_without_the_job_is_offline(pair):
     a, b = pair
     gate = b.root / "gate"
-    command = f"until [ -e {gate} ]; do sleep 0.2; done"
+    command = f"touch {gate}.held; until [ -e {gate} ]; do sleep 0.2; done"
     # As after a failover: the first master has published the job, and the minion has it and talks to the second.
-    jid, unsent = (a.publish(["only-b"], "cmd.run", command).jid for _ in range(2))
-    b.publish(["only-b"], "cmd.run", command, jid=jid)
+    engine = psutil.Process(a.master.engine_pid())
+    engine.suspend()  # It must not ask before the minion has the job.
+    try:
+        jid, unsent = (a.publish(["only-b"], "cmd.run", command).jid for _ in range(2))
+        b.publish(["only-b"], "cmd.run", command, jid=jid)
+        wait_until(gate.with_suffix(".held").exists, "the job to start")
+    finally:
+        engine.resume()
     assert a.events.wait(f"reconcile/job/{unsent}/done").data["summary"] == {"offline": 1}
     assert a.lookup(jid)["minions"]["only-b"]["reason"] == "It answers, and is still working on the job."
     gate.touch()

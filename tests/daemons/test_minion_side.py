@@ -1,5 +1,7 @@
 """The optional minion side, with a master and without one."""
 
+import sys
+
 import pytest
 
 from lab.masterless import Masterless
@@ -62,20 +64,31 @@ def mixed(module_mixed):
 
 @pytest.mark.needs("rsync")
 def test_a_state_that_requires_a_forgiven_one_runs_only_with_our_side(mixed):
-    # rsync lists both files first. The remote shell passes on the list, and then one of them is gone.
+    # rsync lists its files first. This remote shell runs the other side here, and removes a file as the list passes.
     mixed.write_tool(
         "vanishing",
-        """
-        mkdir -p "$1/from" && head -c 3000000 /dev/zero > "$1/from/a" && echo x > "$1/from/b"
-        (until ls "$1"/to/.a.* >/dev/null 2>&1; do sleep 0.02; done; rm "$1/from/b") >/dev/null 2>&1 &
+        f"""
+        #!{sys.executable}
+        import os, subprocess, sys, threading
+        doomed, _, *server = sys.argv[1:]
+        other = subprocess.Popen(server, stdin=subprocess.PIPE, bufsize=0)
+
+        def pass_on(seen=b""):
+            while data := os.read(0, 65536):
+                if b"doomed" in (seen := seen + data) and os.path.exists(doomed):
+                    os.remove(doomed)
+                other.stdin.write(data)
+
+        threading.Thread(target=pass_on, daemon=True).start()
+        os._exit(other.wait())
         """,
     )
     folder = f"{mixed.root}/{{{{ grains.id }}}}"
     mixed.write_sls(
         "copy",
         f"""
-        prepare: {{cmd.run: [name: 'vanishing {folder}']}}
-        copy: {{cmd.run: [name: 'rsync -a --bwlimit=1500 {folder}/from/ {folder}/to/']}}
+        prepare: {{cmd.run: [name: 'mkdir -p {folder}/from && echo x > {folder}/from/doomed']}}
+        copy: {{cmd.run: [name: 'rsync -a -e "vanishing {folder}/from/doomed" {folder}/from/ 127.0.0.1:{folder}/to/']}}
         second: {{test.succeed_with_changes: [require: [copy]]}}
         """,
     )

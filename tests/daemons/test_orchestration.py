@@ -424,7 +424,7 @@ def queued_step(lab):
     lab.write_sls(
         "holds", {"holds": step("cmd.run", name=f"touch {gate}.held; until [ -e {gate} ]; do sleep 0.2; done")}
     )
-    lab.write_sls("queued", {"queued": step("salt.state", tgt="web1", sls="good", queue=True, timeout=1)})
+    lab.write_sls("queued", {"queued": step("salt.state", tgt="web1", sls="good", queue=True, timeout=3)})
     holding = lab.publish("web1", "state.apply", "holds")
     try:
         wait_until(gate.with_suffix(".held").exists, "the first run")

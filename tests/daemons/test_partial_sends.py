@@ -8,7 +8,7 @@ from tests.daemons.records import statuses
 
 @pytest.fixture(scope="module")
 def fleet(make_module_lab):
-    master = {"timeout": 1, "gather_job_timeout": 6}
+    master = {"timeout": 3, "gather_job_timeout": 12}
     lab = make_module_lab(minions={"web1": {}, "narrow": {"process_count_max": 1}}, master=master)
     lab.write_tool("hold", 'until [ -e "$1" ]; do sleep 0.1; done')
     return lab

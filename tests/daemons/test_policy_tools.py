@@ -68,7 +68,8 @@ def test_an_orchestration_is_explained_replayed_and_mended_by_its_steps(lab):
     def orchestrate():
         since = lab.events.mark()
         code = lab.salt_run("state.orchestrate", "tools.orch").code
-        return code, lab.events.wait("salt/run/*/new", since=since).data["jid"]
+        started = lab.events.wait("salt/run/*/new", lambda data: "tools.orch" in data["fun_args"], since=since)
+        return code, started.data["jid"]
 
     code, jid = orchestrate()
     assert code == 1

@@ -132,7 +132,7 @@ def test_one_built_in_rule_can_be_audited_while_the_rest_is_enforced(week):
     quiet = lab.salt_run("reconcile.readiness", since)
     assert (quiet.code, quiet.json["rules"]) == (0, [])
 
-    jid = lab.job("web1", "cmd.run", "sleep 5", kwarg={"timeout": 0.1, "ignore_retcode": True}).jid
+    jid = lab.job("web1", "cmd.run", "sleep 60", kwarg={"timeout": 0.1, "ignore_retcode": True}).jid
     assert lab.salt_run("state.orchestrate", "batched").code == 0
     doc = lab.salt_run("reconcile.readiness", since).json
     assert named(doc, "turn_red", "builtin:timed-out") == {jid}

@@ -40,12 +40,12 @@ def test_peers_carry_the_inner_verdict_out(make_lab):
         return [(m.get("raw_retcode", 0), e["retcode"], m.get("policy")) for e, m in zip(events, marks, strict=True)]
 
     assert verdicts(
-        ("publish.publish", "web2", "cmd.run", "exit 3"),
+        ("publish.publish", "web2", "cmd.run", "exit 3", "timeout=60"),
         ("publish.runner", "relayed.flagged"),
         ("publish.runner", "jobs.active"),  # peer_run does not allow it.
         ("publish.publish", "web2", "test.ping"),  # peer does not allow it.
     ) == [(0, 1, "builtin:relay")] * 3 + [(0, 1, "builtin:contract")]
-    passing = [("publish.publish", "web2", "file.file_exists", "/nosuch"), ("publish.runner", "test.arg")]
+    passing = [("publish.publish", "web2", "file.file_exists", "/nosuch", "timeout=60"), ("publish.runner", "test.arg")]
     assert verdicts(*passing) == [(0, 0, None)] * 2
 
     def codes(*call):

@@ -404,9 +404,12 @@ def test_from_stock_to_audit_mode(make_lab):
 
 @pytest.mark.once
 def test_keep_returns_none_keeps_no_body_and_old_jobs_are_pruned(make_lab):
-    own = make_lab(engine={"keep_returns": "none", "keep_days": 5 / 86_400}, minions=())
+    own = make_lab(engine={"keep_returns": "none"}, minions=())
     FakeMinion(own).send([{"jid": (jid := new_jid()), "fun": "x.y", "return": "no", "retcode": 1}])
+    wait_until(lambda: own.salt_run("reconcile.status").json["ledger"]["last_return"], "the ledger")
     wait_until(lambda: ledger_rows(own, "SELECT 1 FROM reconcile_verdicts WHERE jid = ?", jid), "the verdict")
     assert ledger_rows(own, "SELECT * FROM reconcile_bodies") == []
+    own.master.configure(engines=[{"reconcile": {"keep_days": 1 / 86_400}}])
+    own.restart_master()
     wait_until(lambda: not ledger_rows(own, "SELECT 1 FROM reconcile_jobs WHERE jid = ?", jid), "the pruning")
     assert ledger_rows(own, "SELECT * FROM reconcile_verdicts") == []

@@ -1,5 +1,6 @@
 """`rollout` and `cancel` on real minions. Each run of the work leaves a line in a file, so that none can go unseen."""
 
+import contextlib
 import fcntl
 import os
 import signal
@@ -22,7 +23,7 @@ MINIONS = ("web1", "web2", "web3")
 @pytest.fixture(scope="module")
 def session(make_module_lab):
     minions = {name: {"grains": {"role": "front"}} for name in MINIONS}
-    made = make_module_lab(minions=minions, master={"timeout": 1, "gather_job_timeout": 4}, start=False)
+    made = make_module_lab(minions=minions, master={"timeout": 3, "gather_job_timeout": 7}, start=False)
     made.write_module("work", WORK)
     return made
 
@@ -150,8 +151,11 @@ def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(flee
     assert fleet.salt_run("reconcile.list_jobs", "limit=1").json["jobs"][0]["rollout"]["state"] == "catching up"
     assert fleet.salt_run("reconcile.cancel", jids["cancelled"]).code == 0
     assert fleet.salt_run("reconcile.rerun", jids["rerun"]).code == 3
-    holders = [path for path in fleet.master.cachedir.glob("reconcile/**/*") if path.is_file()]
-    holders = {path.name: path.stat().st_mode & 0o777 for path in holders if b"hush" in path.read_bytes()}
+    holders = {}
+    for path in fleet.master.cachedir.glob("reconcile/**/*"):
+        with contextlib.suppress(FileNotFoundError):  # The engine deletes old journal files meanwhile.
+            if path.is_file() and b"hush" in path.read_bytes():
+                holders[path.name] = path.stat().st_mode & 0o777
     assert holders == {jids["due"]: 0o600, jids["overtaken"]: 0o600}
 
     fleet.write("work/web1.codes", "1")

@@ -190,7 +190,7 @@ def test_rerun_leaves_out_an_offline_minion_that_is_back_and_working(fleet):
 
 @pytest.mark.once
 def test_rerun_holds_a_job_back_until_the_minion_has_shown_that_it_lacks_it(make_lab):
-    fleet = make_lab(minions=["frozen", "down"], master={"timeout": 1, "gather_job_timeout": 3}, start=False)
+    fleet = make_lab(minions=["frozen", "down"], master={"timeout": 3, "gather_job_timeout": 7}, start=False)
     fleet.write_module("work", WORK)
     fleet.write("work/calls", "")
     fleet.start()

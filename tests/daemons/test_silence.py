@@ -38,7 +38,7 @@ FATES = """
 @pytest.fixture(scope="module")
 def session(make_module_lab):
     made = make_module_lab(
-        minions=["m1", "m2", "m3"], master={"timeout": 1, "gather_job_timeout": 8, "state_events": True}, start=False
+        minions=["m1", "m2", "m3"], master={"timeout": 3, "gather_job_timeout": 8, "state_events": True}, start=False
     )
     reaction = made.write(
         "reaction.sls",
@@ -177,6 +177,8 @@ def test_minions_that_were_never_sent_the_job_are_named(fleet):
 
     since = fleet.events.mark()
     fleet.salt("-b", "1", "-L", "m1,m2,dead", "test.echo", "batched", "--timeout=5")
+    for minion in ("m1", "m2"):
+        fleet.events.wait(f"salt/job/*/ret/{minion}", lambda data: data["fun"] == "test.echo", since=since)
     jids = {
         e.data["jid"] for e in fleet.events.matching("salt/job/*/new", lambda d: d["fun"] == "test.echo", since=since)
     }

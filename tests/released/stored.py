@@ -9,6 +9,7 @@ import yaml
 from lab import wait_until
 from lab.fake import FakeMinion
 from lab.masterless import Masterless
+from tests.daemons.records import ledger_rows
 from tests.released import scenario
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -68,9 +69,10 @@ def observe_sqlite(lab):
     lab.master.accept("web1")
     lab.master.configure(engines=[{"reconcile": {"keep_days": KEEP_DAYS}}])
     lab.start()
-    for name, jid in jids("sqlite").items():
-        if name.startswith("in the journal"):
-            scenario.done(lab, jid)
+    # The engine may fire their done events before the lab listens.
+    waiting = {jid for name, jid in jids("sqlite").items() if name.startswith("in the journal")}
+    settled = "SELECT jid FROM reconcile_jobs WHERE status IS NOT NULL"
+    wait_until(lambda: waiting <= {jid for (jid,) in ledger_rows(lab, settled)}, "the journal's jobs to settle")
     documents = _documents(lab, "sqlite")
 
     fake = FakeMinion(lab, "web1")

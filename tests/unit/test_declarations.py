@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from bench.state_trees import generate
+from lab import wait_until
 from saltext.reconcile import sls_files
 from saltext.reconcile.declarations import library as library_module
 from saltext.reconcile.declarations import walk as walk_module
@@ -452,7 +453,8 @@ def test_returns_share_a_look_at_the_files_only_if_it_came_after_their_rendering
     assert opened == []
     check(found(first - 60, 5000), "changed after the job started")
     check(found(first, 5000), None)
-    master.serve(site=site(restart="onchanges: [report]"))
+    written = master.serve(site=site(restart="onchanges: [report]")).folder / "base/site.sls"
+    wait_until(lambda: written.touch() or written.stat().st_ctime > first, "the file system's coarse clock", every=0.01)
     arrived = time.time()
     check(found(arrived, 5000), "onchanges is set")
     check(found(first, 0), "changed after the job started")

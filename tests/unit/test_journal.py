@@ -105,7 +105,7 @@ def test_entries_outlive_a_writer_that_is_killed(journal):
     assert entries(journal) == [b"last words"]
 
 
-def test_a_fork_gets_its_own_segment_even_while_the_lock_is_held(journal):
+def test_a_fork_gets_its_own_segment_even_while_the_lock_is_held(journal, wait):
     journal.append(b"parent")
     with journal._lock:
         assert in_child(lambda: (signal.alarm(30), journal.append(b"child"))) == 0

@@ -199,6 +199,6 @@ def test_the_outbox_keeps_nothing_for_longer_than_the_ledger_does(tmp_path):
     config = MasterConfig.read({"__role": "master", "engines": engines, "cachedir": str(tmp_path)})
     Recorder.of(config).record(verdict("old", at=1.0), verdict("old too", at=2.0), verdict("new", jid="2"))
     with closing(LedgerWriter(config)) as keeper:
-        keeper.tick()
+        assert not all(keeper.tick() for _ in range(1000))
     with closing(SqliteLedger(config.ledger_path)) as ledger:
         assert [record.row.minion for record in ledger.outbox()[1]] == ["new"]

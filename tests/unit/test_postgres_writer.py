@@ -89,8 +89,9 @@ def test_a_missing_driver_names_the_fix(monkeypatch):
 
 
 def test_a_frozen_server_does_not_hold_a_caller_for_ever(postgres, closing):
-    ledger = closing(PostgresLedger(postgres.new_database(), patience=3))
+    ledger = closing(PostgresLedger(postgres.new_database()))
     backend = psutil.Process(ledger.run("SELECT pg_backend_pid()")[0][0])
+    ledger._patience = 1
     backend.send_signal(signal.SIGSTOP)
     try:
         with pytest.raises(LedgerError, match="cannot be used"):
@@ -155,7 +156,7 @@ def test_a_master_is_behind_while_records_wait_in_its_journal(postgres, tmp_path
     Recorder.of(config).record(verdict("1", "a"))
     assert behind()
     local.drain(Recorder.of(config).journal)
-    assert not behind()
+    wait_until(lambda: not behind(), "the master to have caught up")
 
 
 def test_a_job_is_followed_again_once_its_verdicts_are_shipped(postgres, tmp_path, closing):
