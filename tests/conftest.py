@@ -85,7 +85,8 @@ def make_module_lab():
 def session_lab():
     """The lab behind `lab`, as the last test left it: for fixtures of a wider scope."""
     with _labs() as make:
-        yield make(minions=MINIONS)
+        # A test may write a pillar and expect it not to be in force yet, so the engine does not read it by itself.
+        yield make(minions=MINIONS, engine={"refresh_seconds": 3600})
 
 
 @pytest.fixture(scope="session")
