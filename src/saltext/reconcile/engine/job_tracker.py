@@ -103,8 +103,11 @@ class JobTracker:
         if abs(self._clock_offset - before) > _JUMP_SECONDS:
             self._open, self._next_probe, self._started = {}, 0, time.time()
 
-    def _answers(self, subject: str, since: float, *, overdue: bool) -> dict[str, ProbeAnswer]:
-        """If an answer is `overdue`, the journal is read too, since the ledger writer may be behind."""
+    def _answers(self, subject: str, asked: list[Probing], since: float, now: float) -> dict[str, ProbeAnswer]:
+        """If an answer is overdue, the journal is read too, since the ledger writer may be behind."""
+        if not asked:
+            return {}
+        overdue = any(probing.is_overdue(now, self._window) for probing in asked)
         with ledger_reader(self._config) if overdue else contextlib.nullcontext(self._reader) as reader:
             answers = reader.probe_answers(subject, since)
         # An answer from before the clock was set back would pass for one to the latest probe.
@@ -203,13 +206,11 @@ class JobTracker:
         due = {jid: state for jid, state in self._open.items() if state.silent and now >= state.quiet_until}
         asked = [probing for state in due.values() for probing in state.silent.values() if probing.probe]
         since = min((probing.asked for probing in asked), default=now) - _SKEW_SECONDS
-        overdue = any(probing.is_overdue(now, self._window) for probing in asked)
-        general = self._answers("", since, overdue=overdue) if asked else {}
+        general = self._answers("", asked, since, now)
         to_probe: dict[tuple[str | None, bool], list[tuple[str, Probing]]] = defaultdict(list)
         for jid, state in due.items():
             confirming = [probing for probing in state.silent.values() if probing.asks_by_jid and probing.probe]
-            overdue = any(probing.is_overdue(now, self._window) for probing in confirming)
-            specific = self._answers(jid, since, overdue=overdue) if confirming else {}
+            specific = self._answers(jid, confirming, since, now)
             verdicts = {}
             for minion, probing in state.silent.items():
                 answer = (specific if probing.asks_by_jid else general).get(minion)
