@@ -67,8 +67,10 @@ class Reader:
         if self._url is None or time.monotonic() < self._retry_at:
             return None
         try:
-            self._shared = self._shared or PostgresLedger(self._url)
-            self._shared.follow_upgrade()
+            if self._shared is None:
+                self._shared = PostgresLedger(self._url)
+            else:
+                self._shared.follow_upgrade()
             found = read(self._shared)
         except LedgerError as error:
             self.gaps["shared"] = str(error)
