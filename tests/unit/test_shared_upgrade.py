@@ -52,24 +52,16 @@ def first_bytes(ledger):
     return [body[:1] for (body,) in ledger.run("SELECT body FROM reconcile_bodies")]
 
 
-def test_a_master_that_has_not_checked_in_since_the_upgrade_writes_the_new_format(url, other, runs, tmp_path):
+@pytest.mark.parametrize("converted", [True, False])
+def test_a_master_that_learns_of_the_upgrade_by_a_write_leaves_no_old_body(url, other, runs, tmp_path, converted):
+    """It writes the new format, and converts at once what the other master has not `converted`."""
     config = make_config(tmp_path, url)
     with contextlib.closing(PostgresWriter(config, url)) as writer:
         fill(config, *runs[0])
         writer.tick()
         other.upgrade()
-        convert(other)
-        fill(config, *runs[1])
-        writer.tick()
-    assert first_bytes(other) == [COMPACT] * 2
-
-
-def test_a_master_that_learns_of_the_upgrade_by_a_write_starts_converting_at_once(url, other, runs, tmp_path):
-    config = make_config(tmp_path, url)
-    with contextlib.closing(PostgresWriter(config, url)) as writer:
-        fill(config, *runs[0])
-        writer.tick()
-        other.upgrade()
+        if converted:
+            convert(other)
         fill(config, *runs[1])
         writer.tick()
     assert first_bytes(other) == [COMPACT] * 2
