@@ -23,7 +23,7 @@ from saltext.reconcile.commands.jobs.list_jobs import list_jobs
 from saltext.reconcile.ledger.database import Filter
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.storage.lookup import Lookup
 
 _CLOCK = "import time\ndef read():\n    return time.process_time() * 1000\n"
 

@@ -27,13 +27,13 @@ from saltext.reconcile.master import event_socket
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
-from saltext.reconcile.master.ledger_writer import LedgerWriter
 from saltext.reconcile.master.publications import published
-from saltext.reconcile.master.recorder import Recorder, ledger_reader
-from saltext.reconcile.patches import job_cache
+from saltext.reconcile.patches.daemon import job_cache
 from saltext.reconcile.patches.install import install
 from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.storage.ledger_writer import LedgerWriter
+from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 
 # The engine wakes five times a second, so this stands for 250 returns a second.
 _RETURNS_PER_TICK = 50

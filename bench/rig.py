@@ -17,8 +17,8 @@ from saltext.reconcile.ledger.records import RETURNED, Row
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
-from saltext.reconcile.master.recorder import ledger_reader
 from saltext.reconcile.model.status import PASSING
+from saltext.reconcile.storage.recorder import ledger_reader
 
 _OPTIONS = {"refresh_seconds": 5}
 # All but the first need Salt 3008.

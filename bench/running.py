@@ -20,8 +20,8 @@ from lab.sender import Sender
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.publications import published
-from saltext.reconcile.master.recorder import Recorder, ledger_reader
 from saltext.reconcile.model.returns import Return
+from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 
 _WORKERS = 5
 _MB = 1e6

@@ -25,9 +25,9 @@ from saltext.reconcile.ledger.records import inflate
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.packing import pack
+from saltext.reconcile.storage.lookup import Lookup
 
 MINIONS, FAILING, LOOKUPS = 2000, 0.02, 1000
 _RETURNS_PER_SECOND = 5

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
     from saltext.reconcile.commands.jobs.run import Request
     from saltext.reconcile.master.config import MasterConfig
-    from saltext.reconcile.master.lookup import Lookup
     from saltext.reconcile.model.job import Job
+    from saltext.reconcile.storage.lookup import Lookup
 
     __opts__: dict[str, Any]
     __context__: dict[str, Any]
@@ -113,7 +113,7 @@ def lookup_jid(
     from saltext.reconcile.commands import arguments
     from saltext.reconcile.commands.jobs.show import Shown, show
     from saltext.reconcile.commands.jobs.waiting import wait_for_job
-    from saltext.reconcile.master.lookup import Lookup
+    from saltext.reconcile.storage.lookup import Lookup
 
     def command() -> "Job":
         which = arguments.read_choice("returns", returns, *arguments.RETURNS)
@@ -267,7 +267,7 @@ def cancel(jid: object) -> Document:
     """
     from saltext.reconcile.commands import access, arguments
     from saltext.reconcile.commands.jobs import rollout as rolling_out
-    from saltext.reconcile.master.lookup import Lookup
+    from saltext.reconcile.storage.lookup import Lookup
 
     def command() -> "Struct":
         access.require_engine(_config(), "reconcile.cancel")
@@ -323,7 +323,7 @@ def _publish(
     from saltext.reconcile.commands import access, arguments
     from saltext.reconcile.commands.jobs import run as running
     from saltext.reconcile.commands.jobs.show import Shown, show
-    from saltext.reconcile.master.lookup import Lookup
+    from saltext.reconcile.storage.lookup import Lookup
 
     access.require_engine(_config(), what)
     _require_trust(what)
@@ -372,7 +372,7 @@ def resume(
     from saltext.reconcile.commands import access, arguments
     from saltext.reconcile.commands.jobs import resume as resuming
     from saltext.reconcile.commands.jobs.show import Shown, show
-    from saltext.reconcile.master.lookup import Lookup
+    from saltext.reconcile.storage.lookup import Lookup
 
     def command() -> "Job":
         access.require_engine(_config(), "reconcile.resume")

@@ -53,9 +53,9 @@ def gate(
     from saltext.reconcile.commands import gate as gates
     from saltext.reconcile.commands.arguments import read_jid, read_seconds, read_statuses
     from saltext.reconcile.master.config import MasterConfig
-    from saltext.reconcile.master.lookup import Lookup
-    from saltext.reconcile.master.pillar import matching_minions
+    from saltext.reconcile.master.minions import matching_minions
     from saltext.reconcile.model.errors import CommandError
+    from saltext.reconcile.storage.lookup import Lookup
 
     ret: dict[str, object] = {"name": name, "result": False, "changes": {}}
     if __opts__.get("__role") != "master":
@@ -134,8 +134,8 @@ def rollout(
     from saltext.reconcile.commands.jobs.run import read_request
     from saltext.reconcile.master import callers
     from saltext.reconcile.master.config import MasterConfig
-    from saltext.reconcile.master.lookup import Lookup
     from saltext.reconcile.model.errors import CommandError
+    from saltext.reconcile.storage.lookup import Lookup
 
     ret: dict[str, object] = {"name": name, "result": False, "changes": {}}
     if __opts__.get("__role") != "master":

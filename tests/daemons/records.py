@@ -5,7 +5,7 @@ from contextlib import closing
 
 from saltext.reconcile.ledger.records import unpack_body
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.recorder import ledger_reader
+from saltext.reconcile.storage.recorder import ledger_reader
 
 
 def ledger_rows(lab, sql, *values):

@@ -12,7 +12,7 @@ import salt.utils.jid
 import salt.utils.job
 
 from lab import wait_until
-from saltext.reconcile.patches import job_cache
+from saltext.reconcile.patches.daemon import job_cache
 
 JID = "20270101120000000000"
 

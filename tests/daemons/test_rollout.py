@@ -12,8 +12,8 @@ from lab import wait_until
 from lab.daemons import USER
 from lab.fake import new_jid
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.rollout.file import RolloutFile
 from saltext.reconcile.model.rollout import Fact, Kind
+from saltext.reconcile.sending.file import RolloutFile
 from tests.daemons.records import statuses
 from tests.daemons.work import WORK, calls, with_fresh_work
 

@@ -15,13 +15,12 @@ from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.history.results import ResultFilter
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import pillar
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.packing import pack, unpack
+from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.views.terminal import render
 from tests.unit.recorded_jobs import HOSTILE, Records
 from tests.unit.verdict_builders import job, policy, run, state
@@ -52,11 +51,19 @@ def shown(answer):
     return render(write_document(answer), salt.utils.color.get_colors(False))
 
 
+def accept_keys(monkeypatch, keys):
+    """Stand in for the master's accepted keys, which `keys` gives."""
+    for user in ("storage.history", "commands.policies.in_force"):
+        monkeypatch.setattr(
+            f"saltext.reconcile.{user}.matching_minions", lambda _, tgt="*", kind="glob": fnmatch.filter(keys(), tgt)
+        )
+
+
 class Site:
     def __init__(self, folder, monkeypatch, keys=("web1", "web2"), reconcile=None, **options):
         self.keys, self.events, self.now, self._jid = list(keys), [], 1_800_000_000.0, 20270115080000000000
         monkeypatch.setattr(time, "time", lambda: self.now)
-        monkeypatch.setattr(pillar, "matching_minions", lambda _, tgt="*", kind="glob": fnmatch.filter(self.keys, tgt))
+        accept_keys(monkeypatch, lambda: self.keys)
         self.config = Records(folder, reconcile or {}, keep_returns="notable", **options).config
         self.ledger = SqliteLedger(self.config.ledger_path, write=True, ships="ledger" in options)
         self._postgres = PostgresWriter(self.config, options["ledger"]) if "ledger" in options else None

@@ -9,17 +9,17 @@ from saltext.reconcile import __version__
 from saltext.reconcile.commands.jobs.report import report
 from saltext.reconcile.commands.jobs.show import Shown, show
 from saltext.reconcile.judge.rollup import judge_step
-from saltext.reconcile.judge.steps import DeclaredStep
+from saltext.reconcile.judge.step_returns import DeclaredStep
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, policy_store
-from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.storage.lookup import Lookup
+from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.views.terminal import render
 
 REASON = "The report exits 3 on days without sales."

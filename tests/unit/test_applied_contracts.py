@@ -9,7 +9,7 @@ from saltext.reconcile.judge.module_run import ModuleCall
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.judge.running_states import Finished, judge_finished
-from saltext.reconcile.judge.steps import DeclaredStep, judge_member
+from saltext.reconcile.judge.step_returns import DeclaredStep, judge_member
 from saltext.reconcile.model.returns import TRIMMED, Observed, Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy import language, shipped

@@ -4,7 +4,7 @@ import pytest
 
 from saltext.reconcile.judge.budgets import allow, relevant
 from saltext.reconcile.judge.rollup import judge_step
-from saltext.reconcile.judge.steps import DeclaredStep
+from saltext.reconcile.judge.step_returns import DeclaredStep
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import Result
 from tests.unit.verdict_builders import TODAY, book

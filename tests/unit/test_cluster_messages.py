@@ -15,7 +15,7 @@ from saltext.reconcile.engine.cluster import ClusterSync, Message, sign, verify
 from saltext.reconcile.ledger.records import encode, inflate
 from saltext.reconcile.ledger.sqlite import SqliteLedger, readable
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.upkeep import may_upgrade
+from saltext.reconcile.storage.upkeep import may_upgrade
 
 pytestmark = pytest.mark.once
 

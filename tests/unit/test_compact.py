@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench import hourly
-from saltext.reconcile.ledger import compact
+from saltext.reconcile.ledger.compaction import compact
 from saltext.reconcile.packing import pack
 
 pytestmark = pytest.mark.once

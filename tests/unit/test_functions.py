@@ -4,7 +4,7 @@ from collections import OrderedDict
 
 import pytest
 
-from saltext.reconcile.judge import salt_errors
+from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.ledger import entries

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from saltext.reconcile.judge.calls.salt_errors import describe_traceback
 from saltext.reconcile.judge.marks import MARK
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import first_said, rewrite
-from saltext.reconcile.judge.salt_errors import describe_traceback
-from saltext.reconcile.judge.states import REQUISITE_FAILED
+from saltext.reconcile.judge.state_runs.states import REQUISITE_FAILED
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import STATUSES
 from saltext.reconcile.policy import language, shipped

@@ -15,10 +15,10 @@ from saltext.reconcile.history.causes import problem_id
 from saltext.reconcile.ledger import entries, retention, rollouts
 from saltext.reconcile.ledger.records import RELAYED
 from saltext.reconcile.master.judging import policy_store
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.rollout import Fact, Kind, Pace, Plan
+from saltext.reconcile.storage.recorder import Recorder
 from tests.released.stored import FIXTURES, jids
 from tests.unit.fleets import DAY, HOUR, RENDER_ERROR, Site, changed, failed, highstate, passed
 from tests.unit.recorded_jobs import Records

@@ -21,7 +21,7 @@ from saltext.reconcile.history import tables as history_tables
 from saltext.reconcile.history.upkeep import catch_up
 from saltext.reconcile.ledger import retention, search
 from saltext.reconcile.ledger import upgrade as upgrading
-from saltext.reconcile.ledger.compact import dictionary_of
+from saltext.reconcile.ledger.compaction.compact import dictionary_of
 from saltext.reconcile.ledger.database import Filter, LedgerError
 from saltext.reconcile.ledger.entries import args_key
 from saltext.reconcile.ledger.formats import NO_ARGUMENTS
@@ -39,13 +39,13 @@ from saltext.reconcile.ledger.records import (
     inflate,
 )
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import ledger_writer
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.ledger_writer import LedgerWriter
-from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.options import read_options
+from saltext.reconcile.storage import ledger_writer
+from saltext.reconcile.storage.ledger_writer import LedgerWriter
+from saltext.reconcile.storage.lookup import Lookup
+from saltext.reconcile.storage.recorder import Recorder
 from tests.unit.test_ledger import apply, job_record, latest, read, verdict
 
 pytestmark = pytest.mark.once

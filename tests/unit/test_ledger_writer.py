@@ -11,11 +11,11 @@ from saltext.reconcile.ledger import journal
 from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.records import RETURNED, Row, VerdictRecord
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import ledger_writer as module
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
-from saltext.reconcile.master.ledger_writer import LedgerWriter
-from saltext.reconcile.master.recorder import Recorder, ledger_reader
+from saltext.reconcile.storage import ledger_writer as module
+from saltext.reconcile.storage.ledger_writer import LedgerWriter
+from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 
 pytestmark = pytest.mark.once
 

@@ -12,10 +12,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from lab import find_program
 from saltext.reconcile.engine.metrics import MAX_POLICIES, write_metrics
-from saltext.reconcile.master import pillar
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
-from tests.unit.fleets import Site, failed, highstate, passed
+from tests.unit.fleets import Site, accept_keys, failed, highstate, passed
 from tests.unit.recorded_jobs import HOSTILE, POLICY, Records, applied, ran
 
 pytestmark = pytest.mark.once
@@ -31,7 +30,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def records(tmp_path, path, monkeypatch):
-    monkeypatch.setattr(pillar, "matching_minions", lambda *_: ["a"])
+    accept_keys(monkeypatch, lambda: ["a"])
     idle = {**POLICY, "match": {"command": "never"}}
     return Records(tmp_path, {"policies": {"empty-report": POLICY, "idle": idle}}, metrics_file=str(path))
 

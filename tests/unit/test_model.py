@@ -9,8 +9,8 @@ from saltext.reconcile.commands import gate
 from saltext.reconcile.commands.admin.status import status
 from saltext.reconcile.commands.policies.explain import explain
 from saltext.reconcile.commands.policies.replay import replay
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.document import read_document, write_document
+from saltext.reconcile.storage.lookup import Lookup
 from tests.unit.recorded_jobs import POLICIES, Records, applied, ran
 
 POOL = {"budgets": {"pool": {"match": {"fun": "*"}, "failed": 1, "reason": "There are spares."}}}
@@ -53,7 +53,7 @@ def test_a_gates_budget_does_not_excuse_what_fail_on_names(records, fail_on, pas
 
 
 def test_a_worker_takes_a_return_without_importing_msgspec():
-    code = "import sys, saltext.reconcile.patches.returns, saltext.reconcile.master.judging; print(*sys.modules)"
+    code = "import sys, saltext.reconcile.patches.daemon.returns, saltext.reconcile.master.judging; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "saltext.reconcile.ledger.records" in modules
     assert "msgspec" not in modules

@@ -45,7 +45,7 @@ def install_with_one_changed(cachedir, changed, how):
         function = getattr(*locate(target), None)
         while function and function.__code__.co_name == "patched":
             wrapper = inspect.getclosurevars(function).nonlocals["wrapper"]
-            wrappers.append([target, f"{wrapper.__module__.rpartition('.')[2]}.{wrapper.__name__}"])
+            wrappers.append([target, f"{wrapper.__module__.partition('.patches.')[2]}.{wrapper.__name__}"])
             function = function.__wrapped__
     return wrappers, write_document(
         status(MasterConfig.read({"__role": "master", "engines": ["reconcile"], "cachedir": cachedir}))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from saltext.reconcile.master.plain_pillar import stamp
+from saltext.reconcile.pillar.plain_pillar import stamp
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from saltext.reconcile.commands.admin.status import status
-from saltext.reconcile.master import pillar
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.pillar import compiling
 from saltext.reconcile.policy.store import MASTER
 
 GARBAGE = [b"", b"{", b"[]", b"null", b"\xff\x00", b'{"revision": 7}', b'{"revision": "../x"}', b'{"policies": {}}']
@@ -91,6 +91,6 @@ def test_a_damaged_time_of_reading_does_not_hold_up_a_good_pillar(tmp_path, revi
     store = policy_store(start(tmp_path))
     (store.folder / "read-at").write_bytes(garbage)
     now = time.time()
-    pillar._offer_in_order(store, strict("new"), now)
-    pillar._offer_in_order(store, strict("older"), now - 1)
+    compiling._offer_in_order(store, strict("new"), now)
+    compiling._offer_in_order(store, strict("older"), now - 1)
     assert list(store.policy_set(store.revision(MASTER))["policies"]) == ["new"]

@@ -20,7 +20,6 @@ from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.answers import ExplainedBudget
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.returns import Return
@@ -28,6 +27,7 @@ from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
 from saltext.reconcile.policy.shell import read_command
+from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.views.terminal_policies import policy_lines
 from tests.unit.recorded_jobs import FIRST_JID
 

@@ -17,8 +17,8 @@ from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.storage.recorder import Recorder
 from tests.unit.test_ledger import contents, job_record, one_job, verdict
 
 pytestmark = pytest.mark.once

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from saltext.reconcile.engine.probing import Probing
 from saltext.reconcile.ledger.records import ProbeAnswer
-from saltext.reconcile.master.probes import STATE_RUN, UNKNOWN, URGENT
+from saltext.reconcile.probes.probes import STATE_RUN, UNKNOWN, URGENT
+from saltext.reconcile.probes.probing import Probing
 
 JID, TIMEOUT, WINDOW = "42", 5, 10
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import restore, rewrite
-from saltext.reconcile.judge.states import REQUISITE_FAILED
+from saltext.reconcile.judge.state_runs.states import REQUISITE_FAILED
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy import language, shipped
 from saltext.reconcile.policy.index import Index

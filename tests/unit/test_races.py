@@ -13,17 +13,17 @@ from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master.asking import Answer
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, policy_store
-from saltext.reconcile.master.ledger_writer import LedgerWriter
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.master.publications import published
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.policy.store import PolicyStore
+from saltext.reconcile.probes.asking import Answer
+from saltext.reconcile.storage.ledger_writer import LedgerWriter
+from saltext.reconcile.storage.lookup import Lookup
+from saltext.reconcile.storage.recorder import Recorder
 from tests.unit.verdict_builders import policy
 
 pytestmark = pytest.mark.once
@@ -132,7 +132,7 @@ def test_a_return_that_salt_has_not_cached_yet_is_waited_for(config, monkeypatch
     answers = iter([{}, {"web1": {"return": "said"}}])
     with Lookup(config) as lookup:
         monkeypatch.setattr(lookup.cache, "returns", lambda *_: next(answers))
-        monkeypatch.setattr("saltext.reconcile.master.lookup._CACHING_SECONDS", 3600)
+        monkeypatch.setattr("saltext.reconcile.storage.lookup._CACHING_SECONDS", 3600)
         assert lookup.returns(lookup.require(NEW))["web1"].value == "said"
 
 

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from saltext.reconcile.ledger.records import JobInfo, RecordedJob
-from saltext.reconcile.master import recovery
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.storage import recovery
 
 pytestmark = pytest.mark.once
 

@@ -12,10 +12,10 @@ from saltext.reconcile.commands.jobs.report_files import FORMATS, check_paths, c
 from saltext.reconcile.commands.jobs.show import Shown, show
 from saltext.reconcile.commands.output import as_document
 from saltext.reconcile.master.job_cache import JobCache
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.views import sanitize
 from tests.unit.recorded_jobs import FORBIDDEN, POLICIES, REASON, Records, applied, hostile_job, ran
 

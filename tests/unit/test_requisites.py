@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from saltext.reconcile.judge.requisites import digest_of, read_requisites
+from saltext.reconcile.judge.orchestration.requisites import digest_of, read_requisites
 from saltext.reconcile.judge.running_states import tag_of
-from saltext.reconcile.ledger.progress import PastStep, Progress
-from saltext.reconcile.model.steps import Began
+from saltext.reconcile.model.step_records import Began
+from saltext.reconcile.orchestration.earlier_runs import PastStep, Progress
 
 pytestmark = pytest.mark.once
 

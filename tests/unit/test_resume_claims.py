@@ -10,14 +10,14 @@ import pytest
 
 from saltext.reconcile.commands.jobs.resume_checks import inspect_runs
 from saltext.reconcile.ledger.postgres import PostgresLedger
-from saltext.reconcile.ledger.progress import Progress, claims
 from saltext.reconcile.ledger.records import JobInfo, RecordedJob
 from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.recorder import ledger_reader
-from saltext.reconcile.master.resume_claims import claim
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.steps import Claim
+from saltext.reconcile.model.step_records import Claim
+from saltext.reconcile.orchestration.earlier_runs import Progress, claims
+from saltext.reconcile.orchestration.resume_claims import claim
+from saltext.reconcile.storage.recorder import ledger_reader
 
 pytestmark = pytest.mark.once
 RIVALS = 4

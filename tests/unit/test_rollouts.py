@@ -7,18 +7,18 @@ import time
 import pytest
 
 from saltext.reconcile.commands.jobs.pace import read_pace, split_into_waves
-from saltext.reconcile.judge.retries import retried_states
+from saltext.reconcile.judge.state_runs.retries import retried_states
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.records import PHASES, RETURNED, JobInfo, ProbeAnswer, RecordedJob, Row, VerdictRecord
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master.asking import Answer, Asking
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.master.rollout.driver import Driver
-from saltext.reconcile.master.rollout.file import Order, RolloutFile, folder
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.rollout import Fact, Kind, Pace, Plan, Work
+from saltext.reconcile.probes.asking import Answer, Asking
+from saltext.reconcile.sending.driver import Driver
+from saltext.reconcile.sending.file import Order, RolloutFile, folder
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.views import html, junit, markdown
 
 pytestmark = pytest.mark.once

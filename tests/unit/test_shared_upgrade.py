@@ -124,7 +124,7 @@ def test_an_open_reader_does_not_take_a_spared_old_pass_for_the_latest_result(ur
 def test_a_running_history_drops_what_is_pruned_after_the_upgrade(url, other, runs, tmp_path, monkeypatch):
     monkeypatch.setattr("saltext.reconcile.engine.history._PRUNE_SECONDS", 0)
     monkeypatch.setattr("saltext.reconcile.engine.history._FOLD_SECONDS", 0)
-    monkeypatch.setattr("saltext.reconcile.master.history.accepted_minions", lambda _: [])
+    monkeypatch.setattr("saltext.reconcile.storage.history.accepted_minions", lambda _: [])
     apply(other, *runs[0], *runs[1])
     with contextlib.closing(HistoryWriter(make_config(tmp_path, url))) as history:
         history._bus.fire = lambda tag, data: None

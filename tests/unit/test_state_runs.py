@@ -8,8 +8,8 @@ from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import MARK, marked
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import first_said, restore, rewrite
-from saltext.reconcile.judge.states import REQUISITE_FAILED
-from saltext.reconcile.judge.steps import DeclaredStep, judge_member
+from saltext.reconcile.judge.state_runs.states import REQUISITE_FAILED
+from saltext.reconcile.judge.step_returns import DeclaredStep, judge_member
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.shipped import preset_names
 from tests.unit.verdict_builders import (

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import salt.states
 
-from saltext.reconcile.judge.watchers import WITHOUT_MOD_WATCH
+from saltext.reconcile.judge.state_runs.watchers import WITHOUT_MOD_WATCH
 
 # These files have other names than the modules that they load as.
 _LOADS_AS = {"etcd_mod": "etcd"}

@@ -9,11 +9,11 @@ from saltext.reconcile.judge.rollup import roll_up
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.database import Filter, Received
 from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, RecordedJob, Row, statuses_under
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy import fields
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
 _POLL_SECONDS = 0.5

@@ -20,12 +20,13 @@ from saltext.reconcile import files
 from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.records import Done, ProbeAnswer, Record, encode, jid_of
 from saltext.reconcile.ledger.sqlite import SqliteLedger, readable
-from saltext.reconcile.master import other_masters, upkeep
+from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import policy_store
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.storage import upkeep
+from saltext.reconcile.storage.recorder import Recorder
 
 TAG = "reconcile/peers"
 _LISTEN_SECONDS = 0.2

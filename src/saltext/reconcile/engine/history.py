@@ -13,12 +13,13 @@ from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import history, other_masters
+from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.model.document import write_document
+from saltext.reconcile.storage import history
 
 EXPIRING_TAG = "reconcile/policies/expiring"
 _TICK_SECONDS, _IDLE_SECONDS = 2, 30

@@ -6,7 +6,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from saltext.reconcile.engine.done_events import DoneEvents
-from saltext.reconcile.engine.probing import Probing
 from saltext.reconcile.engine.rollouts import goes_on
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries, rollouts
@@ -14,17 +13,20 @@ from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import Done, ProbeAnswer, Record, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import other_masters, recovery
-from saltext.reconcile.master.asking import RECONNECT_SECONDS
+from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.job_cache import JobCache
 from saltext.reconcile.master.publications import is_active_batch
-from saltext.reconcile.master.recorder import Recorder, ledger_reader
 from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.probes.asking import RECONNECT_SECONDS
+from saltext.reconcile.probes.probing import Probing
+from saltext.reconcile.probes.sending import send_probe
 from saltext.reconcile.processes import is_alive
+from saltext.reconcile.storage import recovery
+from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 
 # The shared probe goes out no more often than this, however many jobs and minions want one.
 _PROBE_GAP = 1
@@ -232,7 +234,7 @@ class JobTracker:
             self._next_probe = now + _PROBE_GAP
             for (about, urgent), probings in to_probe.items():
                 with guarded(self._config.opts, "probes", "probing silent minions"):
-                    probe = self._bus.probe({minion for minion, _ in probings}, about, urgent=urgent)
+                    probe = send_probe(self._config, {minion for minion, _ in probings}, about, urgent=urgent)
                     for _, probing in probings:
                         probing.probed(probe, time.time())
 

@@ -20,10 +20,10 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HEARTBEAT_SECONDS, HealthFile
 from saltext.reconcile.master.judging import policy_store
-from saltext.reconcile.master.ledger_writer import LedgerWriter
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.patches.processes import patch_master_daemon, refused_features
 from saltext.reconcile.processes import is_alive
+from saltext.reconcile.storage.ledger_writer import LedgerWriter
+from saltext.reconcile.storage.recorder import Recorder
 
 log = logging.getLogger(__name__)
 

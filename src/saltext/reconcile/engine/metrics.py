@@ -15,9 +15,9 @@ from saltext.reconcile.commands.admin.status import status
 from saltext.reconcile.engine.fleet_metrics import FleetMetrics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
-from saltext.reconcile.master.recorder import ledger_reader
 from saltext.reconcile.model.answers import Status
 from saltext.reconcile.model.status import STATUSES
+from saltext.reconcile.storage.recorder import ledger_reader
 from saltext.reconcile.views import sanitize
 
 _PREFIX = "salt_reconcile_"

@@ -3,9 +3,10 @@
 import logging
 import time
 
-from saltext.reconcile.master import pillar, plain_pillar
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.minions import matching_minions
+from saltext.reconcile.pillar import compiling, plain_pillar
 from saltext.reconcile.policy.store import MASTER, PolicyStore, in_force_after_refusal
 from saltext.reconcile.text import brief
 
@@ -19,9 +20,9 @@ _TIDY_SECONDS = 3600
 
 def load_before_start(config: MasterConfig, policies: PolicyStore) -> None:
     """Put today's policies in force before the first worker exists."""
-    pillar.refresh(config, policies, [MASTER], timeout=_START_TIMEOUT)
+    compiling.refresh(config, policies, [MASTER], timeout=_START_TIMEOUT)
     if not policies.refusal(MASTER):
-        pillar.refresh(config, policies, _to_read(config, policies), timeout=_START_TIMEOUT, budget=_START_BUDGET)
+        compiling.refresh(config, policies, _to_read(config, policies), timeout=_START_TIMEOUT, budget=_START_BUDGET)
 
 
 def _to_read(config: MasterConfig, policies: PolicyStore, *, known: bool = True) -> list[str | None]:
@@ -29,11 +30,11 @@ def _to_read(config: MasterConfig, policies: PolicyStore, *, known: bool = True)
 
     Of a minion that has not asked for its pillar since the engine was turned on, Salt's data cache tells.
     """
-    minions = pillar.matching_minions(config) if policies.reads_minions else []
+    minions = matching_minions(config) if policies.reads_minions else []
     deadline = time.monotonic() + (_START_BUDGET if known else float("inf"))
     unknown = (minion for minion in minions if not policies.pointer(minion) and time.monotonic() < deadline)
     first = [
-        minion for minion, cached in pillar.cached_pillars(config, unknown) if policies.differs_from_master(cached)
+        minion for minion, cached in compiling.cached_pillars(config, unknown) if policies.differs_from_master(cached)
     ]
     return [*first, *(minion for minion in minions if known and policies.has_own_policies(minion))]
 
@@ -52,16 +53,16 @@ class PolicyReloader:
         if time.monotonic() >= self._next_refresh:
             stamp, before = plain_pillar.stamp(config.opts), self._stamp
             if stamp is None or stamp != before or policies.refusal(MASTER) or not policies.has_policies(MASTER):
-                pillar.refresh(config, policies, [MASTER])
+                compiling.refresh(config, policies, [MASTER])
             self._stamp = stamp
             self._next_refresh = time.monotonic() + config.options.refresh_seconds
         if self._unread is None:  # These did not fit into the master's start.
             self._unread = _to_read(config, policies, known=False)
         some, self._unread = self._unread[:200], self._unread[200:]
-        pillar.refresh(config, policies, [minion for minion in some if not policies.pointer(minion)])
+        compiling.refresh(config, policies, [minion for minion in some if not policies.pointer(minion)])
         if time.monotonic() >= self._next_tidy:
             self._next_tidy = time.monotonic() + _TIDY_SECONDS
-            policies.tidy(pillar.matching_minions(config), time.time() - config.options.keep_days * 86_400)
+            policies.tidy(matching_minions(config), time.time() - config.options.keep_days * 86_400)
 
 
 class PolicyErrorEvents:

@@ -13,9 +13,9 @@ from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
-from saltext.reconcile.master.recorder import Recorder
-from saltext.reconcile.master.upkeep import Upkeep, allow_upgrade
 from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.storage.recorder import Recorder
+from saltext.reconcile.storage.upkeep import Upkeep, allow_upgrade
 
 _CHECK_IN_SECONDS = 2
 # A master that has had a record waiting, or has not checked in, for this long is behind.

@@ -11,8 +11,8 @@ import salt.client
 
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import ProbeAnswer
-from saltext.reconcile.master import probes
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.probes import probes
 
 _QUESTION_SECONDS = 60
 

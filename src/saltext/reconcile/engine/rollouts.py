@@ -10,11 +10,11 @@ from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
-from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.master.recorder import Recorder, ledger_reader
-from saltext.reconcile.master.rollout.driver import Driver
-from saltext.reconcile.master.rollout.file import folder, open_rollouts
 from saltext.reconcile.model.rollout import Fact, Kind
+from saltext.reconcile.sending.driver import Driver
+from saltext.reconcile.sending.file import folder, open_rollouts
+from saltext.reconcile.storage.lookup import Lookup
+from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 from saltext.reconcile.text import brief
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.master.recorder import Recorder
+from saltext.reconcile.storage.recorder import Recorder
 
 _POLL_SECONDS = 0.2
 # After the journal has grown, tasks stay awake this long, so that its records can pass through all of them.

@@ -12,7 +12,7 @@ from saltext.reconcile.history.problems import ProblemStore
 from saltext.reconcile.history.results import ResultStore
 from saltext.reconcile.history.runs import Run, is_later
 from saltext.reconcile.history.tables import HIGHSTATE, upsert
-from saltext.reconcile.judge.states import STATE_RUNS
+from saltext.reconcile.judge.state_runs.states import STATE_RUNS
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.records import RELAYED
 from saltext.reconcile.model.job import timestamp

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile import redaction
 from saltext.reconcile.history.tables import HIGHSTATE
-from saltext.reconcile.judge.states import STATE_RUNS, find_states, identify, run_order
+from saltext.reconcile.judge.state_runs.states import STATE_RUNS, find_states, identify, run_order
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.entries import args_key
 from saltext.reconcile.ledger.records import (

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from saltext.reconcile.judge.by_contract import BY_LOOKUP
+from saltext.reconcile.judge.calls.by_contract import BY_LOOKUP
+from saltext.reconcile.judge.calls.functions import COMMANDS
 from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.judge.functions import COMMANDS
 from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.model.returns import Return

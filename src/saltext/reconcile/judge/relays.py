@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from saltext.reconcile.contracts import Contract, Relayed, contract_for
-from saltext.reconcile.judge import salt_errors
-from saltext.reconcile.judge.commands import whole_number
+from saltext.reconcile.judge.calls import salt_errors
+from saltext.reconcile.judge.calls.commands import whole_number
+from saltext.reconcile.judge.calls.functions import COMMANDS, OK, salt_error, with_missed_failure
 from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.judge.functions import COMMANDS, OK, salt_error, with_missed_failure
 from saltext.reconcile.judge.runners import as_runner_return
-from saltext.reconcile.judge.states import STATE_RUNS, find_states, orchestration_data
+from saltext.reconcile.judge.state_runs.states import STATE_RUNS, find_states, orchestration_data
 from saltext.reconcile.model.returns import STATE_FAILURE, Arguments, Return
 from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.packing import pack

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.declarations.run import Run
-from saltext.reconcile.judge import salt_errors
-from saltext.reconcile.judge.by_contract import contract_of, with_contract
+from saltext.reconcile.judge.calls import salt_errors
+from saltext.reconcile.judge.calls.by_contract import contract_of, with_contract
+from saltext.reconcile.judge.calls.functions import OK, read_function, with_missed_failure
 from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.judge.declared import as_declared, declared_run
-from saltext.reconcile.judge.empty_runs import read_empty_run
-from saltext.reconcile.judge.functions import OK, read_function, with_missed_failure
 from saltext.reconcile.judge.marks import MARK, read_audit, read_mark, read_verdict, unmarked
-from saltext.reconcile.judge.quiet_states import states_for_rules
 from saltext.reconcile.judge.relays import read_relay, relays_one_state_run
-from saltext.reconcile.judge.skipped_work import Part, hold_skipped_work, rescue
-from saltext.reconcile.judge.states import (
+from saltext.reconcile.judge.state_runs.declared import as_declared, declared_run
+from saltext.reconcile.judge.state_runs.empty_runs import read_empty_run
+from saltext.reconcile.judge.state_runs.quiet_states import states_for_rules
+from saltext.reconcile.judge.state_runs.skipped_work import Part, hold_skipped_work, rescue
+from saltext.reconcile.judge.state_runs.states import (
     STATE_RUNS,
     HasOption,
     States,

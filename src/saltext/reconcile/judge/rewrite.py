@@ -7,7 +7,7 @@ from typing import Any
 
 from saltext.reconcile.judge.marks import MARK, marked, unmarked
 from saltext.reconcile.judge.returns import Judgement
-from saltext.reconcile.judge.states import find_states, orchestration_data, with_states
+from saltext.reconcile.judge.state_runs.states import find_states, orchestration_data, with_states
 from saltext.reconcile.model.returns import STATE_FAILURE, Return
 
 

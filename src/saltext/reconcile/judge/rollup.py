@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from saltext.reconcile.judge.budgets import Allowance, Budgets, allow
-from saltext.reconcile.judge.steps import DeclaredStep
+from saltext.reconcile.judge.step_returns import DeclaredStep
 from saltext.reconcile.model.status import MISSING, PASSING, RANK, Verdict, together
 from saltext.reconcile.text import listing
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from saltext.reconcile.judge.commands import whole_number
+from saltext.reconcile.judge.calls.commands import whole_number
 from saltext.reconcile.judge.marks import read_verdict
-from saltext.reconcile.judge.states import find_states, orchestration_data
+from saltext.reconcile.judge.state_runs.states import find_states, orchestration_data
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import EXIT_CODES
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from saltext.reconcile.declarations.options import Option
-from saltext.reconcile.judge.commands import ran_to_its_end
+from saltext.reconcile.judge.calls.commands import ran_to_its_end
+from saltext.reconcile.judge.calls.functions import OK
 from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.judge.functions import OK
 from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, marked, unmarked
 from saltext.reconcile.judge.module_run import ModuleCall, judge_module_run, slot_failure
-from saltext.reconcile.judge.states import SEPARATOR, read_module_run, read_state
+from saltext.reconcile.judge.state_runs.states import SEPARATOR, read_module_run, read_state
 from saltext.reconcile.model.returns import MASKED, Return, read_arguments
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook

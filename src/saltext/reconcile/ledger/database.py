@@ -5,8 +5,8 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from saltext.reconcile.ledger import dictionaries
-from saltext.reconcile.ledger.compact import HEAD, dictionary_of
+from saltext.reconcile.ledger.compaction import dictionaries
+from saltext.reconcile.ledger.compaction.compact import HEAD, dictionary_of
 from saltext.reconcile.ledger.records import (
     NOCACHE,
     RETURNED,

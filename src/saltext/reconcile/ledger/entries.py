@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from saltext.reconcile import redaction
-from saltext.reconcile.judge.retries import retried_states
+from saltext.reconcile.judge.calls.salt_errors import echoes_arguments
 from saltext.reconcile.judge.returns import Judgement
-from saltext.reconcile.judge.salt_errors import echoes_arguments
+from saltext.reconcile.judge.state_runs.retries import retried_states
 from saltext.reconcile.ledger.records import (
     PHASES,
     RETURNED,

@@ -9,7 +9,7 @@ from saltext.reconcile.judge.budgets import Budgets
 from saltext.reconcile.judge.rollup import Rollup, roll_up
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import CHANGED, REBOOT, RETURNED, RecordedJob, Row, statuses_under
-from saltext.reconcile.ledger.steps import LoadJob, audited_steps, build_steps, noted_jid, root_causes
+from saltext.reconcile.ledger.step_notes import LoadJob, audited_steps, build_steps, noted_jid, root_causes
 from saltext.reconcile.model.job import (
     Job,
     Judged,
@@ -22,7 +22,7 @@ from saltext.reconcile.model.job import (
     timestamp,
 )
 from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND, RANK, STATUSES, Verdict
-from saltext.reconcile.model.steps import CLAIM, RESUMES
+from saltext.reconcile.model.step_records import CLAIM, RESUMES
 from saltext.reconcile.text import listing
 
 # A minion with one of these statuses sent no return that says which states ran.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile import redaction
 from saltext.reconcile.judge.returns import Judgement
-from saltext.reconcile.judge.states import (
+from saltext.reconcile.judge.state_runs.states import (
     SEPARATOR,
     STATE_RUNS,
     States,

@@ -2,7 +2,7 @@
 
 import zlib
 
-from saltext.reconcile.ledger import compact, dictionaries
+from saltext.reconcile.ledger.compaction import compact, dictionaries
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.formats import COMPACTED
 from saltext.reconcile.ledger.records import inflate

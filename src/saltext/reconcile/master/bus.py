@@ -1,4 +1,4 @@
-"""Fires events and publishes probes. Each thread needs an instance of its own."""
+"""Fires events. Each thread needs an instance of its own."""
 
 import functools
 from typing import Any
@@ -7,7 +7,7 @@ import salt.client
 import salt.utils.event
 import salt.utils.jid
 
-from saltext.reconcile.master import event_socket, probes
+from saltext.reconcile.master import event_socket
 from saltext.reconcile.master.config import MasterConfig
 
 
@@ -27,16 +27,3 @@ class Bus:
         except Exception:
             del self._event
             raise
-
-    def probe(self, minions: set[str], about: str | None = None, *, urgent: bool = False, relay: bool = True) -> str:
-        """Ask minions about one job, or about all of theirs. Returns the probe's jid.
-
-        Without `relay`, the other masters on a shared ledger do not repeat the probe.
-        """
-        jid: str = salt.utils.jid.gen_jid(self._opts)[:20] + (probes.URGENT_SUFFIX if urgent else probes.SUFFIX)
-        fun, args = (probes.ONE_JOB, [about]) if about else (probes.ALL_JOBS, [])
-        # Each probe gets a new client, since the key that a client signs with changes whenever the master starts.
-        with salt.client.LocalClient(mopts=self._opts) as client:
-            keywords = {"nocache": True, "metadata": probes.METADATA, **({} if relay else {probes.REPEATED: True})}
-            client.pub(sorted(minions), fun, args, tgt_type="list", jid=jid, **keywords)
-        return jid

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile import sls_files
 from saltext.reconcile.judge.budgets import relevant
+from saltext.reconcile.judge.calls.functions import read_function
 from saltext.reconcile.judge.context import RunContext, utc_date
-from saltext.reconcile.judge.functions import read_function
 from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import first_said, rewrite
 from saltext.reconcile.ledger import entries

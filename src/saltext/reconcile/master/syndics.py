@@ -11,8 +11,8 @@ from typing import Any
 from saltext.reconcile import files
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import Note
-from saltext.reconcile.master import pillar
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.minions import matching_minions
 from saltext.reconcile.model.targets import minion_id
 from saltext.reconcile.text import brief
 
@@ -73,6 +73,6 @@ def targets_below(config: MasterConfig, sender: str, syndic: str, event: Mapping
     # A target such as `*` matches the syndic's own key. It owes no return, unless a minion runs under that id too.
     owes_return = syndic in minions or is_minion(config, syndic)
     # Whoever has a key on this master speaks for itself.
-    if not owes_return and (syndic == sender or not pillar.matching_minions(config, [syndic], "list")):
+    if not owes_return and (syndic == sender or not matching_minions(config, [syndic], "list")):
         body["passed_on"] = syndic
     return entries.note(brief(event.get("jid"), 100), "targets", f"{config.name} {syndic} {time.time()}", body)

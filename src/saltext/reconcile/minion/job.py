@@ -18,7 +18,7 @@ from saltext.reconcile.judge.relays import fingerprint
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.judge.running_states import Finished, judge_finished, tag_of
-from saltext.reconcile.judge.states import States
+from saltext.reconcile.judge.state_runs.states import States
 from saltext.reconcile.model.returns import Observed, Return
 from saltext.reconcile.policy.rulebook import NO_RULES, Policies, Rulebook
 from saltext.reconcile.policy.store import MASTER, PolicyStore

@@ -5,9 +5,9 @@ from typing import Any
 
 import salt.payload
 
+from saltext.reconcile.judge.calls.salt_errors import describe_traceback
 from saltext.reconcile.judge.marks import MARK, marked
-from saltext.reconcile.judge.salt_errors import describe_traceback
-from saltext.reconcile.judge.states import States, find_states
+from saltext.reconcile.judge.state_runs.states import States, find_states
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.text import as_text, brief, listing
 

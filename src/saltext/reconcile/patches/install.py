@@ -87,7 +87,8 @@ def _locate(target: str) -> tuple[object, str]:
 
 
 def _load_wrapper(wrapper: str) -> Callable[..., object]:
-    function: Callable[..., object] = getattr(*_locate(f"{__package__}.{wrapper.replace('.', ':')}"))
+    module, _, name = wrapper.rpartition(".")
+    function: Callable[..., object] = getattr(*_locate(f"{__package__}.{module}:{name}"))
     return function
 
 

@@ -43,7 +43,7 @@ def provider_of(function: object) -> str:
 
 
 def _observe(context: Any, function: Any, args: Sequence[Any], call: Callable[[], Any]) -> "ModuleCall":
-    from saltext.reconcile.judge.commands import whole_number
+    from saltext.reconcile.judge.calls.commands import whole_number
     from saltext.reconcile.judge.module_run import ModuleCall
 
     context.pop("retcode", None)

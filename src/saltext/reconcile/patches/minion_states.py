@@ -14,7 +14,7 @@ def run_state(engine: Any, low: Mapping[str, Any], call: Callable[[], Any]) -> A
     job = current_job()
     if job is None:
         return call()
-    from saltext.reconcile.judge.commands import whole_number
+    from saltext.reconcile.judge.calls.commands import whole_number
     from saltext.reconcile.judge.running_states import Finished
 
     # Each command leaves its exit code here. The state run sets the job's own when it ends.

@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from saltext.reconcile.judge.requisites import Low, key_of
+from saltext.reconcile.judge.orchestration.requisites import Low, key_of
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.master.progress import ProgressNotes
-from saltext.reconcile.model.steps import NESTED, ORCHESTRATIONS, RESUMES
+from saltext.reconcile.model.step_records import NESTED, ORCHESTRATIONS, RESUMES
+from saltext.reconcile.orchestration.progress import ProgressNotes
 
 if TYPE_CHECKING:
-    from saltext.reconcile.master.reuse import Earlier, Plan, Reuse
+    from saltext.reconcile.orchestration.reuse import Earlier, Plan, Reuse
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Orchestration:
             return
         handover.taken = True
         if handover.earlier:
-            from saltext.reconcile.master import reuse
+            from saltext.reconcile.orchestration import reuse
 
             self.reuse = reuse.Reuse(handover.earlier, self.notes)
         with guarded(self._opts, "steps", "recording the start of an orchestration"):

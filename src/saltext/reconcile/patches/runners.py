@@ -131,8 +131,8 @@ def _start(running: _Running, data: dict[str, Any]) -> None:
         running.cleanup.enter_context(callers.serving(data["user"]))
     if data["fun"].startswith("runner.state."):
         with guarded(running.opts, "runners", f"recording the start of {data['fun']}"):
-            from saltext.reconcile.master import runner_jobs
-            from saltext.reconcile.model.steps import ORCHESTRATIONS
+            from saltext.reconcile.local_jobs import runner_jobs
+            from saltext.reconcile.model.step_records import ORCHESTRATIONS
             from saltext.reconcile.patches.orchestration_progress import Orchestration
 
             if data["fun"] in ORCHESTRATIONS:
@@ -146,7 +146,7 @@ def _start(running: _Running, data: dict[str, Any]) -> None:
 def _watch_inner_work(running: _Running, fun: str, args: object) -> None:
     """Watch the job that a relay publishes, or the fetches that an update makes."""
     from saltext.reconcile.contracts import contract_for
-    from saltext.reconcile.judge.by_contract import FETCH_RULE
+    from saltext.reconcile.judge.calls.by_contract import FETCH_RULE
     from saltext.reconcile.judge.relays import published_function
     from saltext.reconcile.model.returns import read_arguments
     from saltext.reconcile.patches import clients, install, table
@@ -165,7 +165,7 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
     with guarded(running.opts, "runners", f"judging {data['fun']}"):
         value, failure = data.get("return"), None
         if not data["fun"].startswith("runner.reconcile."):
-            from saltext.reconcile.master import runner_jobs
+            from saltext.reconcile.local_jobs import runner_jobs
 
             chunks = running.orchestration.notes.chunks if running.orchestration else ()
             failure = runner_jobs.finish(MasterConfig.of(running.opts), data, running.observed(), chunks)

@@ -94,7 +94,7 @@ class _JudgingLoader:
             call = functools.partial(function, *args, **kwargs)
             try:
                 if engine_config(engine.opts) is not None:
-                    from saltext.reconcile.patches.steps import run_step
+                    from saltext.reconcile.patches.running_step import run_step
 
                     run = functools.partial(run_step, engine, low, _given(function, low, args, kwargs))
                 else:

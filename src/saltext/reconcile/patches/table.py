@@ -75,16 +75,16 @@ FEATURES = (
         "salt.master",
         "Minions' returns are neither corrected nor recorded.",
         (
-            Patch(_STORE_JOB[0], "returns.store_job", _STORE_JOB[1], "judges a return before anyone sees it"),
+            Patch(_STORE_JOB[0], "daemon.returns.store_job", _STORE_JOB[1], "judges a return before anyone sees it"),
             Patch(
                 "salt.master:ClearFuncs._prep_pub",
-                "publications.prep_pub",
+                "daemon.publications.prep_pub",
                 "self minions jid clear_load extra missing",
                 "records a job and its targets",
             ),
             Patch(
                 "salt.master:AESFuncs.run_func",
-                "requests.run_func",
+                "daemon.requests.run_func",
                 "self func load",
                 "reads minions' pillars and events and the returns that `publish` collects, "
                 "and serves policies to the minion side",
@@ -99,7 +99,7 @@ FEATURES = (
         (
             Patch(
                 "salt.master:MWorker.run",
-                "workers.run",
+                "daemon.workers.run",
                 "self",
                 "marks the processes that serve remote callers, and notices a worker that died",
             ),
@@ -134,7 +134,7 @@ FEATURES = (
         (
             Patch(
                 "salt.client:LocalClient._prep_pub",
-                "publications.name_user",
+                "daemon.publications.name_user",
                 "self tgt fun arg tgt_type ret jid timeout **kwargs",
                 "names the user for whom a runner publishes",
             ),
@@ -232,13 +232,17 @@ FEATURES = (
         "salt.client.ssh",
         "salt-ssh keeps Salt's results.",
         (
-            Patch("salt.client.ssh:SSH.handle_ssh", "ssh.handle_ssh", "self mine", "judges each host's answer"),
-            Patch("salt.client.ssh:SSH.cache_job", "ssh.cache_job", "self jid id_ ret fun", "records it under the jid"),
-            Patch("salt.client.ssh:Single.run_wfunc", "ssh.run_wfunc", "self", "marks which host a process serves"),
-            Patch("salt.pillar:Pillar.compile_pillar", "ssh.compile_pillar", "self ext", "reads that host's policies"),
+            Patch("salt.client.ssh:SSH.handle_ssh", "cli.ssh.handle_ssh", "self mine", "judges each host's answer"),
+            Patch(
+                "salt.client.ssh:SSH.cache_job", "cli.ssh.cache_job", "self jid id_ ret fun", "records it under the jid"
+            ),
+            Patch("salt.client.ssh:Single.run_wfunc", "cli.ssh.run_wfunc", "self", "marks which host a process serves"),
+            Patch(
+                "salt.pillar:Pillar.compile_pillar", "cli.ssh.compile_pillar", "self ext", "reads that host's policies"
+            ),
             Patch(
                 "salt.client.ssh.state:prep_trans_tar",
-                "ssh.pack_states",
+                "cli.ssh.pack_states",
                 "file_client chunks file_refs pillar id_ roster_grains",
                 "keeps `saltutil.refresh_pillar` from failing a run",
             ),
@@ -254,26 +258,26 @@ FEATURES = (
         (
             Patch(
                 "salt.cli.salt:SaltCMD._output_ret",
-                "salt_command.output_ret",
+                "cli.salt_command.output_ret",
                 "self ret out retcode",
                 "exits 1 if the master refused the job",
             ),
             Patch(
                 "salt.cli.salt:SaltCMD._run_batch",
-                "salt_command.run_batch",
+                "cli.salt_command.run_batch",
                 "self",
                 "exits 1 if a minion failed or did not return under `-b` or `--static`, and 2 if none matched",
             ),
             _BATCH,
             Patch(
                 "salt.client:LocalClient.cmd_async",
-                "salt_command.cmd_async",
+                "cli.salt_command.cmd_async",
                 "self tgt fun arg tgt_type ret jid kwarg **kwargs",
                 "exits 2 if `--async` sent no job",
             ),
             Patch(
                 "salt.cli.salt:SaltCMD._print_returns_summary",
-                "salt_command.print_summary",
+                "cli.salt_command.print_summary",
                 "self ret",
                 "exits 1 if a minion failed or did not return under `--progress`",
             ),
@@ -285,8 +289,10 @@ FEATURES = (
         "salt.cli.key",
         "`salt-key` exits 0 for a key that does not exist.",
         (
-            Patch("salt.key:KeyCLI._filter_ret", "salt_key.filter_ret", "self cmd ret", "sees which names have no key"),
-            Patch("salt.key:KeyCLI.run", "salt_key.run", "self", "exits 2 for those, and 1 if it was refused"),
+            Patch(
+                "salt.key:KeyCLI._filter_ret", "cli.salt_key.filter_ret", "self cmd ret", "sees which names have no key"
+            ),
+            Patch("salt.key:KeyCLI.run", "cli.salt_key.run", "self", "exits 2 for those, and 1 if it was refused"),
         ),
     ),
     Feature(
@@ -294,7 +300,7 @@ FEATURES = (
         "command",
         "salt.cli.ssh",
         "salt-ssh exits 0 for a target that matches nothing.",
-        (Patch("salt.client.ssh:SSH.run", "ssh.run", "self jid", "exits 2 if no host matched"),),
+        (Patch("salt.client.ssh:SSH.run", "cli.ssh.run", "self jid", "exits 2 if no host matched"),),
     ),
     Feature(
         "salt-cp",
@@ -304,7 +310,7 @@ FEATURES = (
         (
             Patch(
                 "salt.output:display_output",
-                "salt_cp.display_output",
+                "cli.salt_cp.display_output",
                 "data out opts **kwargs",
                 "exits 1 if a file was not copied",
             ),
@@ -318,7 +324,7 @@ FEATURES = (
         (
             Patch(
                 "salt.runner:Runner.run",
-                "salt_run.run",
+                "cli.salt_run.run",
                 "self full_return",
                 "exits 1 if the runner never started, and with its retcode under `-a`",
             ),
@@ -331,7 +337,7 @@ FEATURES = (
         "command",
         "salt.cli.run",
         "`salt-run` exits 0 for a user that Salt refuses.",
-        (Patch("salt.cli.run:check_user", "salt_run.check_user", "user", "exits 1 for a user that Salt refuses"),),
+        (Patch("salt.cli.run:check_user", "cli.salt_run.check_user", "user", "exits 1 for a user that Salt refuses"),),
     ),
     Feature(
         "minion side",

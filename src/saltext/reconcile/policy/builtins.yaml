@@ -200,7 +200,7 @@ command-exit:
   about: >-
     A [command](stock-commands.md) exited 0 though it failed (`salt-key`, `salt --progress`, `salt-run -a`)
     or matched nothing (`salt-key`, salt-ssh, `salt -b`, `--async`, `--progress`).
-  rules: []  # There is no return to judge. patches/command_exit.py sets the exit code.
+  rules: []  # There is no return to judge. patches/cli/command_exit.py sets the exit code.
   examples: []
 
 module-run:
@@ -269,7 +269,7 @@ step-result:
   about: >-
     An orchestration step passed though a minion failed or gave no return, or failed
     though its `fail_minions` allowed that.
-  rules: []  # A step has many results, which judge/steps.py judges together.
+  rules: []  # A step has many results, which judge/step_returns.py judges together.
   examples: []
 
 puppet-run:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from saltext.reconcile.judge.states import identify, run_order
+from saltext.reconcile.judge.state_runs.states import identify, run_order
 from saltext.reconcile.model.status import RANK
 from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import Group

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from typing import Any
 
-from saltext.reconcile.judge.states import SEPARATOR, States, comment_of, find_states, identify, run_order
+from saltext.reconcile.judge.state_runs.states import SEPARATOR, States, comment_of, find_states, identify, run_order
 from saltext.reconcile.model.document import Document
 from saltext.reconcile.model.job import Job, Judged, MinionResult
 from saltext.reconcile.views import sanitize

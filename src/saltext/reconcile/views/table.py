@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import UNSET
 
-from saltext.reconcile.judge.commands import read_streams
+from saltext.reconcile.judge.calls.commands import read_streams
 from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
-from saltext.reconcile.judge.states import (
+from saltext.reconcile.judge.state_runs.states import (
     States,
     comment_of,
     find_states,

@@ -9,7 +9,7 @@ from saltext.reconcile.ledger.entries import SECRETIVE
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import PASSING, STATUSES
-from saltext.reconcile.model.steps import ORCHESTRATIONS
+from saltext.reconcile.model.step_records import ORCHESTRATIONS
 from saltext.reconcile.text import listing
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import Group, Groups

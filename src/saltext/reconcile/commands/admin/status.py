@@ -10,12 +10,10 @@ from saltext.reconcile.ledger.formats import COMPACTED, FORMAT, SHED_BODIES, SHE
 from saltext.reconcile.ledger.postgres import without_password
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import clock, other_masters, upkeep
+from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
-from saltext.reconcile.master.recorder import Recorder, ledger_reader
-from saltext.reconcile.master.rollout.file import open_rollouts
 from saltext.reconcile.model.answers import (
     EngineStatus,
     LedgerStatus,
@@ -32,6 +30,9 @@ from saltext.reconcile.patches import install
 from saltext.reconcile.patches.processes import is_turned_on, refused_features
 from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy.store import MASTER, in_force_after_refusal
+from saltext.reconcile.sending.file import open_rollouts
+from saltext.reconcile.storage import clock, upkeep
+from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 from saltext.reconcile.text import listing
 
 _MAX_REFUSALS = 20

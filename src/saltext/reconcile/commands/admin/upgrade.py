@@ -7,9 +7,9 @@ from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.other_masters import GONE_SECONDS
-from saltext.reconcile.master.upkeep import allow_upgrade
 from saltext.reconcile.model.answers import Upgrade
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.storage.upkeep import allow_upgrade
 from saltext.reconcile.text import listing
 
 # Building an index on a large ledger takes minutes.

@@ -15,13 +15,13 @@ from saltext.reconcile.history.runs import scope_of
 from saltext.reconcile.history.tables import HIGHSTATE
 from saltext.reconcile.judge.budgets import allow
 from saltext.reconcile.ledger.records import CHANGED, REBOOT
-from saltext.reconcile.master import history
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.fleet import STALE, Fleet, FleetDetails, FleetMinion, timestamp_or_none
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.returns import read_arguments
 from saltext.reconcile.model.status import EXIT_CODES, PASSING, STATUSES
+from saltext.reconcile.storage import history
 from saltext.reconcile.text import listing
 
 _TREND_DAYS = 30

@@ -5,9 +5,9 @@ import time
 from saltext.reconcile.commands.fleet.targets import limits
 from saltext.reconcile.history import tables
 from saltext.reconcile.history.results import ResultFilter
-from saltext.reconcile.master import history as stored
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.fleet import History, Rebuild
+from saltext.reconcile.storage import history as stored
 
 
 def rebuild(config: MasterConfig) -> Rebuild:

@@ -7,12 +7,12 @@ from saltext.reconcile.commands.fleet.targets import Target, limits
 from saltext.reconcile.history.fold import DAY, SYNDIC
 from saltext.reconcile.history.present import Present
 from saltext.reconcile.history.problems import StoredAck, save_ack
-from saltext.reconcile.master import history
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.fleet import KINDS, PHASES, Acknowledged, Problem, Problems
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
+from saltext.reconcile.storage import history
 from saltext.reconcile.text import brief, closest
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from saltext.reconcile.commands.arguments import TARGET_TYPES, read_choice
 from saltext.reconcile.history.present import Present
-from saltext.reconcile.master import history
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.model.targets import BY_ID
+from saltext.reconcile.storage import history
 from saltext.reconcile.text import brief
 
 

@@ -2,11 +2,11 @@
 
 from saltext.reconcile.ledger.database import Filter
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.master.rollout.file import open_rollouts
 from saltext.reconcile.model.answers import JobList, ListedJob
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import timestamp
+from saltext.reconcile.sending.file import open_rollouts
+from saltext.reconcile.storage.lookup import Lookup
 
 _UNSETTLED = "running"
 

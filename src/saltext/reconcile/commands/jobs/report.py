@@ -4,16 +4,16 @@ from msgspec.structs import replace
 
 from saltext.reconcile.commands.arguments import read_choice, read_jid, read_statuses
 from saltext.reconcile.commands.jobs.report_files import FORMATS, format_of, writable, write_file
-from saltext.reconcile.judge.salt_errors import echoes_arguments
-from saltext.reconcile.judge.states import find_states
+from saltext.reconcile.judge.calls.salt_errors import echoes_arguments
+from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.ledger.entries import SECRETIVE
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.answers import Report
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job, MinionResult, Step
+from saltext.reconcile.storage.lookup import Lookup
 
 # Up to this many minions, the states that simply passed are read too, to fill in the grid.
 _FULL_GRID = 200

@@ -11,12 +11,12 @@ import salt.utils.args
 from saltext.reconcile.commands.jobs.run import LEFT_OUT, LeftOut, Request
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master.asking import IN_FLIGHT, Answer, Asking, Questions
-from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.master.recorder import Recorder
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.rollout import Work
 from saltext.reconcile.model.status import EXIT_NOT_FOUND, SILENT
+from saltext.reconcile.probes.asking import IN_FLIGHT, Answer, Asking, Questions
+from saltext.reconcile.storage.lookup import Lookup
+from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.text import brief, listing
 
 # A minion that is `lost` or `crashed` may have done the work, so those are left out.

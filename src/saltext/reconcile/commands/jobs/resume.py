@@ -15,21 +15,21 @@ from msgspec.structs import replace
 
 from saltext.reconcile.commands.jobs.resume_checks import Findings, inspect_runs, refuse_while_running
 from saltext.reconcile.commands.jobs.resume_rollouts import failing_the_check
-from saltext.reconcile.judge.requisites import key_of
-from saltext.reconcile.judge.states import find_states
-from saltext.reconcile.ledger.progress import Path, Progress, read_progress
+from saltext.reconcile.judge.orchestration.requisites import key_of
+from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master import resume_claims
-from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.master.reuse import Earlier
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
-from saltext.reconcile.model.steps import DECLARED, ORCHESTRATIONS, RESUMES, Claim
+from saltext.reconcile.model.step_records import DECLARED, ORCHESTRATIONS, RESUMES, Claim
+from saltext.reconcile.orchestration import resume_claims
+from saltext.reconcile.orchestration.earlier_runs import Path, Progress, read_progress
+from saltext.reconcile.orchestration.reuse import Earlier
 from saltext.reconcile.patches import install, table
 from saltext.reconcile.patches.orchestration_progress import handing_over
 from saltext.reconcile.redaction import REDACTED
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import brief, listing, nearest
 
 _NESTING = " > "

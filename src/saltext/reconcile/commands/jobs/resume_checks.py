@@ -7,15 +7,15 @@ from typing import Any
 
 from saltext.reconcile.commands.jobs.rerun import ask, drop_catch_up
 from saltext.reconcile.commands.jobs.resume_rollouts import catching_up
-from saltext.reconcile.ledger.progress import PastStep, Path, Progress, claims
 from saltext.reconcile.ledger.records import RETURNED, RecordedJob
 from saltext.reconcile.master import other_masters
-from saltext.reconcile.master.asking import Answer
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.status import SILENT
-from saltext.reconcile.model.steps import Claim
+from saltext.reconcile.model.step_records import Claim
+from saltext.reconcile.orchestration.earlier_runs import PastStep, Path, Progress, claims
+from saltext.reconcile.probes.asking import Answer
 from saltext.reconcile.processes import is_alive
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import brief, listing
 
 # Another master's resume is in the shared ledger within this many seconds, if it started at all.

@@ -10,11 +10,11 @@ from saltext.reconcile.commands.jobs.pace import read_pace
 from saltext.reconcile.commands.jobs.rollout import as_rollout
 from saltext.reconcile.commands.jobs.run import Request, run
 from saltext.reconcile.ledger import rollouts
-from saltext.reconcile.ledger.progress import PastStep
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.master.rollout.checks import read_results
 from saltext.reconcile.model.rollout import Work
+from saltext.reconcile.orchestration.earlier_runs import PastStep
+from saltext.reconcile.sending.checks import read_results
+from saltext.reconcile.storage.lookup import Lookup
 
 
 def _rollouts_of(lookup: Lookup, step: PastStep) -> list[RecordedJob]:

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from saltext.reconcile.commands.jobs.run import Request
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master import probes
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.lookup import Lookup
-from saltext.reconcile.master.recorder import Recorder
-from saltext.reconcile.master.rollout.driver import Driver
 from saltext.reconcile.model.answers import Cancellation
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.rollout import Kind, Pace
 from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND
+from saltext.reconcile.probes import probes
+from saltext.reconcile.sending.driver import Driver
+from saltext.reconcile.storage.lookup import Lookup
+from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.text import brief
 
 _CONFIRM_SECONDS = 20

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from saltext.reconcile.commands.jobs.run import Request, make_plan, run
-from saltext.reconcile.master.lookup import Lookup
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
 

@@ -18,19 +18,20 @@ from saltext.reconcile.commands.jobs.pace import batch_size, split_into_waves
 from saltext.reconcile.commands.jobs.waiting import Waiter, wait_for_job
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master import probes, sending
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.master.publications import published
-from saltext.reconcile.master.recorder import Recorder
-from saltext.reconcile.master.rollout.driver import Driver
-from saltext.reconcile.master.rollout.file import Order, RolloutFile
-from saltext.reconcile.master.sending import Targets
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.keywords import check_keywords
 from saltext.reconcile.model.rollout import Kind, Pace, Plan, Work
 from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND, Verdict
 from saltext.reconcile.model.targets import BY_ID
+from saltext.reconcile.probes import probes
+from saltext.reconcile.sending import publishing
+from saltext.reconcile.sending.driver import Driver
+from saltext.reconcile.sending.file import Order, RolloutFile
+from saltext.reconcile.sending.publishing import Targets
+from saltext.reconcile.storage.lookup import Lookup
+from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.text import brief, listing
 
 # A note of this kind gives the jid that each minion may still hold, for those that a rerun has left out.
@@ -142,9 +143,9 @@ def make_plan(lookup: Lookup, request: Request) -> tuple[Plan, Targets]:
     work, pace, config = request.work, request.pace, lookup.config
     if pace.batch or work.tgt_type not in BY_ID or config.opts.get("order_masters"):
         with _client(lookup) as client:
-            targets = sending.ping(client, work)
+            targets = publishing.ping(client, work)
     else:
-        targets = sending.match(config, work)
+        targets = publishing.match(config, work)
     if targets is None or not (targets.minions or targets.missing):
         raise _no_match(work)
     minions = targets.minions
@@ -162,7 +163,7 @@ def _start(lookup: Lookup, request: Request, jid: str) -> Driver | None:
             raise CommandError(f"jid: there is a job {jid} already, so nothing was sent. Choose another, or none.")
         return None
     plan, targets = make_plan(lookup, request)
-    order = Order(jid, request.work, plan, sending.key_stamps(lookup.config.opts, targets.minions))
+    order = Order(jid, request.work, plan, publishing.key_stamps(lookup.config.opts, targets.minions))
     try:
         file = RolloutFile.create(lookup.config, order) if request.is_rollout else None
     except FileExistsError:  # Another call has only just begun it.

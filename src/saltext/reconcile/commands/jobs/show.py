@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from saltext.reconcile.ledger.records import RecordedJob, Row
 from saltext.reconcile.ledger.run_summary import decode_summary
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.job import ChangedState, Job, MinionResult, Step
 from saltext.reconcile.packing import unpack
+from saltext.reconcile.storage.lookup import Lookup
 
 
 class Shown(NamedTuple):

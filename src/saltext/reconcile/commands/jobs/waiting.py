@@ -9,8 +9,8 @@ from types import FrameType
 from typing import Any
 
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.job import Job
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
 # This is long enough for a master to be restarted.

@@ -24,7 +24,6 @@ from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.ledger.rollouts import CHECK
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import job_result, policy_store
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.answers import (
     ExplainedBudget,
     ExplainedMinion,
@@ -38,6 +37,7 @@ from saltext.reconcile.model.status import PASSING, RANK, SILENT, Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import NO_RULES, Rulebook
 from saltext.reconcile.policy.rules import match_misses
+from saltext.reconcile.storage.lookup import Lookup
 
 MAX_MINIONS = 20
 MAX_RESULTS = 50

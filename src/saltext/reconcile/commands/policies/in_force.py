@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from saltext.reconcile.commands.admin.status import refusal_lines, refused_pillars
 from saltext.reconcile.judge.context import utc_date
-from saltext.reconcile.master import pillar
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import policy_store
-from saltext.reconcile.master.recorder import ledger_reader
+from saltext.reconcile.master.minions import matching_minions
 from saltext.reconcile.model.fleet import EXPIRY_NOTICE_DAYS, Waiver, Waivers, timestamp_or_none
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.store import MASTER, LostPoliciesError
+from saltext.reconcile.storage.recorder import ledger_reader
 
 
 def policies(config: MasterConfig) -> Waivers:
@@ -37,7 +37,7 @@ def _in_pillars(config: MasterConfig) -> list[Waiver]:
     """One that several minions have is listed once. A minion's copy of one of the master's is left out."""
     store = policy_store(config)
     owners: dict[str, list[str]] = {}
-    for minion in pillar.matching_minions(config):
+    for minion in matching_minions(config):
         owners.setdefault(store.revision(minion), []).append(minion)
     found: dict[tuple[object, ...], Waiver] = {}
     for source, revision, minions in [

@@ -15,10 +15,10 @@ from typing import Any
 
 from saltext.reconcile.commands.policies.source_lines import Sources
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.yaml_aliases import limit_aliases
 from saltext.reconcile.model.answers import Problem
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.packing import pack, unpack
+from saltext.reconcile.pillar.yaml_aliases import limit_aliases
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.fields import InvalidError
 from saltext.reconcile.policy.store import MASTER, PolicyStore
@@ -108,7 +108,7 @@ class _CapturingStore(PolicyStore):
 
 def read_master_pillar(config: MasterConfig) -> Reading:
     """Compile the master's pillar as `refresh` does."""
-    from saltext.reconcile.master.pillar import refresh
+    from saltext.reconcile.pillar.compiling import refresh
 
     roots = [root for env in config.opts["pillar_roots"].values() for root in env]
     reading = Reading(Sources(path for root in roots for path in sorted(Path(root).rglob("*.sls"))))

@@ -9,10 +9,10 @@ from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
-from saltext.reconcile.master.recorder import ledger_reader
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job, Judged, timestamp
 from saltext.reconcile.model.readiness import Readiness, RuleReadiness, TurnedJob, TurnedStep
+from saltext.reconcile.storage.recorder import ledger_reader
 from saltext.reconcile.views import wording
 
 _KINDS = ("turn_red", "turn_green", "steps_skipped", "steps_set_off")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
-from saltext.reconcile.judge.steps import DeclaredStep, judge_member
+from saltext.reconcile.judge.step_returns import DeclaredStep, judge_member
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import Result

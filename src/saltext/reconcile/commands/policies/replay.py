@@ -27,7 +27,6 @@ from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.records import STAND_IN, RecordedJob
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, job_result, policy_store
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.answers import Change, NotReplayed, Replay, Sample
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job, Step, timestamp
@@ -36,6 +35,7 @@ from saltext.reconcile.model.status import PASSING, SILENT, Verdict, together
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import NO_RULES
 from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import brief
 
 DIRECTIONS = ("red_to_green", "green_to_red", "other")

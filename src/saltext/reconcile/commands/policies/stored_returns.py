@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from saltext.reconcile.commands.policies.reevaluate import Reevaluation, reevaluate
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
-from saltext.reconcile.judge.states import find_states, identify, with_states
-from saltext.reconcile.judge.steps import DeclaredStep
+from saltext.reconcile.judge.state_runs.states import find_states, identify, with_states
+from saltext.reconcile.judge.step_returns import DeclaredStep
 from saltext.reconcile.ledger.entries import kept_id
 from saltext.reconcile.ledger.records import RETURNED, RecordedJob, Row
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job, MinionResult, Step, all_steps
 from saltext.reconcile.model.returns import STATE_FAILURE, Return
@@ -20,6 +19,7 @@ from saltext.reconcile.model.status import EXIT_NOT_FOUND, Verdict
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
 from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import brief, listing
 
 

@@ -23,7 +23,6 @@ from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.ledger.rollouts import CHECK
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
-from saltext.reconcile.master.lookup import Lookup
 from saltext.reconcile.model.answers import Refusal, Suggestion
 from saltext.reconcile.model.job import Job, MinionResult, Step
 from saltext.reconcile.model.status import PASSING, SILENT
@@ -31,6 +30,7 @@ from saltext.reconcile.policy import language
 from saltext.reconcile.policy.fields import MAX_LIST, InvalidError
 from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
 from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
 MAX_POLICIES = 100

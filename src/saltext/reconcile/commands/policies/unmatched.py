@@ -11,13 +11,13 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from saltext.reconcile.commands.policies.known_names import KnownNames
 from saltext.reconcile.declarations.names import HOLE, may_match
 from saltext.reconcile.ledger.database import Filter
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.known_names import KnownNames
-from saltext.reconcile.master.recorder import ledger_reader
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.patterns import glob_matches
+from saltext.reconcile.storage.recorder import ledger_reader
 from saltext.reconcile.text import brief
 
 # Finding the nearest name takes a pass over all that are known.

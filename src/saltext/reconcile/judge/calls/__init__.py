@@ -1,0 +1,1 @@
+"""Reads what one call of a function returned."""

@@ -1,0 +1,48 @@
+"""Applies a function's contract to its return. Every job, step, runner and `module.run` call comes through here."""
+
+from dataclasses import replace
+from typing import cast
+
+from saltext.reconcile.contracts import Contract, contract_for
+from saltext.reconcile.contracts.model import RULE
+from saltext.reconcile.judge.calls.functions import salt_error
+from saltext.reconcile.model.returns import TRIMMED, Arguments, Return
+from saltext.reconcile.policy.result import KnownFault, Result
+from saltext.reconcile.policy.rulebook import Rulebook
+from saltext.reconcile.text import listing
+
+LOOKUP_RULE = "lookup-retcode"
+# The name of that rule in verdicts.
+BY_LOOKUP = f"builtin:{LOOKUP_RULE}"
+FETCH_RULE = "failed-fetch"
+
+
+def contract_of(ret: Return) -> Contract | None:
+    """The function's contract, narrowed to the Salt series and the provider if this process ran the function."""
+    seen = ret.observed
+    return contract_for(ret.fun, seen.series, seen.provider) if seen else contract_for(ret.fun)
+
+
+def with_contract(
+    contract: Contract, result: Result, ret: Return, arguments: Arguments, book: Rulebook, *, all_arguments: bool = True
+) -> Result:
+    """`result` with the known fault that the contract finds. Without `all_arguments`, some of them are not known."""
+    if ret.value == TRIMMED:
+        return result
+    # A fault that has been found already is a failure too, and keeps its rule.
+    if result.known_fault in (None, "leaked-retcode"):
+        if ret.observed and ret.observed.failed_fetches and contract.is_judged_by(FETCH_RULE):
+            detail = f"The master's log has the errors for {listing(ret.observed.failed_fetches)}."
+            return replace(result, known_fault="failed-fetch", detail=detail)
+        failure = contract.failure(ret.value, *arguments) if contract.can_fail else None
+        if failure and (ret.salt_passed or not salt_error(ret)):
+            known = all_arguments and TRIMMED not in arguments.positional
+            if known or failure.rule != RULE or contract.fails_whatever_the_arguments(ret.value):
+                fault = cast(KnownFault, failure.rule + ("-crash" if failure.crashed else ""))
+                return replace(result, known_fault=fault, detail=failure.reason)
+    if ret.salt_passed or not contract.leaked(ret.code, ret.value, *arguments) or salt_error(ret):
+        return result
+    # If this rule is off, the result keeps any fault that another rule acts on.
+    if result.known_fault and not book.has_builtin(LOOKUP_RULE, ret.fun):
+        return result
+    return replace(result, known_fault="lookup-retcode", detail=None)

@@ -1,0 +1,252 @@
+"""Reads a function's return into a result."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from saltext.reconcile.contracts import contract_for
+from saltext.reconcile.judge.calls import salt_errors
+from saltext.reconcile.judge.calls.commands import (
+    command_line,
+    never_ended,
+    ran_to_its_end,
+    read_streams,
+    says_timed_out,
+    whole_number,
+)
+from saltext.reconcile.judge.calls.job_options import with_gaps
+from saltext.reconcile.model.returns import MASTER_SIDE, Arguments, Return
+from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.policy.result import KnownFault, Result
+from saltext.reconcile.policy.shell import SHELLS, Command
+from saltext.reconcile.redaction import quote, quote_last_line
+from saltext.reconcile.text import as_text
+
+OK = Verdict("ok")
+
+# The `cmd` functions that run a command: where it stands among their arguments, and its keyword.
+COMMANDS = {
+    **{
+        f"cmd.{name}": (0, "cmd")
+        for name in ("run", "shell", "run_stdout", "run_stderr", "run_all", "retcode", "powershell", "powershell_all")
+    },
+    "cmd.script": (0, "source"),
+    "cmd.script_retcode": (0, "source"),
+    "cmd.run_chroot": (1, "cmd"),
+    "cmd.exec_code": (1, "code"),
+    "cmd.exec_code_all": (1, "code"),
+}
+_POWERSHELL = re.compile("powershell|pwsh", re.I)
+_CODE_ONLY = ("cmd.retcode", "cmd.script_retcode")
+_ONE_STREAM = ("cmd.run_stdout", "cmd.run_stderr", "cmd.exec_code", "cmd.powershell")
+_TEXT_OR_ANYTHING = ("cmd.run", "cmd.shell", *_ONE_STREAM)
+
+
+class _Reading(NamedTuple):
+    """What a return shows beyond its text. The fields are those of `Result`."""
+
+    retcode: int | None = None
+    known_fault: KnownFault | None = None
+    detail: str | None = None
+
+
+_NOTHING = _Reading()
+
+
+def read_function(ret: Return, arguments: Arguments) -> Result:
+    """The result of a return that is not a state run. `ret.fun` is one function's name."""
+    texts, own_code = read_streams(ret.value)
+    # Patterns do not look inside other data, so they cannot tell that it holds no error.
+    hidden = not texts and isinstance(ret.value, (dict, list)) and bool(ret.value)
+    whole_stderr = False
+    command, reading, verdict, passed = None, _NOTHING, OK, ret.salt_passed
+    if ret.fun in COMMANDS:
+        own_code = whole_number(ret.value) if ret.fun in _CODE_ONLY else own_code
+        command = _command_of(ret.fun, arguments, ret.code or own_code)
+        hidden = len(texts) < (2 if isinstance(ret.value, dict) else 1) or _hides_output(ret.fun, arguments)
+        reading = _read_command(ret, arguments, command, texts, own_code, hidden)
+        whole_stderr = not hidden and command is not None and not command.muted
+        hidden = hidden or (command is not None and command.diverted)
+    elif not passed or own_code is not None or ret.scheduled or ret.fun.startswith(MASTER_SIDE):
+        reading = _read_module(ret, texts, own_code)
+    elif ret.value is False and _signals_the_daemon(ret.fun):
+        if ret.daemonless and ret.fun == "saltutil.refresh_pillar":
+            reading = _Reading(known_fault="no-daemon")
+        elif ret.success and not ret.daemonless:  # salt-call sends no `success`, and may have no daemon to signal.
+            reading = _Reading(known_fault="not-signalled")
+
+    if not passed:
+        if error := salt_error(ret):
+            verdict, reading = error, _NOTHING
+        else:
+            verdict = Verdict("failed", reason=_failure(ret, command, texts))
+        if ret.code < 0:
+            reading = _Reading(reading.retcode, "negative-retcode", verdict.reason)
+        elif ret.code == 0 or ret.success is True:
+            reading = _Reading(reading.retcode, _missed(verdict), verdict.reason)
+    result = Result(
+        ret.minion,
+        ret.fun,
+        arguments.texts(),
+        ret.value,
+        verdict,
+        command=command,
+        retcode=reading.retcode,
+        texts=texts,
+        hidden=hidden,
+        known_fault=reading.known_fault,
+        detail=reading.detail,
+        whole_stderr=whole_stderr,
+    )
+    return with_gaps(result, ret, arguments)
+
+
+def _signals_the_daemon(fun: str) -> bool:
+    """Such a function returns whether it could, so what False means depends on whether there is a daemon."""
+    contract = contract_for(fun) if fun.startswith("saltutil.refresh_") else None
+    return contract is not None and contract.is_judged_by("error-value")
+
+
+def with_missed_failure(result: Result, failure: Verdict) -> Result:
+    """`result` with a failure that Salt's retcode or success flag missed."""
+    return replace(result, known_fault=_missed(failure), detail=failure.reason)
+
+
+def _missed(failure: Verdict) -> KnownFault:
+    if failure.status == "busy":
+        return "reported-busy"
+    return "reported-crash" if failure.status == "crashed" else "reported-failure"
+
+
+def salt_error(ret: Return) -> Verdict | None:
+    """The verdict if the value is Salt's own error message, and not something that the function returned."""
+    value = ret.value
+    if ret.fun.startswith("state.") and isinstance(value, list) and value:
+        return salt_errors.read_state_errors(value)
+    if ret.out == "traceback" and isinstance(value, str):
+        return salt_errors.crash(value, ret.fun)
+    # A command can print text that looks like one of Salt's errors, so most of its output is not read as one.
+    printed = ret.fun in _TEXT_OR_ANYTHING and ret.out != "nested" and ret.code != 254
+    if printed and not (ret.code == 1 and salt_errors.refuses_command(value)):
+        return None
+    return salt_errors.read_error(value, ret.fun)
+
+
+def _command_of(fun: str, arguments: Arguments, code: int | None) -> Command | None:
+    position, keyword = COMMANDS[fun]
+    positional, keywords = arguments
+    line = positional[position] if len(positional) > position else keywords.get(keyword)
+    script_args = (positional[1] if len(positional) > 1 else keywords.get("args")) if "script" in fun else None
+    command = command_line(line, script_args)
+    if command is None:
+        return None
+    if code == 1 and ("powershell" in fun or _POWERSHELL.search(as_text(keywords.get("shell", "")))):
+        return command.of_unknown_tool()  # PowerShell exits 1 for any code but 0.
+    if fun.startswith("cmd.exec_code"):
+        language = as_text(positional[0] if positional else keywords.get("lang")).rpartition("/")[2]
+        return command if language in SHELLS else command.of_unknown_tool()
+    return command
+
+
+def _hides_output(fun: str, arguments: Arguments) -> bool:
+    return (
+        fun in _CODE_ONLY + _ONE_STREAM
+        or arguments.flag("hide_output")
+        or (fun in ("cmd.run", "cmd.shell") and not arguments.flag("redirect_stderr", True))
+    )
+
+
+def _read_command(
+    ret: Return,
+    arguments: Arguments,
+    command: Command | None,
+    texts: tuple[str, ...],
+    own_code: int | None,
+    hidden: bool,
+) -> _Reading:
+    code = ret.code or own_code or 0
+    script = ret.fun.startswith("cmd.script")
+    timeout = arguments.flag("timeout")
+    # Salt sets the job's retcode only once a command has ended by itself.
+    cut_short = ret.code == 0 and own_code == 1 and not arguments.flag("ignore_retcode")
+    details = ret.value if isinstance(ret.value, dict) else {"retcode": code}
+    if script and ret.code == 0 and ("retcode" not in details or details.get("cache_error")):
+        return _Reading(known_fault="missing-script")
+    if arguments.flag("bg"):
+        return _NOTHING  # The command had not ended when the job did.
+    if timeout and (
+        cut_short
+        or (code in (0, 1) and _is_timeout_message(ret.fun, arguments, command, texts))
+        or details.get("retcode", 0) is None  # with use_vt
+    ):
+        return _Reading(known_fault="timed-out")
+    if script and cut_short:
+        return _Reading(known_fault="missing-script")
+    if own_code is None and ret.code == 0 and arguments.flag("ignore_retcode"):
+        return _NOTHING  # The exit code is not in the return.
+    if details.get("cache_error") or (timeout and code == 1 and not any(texts)):
+        return _NOTHING  # Salt may have made up the exit code.
+    return _Reading(code) if ran_to_its_end(command, code, texts, hidden) else _NOTHING
+
+
+def _is_timeout_message(fun: str, arguments: Arguments, command: Command | None, texts: tuple[str, ...]) -> bool:
+    """Salt's message starts with the command, which sets it apart from a log that quotes one."""
+    text = texts[0] if texts else ""
+    if not says_timed_out(text):
+        return False
+    made_by_salt = fun.startswith(("cmd.script", "cmd.exec_code", "cmd.powershell"))
+    if command is None or made_by_salt or arguments.flag("template"):
+        return True
+    words = command.text.split()
+    return not words or words[0].strip("'\"") in text[:1000] or text.startswith("[")
+
+
+def _read_module(ret: Return, texts: tuple[str, ...], own_code: int | None) -> _Reading:
+    value = ret.value
+    if ret.fun.startswith(MASTER_SIDE):
+        # Salt's retcode for a runner is only ever what the runner put in its return.
+        if isinstance(value, str) and "\nUsage:" in value and (error := salt_errors.read_error(value, ret.fun)):
+            return _Reading(own_code, _missed(error), error.reason)
+        if (value is False or _runner_says_failed(value)) and not _is_data(ret.fun, value):
+            return _Reading(own_code, "reported-failure", _returned(value))
+        return _Reading(own_code)
+    says_failed = isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success"))
+    if says_failed and ret.code in (0, 1):
+        # Salt sets the job's retcode to 1 for such a return, so only a code inside the return is a command's.
+        missed = ret.code == 0 and ret.scheduled
+        return _Reading(own_code, "reported-failure", _returned(value)) if missed else _Reading(own_code)
+    if ret.fun.startswith("state.") or (own_code == 1 and ret.code in (0, 1) and never_ended(value, texts)):
+        return _NOTHING
+    leaked = ret.code and own_code == 0 and not says_failed and not ret.fun.startswith("cmd.")
+    return _Reading(ret.code or own_code, "leaked-retcode" if leaked else None)
+
+
+def _is_data(fun: str, value: object) -> bool:
+    """Whether the runner's contract says that False, or a mapping that looks like a failure, is only its answer."""
+    contract = contract_for(fun)
+    return contract is not None and (contract.returns_data or (value is False and contract.false_is_data))
+
+
+def _runner_says_failed(value: object) -> bool:
+    """A `result` of None is a dry run, and an empty one is data."""
+    if not isinstance(value, dict):
+        return False
+    return value.get("result") is False or value.get("success") is False or bool(value.get("Error"))
+
+
+def _returned(value: object) -> str:
+    if isinstance(value, dict):
+        for key in ("comment", "Error", "error", "message"):
+            if value.get(key):
+                return f"It said: {quote(value[key])}"
+        value = {key: value[key] for key in ("result", "success") if key in value}
+    return f"It returned {quote(value, 100)}."
+
+
+def _failure(ret: Return, command: Command | None, texts: tuple[str, ...]) -> str:
+    # The last line of stderr if there is one, else of stdout.
+    said = next((line for text in reversed(texts) if (line := quote_last_line(text))), "")
+    if command is not None:
+        return f"The command exited {ret.code}" + (f": {said}" if said else ".")
+    lead = f"{ret.fun} failed with retcode {ret.code}" if ret.code else f"{ret.fun} failed"
+    return f"{lead}: {said}" if said else f"{lead}."

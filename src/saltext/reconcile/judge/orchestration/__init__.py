@@ -1,0 +1,1 @@
+"""Judges the steps of an orchestration, and the run as a whole."""

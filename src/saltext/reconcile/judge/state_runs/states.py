@@ -1,0 +1,301 @@
+"""Reads the states of a state run into results."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import repeat
+from typing import Any
+
+from saltext.reconcile.declarations.options import Option
+from saltext.reconcile.judge.calls import salt_errors
+from saltext.reconcile.judge.calls.by_contract import contract_of, with_contract
+from saltext.reconcile.judge.calls.commands import (
+    command_line,
+    never_ended,
+    ran_to_its_end,
+    read_streams,
+    says_timed_out,
+    whole_number,
+)
+from saltext.reconcile.judge.calls.functions import COMMANDS, read_function
+from saltext.reconcile.judge.calls.job_options import HIDE_OUTPUT
+from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.model.evidence import ABSENT, Evidence
+from saltext.reconcile.model.returns import HELD_BACK, TRIMMED, Return, read_arguments
+from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.policy.result import KnownFault, Result
+from saltext.reconcile.policy.rulebook import Rulebook
+from saltext.reconcile.redaction import quote, quote_last_line
+from saltext.reconcile.text import as_text, brief
+
+States = dict[str, dict[str, Any]]
+# Whether an option was on for the state being read.
+HasOption = Callable[[Option], Evidence]
+
+SEPARATOR = "_|-"
+REQUISITE_FAILED = "One or more requisite failed: "
+STATE_RUNS = frozenset(
+    f"state.{name}"
+    for names in (
+        ("apply", "sls", "sls_id", "highstate", "test", "top", "single", "high", "pkg"),
+        ("template", "template_str", "orchestrate", "orch"),
+    )
+    for name in names
+)
+_CHECKED = "check_cmd determined the state"
+_NOT_RUN = (HELD_BACK, REQUISITE_FAILED, "No changes detected", "The following requisites were not")
+_CONDITION_MET = ("unless condition is true", "onlyif condition is false", "All files in creates exist")
+_COMMAND_STATES = ("run", "wait", "watch", "script", "wait_script", "mod_watch")
+_MODULE_STATES = ("module.run", "module.wait", "module.mod_watch")
+_REFRESH = "saltutil.refresh_pillar"
+# `module.run` calls the function before a colon, and keys its changes by the whole.
+_REFRESH_STAND_IN = f"test.true:{_REFRESH}"
+_SECONDS = re.compile(r"[1-9][0-9]{0,8}(\.[0-9]{1,9})?")
+_POWERSHELL = Option("shell", counts=lambda shell: "powershell" in shell.lower() or "pwsh" in shell.lower())
+_COMMAND_KEYS = frozenset({"pid", "retcode", "stdout", "stderr"})
+
+
+def find_states(value: object) -> States | None:
+    """The states in a state run's or an orchestration's return, or None if it is anything else."""
+    if isinstance(value, dict) and (owner := _orchestrator(value)) is not None:
+        value = value["data"][owner]
+    if not isinstance(value, dict) or not value:
+        return None
+    try:
+        # These methods raise TypeError for other types. With `map`, the loop over a highstate runs in C.
+        found = all(map(dict.__contains__, value.values(), repeat("result")))
+        return value if found and all(map(str.__contains__, value, repeat(SEPARATOR))) else None
+    except TypeError:
+        return None
+
+
+def _orchestrator(value: dict[Any, Any]) -> Any:
+    data = value.get("data")
+    if value.get("outputter") == "highstate" and "retcode" in value and isinstance(data, dict) and len(data) == 1:
+        return next(iter(data))
+    return None
+
+
+def orchestration_data(value: Any) -> Any:
+    """What an orchestration returned inside its wrapper, or else `value` itself."""
+    owner = _orchestrator(value) if isinstance(value, dict) else None
+    return value if owner is None else value["data"][owner]
+
+
+def with_states(value: dict[Any, Any], states: Any, passed: bool) -> Any:
+    """`value` with other states in the place where `find_states` found its own."""
+    owner = _orchestrator(value)
+    return states if owner is None else {**value, "data": {owner: states}, "retcode": int(not passed)}
+
+
+def identify(tag: str, state: dict[str, Any]) -> dict[str, str | None]:
+    """A state's function, id, name and SLS."""
+    module, _, rest = tag.partition(SEPARATOR)
+    rest, _, function = rest.rpartition(SEPARATOR)
+    state_id, _, name = rest.partition(SEPARATOR)
+    sls = state.get("__sls__")
+    return {"state": f"{module}.{function}", "id": state_id, "name": name, "sls": sls if isinstance(sls, str) else None}
+
+
+def comment_of(state: dict[str, Any]) -> str:
+    comment = state.get("comment")
+    return "\n".join(map(as_text, comment)) if isinstance(comment, list) else as_text(comment or "")
+
+
+def run_order(state: dict[str, Any]) -> int:
+    number = state.get("__run_num__")
+    return number if isinstance(number, int) else -1
+
+
+def executed(state: dict[str, Any]) -> bool:
+    """Whether the state's function was called, and not just for a dry run."""
+    if state.get("__state_ran__") is False or state.get("skip_watch") or state.get("result") is None:
+        return False
+    return not comment_of(state).startswith(_NOT_RUN + _CONDITION_MET)
+
+
+def raised(comment: str) -> bool:
+    return "An exception occurred in this state: " in comment[:2000] or " threw an exception. " in comment[:300]
+
+
+def is_quiet(tag: str, state: dict[str, Any]) -> bool:
+    """Whether a state passed and holds nothing that a rule about commands or Salt's faults could fit."""
+    if state["result"] is not True:
+        return False
+    changes = state.get("changes")
+    return not changes or (
+        isinstance(changes, dict) and "retcode" not in changes and not tag.startswith(("cmd_", "module_"))
+    )
+
+
+def read_state(job: Result, tag: str, state: dict[str, Any], has_option: HasOption, dry_run: bool) -> Result:
+    """One raw state's result. `job` supplies the minion, the function and the arguments."""
+    state_function, state_id, name, sls = identify(tag, state).values()
+    comment = comment_of(state)
+    changes = state.get("changes")
+    outputs, code = read_streams(changes if isinstance(changes, dict) else None)
+    outcome = state["result"]
+
+    module, _, function = (state_function or "").partition(".")
+    command = None
+    # Patterns do not search the returns that a `module` state keeps in its changes.
+    hidden = module == "module" and bool(changes)
+    removed = None
+    if module == "cmd" and function in _COMMAND_STATES and (changes or outcome is not True):
+        command = command_line(name)
+        # `stateful` keeps little of the output, and `hide_output` none.
+        hidden = len(outputs) < 2 or not _COMMAND_KEYS.issuperset(state["changes"])
+        if not hidden and not any(outputs):
+            hides = has_option(Option("hide_output"))
+            hidden, removed = not hides.absent, HIDE_OUTPUT if hides.seen else None
+    whole_stderr = command is not None and not (hidden or command.muted)
+    # Salt gives exit code 1 to a command that it killed, and says so only in the output.
+    unexplained = code == 1 and not any(outputs) and (hidden or command is None) and not is_quiet(tag, state)
+    timeout = has_option(_timeout(state)) if unexplained else ABSENT
+    is_exit_code = (
+        code is not None
+        and not is_quiet(tag, state)
+        and _CHECKED not in comment
+        and comment != TRIMMED
+        and not never_ended(state["changes"], outputs[:1])
+        and timeout.absent
+        and ran_to_its_end(command, code, outputs, hidden)
+    )
+    known_fault: KnownFault | None = None
+    if command is not None:
+        hidden |= command.diverted
+        if outcome is True and code is None and any("SALT: Timeout after " in text[-200:] for text in outputs):
+            known_fault = "timed-out"  # with use_vt
+        # A script's name may be a mere label. PowerShell exits 1 for any code but 0.
+        if ("script" in function and "://" not in command.text) or (
+            code == 1 and command.for_windows and not has_option(_POWERSHELL).absent
+        ):
+            command = command.of_unknown_tool()
+
+    subject = "" if outcome and not dry_run else _label(state_id, state_function)
+    verdict = _salt_verdict(subject, state, comment, code if command else None, outputs, dry_run)
+    if not timeout.absent and not verdict.passed:
+        verdict = verdict._replace(reason=f"{verdict.reason} It may have timed out: {timeout.why}.")
+    return Result(
+        job.minion,
+        job.fun,
+        job.args,
+        state,
+        verdict,
+        state_function,
+        state_id,
+        name,
+        sls,
+        command,
+        code if is_exit_code else None,
+        (*outputs, comment),
+        hidden,
+        known_fault,
+        skipped=not outcome and outcome is not None and comment.startswith(REQUISITE_FAILED),
+        removed=removed,
+        whole_stderr=whole_stderr,
+    )
+
+
+def _timeout(state: dict[str, Any], call: str | None = None) -> Option:
+    """A `timeout` that the state may have reached. One that is far longer than the state took does not count."""
+    duration = state.get("duration")
+
+    def reached(seconds: str) -> bool:
+        if not (isinstance(duration, (int, float)) and _SECONDS.fullmatch(seconds)):
+            return True
+        return not 0 < duration < float(seconds) * 1000 / 2
+
+    return Option("timeout", call, reached)
+
+
+def _salt_verdict(
+    subject: str, state: dict[str, Any], comment: str, code: int | None, outputs: tuple[str, ...], dry_run: bool
+) -> Verdict:
+    outcome, changes = state["result"], state.get("changes")
+    if outcome is None or (dry_run and outcome and changes):
+        return Verdict("drift", reason=f"{subject} would change: {quote(comment, 200)}")
+    changed = bool(changes) and not dry_run
+    if outcome:
+        return Verdict("changed" if changed else "ok", changed=changed)
+    if comment.startswith(REQUISITE_FAILED):
+        return Verdict("failed", reason=f"{subject} was skipped. {quote(comment)}")
+    if raised(comment):
+        cause = salt_errors.describe_traceback(comment)
+        return Verdict("crashed", None, f"{subject} raised {cause}. It may have been applied.", changed)
+    cause = quote(comment)
+    if code is not None:
+        said = next((line for text in reversed(outputs) if (line := quote_last_line(text))), "")
+        cause = f"{cause.rstrip('.')}, exit code {code}" + (f": {said}" if said else ".")
+    return Verdict("failed", None, f"{subject} failed: {cause}", changed)
+
+
+def label(result: Result) -> str:
+    return _label(result.id, result.state)
+
+
+def _label(state_id: str | None, function: str | None) -> str:
+    return f"State {quote(state_id, 100)} ({brief(function, 100)})"
+
+
+def read_module_run(
+    result: Result, ret: Return, book: Rulebook, run_context: RunContext, has_option: HasOption
+) -> Result:
+    """`result` with any failure that the changes of a `module.run` state show. Other states come back as they are."""
+    state = result.value
+    if result.state not in _MODULE_STATES or _CHECKED in comment_of(state):
+        return result
+    changes = state.get("changes") if isinstance(state.get("changes"), dict) else {}
+    calls = {result.name: changes["ret"]} if "ret" in changes else changes
+    if state["result"] is False:
+        refresh = calls == {_REFRESH: False} or comment_of(state) == f"'{_REFRESH}': False"
+        return replace(result, known_fault="no-daemon") if ret.daemonless and refresh else result
+    for name, value in calls.items():
+        fun = as_text(name).partition(":")[0]
+        inner = replace(ret, fun=fun, value=value, retcode=0, success=True)
+        if cause := _inner_failure(inner, as_text(name), book, run_context, has_option):
+            timeout = _timeout(state, as_text(name))
+            is_exit_code = fun in ("cmd.retcode", "cmd.script_retcode") and (value != 1 or has_option(timeout).absent)
+            retcode = whole_number(value) if is_exit_code else result.retcode
+            return replace(result, known_fault="inner-failure", detail=f"{fun}: {cause}", retcode=retcode)
+    return replace(result, known_fault="no-daemon") if ret.daemonless and list(calls) == [_REFRESH_STAND_IN] else result
+
+
+def with_refresh_stand_in(low: dict[str, Any]) -> dict[str, Any]:
+    """A state's declaration, in which a function that returns True stands for `saltutil.refresh_pillar`."""
+    if low.get("state") != "module":
+        return low
+    if _REFRESH in low:
+        return dict((_REFRESH_STAND_IN, []) if key == _REFRESH else (key, value) for key, value in low.items())
+    if low.get("name") == _REFRESH and not any("." in str(key) for key in low):  # The old syntax
+        kept = {key: value for key, value in low.items() if key not in ("wait", "timeout", "clean_cache")}
+        return {**kept, _REFRESH_STAND_IN: []}
+    return low
+
+
+def _inner_failure(
+    inner: Return, call: str, book: Rulebook, run_context: RunContext, has_option: HasOption
+) -> str | None:
+    """Why one call failed. Salt passed it, so its word stands wherever an option may make it right."""
+    value = inner.value
+
+    def may_have(name: str) -> bool:
+        return not has_option(Option(name, call)).absent
+
+    if inner.fun in ("cmd.retcode", "cmd.script_retcode"):
+        return f"it returned {quote(value)}." if value and not may_have("ignore_retcode") else None
+    if inner.fun in COMMANDS:
+        timed_out = isinstance(value, str) and says_timed_out(value) and may_have("timeout")
+        return "it timed out." if timed_out else None
+    if isinstance(value, dict) and value.get("success") is False:
+        return "it returned success: False."
+    if inner.fun in STATE_RUNS and isinstance(value, list) and value:
+        return salt_errors.read_state_errors(value).reason
+    # The return has none of the call's arguments. With these, an empty list of files is no failure.
+    filters = [f"{name}=*" for name in ("include_pat", "exclude_pat") if value == [] and may_have(name)]
+    arguments = read_arguments(filters)
+    result = read_function(inner, arguments)
+    if contract := contract_of(inner):
+        result = with_contract(contract, result, inner, arguments, book, all_arguments=False)
+    verdict = book.shipped_decision(result, run_context.today).verdict
+    return None if verdict.passed else verdict.reason

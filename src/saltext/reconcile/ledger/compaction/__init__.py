@@ -1,0 +1,1 @@
+"""Stores a value as its difference from a like one."""

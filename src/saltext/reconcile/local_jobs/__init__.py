@@ -1,0 +1,1 @@
+"""Judges and records the jobs that no minion returns: runners, wheel calls and salt-ssh."""

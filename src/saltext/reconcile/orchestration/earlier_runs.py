@@ -1,0 +1,158 @@
+"""Reads how far an orchestration got, over all the runs that led up to it, so that it can be resumed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.ledger.step_notes import LoadJob
+from saltext.reconcile.model.document import read_document
+from saltext.reconcile.model.job import MinionResult
+from saltext.reconcile.model.step_records import (
+    BEGAN,
+    CLAIM,
+    DECLARED,
+    ENDED,
+    NESTED,
+    RESUMES,
+    Began,
+    Claim,
+    Ended,
+    StepNote,
+)
+
+Path = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class PastStep:
+    """The last time that Salt called a step and it was not reused."""
+
+    began: Began
+    # This is the run that called it. Runs are numbered from 0, and each resume adds 1.
+    jid: str
+    run: int
+    # This is None if the run ended while the step was still going.
+    ended: Ended | None
+    # These are the jobs that it started, and each minion's verdict in its last try.
+    jids: list[str] = field(default_factory=list)
+    minions: dict[str, MinionResult] = field(default_factory=dict)
+    nested: "Progress | None" = None
+    # A `salt.runner` step called this runner.
+    runner: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.ended is not None and self.ended.passed
+
+
+@dataclass(frozen=True)
+class Progress:
+    # This is the latest run.
+    jid: str
+    run: int = 0
+    # These are by key.
+    steps: dict[str, PastStep] = field(default_factory=dict)
+    # This gives the id of every step that is known, by key and in run order. Those never reached come last.
+    ids: dict[str, str] = field(default_factory=dict)
+    # The ledger no longer has these earlier runs.
+    lost: tuple[str, ...] = ()
+    # The caller asked to run everything from this step on again.
+    start: Path = ()
+
+    def paths(self, above: Path = ()) -> Iterator[Path]:
+        """Yield the ids that lead to each step, nested ones too."""
+        for key, step_id in self.ids.items():
+            yield (*above, step_id)
+            if (step := self.steps.get(key)) and step.nested:
+                yield from step.nested.paths((*above, step_id))
+
+    def has_gate(self) -> bool:
+        return any(step.began.gate or (step.nested and step.nested.has_gate()) for step in self.steps.values())
+
+    def starting_at(self, path: Sequence[str]) -> "Progress":
+        """Forget the step that `path` leads to, and every step that came after it."""
+        keys = list(self.ids)
+        first = next((at for at, key in enumerate(keys) if path and self.ids[key] == path[0]), None)
+        if first is None:
+            return self
+        steps = {key: self.steps[key] for key in keys[:first] if key in self.steps}
+        if path[1:] and (step := self.steps.get(keys[first])) and step.nested:
+            steps[keys[first]] = replace(step, nested=step.nested.starting_at(path[1:]))
+        return replace(self, steps=steps, start=tuple(path))
+
+
+def claims(recorded: RecordedJob) -> list[Claim]:
+    """List the times that the job was resumed, in order. A note's key is its number."""
+    noted = sorted(recorded.noted(CLAIM), key=lambda each: int(each[0].key))
+    return [read_document(body, Claim) for _, body in noted]
+
+
+def read_progress(recorded: RecordedJob, load: LoadJob) -> Progress:
+    before = Progress(recorded.jid, -1)
+    for _, resumes in recorded.noted(RESUMES):
+        earlier = load(resumes["jid"])
+        before = read_progress(earlier, load) if earlier else replace(before, lost=(resumes["jid"],))
+        before = before.starting_at(resumes["start"])
+    run = before.run + 1
+
+    ended = {each.key: each for each in (read_document(body, Ended) for _, body in recorded.noted(ENDED))}
+    nested = {body["key"]: body["jid"] for _, body in recorded.noted(NESTED)}
+    tries: dict[str, list[StepNote]] = {}
+    for _, body in recorded.noted("step"):
+        tried = read_document(body, StepNote)
+        tries.setdefault(tried.key, []).append(tried)
+    steps = dict(before.steps)
+    called = [read_document(body, Began) for _, body in recorded.noted(BEGAN)]
+    for began in called:
+        key, earlier_step = began.key, steps.get(began.key)
+        if key in ended and ended[key].reused:
+            continue
+        inner = _latest(load(nested[key]), load) if key in nested else None
+        own = tries.get(key, [])
+        step = PastStep(
+            began,
+            recorded.jid,
+            run,
+            ended.get(key),
+            [jid for each in own for jid in each.jids],
+            own[-1].minions if own else {},
+            read_progress(inner, load) if inner else None,
+            own[-1].name if own and own[-1].state == "salt.runner" else None,
+        )
+        if key in nested and inner is None:
+            step = replace(step, nested=Progress(nested[key], lost=(nested[key],)))
+        elif earlier_step and not step.passed and not (step.minions or step.nested):
+            # It failed before it started a job, so what its minions or its nested steps had done still stands.
+            same = earlier_step.began.digest == began.digest
+            step = replace(step, minions=earlier_step.minions if same else {}, nested=earlier_step.nested)
+        steps[key] = step
+
+    declared = {each["key"]: each["id"] for _, body in recorded.noted(DECLARED) for each in body}
+    in_order = {each["key"]: each["id"] for _, body in recorded.noted("steps") for each in body if each.get("key")}
+    ids = _merged(before.ids, in_order, {each.key: each.id for each in called})
+    return Progress(recorded.jid, run, steps, {**ids, **declared}, before.lost)
+
+
+def _merged(*orders: dict[str, str]) -> dict[str, str]:
+    """Join lists of steps. A step that the earlier lists lack goes right after the one that it follows in its own."""
+    keys: list[str] = []
+    ids: dict[str, str] = {}
+    for order in orders:
+        at = 0
+        for key, step_id in order.items():
+            if key in ids:
+                at = keys.index(key)
+            else:
+                keys.insert(at, key)
+            ids[key], at = step_id, at + 1
+    return {key: ids[key] for key in keys}
+
+
+def _latest(recorded: RecordedJob | None, load: LoadJob) -> RecordedJob | None:
+    """A nested orchestration that someone resumed by itself goes on from where that got to."""
+    while recorded is not None:
+        later = [job for claim in claims(recorded) if not claim.nested and (job := load(claim.jid))]
+        if not later:
+            break
+        recorded = later[-1]
+    return recorded

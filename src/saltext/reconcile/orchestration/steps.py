@@ -1,0 +1,152 @@
+"""Corrects and records the result of one try of an orchestration's step."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import msgspec
+
+from saltext.reconcile.judge.marks import marked
+from saltext.reconcile.judge.orchestration.requisites import key_of
+from saltext.reconcile.judge.orchestration.step_results import Answers, StepJudge
+from saltext.reconcile.judge.running_states import tag_of
+from saltext.reconcile.judge.step_returns import ON_MINIONS
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import MasterJudge, job_result
+from saltext.reconcile.model.document import write_document
+from saltext.reconcile.model.job import JudgedWithFlags, MinionResult
+from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.status import Verdict, together
+from saltext.reconcile.model.step_records import DETAIL, ORCHESTRATIONS, REUSED, StepNote, StepResult
+from saltext.reconcile.orchestration.step_options import read_job, read_step
+from saltext.reconcile.storage.recorder import Recorder, ledger_reader
+
+# By then the engine has said what became of a silent minion.
+_UNPROBED_SECONDS = 60
+
+
+class StepRun:
+    """`engine` is Salt's `State`, `low` the step's low chunk, and `given` the arguments of the step's function."""
+
+    def __init__(
+        self,
+        engine: Any,
+        low: Mapping[str, Any],
+        given: Mapping[str, Any],
+        jid: str | None,
+        reused: Mapping[str, MinionResult] | None = None,
+    ) -> None:
+        # A resume does not send the step to these minions, which passed it earlier.
+        self.reused = reused or {}
+        self.config = config = MasterConfig.of(engine.opts)
+        self.jid, self.tag, self.started = jid, tag_of(low), time.time()
+        self.step = read_step(low, given, config.opts)
+        fun, args = read_job(self.step, given)
+        master, test = MasterJudge.of(config), given.get("fail_function")
+        self.judge = StepJudge(
+            self.step,
+            Return(config.id, fun, args, daemonless=bool(given.get("ssh")) and self.step.state in ON_MINIONS),
+            self.step.around(job_result(fun, args)),
+            lambda minion: master.rulebooks(minion)[0],
+            master.run_context()._replace(published=self.started),
+            dry_run=bool(engine.opts.get("test") or given.get("test")),
+            no_log=bool(low.get("no_log")),
+            has_syndics=bool(config.opts.get("order_masters")),
+            fail_function=(test, lambda value: engine.functions[test](value)) if test else None,
+        )
+
+    def finish(self, state: dict[str, Any], answers: Answers, jids: list[str]) -> dict[str, Any]:
+        """Give the result that Salt should act on in place of its own `state`."""
+        result = self.judge.result(answers, state)
+        if result is None:
+            return state
+        rulebooks = MasterJudge.of(self.config).rulebooks
+        if rulebooks(None)[1] is not None:
+            auditor = replace(self.judge, rulebook=lambda minion: rulebooks(minion)[1] or rulebooks(minion)[0])
+            auditor = replace(auditor, nested=self._audit_of_nested(state))
+            result = msgspec.structs.replace(result, audit=auditor.result(answers, state))
+        self.record(result, jids or ([str(state["__jid__"])] if "__jid__" in state else []), REUSED in state)
+
+        verdict, dry_run = result.verdict, self.judge.dry_run
+        # A failure is marked too, since Salt's own comment names the host at most.
+        if self.config.enforcing and (verdict.policy or not verdict.passed):
+            forgiven = verdict.passed and state["result"] is False
+            # Salt lists a minion that failed among the changes, which must not set off `onchanges`.
+            idle = forgiven and self.step.state == "salt.state" and not verdict.changed and not dry_run
+            # The mark keeps the changes that it replaces, where `no_log` would not mask them.
+            state = marked(state, verdict, **({"changes": {}} if idle and not self.judge.no_log else {}))
+            if forgiven and dry_run:
+                state["result"] = None
+        return {**state, DETAIL: write_document(result)}
+
+    def finish_rollout(self, state: dict[str, Any]) -> dict[str, Any]:
+        """A rollout has judged its minions already, so its verdicts are the step's."""
+        from saltext.reconcile.storage.lookup import find_job  # Most orchestrations only write to the ledger.
+
+        job = find_job(self.config, state["__jid__"]) if "__jid__" in state else None
+        if job is None and not (self.reused and state["result"]):
+            return state
+        minions = dict(self.reused)
+        for minion, each in job.minions.items() if job else ():
+            minions[minion] = MinionResult(*each.verdict, each.raw_retcode, within_budget=each.within_budget)
+        verdict = together([*([job.verdict] if job else []), *(each.verdict for each in self.reused.values())])
+        if not state["result"] and (verdict.passed or verdict.status == "running"):
+            verdict = Verdict("failed", reason=state["comment"], changed=verdict.changed)
+        statuses = sorted({verdict.status, *(each.status for each in minions.values())})
+        overspent = tuple(job.overspent or ()) if job else ()
+        result = StepResult(verdict, dict(sorted(minions.items())), overspent, {}, False, statuses)
+        if job and job.audit and job.audit.passed != job.passed:
+            audited = Verdict(job.audit.status, job.audit.policy, job.audit.reason, verdict.changed)
+            result = msgspec.structs.replace(result, audit=msgspec.structs.replace(result, verdict=audited))
+        attempts = (each for minion in (job.minions.values() if job else ()) for each in minion.attempts or ())
+        self.record(result, list(dict.fromkeys(each.jid for each in sorted(attempts, key=lambda each: each.at))))
+        return {
+            **(marked(state, verdict) if self.config.enforcing and not verdict.passed else state),
+            DETAIL: write_document(result),
+        }
+
+    def _audit_of_nested(self, state: Mapping[str, Any]) -> Verdict | None:
+        """A nested orchestration's return does not show what the audited rules would have made of its steps."""
+        if self.judge.call.fun not in ORCHESTRATIONS or "__jid__" not in state:
+            return None
+        with ledger_reader(self.config) as reader:
+            job = reader.job(str(state["__jid__"]))
+        audits = [row.details().audit for row in job.current().values()] if job else []
+        return next((Verdict(*audit) for audit in audits if audit), None)
+
+    def record(self, result: StepResult, jids: list[str], reused: bool = False) -> None:
+        if self.jid is None:
+            return
+        audit = result.audit.verdict if result.audit else result.verdict
+        declared: dict[str, Any] = asdict(self.step) | {"fail_minions": sorted(self.step.fail_minions)}
+        note = StepNote(
+            *result.verdict,
+            **declared,
+            tag=self.tag,
+            key=key_of(self.tag),
+            reused=reused,
+            jids=jids,
+            minions=result.minions,
+            statuses=result.statuses,
+            overspent=result.overspent,
+            started=round(self.started, 3),
+            duration=round(time.time() - self.started, 3),
+            audit=JudgedWithFlags(*audit) if audit != result.verdict else None,
+        )
+        key = f"{self.started} {self.tag}"
+        Recorder.of(self.config).record(entries.note(self.jid, "step", key, write_document(note)))
+
+
+def may_be_queued(config: MasterConfig, jid: str, minion: str) -> bool:
+    """Salt's probe misses a state run that waits for another. The engine's probe tells it from one that is lost."""
+    health = HealthFile.of(config)
+    with ledger_reader(config) as reader:
+        job = reader.job(jid)
+        faulty = reader.gaps or any(fault["lasting"] for fault in health.faults().values())
+    if job is None or faulty or not health.engine_alive():
+        return False
+    row = job.current().get(minion)
+    return row.status == "running" if row else time.time() - job.started < _UNPROBED_SECONDS

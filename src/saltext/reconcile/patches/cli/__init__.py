@@ -1,0 +1,1 @@
+"""The patches that correct what Salt's commands print and how they exit."""

@@ -1,0 +1,128 @@
+"""Watches what minions ask of the master: their pillar, their policies, and the events that they send."""
+
+import inspect
+import re
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger.records import ProbeAnswer
+from saltext.reconcile.master import inner_failures, syndics
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.faults import guarded
+from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.model.targets import minion_id
+from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.probes import probes
+from saltext.reconcile.redaction import quote
+from saltext.reconcile.storage.recorder import Recorder
+from saltext.reconcile.text import as_text, brief
+
+_PROGRESS = re.compile(r"salt/job/([^/]{1,60})/prog/")
+# A master of masters repeats what comes from below under this prefix.
+_SYNDIC = re.compile(r"(?:^|(?<=/))syndic/([^/]{1,255})/")
+
+
+def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> object:
+    """On 3008 the handlers of requests have a sync and an async form. `run_func` is the one way to both."""
+    if func == "_syndic_return":
+        with guarded(self.opts, "requests", "reading a syndic's returns"):
+            syndics.mark_returns(load)
+    if func not in ("_pillar", "_master_opts", "_minion_event", "pub_ret", "_mine"):
+        return original(self, func, load)
+    doing = f"reading a minion's request {func}"
+    if func == "_minion_event":
+        with guarded(self.opts, "requests", doing):
+            _move_our_tags(load)
+    began = time.time()
+    answer = original(self, func, load)
+
+    def finish(done: Any) -> object:
+        with guarded(self.opts, "requests", doing):
+            if isinstance(load.get("id"), str):
+                _read_request(MasterConfig.of(self.opts), func, load, done[0], began)
+        return done
+
+    async def finish_later() -> object:
+        return finish(await answer)
+
+    return finish_later() if inspect.isawaitable(answer) else finish(answer)
+
+
+def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answer: object, began: float) -> None:
+    # Salt answers an event with {} if it refuses the sender.
+    if func == "_minion_event" and answer != {}:
+        for event in load.get("events") or [load]:
+            if isinstance(event, dict):
+                _take_event(config, minion_id(load["id"]), str(event.get("tag")), event.get("data"))
+    elif func == "_pillar" and isinstance(answer, dict):
+        _take_pillar(config, load, answer, began)
+    elif func == "_master_opts" and isinstance(answer, dict):
+        _give_policies(config, load, answer)
+    elif func == "pub_ret" and isinstance(answer, dict) and answer:
+        inner_failures.note_peers(config, load["id"], load["jid"], answer)
+    elif func == "_mine" and answer is True and isinstance(load.get("data"), dict):
+        inner_failures.note_mine(config, load["id"], load["data"])
+
+
+def _move_our_tags(load: dict[str, Any]) -> None:
+    """Keep `reconcile/` for this master. A syndic passes up the `done` of its part of a job, under the same tag."""
+    events = load.get("events")
+    for event in (load, *(events if isinstance(events, list) else ())):
+        for key in ("tag", "pretag") if isinstance(event, dict) else ():
+            if f"{brief(event.get(key), 20)}/".startswith("reconcile/"):
+                event[key] = f"minion/{brief(load.get('id'))}/{as_text(event[key])}"
+
+
+def _take_pillar(config: MasterConfig, load: Mapping[str, Any], pillar: dict[str, Any], began: float) -> None:
+    """Store the policies of the pillar that a minion lives by, and of no other that it asks for."""
+    if load.get("pillar_override") or load.get("ext") or not config.options.minion_policies:
+        return
+    pillarenv = load.get("pillarenv") or (load.get("saltenv") if config.opts.get("pillarenv_from_saltenv") else None)
+    refresh = bool(load.get("clean_cache"))
+    if config.opts.get("pillar_cache") and not refresh:
+        began = 0  # It may come from Salt's cache, and be older than what `reconcile.refresh` has read.
+    policy_store(config).offer_from_request(load["id"], pillar, pillarenv, began, refresh=refresh)
+
+
+def _give_policies(config: MasterConfig, load: Mapping[str, Any], answer: dict[str, Any]) -> None:
+    """The minion side asks for the rules that hold for it, so that both sides judge alike."""
+    if load.get("reconcile") and load.get("relayed"):  # It asks only how the calls of a relay ended.
+        answer["reconcile"] = {"relayed": inner_failures.of_minion(config, load["id"])}
+    elif load.get("reconcile"):
+        master, own = (policy_store(config).revision(owner) for owner in (MASTER, load["id"]))
+        answer["reconcile"] = {
+            "mode": config.options.mode,
+            "master": {**policy_store(config).policy_set(master), "budgets": {}},
+            "own": None if own == master else policy_store(config).policy_set(own),
+            "refused": policy_store(config).problems(load["id"]) or None,
+        }
+        if not load.get("switches"):
+            _simplify_builtins(answer["reconcile"])
+
+
+def _simplify_builtins(sets: dict[str, Any]) -> None:
+    """An older minion side fails on `audit`, and on a rule that it does not know unless that rule is off."""
+    merged = {**sets["master"]["builtins"], **(sets["own"] or {}).get("builtins", {})}
+    sets["master"]["builtins"] = {name: False for name, switch in merged.items() if switch is not True}
+    sets["own"] = sets["own"] and {**sets["own"], "builtins": {}}
+
+
+def _take_event(config: MasterConfig, sender: str, tag: str, data: Any) -> None:
+    if tag == f"salt/minion/{sender}/start":
+        policy_store(config).minion_started(sender)
+        Recorder.of(config).record(ProbeAnswer(sender, probes.STARTED, "", time.time(), ""))
+    if not isinstance(data, dict):
+        return
+    if found := _PROGRESS.match(tag):
+        state = data.get("ret")
+        if isinstance(state, dict) and "__id__" in state and state.get("__state_ran__") is not False:
+            key = f"{sender} {brief(state.get('__run_num__'), 9)}"
+            Recorder.of(config).record(entries.note(found[1], "progress", key, [sender, quote(state["__id__"], 100)]))
+    elif tag.endswith("/new") and _names_targets(data) and syndics.is_believed(config, sender):
+        Recorder.of(config).record(syndics.targets_below(config, sender, [sender, *_SYNDIC.findall(tag)][-1], data))
+
+
+def _names_targets(event: Mapping[str, Any]) -> bool:
+    return isinstance(event.get("minions"), list) and not probes.is_probe(event.get("jid"), event.get("fun"))

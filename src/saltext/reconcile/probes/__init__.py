@@ -1,0 +1,1 @@
+"""Asks minions whether they hold a job, and reads their answers."""

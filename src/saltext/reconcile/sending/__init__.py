@@ -1,0 +1,1 @@
+"""Sends work to minions: for `run`, rollouts, batches, `rerun` and `resume`."""

@@ -1,0 +1,66 @@
+"""Opens the history of this master's ledger: in PostgreSQL if that is configured, and else in its own database."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+
+from saltext.reconcile.history import tables
+from saltext.reconcile.history.present import Present, present
+from saltext.reconcile.ledger.database import Database, LedgerError
+from saltext.reconcile.ledger.postgres import PostgresLedger
+from saltext.reconcile.ledger.records import Record
+from saltext.reconcile.ledger.sqlite import SqliteLedger, readable
+from saltext.reconcile.master import syndics
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.minions import matching_minions
+from saltext.reconcile.model.errors import CommandError, permission_denied
+from saltext.reconcile.storage.recorder import Recorder
+
+
+@contextlib.contextmanager
+def writing(config: MasterConfig) -> Iterator[Database]:
+    """This is for a runner. Raises CommandError."""
+    with _as_command_error():
+        url, path = config.options.postgres, config.ledger_path
+        if not url and not path.exists():
+            raise LedgerError(f"The engine has not set up the ledger {path} yet. Start the master.")
+        with contextlib.closing(PostgresLedger(url) if url else SqliteLedger(path, write=True)) as database:
+            tables.create(database, time.time())
+            yield database
+
+
+@contextlib.contextmanager
+def reading(config: MasterConfig) -> Iterator[Present]:
+    """Raises CommandError if a part of the ledger cannot be read, since that part may hold a failure."""
+    with _as_command_error(), contextlib.ExitStack() as stack:
+        local = None
+        if config.ledger_path.exists():
+            local = stack.enter_context(contextlib.closing(SqliteLedger(config.ledger_path)))
+        journal = Recorder.of(config).journal.read(local.offsets() if local else {})
+        pending: list[Record] = list(readable(entry for _, _, entry in journal))
+        ledger: Database | None = local
+        if config.options.postgres:
+            pending += readable(each for (each,) in local.run("SELECT record FROM outbox")) if local else ()
+            ledger = stack.enter_context(contextlib.closing(PostgresLedger(config.options.postgres)))
+        yield stack.enter_context(present(ledger, pending, time.time()))
+
+
+@contextlib.contextmanager
+def _as_command_error() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise permission_denied(error) from None
+    except (LedgerError, OSError) as error:
+        raise CommandError(f"The history cannot be used. {error}", 1) from None
+
+
+def accepted_minions(config: MasterConfig, tgt: object = "*", tgt_type: str = "glob") -> list[str]:
+    """List the accepted keys in a target, without those of syndics under whose id no minion runs."""
+    keys, folder = matching_minions(config, tgt, tgt_type), os.path.join(config.opts["cachedir"], "syndics")
+    listed = os.listdir(folder) if config.opts.get("order_masters") and os.path.isdir(folder) else ()
+    only_syndics = {
+        name for name in listed if syndics.is_believed(config, name) and not syndics.is_minion(config, name)
+    }
+    return [key for key in keys if key not in only_syndics]
