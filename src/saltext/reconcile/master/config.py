@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from saltext.reconcile import redaction
+from saltext.reconcile.master import state_folder
 from saltext.reconcile.options import Options, engine_config, read_options
 
 _BY_CACHEDIR: dict[str, "MasterConfig"] = {}
@@ -24,6 +25,8 @@ class MasterConfig:
     name: str
     # The folder under the cachedir that holds our files.
     folder: Path
+    # The folder for what must outlive a cleared cache.
+    state_folder: Path
     ledger_path: Path
 
     @property
@@ -40,11 +43,13 @@ class MasterConfig:
         options = read_options({} if config is None else config)
         host, interface, port = os.uname().nodename, opts.get("interface"), opts.get("ret_port")
         folder = Path(opts["cachedir"]).absolute() / "reconcile"
+        state = state_folder.locate(opts)
         if opts.get("cluster_id"):  # Peers may share a cachedir, and each needs a journal and a database of its own.
             folder /= f"{host}-{interface}-{port}"
+            state /= folder.name
         ledger_path = Path(options.ledger) if options.ledger and not options.postgres else folder / "ledger.db"
         name = f"{opts.get('id')}@{host}/{interface}:{port}"
-        return cls(opts, options, config is not None, str(opts.get("id")), name, folder, ledger_path)
+        return cls(opts, options, config is not None, str(opts.get("id")), name, folder, state, ledger_path)
 
     @classmethod
     def of(cls, opts: Mapping[str, Any]) -> "MasterConfig":
