@@ -7,6 +7,7 @@ import yaml
 
 from lab import wait_until
 from lab.fake import FakeMinion
+from saltext.reconcile.options import IN_DOUBT
 
 ERROR = "reconcile/policies/error"
 
@@ -154,7 +155,7 @@ def test_wrong_options_are_named_and_the_rest_still_work(make_lab):
     ]
     assert problems == [
         "engines:reconcile:keep_dayz: unknown option. Did you mean 'keep_days'?",
-        "engines:reconcile:keep_returns: expected one of notable, all, none, got 'most'.",
+        f"engines:reconcile:keep_returns: expected one of notable, all, none, got 'most'. {IN_DOUBT}",
     ]
     assert all(problem in made.master.log() for problem in problems)
 

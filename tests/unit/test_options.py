@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from saltext.reconcile.options import Options, engine_config, read_options
+from saltext.reconcile.options import IN_DOUBT, Options, engine_config, read_options
 
 
 def options(engines, role="master"):
@@ -42,17 +42,72 @@ def test_good_values_are_taken():
     ("key", "value", "said"),
     [
         ("keep_dayz", 3, "unknown option. Did you mean 'keep_days'?"),
-        ("keep_days", 0, "expected a number above 0, got 0."),
-        ("keep_days", True, "expected a number above 0, got True."),
-        ("refresh_seconds", float("nan"), "expected a number above 0, got nan."),
-        ("keep_returns", False, "expected one of notable, all, none, got False."),
-        ("metrics_file", "metrics.prom", "expected an absolute path, got 'metrics.prom'."),
-        ("api_users", "ci", "expected a list of names, got 'ci'."),
+        *(
+            ("keep_days", value, f"expected a number of days above 0, such as 90, 400d or 52w, got {value!r}.")
+            for value in (0, True, None, "6m", "forever and ever", -1)
+        ),
+        ("refresh_seconds", float("nan"), "expected a length of time above 0, such as 90s, 12h or 1d, got nan."),
+        ("refresh_seconds", "500ms", "expected a length of time above 0, such as 90s, 12h or 1d, got '500ms'."),
+        ("keep_returns", True, "expected one of notable, all, none, got True."),
+        ("fleet_page", "fleet.html", "expected an absolute path, got 'fleet.html'."),
+        ("minion_side", True, "expected a compound target, such as '*' or 'web* and G@os:Debian', got True."),
+        ("api_users", {"ci": 1}, "expected a list of names, got {'ci': 1}."),
         ("ledger", "mysql://salt:hush@db", "expected an absolute path or postgresql://...."),
     ],
 )
 def test_a_wrong_option_is_named_and_has_its_default(key, value, said):
-    assert read_options({key: value}) == Options(problems=(f"engines:reconcile:{key}: {said}",))
+    problems = (f"engines:reconcile:{key}: {said} {IN_DOUBT}",)
+    assert read_options({key: value}) == Options(keep_days=36_500, redact_returns=True, syndics=(), problems=problems)
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("keep_days: 400d", 400),
+        ("keep_days: '400'", 400),
+        ("keep_days: 400 Days", 400),
+        ("keep_days: 52w", 364),
+        ("keep_days: 6 months", 186),
+        ("keep_days: 1y", 366),
+        ("keep_days: 12h", 0.5),
+        ("refresh_seconds: 5m", 300),
+        ("refresh_seconds: 30s", 30),
+        ("stale_after: 2 hrs", 7200),
+        ("max_ledger_size: 5 GB", 5e9),
+        ("keep_returns: no", "none"),
+        ("redact_returns: 'true'", True),
+        ("cli: 'False'", False),
+        ("syndics: syndic1", ("syndic1",)),
+        ("syndics: [101, b]", ("101", "b")),
+        ("api_users: ci, deploy", ("ci", "deploy")),
+        ("safe_pillar: app:version", ("app:version",)),
+        ("redact: 'a{1,2}x'", ("a{1,2}x",)),
+        ("redact:", ()),
+        ("minion_side: '*'", "*"),
+        ("minion_side: false", None),
+        ("fleet_page: /srv/www/fleet.html", "/srv/www/fleet.html"),
+    ],
+)
+def test_the_spellings_that_people_use_are_taken(written, read):
+    assert read_options(yaml.safe_load(written)) == Options(**{written.partition(":")[0]: read})
+
+
+@pytest.mark.parametrize(
+    "engines",
+    [
+        "[reconcile: {keep_days: 3, max_ledger_size: 1GB, syndics: [a], redact_returns: false, redcat: [pin]}]",
+        "[reconcile: {redact: ['(']}]",
+        "[reconcile: [keep_days: 400]]",
+        "[{reconcile: , keep_dayz: 400}]",
+        "[reconcile, keep_days: 400]",
+        "{reconcile: , keep_days: 400}",
+        "[reconcile, reconcile: {keep_days: 400}]",
+    ],
+)
+def test_with_any_option_in_doubt_nothing_is_deleted_returns_are_redacted_and_no_syndic_is_believed(engines):
+    read = options(engines)
+    assert (read.keep_days, read.max_ledger_size, read.redact_returns, read.syndics) == (36_500, None, True, ())
+    assert read.problems[-1].endswith(IN_DOUBT)
 
 
 @pytest.mark.parametrize(
@@ -83,4 +138,6 @@ def test_each_option_is_either_taken_or_named(config):
     read = read_options(config)
     for key, value in config.items():
         named = any(problem.startswith(f"engines:reconcile:{key}: ") for problem in read.problems)
-        assert named or getattr(read, key) == (tuple(value) if isinstance(value, list) else value)
+        assert named == bool(read_options({key: value}).problems)
+        assert named or key in Options._fields
+    assert not read.problems or read.keep_days == 36_500

@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from saltext.reconcile.redaction import site_pattern
-from saltext.reconcile.text import as_flag, as_seconds, nearest
+from saltext.reconcile.text import as_flag, closest, nearest
 
 _BESIDE = " (indented too little)"
 # This key stands for a config that was not a mapping.
 _NOT_A_MAPPING = "(not a mapping)"
+_TWICE = "(listed twice)"
+_DAY = 86_400
 _POSTGRES = ("postgresql://", "postgres://")
 
 
@@ -33,7 +35,11 @@ class Options(NamedTuple):
     redact: tuple[str, ...] = ()
     redact_returns: bool = False
     safe_pillar: tuple[str, ...] = ()
-    # What was wrong with the config. Each such option has its default.
+    # The compound target of the minions that get the minion side from the master's file server.
+    minion_side: str | None = None
+    # Where the engine keeps the fleet page current.
+    fleet_page: str | None = None
+    # What was wrong with the config. Each such option has its default, and `_CAUTIOUS` applies.
     problems: tuple[str, ...] = ()
 
     @property
@@ -41,71 +47,127 @@ class Options(NamedTuple):
         return self.ledger if self.ledger and self.ledger.startswith(_POSTGRES) else None
 
 
-# A test of an option's value, and what it accepts in words.
-_Check = tuple[Callable[[Any], object], str]
+# What a wrong config gets, whatever else it says: a wrong option may be the one that was meant to prevent a loss.
+_CAUTIOUS = {"keep_days": 36_500, "max_ledger_size": None, "redact_returns": True, "syndics": ()}
+IN_DOUBT = "Until that is fixed, nothing is pruned, new returns are stored redacted, and no syndic is believed."
+
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "second"), 1),
+    **dict.fromkeys(("m", "min", "minute"), 60),
+    **dict.fromkeys(("h", "hr", "hour"), 3600),
+    **dict.fromkeys(("d", "day"), _DAY),
+    **dict.fromkeys(("w", "week"), 7 * _DAY),
+    "month": 31 * _DAY,
+    **dict.fromkeys(("y", "year"), 366 * _DAY),
+}
 
 
-def _one_of(*words: str) -> _Check:
-    return (lambda value: value in words), f"one of {', '.join(words)}"
+class _Reading(NamedTuple):
+    # It gives the option's value from what was written, or raises ValueError.
+    read: Callable[[object], object]
+    expected: str
 
 
-def _is_path(value: object) -> bool:
-    return value is None or (isinstance(value, str) and value.startswith("/"))
+def _word(value: object, *words: str) -> str:
+    # YAML reads `no` and `off` as False.
+    word = "none" if value is False else str(value).strip().lower()
+    if value is None or word not in words:
+        raise ValueError(value)
+    return word
+
+
+def _path(value: object, *others: str) -> str | None:
+    if value is None or (isinstance(value, str) and value.startswith(("/", *others))):
+        return value
+    raise ValueError(value)
 
 
 def _size(value: object) -> int | None:
     """Read bytes, or a number with a unit. A small number may lack its unit, and would empty the ledger."""
-    found = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])(i?))?b?", str(value).lower())
-    if not found:
+    if value is None:
         return None
-    size = int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " "))
-    return size if size >= 1_000_000 else None
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])(i?))?b?", str(value).strip().lower())
+    size = int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")) if found else 0
+    if size < 1_000_000:
+        raise ValueError(value)
+    return size
 
 
-def _is_texts(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(each, str) and each for each in value)
+def _seconds(value: object, bare: int = 1, shortest_unit: int = 1) -> float:
+    """Read a length of time. A number without a unit counts `bare` seconds each."""
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]*)", str(value).strip().lower())
+    unit = {**_UNITS, "": bare}.get(re.sub(r"(?<=..)s$", "", found[2]), 0) if found else 0
+    if not found or unit < shortest_unit or not float(found[1]):
+        raise ValueError(value)
+    return float(found[1]) * unit
 
 
-_POSITIVE = (lambda value: type(value) in (int, float) and 0 < value < 1e9), "a number above 0"
-_FLAG = (lambda value: isinstance(value, bool)), "true or false"
-_NAMES = (lambda value: isinstance(value, list) and all(isinstance(v, str) for v in value)), "a list of names"
-_CHECKS: dict[str, _Check] = {
-    "mode": _one_of("enforce", "audit"),
-    "ledger": (
-        lambda value: _is_path(value) or str(value).startswith(_POSTGRES),
-        "an absolute path or postgresql://...",
-    ),
-    "keep_days": _POSITIVE,
-    "max_ledger_size": (
-        lambda value: value is None or bool(_size(value)),
-        "a size of 1MB or more, such as 500MB or 20GB",
-    ),
-    "keep_returns": _one_of("notable", "all", "none"),
-    "refresh_seconds": _POSITIVE,
-    "stale_after": (as_seconds, "a length of time above 0, such as 90m, 12h or 1d"),
-    "metrics_file": (_is_path, "an absolute path"),
+def _days(value: object) -> float:
+    """`6m` is refused: whoever means months by it would lose them all."""
+    return _seconds(value, _DAY, shortest_unit=3600) / _DAY
+
+
+def _flag(value: object) -> bool:
+    if (flag := as_flag(value.strip() if isinstance(value, str) else value)) is None:
+        raise ValueError(value)
+    return flag
+
+
+def _names(value: object) -> tuple[str, ...]:
+    """Read a list, a single name, or names with commas between them. YAML reads an id such as 101 as a number."""
+    given = [] if value is None else value if isinstance(value, list) else [value]
+    if not all(type(each) in (str, int) for each in given):
+        raise ValueError(value)
+    return tuple(name.strip() for each in given for name in str(each).split(",") if name.strip())
+
+
+def _target(value: object) -> str | None:
+    """Salt also takes a compound target as a list of its words, but a list of ids is the likelier meaning."""
+    if value is None or value is False:
+        return None
+    if type(value) not in (str, int) or not str(value).strip():
+        raise ValueError(value)
+    return " ".join(str(value).split())
+
+
+_FLAG, _NAMES = _Reading(_flag, "true or false"), _Reading(_names, "a list of names")
+_PATH = _Reading(_path, "an absolute path")
+_TIME = _Reading(_seconds, "a length of time above 0, such as 90s, 12h or 1d")
+_READINGS = {
+    "mode": _Reading(lambda value: _word(value, "enforce", "audit"), "one of enforce, audit"),
+    "ledger": _Reading(lambda value: _path(value, *_POSTGRES), "an absolute path or postgresql://..."),
+    "keep_days": _Reading(_days, "a number of days above 0, such as 90, 400d or 52w"),
+    "max_ledger_size": _Reading(_size, "a size of 1MB or more, such as 500MB or 20GB"),
+    "keep_returns": _Reading(lambda value: _word(value, "notable", "all", "none"), "one of notable, all, none"),
+    "refresh_seconds": _TIME,
+    "stale_after": _TIME,
+    "metrics_file": _PATH,
+    "fleet_page": _PATH,
+    "minion_side": _Reading(_target, "a compound target, such as '*' or 'web* and G@os:Debian'"),
     "cli": _FLAG,
     "minion_policies": _FLAG,
     "api_users": _NAMES,
     "syndics": _NAMES,
-    "redact": (_is_texts, "a list of names and regular expressions"),
-    "redact_returns": (lambda value: isinstance(value, bool), "true or false"),
-    "safe_pillar": (_is_texts, "a list of pillar keys, such as app:version"),
+    "redact_returns": _FLAG,
+    "safe_pillar": _Reading(_names, "a list of pillar keys, such as app:version"),
 }
+_NAMED = (*_READINGS, "redact")
 
 
 def engine_config(opts: Mapping[str, Any]) -> object:
     """What stands under `reconcile` in a master's `engines`, or None if the engine is not there."""
     engines = opts.get("engines") if opts.get("__role") == "master" else None
-    for engine in [engines] if isinstance(engines, dict) else engines if isinstance(engines, list) else ():
-        if engine == "reconcile":
-            return {}
-        if isinstance(engine, dict) and "reconcile" in engine:
-            # Options indented too little end up beside the engine's name.
-            beside = {f"{key}{_BESIDE}": None for key in engine if key in _CHECKS and engine is not engines}
-            config = engine["reconcile"] or {}
-            return {**config, **beside} if beside and isinstance(config, Mapping) else config
-    return None
+    listed = [engines] if isinstance(engines, dict) else engines if isinstance(engines, list) else []
+    entries = [{each: None} if isinstance(each, str) else each for each in listed if isinstance(each, (str, dict))]
+    ours = [entry for entry in entries if "reconcile" in entry]
+    if not ours:
+        return None
+    # Options that are indented too little end up beside the engine's name, or pass for engines.
+    strays = [key for entry in entries for key in entry if key in _NAMED]
+    strays += [key for key in ours[0] if key != "reconcile" and ours[0] is not engines]
+    doubts = dict.fromkeys([f"{key}{_BESIDE}" for key in strays] + [_TWICE] * (len(ours) > 1))
+    config = ours[0]["reconcile"] or {}
+    return {**config, **doubts} if doubts and isinstance(config, Mapping) else config
 
 
 def minion_side(opts: Mapping[str, Any]) -> bool:
@@ -117,38 +179,47 @@ def minion_side(opts: Mapping[str, Any]) -> bool:
 def read_options(config: object) -> Options:
     """This never raises, since the master must start. If `mode` can't be read it is audit, which changes nothing."""
     if not isinstance(config, Mapping) or _NOT_A_MAPPING in config:
-        return Options(
-            mode="audit", problems=("engines:reconcile: expected a mapping of options. Running in audit mode.",)
+        return _in_doubt(
+            {"mode": "audit"}, ["engines:reconcile: expected a mapping of options. Running in audit mode."]
         )
-    values: dict[str, Any] = {}
+    values: dict[str, object] = {}
     problems: list[str] = []
-    in_doubt: dict[str, Any] = {}
+    audit = False
     for key, value in config.items():
-        if key in ("mode", "keep_returns") and isinstance(value, str):
-            value = value.lower()
-        if key == "redact":
-            value = _usable_patterns(value, problems)
-        if key in _CHECKS and _CHECKS[key][0](value):
-            value = _size(value) if key == "max_ledger_size" else value
-            value = as_seconds(value) if key == "stale_after" else value
-            values[key] = tuple(value) if isinstance(value, list) else value
-            continue
-        if key in _CHECKS:
-            # The ledger's value may hold a password.
-            got = "" if key == "ledger" else f", got {value!r}"
-            problems.append(f"engines:reconcile:{key}: expected {_CHECKS[key][1]}{got}.")
-        else:
-            problems.append(f"engines:reconcile:{key}: unknown option. {nearest(key, _CHECKS)}")
-        if key in ("mode", f"mode{_BESIDE}") or str(value).lower() == "audit":
-            in_doubt = {"mode": "audit"}
-            problems[-1] += " Running in audit mode."
-    return Options(**(values | in_doubt), problems=tuple(problems))
+        try:
+            values[key] = _usable_patterns(value, problems) if key == "redact" else _READINGS[key].read(value)
+        except (KeyError, ValueError):
+            about_mode = (
+                closest(str(key).removesuffix(_BESIDE).lower(), ["mode"], 0.75) or str(value).lower() == "audit"
+            )
+            problems.append(_problem(key, value) + (" Running in audit mode." if about_mode else ""))
+            audit = audit or bool(about_mode)
+    if audit:
+        values["mode"] = "audit"
+    return _in_doubt(values, problems) if problems else _options(values)
 
 
-def _usable_patterns(value: object, problems: list[str]) -> list[str]:
+def _problem(key: object, value: object) -> str:
+    if key == _TWICE:
+        return "engines:reconcile: the engine is listed twice. Keep one entry, with all of its options."
+    if not isinstance(key, str) or key not in _READINGS:
+        return f"engines:reconcile:{key}: unknown option. {nearest(key, _NAMED)}"
+    got = "" if key == "ledger" else f", got {value!r}"  # The ledger's value may hold a password.
+    return f"engines:reconcile:{key}: expected {_READINGS[key].expected}{got}."
+
+
+def _in_doubt(values: Mapping[str, object], problems: list[str]) -> Options:
+    return _options({**values, **_CAUTIOUS, "problems": (*problems[:-1], f"{problems[-1]} {IN_DOUBT}")})
+
+
+def _options(values: Mapping[str, Any]) -> Options:
+    return Options(**values)
+
+
+def _usable_patterns(value: object, problems: list[str]) -> tuple[str, ...]:
     """One bad entry must not turn the others off. An entry may itself be a secret, so none is quoted."""
     usable = []
-    for number, entry in enumerate(value if isinstance(value, list) else [value], 1):
+    for number, entry in enumerate([] if value is None else value if isinstance(value, list) else [value], 1):
         try:
             if not isinstance(entry, str) or not entry:
                 raise ValueError("it is not text")
@@ -159,7 +230,7 @@ def _usable_patterns(value: object, problems: list[str]) -> list[str]:
                 f"engines:reconcile:redact: entry {number} is left out: {str(error).partition(':')[0]}. "
                 "Write a name, or a regular expression for RE2."
             )
-    return usable
+    return tuple(usable)
 
 
 def make_engine_startable(opts: Mapping[str, Any]) -> None:
