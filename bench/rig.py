@@ -72,7 +72,7 @@ def open_rig(size: Size, master: str = "default", *, engine: bool = True, own_di
         stack.callback(lab.close)
         lab.set_policies(POLICIES)
         if own_disk:
-            folder = lab.master.cachedir / "reconcile"
+            folder = lab.master.state_folder
             folder.mkdir(parents=True)
             with contextlib.suppress(NoMounts):
                 stack.enter_context(mounted(folder, "-t", "tmpfs", "-o", "size=128m,mode=0700", "tmpfs"))

@@ -69,7 +69,7 @@ def ledger_locked(rig: Rig) -> None:
 
 
 def ledger_read_only(rig: Rig) -> None:
-    folder = rig.config.folder
+    folder = rig.config.state_folder
     with mounted(folder, "--bind", "-o", "ro", folder):
         # Files that are open stay writable, so this takes until each is next opened.
         rig.expect("Verdicts cannot be recorded", "Read-only file system", "Verdicts wait in the journal")
@@ -78,7 +78,7 @@ def ledger_read_only(rig: Rig) -> None:
 
 def disk_full(rig: Rig) -> None:
     """It needs a rig with its own disk."""
-    folder = rig.config.folder
+    folder = rig.config.state_folder
     if not folder.is_mount():
         raise NoMounts("the rig has no disk of its own")
     ending = threading.Event()

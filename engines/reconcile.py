@@ -6,7 +6,7 @@ Correct the result of every job, by policies kept in pillar.
     engines:
       - reconcile:              # a bare "- reconcile" works too
           mode: enforce         # audit: record what would change, and change nothing
-          ledger: null          # SQLite under the cachedir; or a file's path; or postgresql://...
+          ledger: null          # SQLite under /var/lib/salt; or a file's path; or postgresql://...
           keep_days: 30
           keep_returns: notable # or all, or none
           refresh_seconds: 60

@@ -19,7 +19,8 @@ Lab(engine=True | False | {options}, minions=[ids] | {id: config}, master={confi
               minions); job(...) also waits and fills job.returns[id], the return events (job.only if there is one);
               wait_return(jid, id). run_scheduled(id, name, fun, *args) has a minion's scheduler start one.
     master    start(), stop(), kill(), restart(), configure(**config), log(), worker_pids(), engine_pid(), accept(*ids),
-              wait_engine(), config, conf_dir, cachedir, ret_port. lab.restart_master() also waits for the minions.
+              wait_engine(), config, conf_dir, cachedir, state_folder, ret_port. lab.restart_master() also waits
+              for the minions.
     minion    start(), stop(), kill(), restart(), freeze(), thaw(), configure(**config), log(), wait_ready().
     events    mark(), wait(tag_glob, where=, since=mark) and matching(...) give Event(tag, data). fire: lab.fire().
 wait_until(condition, what) gives the condition's first true value. free_port() reserves a port.

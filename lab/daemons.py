@@ -152,6 +152,11 @@ class Master(SaltDaemon):
 
         return wait_until(found, "the engine's process")[0]
 
+    @property
+    def state_folder(self) -> Path:
+        """The folder of the ledger, the journal, the stored policies and the unfinished rollouts."""
+        return MasterConfig.read({**self.config, "__role": "master"}).state_folder
+
     def wait_engine(self) -> None:
         """Returns once `status` shows the engine as running, which may be after the master answers."""
         health = HealthFile.of(MasterConfig.read({**self.config, "__role": "master"}))

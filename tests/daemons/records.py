@@ -9,7 +9,7 @@ from saltext.reconcile.storage.recorder import ledger_reader
 
 
 def ledger_rows(lab, sql, *values):
-    with closing(sqlite3.connect(f"file:{lab.master.cachedir}/reconcile/ledger.db?mode=ro", uri=True)) as db:
+    with closing(sqlite3.connect(f"file:{lab.master.state_folder}/ledger.db?mode=ro", uri=True)) as db:
         return db.execute(sql, values).fetchall()
 
 

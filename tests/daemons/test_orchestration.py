@@ -208,7 +208,7 @@ def test_secrets_in_steps_stay_out_of_the_ledger_and_of_reasons(fleet):
     run = Run(fleet, {"key": step("salt.wheel", name="key.gen", id_="new"), "quiet": command("leaks", no_log=True)})
     assert "PRIVATE KEY" in run.finished.stdout
     assert "hidden-output" not in run.finished.stdout + str(run.document()[0])
-    files = [path for path in (fleet.master.cachedir / "reconcile").rglob("*") if path.is_file()]
+    files = [path for path in fleet.master.state_folder.rglob("*") if path.is_file()]
     assert not any(b"PRIVATE KEY" in path.read_bytes() for path in files if path.exists())
     for jid in (run.event["jid"], *run.document()[1]["key"]["jids"]):
         assert "PRIVATE KEY" not in kept_bodies(fleet, jid)
@@ -594,7 +594,7 @@ def test_the_masters_schedule_and_audit_mode(make_lab):
 @pytest.mark.once
 def test_a_fault_of_ours_leaves_the_step_as_salt_had_it(fleet):
     fleet.set_policies({"policies": {"three": EXIT_3}})
-    stored = fleet.master.cachedir / "reconcile/policies/sets" / fleet.refresh().json["revision"]
+    stored = fleet.master.state_folder / "policies/sets" / fleet.refresh().json["revision"]
     content = stored.read_bytes()
 
     def blocked():

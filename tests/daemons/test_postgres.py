@@ -65,7 +65,7 @@ def test_migrate_moves_the_jobs_from_before_and_can_be_run_again(own, server):
     assert moved.json["migrated"]["verdicts"] >= 2
     assert "jobs are in PostgreSQL" in moved.stderr
     assert own.salt_run("reconcile.migrate", "--out=reconcile").code == 0
-    for path in (own.master.cachedir / "reconcile").glob("ledger.db*"):
+    for path in own.master.state_folder.glob("ledger.db*"):
         path.unlink(missing_ok=True)
     # The answer is partial for the moment in which the engine sets up a new file.
     assert wait_until(lambda: not (doc := own.lookup(jid))["partial"] and doc, "a whole answer") == before

@@ -333,8 +333,8 @@ def test_secrets_stay_out_of_the_ledger_and_its_files_are_private(ruled):
     assert "hush-6" in echoed.only["return"]
     assert [done(ruled, jid)["args"][0] for jid in jobs] == ["run", "exit 3", "exit 3", "run", "run"]
     assert not any("hush-" in kept_bodies(ruled, jid) for jid in jobs)
-    folder = ruled.master.cachedir / "reconcile"
-    paths = [folder, *folder.rglob("*")]
+    folder, cache = ruled.master.state_folder, ruled.master.cachedir / "reconcile"
+    paths = [folder, *folder.rglob("*"), cache, *cache.rglob("*")]
     assert folder / "ledger.db" in paths
     for path in paths:
         try:
@@ -382,6 +382,7 @@ def test_from_stock_to_audit_mode(make_lab):
     before = [own.job("web1", *job) for job in jobs]
     assert [job.only["retcode"] for job in before] == [3, 0, 2]
     assert not (own.master.cachedir / "reconcile").exists()
+    assert not own.master.state_folder.exists()
 
     own.master.configure(engines=[{"reconcile": {"mode": "audit", "keep_returns": "all"}}])
     own.restart_master()

@@ -16,6 +16,7 @@ from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.engine.probe_relay import ProbeRelay
 from saltext.reconcile.engine.rollouts import Rollouts
 from saltext.reconcile.engine.tasks import Task, run_forever
+from saltext.reconcile.master import state_folder
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HEARTBEAT_SECONDS, HealthFile
@@ -38,6 +39,7 @@ def prepare(opts: Mapping[str, Any]) -> None:
         return
     _prepared = True
     with guarded(opts, "start", "starting"):
+        unmoved = _move_state(MasterConfig.read(opts))
         patch_master_daemon()
         config = MasterConfig.of(opts)
         for problem in config.options.problems:
@@ -46,8 +48,22 @@ def prepare(opts: Mapping[str, Any]) -> None:
         refused, mode = refused_features(config.options), config.options.mode
         health.save({"faults": {}, "refused_patches": refused, "pid": None, "mode": mode, "version": __version__})
         health.save({"master_started": time.time()})
+        if unmoved:
+            health.fault("state-folder", unmoved, lasting=True)
         health.note_start(config.name, config.enforcing)
         policy_reload.load_before_start(config, policy_store(config))
+
+
+def _move_state(config: MasterConfig) -> str | None:
+    """Gives the problem, if the files must stay in the cache."""
+    try:
+        state_folder.move(config.folder, config.state_home, config.options.ledger)
+    except OSError as error:
+        return (
+            f"The ledger stays in {config.folder}, where clearing Salt's cache would delete it: {error}. "
+            f"Stop the master, and move what that folder holds to {config.state_home}."
+        )
+    return None
 
 
 def run(opts: Mapping[str, Any]) -> None:

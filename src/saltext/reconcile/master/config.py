@@ -23,11 +23,20 @@ class MasterConfig:
     id: str
     # Unlike the id, the name tells apart the peers of a cluster, and two masters on one host.
     name: str
-    # The folder under the cachedir that holds our files.
+    # The folder under the cachedir, for what can be lost.
     folder: Path
-    # The folder for what must outlive a cleared cache.
-    state_folder: Path
-    ledger_path: Path
+    # Where `state_folder` belongs.
+    state_home: Path
+
+    @functools.cached_property
+    def state_folder(self) -> Path:
+        """The folder for what must outlive a cleared cache."""
+        return state_folder.in_use(self.folder, self.state_home)
+
+    @functools.cached_property
+    def ledger_path(self) -> Path:
+        ledger = self.options.ledger
+        return Path(ledger) if ledger and not self.options.postgres else self.state_folder / "ledger.db"
 
     @property
     def enforcing(self) -> bool:
@@ -47,9 +56,8 @@ class MasterConfig:
         if opts.get("cluster_id"):  # Peers may share a cachedir, and each needs a journal and a database of its own.
             folder /= f"{host}-{interface}-{port}"
             state /= folder.name
-        ledger_path = Path(options.ledger) if options.ledger and not options.postgres else folder / "ledger.db"
         name = f"{opts.get('id')}@{host}/{interface}:{port}"
-        return cls(opts, options, config is not None, str(opts.get("id")), name, folder, state, ledger_path)
+        return cls(opts, options, config is not None, str(opts.get("id")), name, folder, state)
 
     @classmethod
     def of(cls, opts: Mapping[str, Any]) -> "MasterConfig":

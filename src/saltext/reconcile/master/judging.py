@@ -50,7 +50,7 @@ def policy_store(config: MasterConfig) -> PolicyStore:
     # The mirror is beside the master's keys, which outlive a cleared cache.
     keys = config.opts.get("pki_dir")
     mirror = Path(keys) / "reconcile-policies" if keys else None
-    return PolicyStore(config.folder / "policies", mirror, reads_minions=config.options.minion_policies)
+    return PolicyStore(config.state_folder / "policies", mirror, reads_minions=config.options.minion_policies)
 
 
 class MasterJudge:

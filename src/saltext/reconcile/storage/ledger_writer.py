@@ -42,7 +42,7 @@ class LedgerWriter:
             self._faulty, self._next_try = True, time.monotonic() + _RETRY_SECONDS
             corrupt = isinstance(error, CorruptError)
             # A mistyped path may name somebody's file.
-            ours = self._had_ledger or config.ledger_path.parent == config.folder
+            ours = self._had_ledger or config.ledger_path.parent == config.state_folder
             advice = " It is left untouched. Move it away, or set another ledger." if corrupt and not ours else ""
             self._health.fault(
                 "ledger",

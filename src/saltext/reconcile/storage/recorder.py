@@ -19,7 +19,7 @@ class Recorder:
     @staticmethod
     @functools.cache
     def of(config: MasterConfig) -> "Recorder":
-        return Recorder(Journal(config.folder / "journal"), HealthFile.of(config))
+        return Recorder(Journal(config.state_folder / "journal"), HealthFile.of(config))
 
     def record(self, *records: Record) -> None:
         """Append to the journal. This never raises: it counts the verdicts that it could not write."""
