@@ -23,10 +23,11 @@ class Options(NamedTuple):
     refresh_seconds: float = 60
     metrics_file: str | None = None
     cli: bool = True
+    speed_ups: bool = True
     # Without this, policies come from the master's pillar alone, and no minion's pillar is read.
     minion_policies: bool = True
     api_users: tuple[str, ...] = ()
-    # The ids of the syndics that may speak for other minions. None leaves that to any accepted key.
+    # The ids of the syndics that may speak for other minions. None means that the option is not set.
     syndics: tuple[str, ...] | None = None
     # This is in seconds.
     stale_after: float = 86_400
@@ -145,6 +146,7 @@ _READINGS = {
     "fleet_page": _PATH,
     "minion_side": _Reading(_target, "a compound target, such as '*' or 'web* and G@os:Debian'"),
     "cli": _FLAG,
+    "speed_ups": _FLAG,
     "minion_policies": _FLAG,
     "api_users": _NAMES,
     "syndics": _NAMES,

@@ -92,6 +92,10 @@ class Publication(NamedTuple):
     wait: float = 0
     # This syndic passed the job on, and owes no return of its own.
     passed_on: str | None = None
+    # The syndic that named these minions.
+    syndic: str | None = None
+    # The syndic had these minions earlier. They are expected unless it names others for this job.
+    presumed: bool = False
 
 
 class RowDetails(NamedTuple):
@@ -248,7 +252,11 @@ class RecordedJob:
         return rows
 
     def publications(self) -> list[Publication]:
-        return [Publication(note.at, **known_fields(body, Publication._fields)) for note, body in self.noted("targets")]
+        found = [
+            Publication(note.at, **known_fields(body, Publication._fields)) for note, body in self.noted("targets")
+        ]
+        heard = {each.syndic for each in found if not each.presumed}
+        return [each for each in found if not (each.presumed and each.syndic in heard)]
 
     def targets(self) -> dict[str, float | None]:
         """Give the time when the job was sent to each minion that owes a return, or None if it awaits its batch."""
