@@ -59,7 +59,7 @@ def kills(count: int = 20, seed: int = 1) -> Iterator[str]:
             time.sleep(chance.uniform(0, 2))
             lab.master.kill()
             lab.start()
-        folder = lab.master.cachedir / "reconcile/rollouts"
+        folder = lab.master.state_folder / "rollouts"
         wait_until(lambda: not os.listdir(folder), "the rollouts to end", timeout=600)
         outcomes: collections.Counter[tuple[int, str]] = collections.Counter()
         for jid, counter in counters.items():
@@ -131,7 +131,7 @@ def cost(minions: int = 10_000, rounds: int = 3, warm_up: int = 1) -> Iterator[M
                 jid = command.finish().stdout.split()[-1]
             crowd.answer(jid)
             assert command.finish(600).code in (0, 5)
-            folder = config.folder / "rollouts"
+            folder = config.state_folder / "rollouts"
             wait_until(lambda: not (folder / jid).exists() and caught_up(config), "the engine", timeout=600)
             seconds = spent() - before
             assert lab.lookup(jid, "returns=notable")["summary"] == {"ok": minions}

@@ -31,7 +31,7 @@ def session(make_module_lab):
 @pytest.fixture
 def fleet(session):
     yield from with_fresh_work(session)
-    assert not list(session.master.cachedir.glob("reconcile/rollouts/*"))
+    assert not list(session.master.state_folder.glob("rollouts/*"))
 
 
 def work(fleet, *args, tgt="web*"):
@@ -47,7 +47,7 @@ def attempts(doc, minion):
 
 
 def ended(fleet, jid):
-    wait_until(lambda: not (fleet.master.cachedir / "reconcile/rollouts" / jid).exists(), "the rollout to end")
+    wait_until(lambda: not (fleet.master.state_folder / "rollouts" / jid).exists(), "the rollout to end")
     return fleet.lookup(jid, "wait=100")
 
 
@@ -152,7 +152,7 @@ def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(flee
     assert fleet.salt_run("reconcile.cancel", jids["cancelled"]).code == 0
     assert fleet.salt_run("reconcile.rerun", jids["rerun"]).code == 3
     holders = {}
-    for path in fleet.master.cachedir.glob("reconcile/**/*"):
+    for path in fleet.master.state_folder.glob("**/*"):
         with contextlib.suppress(FileNotFoundError):  # The engine deletes old journal files meanwhile.
             if path.is_file() and b"hush" in path.read_bytes():
                 holders[path.name] = path.stat().st_mode & 0o777
@@ -169,7 +169,7 @@ def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(flee
     (fleet.master.pki_dir / "minions/web3").unlink()
     fleet.master.accept("web3")
     # Without its file locked, the rollout could reach the minion before the newer job does.
-    with open(fleet.master.cachedir / "reconcile/rollouts" / jids["overtaken"]) as file:
+    with open(fleet.master.state_folder / "rollouts" / jids["overtaken"]) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         fleet.master.start()
         fleet.start()

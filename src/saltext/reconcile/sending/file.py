@@ -33,7 +33,7 @@ class Order(msgspec.Struct, frozen=True):
 
 
 def folder(config: MasterConfig) -> Path:
-    return config.folder / "rollouts"
+    return config.state_folder / "rollouts"
 
 
 def open_rollouts(config: MasterConfig) -> list[str]:
