@@ -457,11 +457,12 @@ def fleet(
 ) -> Document:
     """
     Show each minion's last real highstate. Exits 1 if one did not pass, or else 3 if one is stale.
+    While the engine is still reading the ledger, it exits 5 in place of 0.
 
     tgt, tgt_type
         Which minions. Those below a syndic match only a glob, a list or ``pcre``.
     fun, args
-        Look at this function with these arguments instead.
+        Look at this function with these arguments instead. ``args=saltenv=prod`` counts only such highstates.
     max_age
         A minion with no run in this long is stale. By default, the engine's ``stale_after``.
     status
@@ -587,7 +588,7 @@ def problems(
     return _answer(answer)
 
 
-def ack(id: object, expires: object = "7d", reason: object = None) -> Document:
+def ack(id: object, expires: object = "7d", reason: object = None, fixed: object = False) -> Document:
     """
     Acknowledge a problem for the minions that have it now, which silences its events and alerts. No verdict changes.
 
@@ -595,6 +596,8 @@ def ack(id: object, expires: object = "7d", reason: object = None) -> Document:
         For how long, or until when: ``7d``, or ``2027-01-31``. ``0`` takes it back. A regression ends it too.
     reason
         Why it can wait.
+    fixed
+        Close the problem instead, since it was mended in a way that no run will show, such as a reload by hand.
 
     CLI Example:
 
@@ -604,14 +607,15 @@ def ack(id: object, expires: object = "7d", reason: object = None) -> Document:
     """
     import salt.utils.user
 
-    from saltext.reconcile.commands.arguments import read_expiry
+    from saltext.reconcile.commands.arguments import read_expiry, read_flag
     from saltext.reconcile.commands.fleet import problems as command
 
     def answer() -> "Struct":
         _require_trust("reconcile.ack")
         user = globals().get("__user__")
         asker = salt.utils.user.get_specific_user() if user in (None, "UNKNOWN") else user
-        return command.ack(_config(), id, read_expiry(expires), reason, str(asker))
+        until = None if read_flag("fixed", fixed) else read_expiry(expires)
+        return command.ack(_config(), id, until, reason, str(asker))
 
     return _answer(answer)
 

@@ -124,7 +124,7 @@ class Site:
         return [each for each in self.problems(kind).problems if each.phase != "fixed"]
 
     def ack(self, problem, seconds=DAY, reason="Known."):
-        return problems.ack(self.config, problem, self.now + seconds, reason, "ann")
+        return problems.ack(self.config, problem, None if seconds is None else self.now + seconds, reason, "ann")
 
     def history(self, **wanted):
         return history.history(self.config, ResultFilter(**wanted))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from saltext.reconcile.commands.policies.in_force import expiring
 from saltext.reconcile.engine.tasks import Task
-from saltext.reconcile.history import tables, upkeep
+from saltext.reconcile.history import minion_keys, tables, upkeep
 from saltext.reconcile.history.fold import DAY
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.ledger.database import Database, LedgerError
@@ -41,7 +41,7 @@ class HistoryWriter:
         self._database: Database | None = None
         self._started = time.time()
         self._review_seconds = min(max(config.options.stale_after / 10, 0.5), _REVIEW_SECONDS)
-        self._next_fold = self._pause = self._next_review = self._next_prune = 0.0
+        self._next_fold = self._pause = self._next_review = self._next_prune = self._reviewed = 0.0
         self._policies_seen: object = None
         self._faulty, self._failed = True, False
 
@@ -102,9 +102,7 @@ class HistoryWriter:
         self._pause = min(self._pause + 1, _FOLD_SECONDS, self._review_seconds) if runs else 0
         self._next_fold = time.monotonic() + self._pause
         if review := time.monotonic() >= self._next_review:
-            keys = history.accepted_minions(config)
-            upkeep.review(database, time.time(), config.name, keys, config.options.stale_after)
-            self._next_review = time.monotonic() + self._review_seconds
+            self._review(database)
         if self._note_expiring(database) or runs or review:
             runs, events = upkeep.waiting(database)
         if events:
@@ -115,6 +113,13 @@ class HistoryWriter:
             _until_done(lambda: upkeep.prune_results(database))
             upkeep.prune_the_rest(database, time.time(), keep_seconds)
         return runs
+
+    def _review(self, database: Database) -> None:
+        config, now = self._config, time.time()
+        keys, pki_dir = history.accepted_minions(config), history.pki_dir(config)
+        minion_keys.remember(pki_dir, database, written_since=self._reviewed)
+        upkeep.review(database, now, config.name, keys, config.options.stale_after, pki_dir)
+        self._reviewed, self._next_review = now, time.monotonic() + self._review_seconds
 
     def _note_expiring(self, database: Database) -> bool:
         """It looks again each day, and whenever a pillar's policies change. Returns whether it did."""

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
 
+from saltext.reconcile.history import minion_keys
 from saltext.reconcile.history.causes import silence_id
 from saltext.reconcile.history.hosts import Host, Sighting
 from saltext.reconcile.history.latest import Latest
@@ -39,6 +40,7 @@ class Fold:
 
     def add(self, runs: Sequence[Run]) -> None:
         """`runs` are in the order in which they arrived."""
+        self._close_by_hand()
         for run in runs:
             if run.ssh or run.row.phase == RELAYED:
                 self._heard[SSH if run.ssh else SYNDIC, run.row.minion] = run.row.at
@@ -59,6 +61,17 @@ class Fold:
                     self.problems.see(sighting, row.minion, row.at, row.jid, joins=sighting.id not in had)
                 for ended in sorted(had - host.problems()) if had else ():
                     self.problems.leave(ended, row.minion, row.at)
+                if (latest := self._latest[run.scope][row.minion]).jid == row.jid:
+                    latest.untested = host.untested(run)
+        self._close_by_hand()
+
+    def _close_by_hand(self) -> None:
+        for problem, ack in self.problems.fixed_by_hand().items():
+            self._load_hosts(set(ack.minions))
+            for minion in ack.minions:
+                if problem in self._hosts[minion].problems():
+                    self._hosts[minion].drop(problem)
+                    self.problems.leave(problem, minion, ack.at)
 
     def _end_silence(self, ran: Mapping[str, float]) -> None:
         ids = {silence_id(minion): minion for minion in ran}
@@ -116,7 +129,7 @@ class Fold:
                 self.problems.leave(problem, minion, self.now)
             self._hosts[minion] = Host()
 
-    def judge_silence(self, minions: Mapping[str, float], stale_after: float, grace: float) -> None:
+    def judge_silence(self, minions: Mapping[str, float], stale_after: float, grace: float, pki_dir: str) -> None:
         """`minions` says since when each has been known. It has `grace` seconds from then for its first highstate.
 
         Only a run ends a silence, since the masters that share a ledger may not agree on `stale_after`.
@@ -124,19 +137,27 @@ class Fold:
         sql = "SELECT minion, at FROM reconcile_history_latest WHERE scope = ? AND jid IS NOT NULL"
         last = dict(self.database.run(sql, [HIGHSTATE]))
         last |= {minion: each.at for minion, each in self._latest.get(HIGHSTATE, {}).items() if each.jid}
-        due = {minion: last[minion] + stale_after if minion in last else at + grace for minion, at in minions.items()}
-        # A clock that has since been corrected dated these runs.
-        due |= {minion: self.now for minion in minions if last.get(minion, 0) > self.now + stale_after}
-        ids = {minion: silence_id(minion) for minion in sorted(due) if due[minion] <= self.now}
+        new_keys, silent = minion_keys.newer_than(pki_dir, self.database, last), {}
+        for minion, known in minions.items():
+            if minion not in last:
+                if known + grace <= self.now:
+                    silent[minion] = known, "It has never run a highstate."
+            elif abs(self.now - last[minion]) >= stale_after:  # A clock that has been set back dated some far ahead.
+                since = timestamp(last[minion])[:16].replace("T", " ")
+                silent[minion] = last[minion] + stale_after, f"It has run no highstate since {since} UTC."
+            elif minion in new_keys and min(new_keys[minion].at, self.now) + grace <= self.now:
+                silent[minion] = new_keys[minion]
+        self.open_silences(silent)
+
+    def open_silences(self, silent: Mapping[str, tuple[float, str]]) -> None:
+        """`silent` says since when each minion has been silent, and gives a reason."""
+        ids = {minion: silence_id(minion) for minion in sorted(silent)}
         self.problems.load(ids.values())
         for minion, each in ids.items():
-            if (known := self.problems.get(each)) and known.fixed is None:
-                continue
-            reason, at = "It has never run a highstate.", minions[minion]
-            if minion in last:
-                reason = f"It has run no highstate since {timestamp(last[minion])[:16].replace('T', ' ')} UTC."
-                at = due[minion]
-            self.problems.see(Sighting(each, "silent", None, None, reason), minion, at, None, joins=True)
+            if (known := self.problems.get(each)) is None or known.fixed is not None:
+                at, reason = silent[minion]
+                sighting = Sighting(each, "silent", None, None, reason)
+                self.problems.see(sighting, minion, min(at, self.now), None, joins=True)
 
     def save(self) -> None:
         database = self.database

@@ -2,12 +2,13 @@
 
 import itertools
 import statistics
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 import msgspec
 
 from saltext.reconcile.history.causes import problem_id
+from saltext.reconcile.history.environments import picks_the_same_states, runs_the_same_files
 from saltext.reconcile.history.runs import Run
 from saltext.reconcile.history.tables import HIGHSTATE
 from saltext.reconcile.ledger.run_summary import RunSummary, StateSummary, unpack_keys
@@ -26,6 +27,8 @@ _UNKNOWN = 1 << 40
 _MAX_CAUSES = 5
 # These are the outcomes of a state.
 _FAILED, _CHANGED, _PASSED, _IDLE = "fcpi"
+# Where no top file matches, Salt reports a state with this function that failed.
+_NO_TOP_FILE = "no.None"
 
 
 class Sighting(NamedTuple):
@@ -58,6 +61,18 @@ class Track(msgspec.Struct, array_like=True):
     usual: int | None = None
     # This holds the kind of each open problem, by id.
     problems: dict[str, str] = {}
+    # It is failing in these environments. Release 0.2.0 noted none.
+    failing_in: list[str] = []
+
+    def failures(self) -> list[str]:
+        return [each for each, kind in self.problems.items() if kind == "failing"]
+
+    def still_fails_after(self, run: Run, speaks_for: Callable[[str, str], bool]) -> bool:
+        """The run shows no failure. That ends those in the environments that it speaks for."""
+        if self.function == _NO_TOP_FILE and not run.environment:
+            self.failing_in = []
+        self.failing_in = [each for each in self.failing_in if not speaks_for(run.environment, each)]
+        return bool(self.failing_in)
 
     def note(self, outcome: str, duration: int) -> None:
         self.outcomes = (self.outcomes + outcome)[-WINDOW:]
@@ -83,11 +98,26 @@ class Host(msgspec.Struct, array_like=True):
     tracks: dict[int, Track] = {}
     # For each set of states that it ran lately: how many runs had it, and the last one's `floor`.
     digests: dict[int, tuple[int, int]] = {}
-    # These problems are of a whole run, such as a render error. Each has the scope in which it was last seen.
+    # These problems are of a whole run, such as a render error. Each has the scopes that it was seen in, one to a line.
+    # A highstate's environment counts as a part of its scope here.
     errors: dict[str, str] = {}
 
     def problems(self) -> set[str]:
         return {*self.errors, *(each for track in self.tracks.values() for each in track.problems)}
+
+    def drop(self, problem: str) -> None:
+        self.errors.pop(problem, None)
+        for track in self.tracks.values():
+            if track.problems.pop(problem, None) and not track.failures():
+                track.failing_in = []
+
+    def untested(self, run: Run) -> list[str]:
+        """List the failures of highstates that this run, the last one added, was in no position to mend."""
+        if run.scope != HIGHSTATE or not run.environment:
+            return []
+        errors = [each for each, scopes in self.errors.items() if HIGHSTATE in scopes]
+        tracks = [each for each in self.tracks.values() if each.in_highstate and {*each.failing_in} - {run.environment}]
+        return [*errors, *(each for track in tracks for each in track.failures())]
 
     def add(self, run: Run, summary: RunSummary) -> list[Sighting]:
         """Take in the minion's next real run. A problem that this ends is no longer in `problems`."""
@@ -115,16 +145,19 @@ class Host(msgspec.Struct, array_like=True):
         return sightings
 
     def _judge_whole_run(self, run: Run, summary: RunSummary) -> Iterator[Sighting]:
-        row = run.row
+        row, scope = run.row, f"{run.scope} {run.environment}".strip() if run.scope == HIGHSTATE else run.scope
+        errors = {each: set(scopes.splitlines()) for each, scopes in self.errors.items()}
         if row.status not in PASSING and not any(result.failed_by_itself for result in summary.results):
             sighting = _failing(row.minion, None, None, row.reason)
-            same_scope = [each for each, scope in self.errors.items() if scope == run.scope]
-            if sighting.id in self.errors or len(same_scope) < _MAX_CAUSES:
-                self.errors[sighting.id] = run.scope
+            if sighting.id in errors or sum(scope in each for each in errors.values()) < _MAX_CAUSES:
+                errors.setdefault(sighting.id, set()).add(scope)
                 yield sighting
-        elif self.errors and not _has_no_top_file(summary):
-            everything = _is_complete_highstate(run, summary) and summary.ended_on is None
-            self.errors = {each: scope for each, scope in self.errors.items() if scope != run.scope and not everything}
+        elif errors and not _has_no_top_file(summary):
+            complete = _is_complete_highstate(run, summary) and summary.ended_on is None
+            for scopes in errors.values():
+                scopes -= {scope}
+                scopes -= {each for each in scopes if (scope == HIGHSTATE if HIGHSTATE in each else complete)}
+        self.errors = {each: "\n".join(sorted(scopes)) for each, scopes in errors.items() if scopes}
 
     def _judge_unlisted(self, run: Run, summary: RunSummary, listed: Collection[int]) -> Iterator[Sighting]:
         """A state that the summary does not list has passed quietly, was idle, or was not in the run."""
@@ -147,6 +180,10 @@ class Host(msgspec.Struct, array_like=True):
             )
             if not present and not (reached and _is_complete_highstate(run, summary)):
                 continue
+            if key not in idle and track.still_fails_after(
+                run, runs_the_same_files if present else picks_the_same_states
+            ):
+                continue
             if present or (keys is None and track.in_highstate):
                 _seen_in(track, run, summary)
                 yield from _judge_outcome(track, run, _IDLE if key in idle else _PASSED, -(summary.floor or _UNKNOWN))
@@ -160,7 +197,7 @@ def _is_complete_highstate(run: Run, summary: RunSummary) -> bool:
 
 def _has_no_top_file(summary: RunSummary) -> bool:
     """Salt reports this as a state that failed."""
-    return summary.states == 1 and any(result.function == "no.None" for result in summary.results)
+    return summary.states == 1 and any(result.function == _NO_TOP_FILE for result in summary.results)
 
 
 def _failing(minion: str, sls: str | None, state_id: str | None, reason: str | None) -> Sighting:
@@ -174,8 +211,12 @@ def _seen_in(track: Track, run: Run, summary: RunSummary) -> None:
 
 def _judge_listed(track: Track, run: Run, summary: RunSummary, results: list[StateSummary]) -> Iterator[Sighting]:
     """`results` has more than one entry if the state has `names`."""
-    _seen_in(track, run, summary)
     failed = [result for result in results if result.failed_by_itself]
+    if failed:
+        track.failing_in = sorted({*track.failing_in, run.environment})
+    elif track.still_fails_after(run, runs_the_same_files):
+        return
+    _seen_in(track, run, summary)
     for result in failed:
         track.failed_at, track.position = run.row.at, result.position
         sighting = _failing(run.row.minion, result.sls, result.id, result.reason)

@@ -1,6 +1,6 @@
 """A minion's latest run of one scope, and what led up to it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import msgspec
 
@@ -31,6 +31,8 @@ class Latest(msgspec.Struct, array_like=True):
     dry_drift: bool = False
     # These are the times and the statuses of the last few runs, oldest first.
     recent: list[tuple[int, str]] = []
+    # These are the ids of the minion's failures that the run did not put to the test.
+    untested: list[str] = []
 
     @property
     def drift(self) -> bool:
@@ -66,7 +68,7 @@ class Latest(msgspec.Struct, array_like=True):
                 self._add_earlier(row)
             return False
         self.jid, self.at, self.started, self.rank = row.jid, row.at, run.started, rank
-        self.status, self.flags, self.reason = row.status, row.flags, row.reason
+        self.status, self.flags, self.reason, self.untested = row.status, row.flags, row.reason, []
         if row.status in PASSING:
             self.last_pass, self.failing_since = row.at, None
         else:
@@ -74,8 +76,8 @@ class Latest(msgspec.Struct, array_like=True):
         self.recent = [*(self.recent[:-1] if same_job else self.recent[1 - _RECENT :]), (int(row.at), row.status)]
         return not same_job
 
-    def with_failed_check(self, reason: str) -> "Latest":
-        """The run passed, and then the minion failed the check of the rollout that it was part of."""
+    def failed_after_all(self, reason: str) -> "Latest":
+        """The run passed, but the minion failed the check of its rollout, or has a failure that it left untested."""
         earlier = self.recent[:-1]
         last_pass = max((at for at, status in earlier if status in PASSING), default=None)
         since = next((at for at, _ in earlier if at > (last_pass or 0)), self.at)
@@ -95,7 +97,7 @@ class Latest(msgspec.Struct, array_like=True):
             self.failing_since = next((at for at, _ in self.recent if at > row.at), self.at)
 
 
-def search(source: RunSource, scope: str, minions: Collection[str]) -> list[Run]:
+def search(source: RunSource, scope: str, minions: Collection[str], wanted_run: Callable[[Run], bool]) -> list[Run]:
     """Find each minion's runs back to its last pass in the ledger itself, where the table of latest runs cannot say."""
     found: list[Run] = []
     passed: dict[str, float] = {}
@@ -103,7 +105,7 @@ def search(source: RunSource, scope: str, minions: Collection[str]) -> list[Run]
     for fun in functions_of(scope):
         wanted = set(known)
         for page, (oldest, runs) in enumerate(source.newest_first(fun, scope, wanted)):
-            for run in reversed(runs):
+            for run in filter(wanted_run, reversed(runs)):
                 row = run.row
                 if row.at > passed.get(row.minion, 0):
                     found.append(run)
@@ -111,6 +113,6 @@ def search(source: RunSource, scope: str, minions: Collection[str]) -> list[Run]
                         passed[row.minion] = row.at
             wanted -= {minion for minion in wanted if oldest < passed.get(minion, 0) - _LATE_SECONDS}
             if not wanted or (page >= _PAGES and len(wanted) <= _FEW_MINIONS):
-                found += [run for minion in wanted for run in source.of_minion(fun, scope, minion)]
+                found += [run for minion in wanted for run in source.of_minion(fun, scope, minion) if wanted_run(run)]
                 break
     return sorted({run.row[:3]: run for run in found}.values(), key=lambda run: run.row.at)

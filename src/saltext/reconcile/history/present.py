@@ -34,21 +34,25 @@ class Present:
         if self.complete:
             self.fold.add(self._unfolded)
 
-    def latest(self, scope: str, minions: Collection[str]) -> dict[str, Latest]:
-        """This is right whether or not the tables are complete. A rollout's failed check fails the run before it."""
-        found = self._by_verdicts(scope, minions)
+    def latest(self, scope: str, minions: Collection[str], environment: str = "") -> dict[str, Latest]:
+        """With an `environment`, only the runs in that one count. A rollout's failed check fails the run before it."""
+        found = self._by_verdicts(scope, minions, environment)
         passed = {minion: each.jid for minion, each in found.items() if each.jid and each.status in PASSING}
         progress = rollouts.progress_by_jid(self._databases, set(passed.values()))
         for minion, jid in passed.items():
             if jid in progress and (failure := progress[jid].checked.get(minion)):
-                found[minion] = found[minion].with_failed_check(failure)
+                found[minion] = found[minion].failed_after_all(failure)
         return found
 
-    def _by_verdicts(self, scope: str, minions: Collection[str]) -> dict[str, Latest]:
-        if self.complete and is_kept(scope):
+    def _by_verdicts(self, scope: str, minions: Collection[str], environment: str) -> dict[str, Latest]:
+        if self.complete and is_kept(scope) and not environment:
             return self.fold.latest(scope)
-        found, fold = search(self._source, scope, minions), Fold(self._blank, self.now)
-        fold.add_latest([*found, *(run for run in self._unfolded if run.scope == scope)])
+
+        def counts(run: Run) -> bool:
+            return run.scope == scope and set(environment.split()) <= set(run.environment.split())
+
+        fold = Fold(self._blank, self.now)
+        fold.add_latest([*search(self._source, scope, minions, counts), *filter(counts, self._unfolded)])
         return fold.latest(scope)
 
 

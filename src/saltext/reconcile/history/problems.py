@@ -68,6 +68,8 @@ class StoredAck(msgspec.Struct, frozen=True, array_like=True):
     minions: list[str]
     # This is the problem's `regressed` as it was when it was acknowledged.
     regressed: float | None
+    # The user said that these minions no longer had the problem.
+    fixed: bool = False
 
 
 class Change(NamedTuple):
@@ -117,6 +119,14 @@ class ProblemStore:
             for problem in self._known.values()
             if problem and (problem.fixed is None or (fixed_since is not None and problem.fixed >= fixed_since))
         ]
+
+    def fixed_by_hand(self) -> dict[str, StoredAck]:
+        """Give the acks that call an open problem fixed, unless it has been seen since."""
+        rows = self._database.run("SELECT problem, body FROM reconcile_history_acks")
+        acks = {problem: ack for problem, body in rows if (ack := _decode_ack(body)).fixed}
+        self.load(acks)
+        problems = (each for each in map(self.get, acks) if each and each.fixed is None)
+        return {each.id: acks[each.id] for each in problems if each.last_seen <= acks[each.id].at}
 
     def see(self, sighting: Sighting, minion: str, at: float, jid: str | None, *, joins: bool) -> None:
         """`joins` says that the minion did not have the problem until now."""

@@ -25,6 +25,7 @@ from saltext.reconcile.ledger.run_summary import (
     RunSummary,
     StateSummary,
     decode_summary,
+    environment_of,
     is_highstate,
     state_key,
     summarise,
@@ -57,6 +58,7 @@ class Run(NamedTuple):
     inferred: bool = False
     # The job's own record has not arrived, so its targets are not known.
     undescribed: bool = False
+    environment: str = ""
 
     @property
     def happened(self) -> bool:
@@ -93,6 +95,7 @@ class _Job(NamedTuple):
     recorded: RecordedJob
     scope: str
     dry: bool
+    environment: str
 
 
 class RunSource:
@@ -203,9 +206,11 @@ class RunSource:
             for jid, fun, started, key, packed in found:
                 if packed or jid not in jobs:
                     info = JobInfo.unpack(packed)
-                    dry = key == "" or is_dry_run(fun, read_arguments(info.args))
+                    arguments = read_arguments(info.args)
+                    dry = key == "" or is_dry_run(fun, arguments)
                     scope = scope_of(fun, info.args, key) if info else f"{fun} ?"
-                    jobs[jid] = _Job(RecordedJob(jid, fun, started, info), scope, dry)
+                    environment = environment_of(arguments, scope == HIGHSTATE)
+                    jobs[jid] = _Job(RecordedJob(jid, fun, started, info), scope, dry, environment)
         published = [jid for jid, job in jobs.items() if not job.recorded.info.schedule]
         for database in self._all:
             for values in database.among(
@@ -224,6 +229,7 @@ class RunSource:
             row = row._replace(reason=self._redact(row.reason))
         dry = job.dry or bool(row.flags & DRY_RUN)
         run = Run(row, recorded.fun, scope, recorded.started, dry, recorded.info.ssh, summary, False, not recorded.info)
+        run = run._replace(environment=(summary and summary.environment) or job.environment)
         if summary or not summaries or dry or not (run.returned and run.happened and run.fun in STATE_RUNS):
             return run
         terse = read_arguments(recorded.info.args).flag("terse")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from saltext.reconcile.history import tables
+from saltext.reconcile.history import minion_keys, tables
 from saltext.reconcile.history.fold import DAY, SSH, SYNDIC, Fold
 from saltext.reconcile.history.runs import RunSource
 from saltext.reconcile.history.tables import CATCHING_UP, HIGHSTATE, NEWS_FROM
@@ -49,10 +49,13 @@ def fold_queue(database: Database, now: float) -> bool:
     return bool(done) and len(queued) == _RUNS_AT_ONCE
 
 
-def review(database: Database, now: float, master: str, keys: Collection[str], stale_after: float) -> None:
+def review(
+    database: Database, now: float, master: str, keys: Collection[str], stale_after: float, pki_dir: str
+) -> None:
     """Note which keys this master has, forget the minions that are gone, and open a problem for each stale one."""
     with tables.writing(database):
         fold = Fold(database, now)
+        fold.add([])
         known = fold.minions()
         before = known.get(master, {})
         # With no keys at all, it is likelier that they cannot be read than that all were deleted.
@@ -66,12 +69,13 @@ def review(database: Database, now: float, master: str, keys: Collection[str], s
         # A minion that no master lists may have a key that its master has not told of yet.
         unheard = {minion for minion, at in fold.last_heard().items() if now - at > max(stale_after, DAY)}
         _forget(fold, (deleted | unheard).difference(*known.values()))
-        fold.judge_silence(known[SYNDIC] | own, stale_after, grace=stale_after)
+        fold.judge_silence(known[SYNDIC] | own, stale_after, stale_after, pki_dir)
         _save(fold)
 
 
 def _forget(fold: Fold, minions: Collection[str]) -> None:
     fold.forget(sorted(minions))
+    minion_keys.forget(fold.database, minions)
     fold.database.among("DELETE FROM reconcile_history_latest WHERE minion IN ({})", minions)
 
 

@@ -82,6 +82,7 @@ class RunSummary(NamedTuple):
     ended_on: int | None = None
     # `results` could not hold every state that belongs in it.
     cut: bool = False
+    environment: str = ""
 
 
 def decode_summary(packed: bytes) -> RunSummary:
@@ -100,6 +101,17 @@ def is_highstate(fun: object, arguments: Arguments) -> bool:
     elif fun != "state.highstate":
         return False
     return not (arguments.flag("exclude") or arguments.flag("whitelist"))
+
+
+def environment_of(arguments: Arguments, highstate: bool) -> str:
+    """Name the arguments that make a run use other files or data than the minion does by itself.
+
+    `pillar=` counts only for a highstate. Many a single SLS cannot be applied without it.
+    """
+    keywords = arguments.keywords
+    named = [name for name in ("saltenv", "pillarenv", "localconfig") if keywords.get(name) not in (None, "", "None")]
+    flags = [name for name in ("pillar", "cache", "force") if highstate and arguments.flag(name)]
+    return " ".join([*(f"{name}={brief(keywords[name], 100)}" for name in named), *flags])
 
 
 def state_key(sls: object, tag: str) -> int:
@@ -121,12 +133,13 @@ def packed_summary(ret: Return, judgement: Judgement) -> bytes | None:
     """Only a state run that really ran has one."""
     if not isinstance(ret.fun, str) or ret.fun not in STATE_RUNS or judgement.dry_run:
         return None
-    highstate = is_highstate(ret.fun, read_arguments(ret.args))
+    arguments = read_arguments(ret.args)
+    highstate = is_highstate(ret.fun, arguments)
     verdicts = {part.tag: (part.verdict, part.result.skipped) for part in judgement.parts if part.tag}
     # A verdict on a state shows that the return has been checked to be a state run.
     states = orchestration_data(ret.value) if verdicts else find_states(ret.value)
     summary = summarise(highstate, states, verdicts) if states else RunSummary(highstate)
-    return pack(summary) if summary else None
+    return pack(summary._replace(environment=environment_of(arguments, highstate))) if summary else None
 
 
 def with_reasons(packed: bytes, text: str) -> bytes:

@@ -56,6 +56,18 @@ def _as_command_error() -> Iterator[None]:
         raise CommandError(f"The history cannot be used. {error}", 1) from None
 
 
+def pki_dir(config: MasterConfig) -> str:
+    """Give the folder that holds the minions' keys."""
+    return str((config.opts.get("cluster_id") and config.opts.get("cluster_pki_dir")) or config.opts.get("pki_dir"))
+
+
+def listed_without_key(config: MasterConfig, tgt: object, tgt_type: str) -> set[str]:
+    """Give the ids that a list, alone or inside a compound target or a nodegroup, names and that have no key."""
+    if tgt_type not in ("list", "compound", "nodegroup"):
+        return set()
+    return set(matching_minions(config, tgt, tgt_type, keyless=True)).difference(matching_minions(config))
+
+
 def accepted_minions(config: MasterConfig, tgt: object = "*", tgt_type: str = "glob") -> list[str]:
     """List the accepted keys in a target, without those of syndics under whose id no minion runs."""
     keys, folder = matching_minions(config, tgt, tgt_type), os.path.join(config.opts["cachedir"], "syndics")

@@ -33,7 +33,8 @@ def state_name(sls: str | None, state_id: str | None) -> str:
 
 def verdict(fleet: Fleet) -> tuple[str, str]:
     """Give a word for the whole fleet, and the status that has its colour."""
-    return {0: ("passing", "ok"), 1: ("failing", "failed")}.get(fleet.retcode, (STALE, "offline"))
+    words = {0: ("passing", "ok"), 1: ("failing", "failed"), 5: ("not known yet", "running")}
+    return words.get(fleet.retcode, (STALE, "offline"))
 
 
 def headline(fleet: Fleet) -> str:

@@ -120,11 +120,16 @@ def _failing(fleet: Fleet) -> Iterator[Line]:
 
 def _stale(fleet: Fleet) -> Iterator[Line]:
     """The minions are grouped by the day of their last run."""
-    last = {minion: row.last_run or "" for minion, row in fleet.minions.items() if row.stale}
+    rows = fleet.minions
+    # No run counts for these, and the reason says why.
+    explained = {minion: row.reason for minion, row in rows.items() if row.status is None and row.reason}
+    last = {minion: row.last_run or "" for minion, row in rows.items() if row.stale and minion not in explained}
     groups = sorted(_grouped(last, lambda minion: last[minion][:10]), key=lambda group: last[group[0]] or "~")[::-1]
     if len(groups) > _MAX_DAYS:
         groups[_MAX_DAYS - 1 :] = [[minion for group in groups[_MAX_DAYS - 1 :] for minion in group]]
-    yield from heading(f"Stale: no run within {span(fleet.max_age)}") if groups else ()
+    yield from heading(f"Stale: no run within {span(fleet.max_age)}") if groups or explained else ()
+    for group in _grouped(explained, explained.get):
+        yield [("offline", f"  {STALE}"), ("plain", f": {who(group)}. {sanitize.line(explained[group[0]], _REASON)}")]
     for group in groups:
         newest = max(last[minion] for minion in group)
         when = f"last ran {minute(newest)}{' or before' * (len(group) > 1)}" if newest else "never ran"
@@ -186,7 +191,9 @@ def _silent(group: list[Problem]) -> Iterator[Line]:
 
 
 def _acknowledged(answer: Acknowledged) -> Iterator[Line]:
-    if answer.problem.ack:
+    if answer.problem.fixed:
+        yield [("ok", "FIXED"), ("plain", "  It comes back if it fails again. No verdict changes.")]
+    elif answer.problem.ack:
         yield [("ok", "ACKNOWLEDGED"), ("plain", "  Its events and alerts are silenced. No verdict changes.")]
     else:
         yield [("warning", "NOT ACKNOWLEDGED"), ("plain", "  Its events and alerts are on again.")]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from saltext.reconcile import redaction
 from saltext.reconcile.commands.fleet.problems import find_problems
-from saltext.reconcile.commands.fleet.targets import Target, limits
+from saltext.reconcile.commands.fleet.targets import NO_KEY, Target, Targeted, limits
+from saltext.reconcile.history import minion_keys
 from saltext.reconcile.history.fold import DAY, SYNDIC
 from saltext.reconcile.history.latest import Latest
 from saltext.reconcile.history.present import Present
@@ -15,11 +16,12 @@ from saltext.reconcile.history.runs import scope_of
 from saltext.reconcile.history.tables import HIGHSTATE
 from saltext.reconcile.judge.budgets import allow
 from saltext.reconcile.ledger.records import CHANGED, REBOOT
+from saltext.reconcile.ledger.run_summary import environment_of
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.fleet import STALE, Fleet, FleetDetails, FleetMinion, timestamp_or_none
+from saltext.reconcile.model.fleet import STALE, Fleet, FleetDetails, FleetMinion, Problem, timestamp_or_none
 from saltext.reconcile.model.job import timestamp
-from saltext.reconcile.model.returns import read_arguments
+from saltext.reconcile.model.returns import Arguments, read_arguments
 from saltext.reconcile.model.status import EXIT_CODES, PASSING, STATUSES
 from saltext.reconcile.storage import history
 from saltext.reconcile.text import listing
@@ -44,28 +46,30 @@ class Question(NamedTuple):
 def fleet(config: MasterConfig, question: Question, *, details: bool = False) -> Fleet:
     if question.fun == "state.highstate" and read_arguments(question.args).positional:
         raise CommandError("args: a highstate takes no SLS. Name the function too: fun=state.apply args=app.")
-    scope, max_age = scope_of(question.fun, question.args), question.max_age
-    max_age = config.options.stale_after if max_age is None else max_age
+    scope = scope_of(question.fun, question.args)
+    max_age = config.options.stale_after if question.max_age is None else question.max_age
     with history.reading(config) as present:
-        below = present.fold.minions()[SYNDIC]
-        names = question.target.minions(config, below)
-        if not names:
+        sources = present.fold.minions()
+        targeted = question.target.find(config, sources)
+        if not targeted.known:
             raise question.target.no_match()
-        found = present.latest(scope, names)
-        problems = find_problems(config, present, names, names, None) if present.complete else []
-        notes = [*question.target.notes(below), *limits(config, present)]
+        problems = find_problems(config, present, targeted, None) if present.complete else []
+        latest = _last_runs(config, present, targeted, scope, read_arguments(question.args))
+        notes = [*question.target.notes(sources[SYNDIC]), *limits(config, present)]
         trend = details and scope == HIGHSTATE and present.complete
         days, now = _days(present) if trend else {}, present.now
 
-    ids: dict[str, list[str]] = {}
+    theirs: dict[str, list[Problem]] = {minion: [] for minion in latest}
     for problem in problems:
         for minion in problem.minions:
-            ids.setdefault(minion, []).append(problem.id)
-    latest = {minion: found.get(minion, _NEVER) for minion in sorted(names)}
-    minions = {minion: _row(each, each.is_stale(now, max_age), ids.get(minion, [])) for minion, each in latest.items()}
+            theirs[minion].append(problem)
+    latest = {minion: _with_untested(each, theirs[minion]) for minion, each in latest.items()}
+    minions = {minion: _row(each, each.is_stale(now, max_age), theirs[minion]) for minion, each in latest.items()}
     counts = Counter(row.counted_as for row in minions.values())
     unwanted = [minion for minion, each in latest.items() if question.fail_on and each.statuses() & {*question.fail_on}]
     retcode, reason = _judge(minions, unwanted, question)
+    if not retcode and not present.complete:
+        retcode, reason = EXIT_CODES["running"], "It is not known yet whether an earlier failure is still unmended."
     words = read_arguments(redaction.in_force().arguments(question.args, question.fun)).texts()
     listed = {minion: row for minion, row in minions.items() if _fits(row, question.statuses)}
     return Fleet(
@@ -82,7 +86,29 @@ def fleet(config: MasterConfig, question: Question, *, details: bool = False) ->
     )
 
 
-def _row(latest: Latest, stale: bool, problems: list[str]) -> FleetMinion:
+def _last_runs(
+    config: MasterConfig, present: Present, targeted: Targeted, scope: str, arguments: Arguments
+) -> dict[str, Latest]:
+    """A run counts only if the minion still has the key that it had then."""
+    environment = environment_of(arguments, highstate=True) if scope == HIGHSTATE else ""
+    found = present.latest(scope, targeted.known, environment)
+    last_runs = {minion: each.at for minion, each in found.items() if each.jid}
+    new_keys = minion_keys.newer_than(history.pki_dir(config), present.fold.database, last_runs)
+    found |= {minion: Latest(reason=key.reason) for minion, key in new_keys.items()}
+    found |= dict.fromkeys(targeted.unknown, Latest(reason=NO_KEY))
+    return {minion: found.get(minion, _NEVER) for minion in sorted(targeted.known | targeted.unknown)}
+
+
+def _with_untested(latest: Latest, problems: list[Problem]) -> Latest:
+    """A run that passed does not make up for a failure that it did not put to the test."""
+    if latest.untested and latest.status in PASSING:
+        for each in problems:
+            if each.id in latest.untested:
+                return latest.failed_after_all(f"An earlier failure has not been tried again. {each.reason}")
+    return latest
+
+
+def _row(latest: Latest, stale: bool, problems: list[Problem]) -> FleetMinion:
     last_run = timestamp_or_none(latest.at)
     return FleetMinion(
         latest.status,
@@ -95,7 +121,7 @@ def _row(latest: Latest, stale: bool, problems: list[str]) -> FleetMinion:
         bool(latest.flags & CHANGED),
         bool(latest.flags & REBOOT),
         latest.drift,
-        problems,
+        [each.id for each in problems],
     )
 
 

@@ -1,9 +1,9 @@
 """`problems` and `ack`."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Iterable
 
 from saltext.reconcile import redaction
-from saltext.reconcile.commands.fleet.targets import Target, limits
+from saltext.reconcile.commands.fleet.targets import NO_KEY, Target, Targeted, limits
 from saltext.reconcile.history.fold import DAY, SYNDIC
 from saltext.reconcile.history.present import Present
 from saltext.reconcile.history.problems import StoredAck, save_ack
@@ -32,30 +32,31 @@ def problems(
 
 def _in_target(config: MasterConfig, present: Present, target: Target, since: float) -> tuple[list[Problem], list[str]]:
     sources = present.fold.minions()
-    expected = target.minions(config, sources[SYNDIC])
+    targeted = target.find(config, sources)
     keyless = {minion for source, minions in sources.items() if source != config.name for minion in minions}
     if config.options.postgres:  # Another master may not have told of a key yet.
         keyless |= present.fold.last_heard().keys() - sources.get(config.name, {}).keys()
-    within = expected | target.by_id(keyless)
+    within = targeted.known | target.by_id(keyless)
     if not within and target != Target():
         raise target.no_match()
-    return find_problems(config, present, within, expected, since), target.notes(keyless - expected)
+    return find_problems(config, present, targeted, since, within), target.notes(keyless - targeted.known)
 
 
 def find_problems(
-    config: MasterConfig, present: Present, within: Container[str], expected: Collection[str], since: float | None
+    config: MasterConfig, present: Present, targeted: Targeted, since: float | None, others: Iterable[str] = ()
 ) -> list[Problem]:
-    """List the open problems of the minions `within`, and those fixed since that time. The most urgent come first.
+    """List the open problems of these minions, and those fixed since that time. The most urgent come first.
 
-    Highstates are expected of the minions in `expected`. One that has run none is silent at once, though its
-    event waits for `stale_after`.
+    A targeted minion that has run no highstate is silent at once, though its event waits for `stale_after`.
     """
     fold = present.fold
     if present.complete:
         sources = fold.minions()
         known = sources[SYNDIC] | sources.get(config.name, {})
-        since_when = {minion: min(known.get(minion, present.now), present.now) for minion in expected}
-        fold.judge_silence(since_when, config.options.stale_after, grace=0)
+        since_when = {minion: min(known.get(minion, present.now), present.now) for minion in targeted.known}
+        fold.judge_silence(since_when, config.options.stale_after, 0, history.pki_dir(config))
+        fold.open_silences(dict.fromkeys(targeted.unknown, (present.now, NO_KEY)))
+    within = targeted.known.union(targeted.unknown, others)
     found = fold.problems.describe(fold.problems.current(since), present.now, since or present.now - DAY, within)
     return sorted((each for each in found if each.minions), key=_urgency)
 
@@ -65,7 +66,8 @@ def _urgency(problem: Problem) -> tuple[object, ...]:
     return *place, PHASES.index(problem.phase), -len(problem.minions), problem.first_seen, problem.id
 
 
-def ack(config: MasterConfig, problem_id: object, until: float, reason: object, user: str) -> Acknowledged:
+def ack(config: MasterConfig, problem_id: object, until: float | None, reason: object, user: str) -> Acknowledged:
+    """With no time in `until`, the user says that the problem has been fixed in a way that no run shows."""
     wanted = brief(problem_id, 60).lower()
     with history.reading(config) as present:
         now = present.now
@@ -77,10 +79,16 @@ def ack(config: MasterConfig, problem_id: object, until: float, reason: object, 
         state = "is fixed already" if stored and stored.fixed else "is not the id of an open problem"
         hint = f" Did you mean '{close}'?" if close and not stored else ""
         raise CommandError(f"id: {wanted!r} {state}.{hint} salt-run reconcile.problems lists them.", EXIT_NOT_FOUND)
-    if (reason is None or not brief(reason)) and until > now:
-        raise CommandError("reason: it is missing. Say why the problem can wait: reason='Fix is in OPS-123'.")
+    if until is None and problem.kind == "silent":
+        raise CommandError("fixed: only a highstate ends a silence. Run one, or delete the minion's key.")
+    if (reason is None or not brief(reason)) and (until is None or until > now):
+        why = (
+            "how it was fixed: reason='Reloaded by hand'" if until is None else "why it can wait: reason='See OPS-123'"
+        )
+        raise CommandError(f"reason: it is missing. Say {why}.")
     text = brief(redaction.in_force().text(brief(reason, 2000)), 1000)
-    new = StoredAck(user, text, now, until, problem.minions, stored.regressed)
+    new = StoredAck(user, text, now, until or now, problem.minions, stored.regressed, fixed=until is None)
     with history.writing(config) as database:
         save_ack(database, wanted, new)
-    return Acknowledged(stored.describe(now - DAY, problem.minions, new if until > now else None), [])
+    stored.fixed = now if new.fixed else None
+    return Acknowledged(stored.describe(now - DAY, problem.minions, new if new.until > now else None), [])

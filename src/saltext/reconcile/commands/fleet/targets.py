@@ -2,10 +2,11 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from saltext.reconcile.commands.arguments import TARGET_TYPES, read_choice
+from saltext.reconcile.history.fold import SYNDIC
 from saltext.reconcile.history.present import Present
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
@@ -15,6 +16,15 @@ from saltext.reconcile.model.targets import BY_ID
 from saltext.reconcile.storage import history
 from saltext.reconcile.text import brief
 
+NO_KEY = "The target lists it, but it has no accepted key."
+
+
+class Targeted(NamedTuple):
+    # Highstates are expected of these.
+    known: set[str]
+    # The target lists these, and they have no key on any master.
+    unknown: set[str]
+
 
 class Target(NamedTuple):
     tgt: str | list[str] = "*"
@@ -23,9 +33,12 @@ class Target(NamedTuple):
     def __str__(self) -> str:
         return self.tgt if isinstance(self.tgt, str) else ",".join(self.tgt)
 
-    def minions(self, config: MasterConfig, keyless: Iterable[str]) -> set[str]:
-        """Match the accepted keys, and those of `keyless` that can be told by their ids."""
-        return self.by_id(keyless).union(history.accepted_minions(config, self.tgt, self.tgt_type))
+    def find(self, config: MasterConfig, sources: Mapping[str, Iterable[str]]) -> "Targeted":
+        """`sources` has the minions that the history knows from each master, from syndics and from salt-ssh."""
+        listed = history.listed_without_key(config, self.tgt, self.tgt_type)
+        unknown = listed.difference(*(minions for source, minions in sources.items() if source != config.name))
+        known = self.by_id(sources[SYNDIC]).union(history.accepted_minions(config, self.tgt, self.tgt_type), listed)
+        return Targeted(known - unknown, unknown)
 
     def by_id(self, minions: Iterable[str]) -> set[str]:
         if self.tgt_type == "glob":

@@ -1,0 +1,125 @@
+"""Which runs may turn `fleet` and `problems` green: not those of another environment, or of an earlier host."""
+
+import os
+from dataclasses import replace
+
+import pytest
+
+from saltext.reconcile.commands.fleet.history import rebuild
+from saltext.reconcile.model.errors import CommandError
+from tests.unit.fleets import DAY, RENDER_ERROR, Site, failed, highstate, passed, shown
+from tests.unit.verdict_builders import run
+
+pytestmark = pytest.mark.once
+GOOD, BAD = highstate(passed()), highstate(failed())
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    made = Site(tmp_path, monkeypatch, ["web1"], stale_after="9d")
+    made.config.opts["pki_dir"] = str(tmp_path / "pki")
+    made.tick()
+    yield made
+    made.close()
+
+
+def codes(site):
+    return site.fleet().retcode, site.problems().retcode
+
+
+def given(ret, words):
+    return replace(ret, args=words.split())
+
+
+@pytest.mark.parametrize("size", [3, 80])
+@pytest.mark.parametrize(
+    ("first", "later", "if_it_passes", "if_it_is_absent"),
+    [
+        ("", "saltenv=dev", (1, 1), (1, 1)),
+        ("", "pillarenv=dev", (1, 1), (1, 1)),
+        ("", "pillar={skip:1}", (1, 1), (1, 1)),
+        ("", "localconfig=/etc/other", (1, 1), (1, 1)),
+        ("", "cache=True", (1, 1), (1, 1)),
+        ("", "force=True", (1, 1), (1, 1)),
+        ("", "mock=True", (1, 1), (1, 1)),
+        ("", "site saltenv=dev", (1, 1), (1, 1)),
+        ("", "saltenv=base", (0, 0), (1, 1)),
+        ("", "queue=True saltenv=None", (0, 0), (0, 0)),
+        ("saltenv=prod", "saltenv=dev", (1, 1), (1, 1)),
+        ("saltenv=prod", "saltenv=base", (0, 0), (1, 1)),
+        ("saltenv=prod", "saltenv=prod", (0, 0), (0, 0)),
+        ("saltenv=dev", "", (0, 0), (0, 1)),
+        ("pillar={v:1}", "pillar={v:2}", (0, 0), (0, 0)),
+        ("pillar={v:1}", "", (0, 0), (0, 0)),
+    ],
+)
+@pytest.mark.parametrize("present", [True, False])
+def test_a_run_speaks_only_for_its_environment(site, first, later, if_it_passes, if_it_is_absent, present, size):
+    site.runs(given(highstate(failed(), size=size), first))
+    site.runs(given(highstate(*[passed()] * present, size=size), later))
+    assert codes(site) == (if_it_passes if present else if_it_is_absent)
+    site.runs(given(highstate(passed(), size=size), first))
+    assert codes(site) == (0, 0)
+
+
+@pytest.mark.parametrize("broken", [BAD, RENDER_ERROR, run(failed("states", function="no.None"))])
+def test_a_failure_in_two_environments_is_mended_in_each(site, broken):
+    site.runs(broken, given(broken, "saltenv=dev"), given(GOOD, "saltenv=dev"))
+    assert codes(site) == (1, 1)
+    assert "An earlier failure has not been tried again." in shown(site.fleet())
+    assert site.runs(given(broken, "saltenv=typo"), GOOD) == ["fixed"]
+    assert codes(site) == (0, 0)
+
+
+def test_the_fleet_can_be_asked_about_one_environment(site):
+    site.runs(given(BAD, "saltenv=dev"), given(GOOD, "saltenv=prod pillar={v:1}"), GOOD)
+    found = [site.fleet(args=(f"saltenv={name}",)).minions["web1"].status for name in ("dev", "prod", "qa")]
+    assert found == ["failed", "ok", None]
+
+
+def test_a_problem_that_no_run_will_mend_is_closed_by_hand(site):
+    site.runs(given(BAD, "saltenv=v1"), given(GOOD, "saltenv=v2"))
+    (problem,) = site.open()
+    assert shown(site.ack(problem.id, None, "v1 is gone.")).startswith("FIXED")
+    assert (codes(site), site.tick(), codes(site)) == ((0, 0), ["fixed"], (0, 0))
+    site.now += 1
+    rebuild(site.config)
+    assert site.fleet().retcode == 5
+    assert (site.tick(), codes(site)) == ([], (0, 0))
+    assert (site.runs(BAD), site.tick(), codes(site)) == (["regressed"], [], (1, 1))
+    site.now += 10 * DAY
+    with pytest.raises(CommandError, match="only a highstate ends a silence"):
+        site.ack(site.open("silent")[0].id, None)
+
+
+def put_key(site, folder, text):
+    path = f"{site.config.opts['pki_dir']}/{folder}/web1"
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "w") as file:
+        file.write(text)
+    site.now += 1
+    os.utime(path, (site.now, site.now))
+
+
+@pytest.mark.parametrize("engine_saw_the_old_key", [True, False])
+@pytest.mark.parametrize(("folder", "says"), [("minions", "Its key was replaced"), ("minions_denied", "Salt denied")])
+def test_a_run_under_an_earlier_key_does_not_count(site, folder, says, engine_saw_the_old_key):
+    put_key(site, "minions", "old")
+    site.record("web1", GOOD)
+    if engine_saw_the_old_key:
+        site.tick()
+    put_key(site, folder, "new")
+    for step in (lambda: None, site.tick):
+        step()
+        assert (codes(site), site.fleet().minions["web1"].status) == ((3, 1), None)
+        assert says in shown(site.fleet())
+        assert says in shown(site.problems())
+    site.runs(GOOD)
+    assert codes(site) == (0, 0)
+
+
+def test_a_key_that_is_restored_from_a_backup_is_the_same_key(site):
+    put_key(site, "minions", "old\n")
+    site.runs(GOOD)
+    put_key(site, "minions", "old")
+    assert codes(site) == (0, 0)
