@@ -9,7 +9,7 @@ import pytest
 import salt.utils.color
 
 from saltext.reconcile.commands.fleet import fleet, history, problems
-from saltext.reconcile.commands.fleet.targets import Target
+from saltext.reconcile.commands.fleet.targets import FleetTarget
 from saltext.reconcile.engine.history import HistoryWriter
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.history.results import ResultFilter
@@ -115,10 +115,10 @@ class Site:
         return self.tick()
 
     def fleet(self, tgt="*", **question):
-        return fleet.fleet(self.config, fleet.Question(Target(tgt), **question))
+        return fleet.fleet(self.config, fleet.Question(FleetTarget(tgt), **question))
 
     def problems(self, *kinds, tgt="*", phases=(), since=None):
-        return problems.problems(self.config, Target(tgt), kinds, phases, since)
+        return problems.problems(self.config, FleetTarget(tgt), kinds, phases, since)
 
     def open(self, kind="failing"):
         return [each for each in self.problems(kind).problems if each.phase != "fixed"]

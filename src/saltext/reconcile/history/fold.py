@@ -7,11 +7,11 @@ import msgspec
 
 from saltext.reconcile.history import minion_keys
 from saltext.reconcile.history.causes import silence_id
-from saltext.reconcile.history.hosts import Host, Sighting
-from saltext.reconcile.history.latest import Latest
+from saltext.reconcile.history.hosts import HostHistory, Sighting
+from saltext.reconcile.history.latest import LatestRun
 from saltext.reconcile.history.problems import ProblemStore
 from saltext.reconcile.history.results import ResultStore
-from saltext.reconcile.history.runs import Run, is_later
+from saltext.reconcile.history.runs import MinionRun, is_later
 from saltext.reconcile.history.tables import HIGHSTATE, upsert
 from saltext.reconcile.judge.state_runs.states import STATE_RUNS
 from saltext.reconcile.ledger.database import Database
@@ -23,8 +23,8 @@ SYNDIC, SSH = "(syndic)", "(salt-ssh)"
 DAY = 86_400
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode_latest = msgspec.msgpack.Decoder(Latest).decode
-_decode_host = msgspec.msgpack.Decoder(Host).decode
+_decode_latest = msgspec.msgpack.Decoder(LatestRun).decode
+_decode_host = msgspec.msgpack.Decoder(HostHistory).decode
 
 
 class Fold:
@@ -33,12 +33,12 @@ class Fold:
     def __init__(self, database: Database, now: float) -> None:
         self.database, self.now = database, now
         self.problems, self.results = ProblemStore(database), ResultStore(database)
-        self._latest: dict[str, dict[str, Latest]] = {}
-        self._hosts: dict[str, Host] = {}
+        self._latest: dict[str, dict[str, LatestRun]] = {}
+        self._hosts: dict[str, HostHistory] = {}
         self._heard: dict[tuple[str, str], float] = {}
         self._days: Counter[tuple[int, str]] = Counter()
 
-    def add(self, runs: Sequence[Run]) -> None:
+    def add(self, runs: Sequence[MinionRun]) -> None:
         """`runs` are in the order in which they arrived."""
         self._close_by_hand()
         for run in runs:
@@ -80,13 +80,13 @@ class Fold:
             if (problem := self.problems.get(each)) and is_later(ran[minion], problem.last_seen, self.now):
                 self.problems.leave(each, minion, ran[minion])
 
-    def add_latest(self, runs: Sequence[Run]) -> None:
+    def add_latest(self, runs: Sequence[MinionRun]) -> None:
         for scope in {run.scope for run in runs}:
             known = self._latest.setdefault(scope, {})
             missing = {run.row.minion for run in runs if run.scope == scope} - known.keys()
             sql = "SELECT minion, body FROM reconcile_history_latest WHERE scope = ? AND minion IN ({})"
             known |= {minion: _decode_latest(body) for minion, body in self.database.among(sql, missing, [scope])}
-            known |= {minion: Latest() for minion in missing - known.keys()}
+            known |= {minion: LatestRun() for minion in missing - known.keys()}
         for run in runs:
             if self._latest[run.scope][run.row.minion].add(run, self.now) and run.scope == HIGHSTATE:
                 self._days[int(run.row.at // DAY), run.row.status] += 1
@@ -95,9 +95,9 @@ class Fold:
         missing = minions - self._hosts.keys()
         rows = self.database.among("SELECT minion, body FROM reconcile_history_hosts WHERE minion IN ({})", missing)
         self._hosts |= {minion: _decode_host(body) for minion, body in rows}
-        self._hosts |= {minion: Host() for minion in missing - self._hosts.keys()}
+        self._hosts |= {minion: HostHistory() for minion in missing - self._hosts.keys()}
 
-    def latest(self, scope: str) -> dict[str, Latest]:
+    def latest(self, scope: str) -> dict[str, LatestRun]:
         rows = self.database.run("SELECT minion, body FROM reconcile_history_latest WHERE scope = ?", [scope])
         return {minion: _decode_latest(body) for minion, body in rows} | self._latest.get(scope, {})
 
@@ -127,7 +127,7 @@ class Fold:
         for minion in minions:
             for problem in [*sorted(self._hosts[minion].problems()), silence_id(minion)]:
                 self.problems.leave(problem, minion, self.now)
-            self._hosts[minion] = Host()
+            self._hosts[minion] = HostHistory()
 
     def judge_silence(self, minions: Mapping[str, float], stale_after: float, grace: float, pki_dir: str) -> None:
         """`minions` says since when each has been known. It has `grace` seconds from then for its first highstate.

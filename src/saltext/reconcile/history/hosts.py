@@ -9,7 +9,7 @@ import msgspec
 
 from saltext.reconcile.history.causes import problem_id
 from saltext.reconcile.history.environments import picks_the_same_states, runs_the_same_files
-from saltext.reconcile.history.runs import Run
+from saltext.reconcile.history.runs import MinionRun
 from saltext.reconcile.history.tables import HIGHSTATE
 from saltext.reconcile.ledger.run_summary import RunSummary, StateSummary, unpack_keys
 from saltext.reconcile.model.status import PASSING
@@ -41,7 +41,7 @@ class Sighting(NamedTuple):
     reason: str | None
 
 
-class Track(msgspec.Struct, array_like=True):
+class StateHistory(msgspec.Struct, array_like=True):
     """The last runs of one state."""
 
     sls: str | None
@@ -67,7 +67,7 @@ class Track(msgspec.Struct, array_like=True):
     def failures(self) -> list[str]:
         return [each for each, kind in self.problems.items() if kind == "failing"]
 
-    def still_fails_after(self, run: Run, speaks_for: Callable[[str, str], bool]) -> bool:
+    def still_fails_after(self, run: MinionRun, speaks_for: Callable[[str, str], bool]) -> bool:
         """The run shows no failure. That ends those in the environments that it speaks for."""
         if self.function == _NO_TOP_FILE and not run.environment:
             self.failing_in = []
@@ -92,10 +92,10 @@ class Track(msgspec.Struct, array_like=True):
         return bool(self.problems) or _FAILED in self.outcomes or self.durations[-1] >= 0
 
 
-class Host(msgspec.Struct, array_like=True):
+class HostHistory(msgspec.Struct, array_like=True):
     at: float = 0
     jid: str = ""
-    tracks: dict[int, Track] = {}
+    tracks: dict[int, StateHistory] = {}
     # For each set of states that it ran lately: how many runs had it, and the last one's `floor`.
     digests: dict[int, tuple[int, int]] = {}
     # These problems are of a whole run, such as a render error. Each has the scopes that it was seen in, one to a line.
@@ -111,7 +111,7 @@ class Host(msgspec.Struct, array_like=True):
             if track.problems.pop(problem, None) and not track.failures():
                 track.failing_in = []
 
-    def untested(self, run: Run) -> list[str]:
+    def untested(self, run: MinionRun) -> list[str]:
         """List the failures of highstates that this run, the last one added, was in no position to mend."""
         if run.scope != HIGHSTATE or not run.environment:
             return []
@@ -119,7 +119,7 @@ class Host(msgspec.Struct, array_like=True):
         tracks = [each for each in self.tracks.values() if each.in_highstate and {*each.failing_in} - {run.environment}]
         return [*errors, *(each for track in tracks for each in track.failures())]
 
-    def add(self, run: Run, summary: RunSummary) -> list[Sighting]:
+    def add(self, run: MinionRun, summary: RunSummary) -> list[Sighting]:
         """Take in the minion's next real run. A problem that this ends is no longer in `problems`."""
         self.at, self.jid = run.row.at, run.row.jid
         listed: dict[int, list[StateSummary]] = {}
@@ -133,7 +133,9 @@ class Host(msgspec.Struct, array_like=True):
             if any(not result.skipped for result in results):
                 if key not in self.tracks:  # If it was in earlier runs, it passed there and was not slow.
                     first = results[0]
-                    self.tracks[key] = Track(first.sls, first.id, first.function, _PASSED * earlier, [-floor] * earlier)
+                    self.tracks[key] = StateHistory(
+                        first.sls, first.id, first.function, _PASSED * earlier, [-floor] * earlier
+                    )
                 sightings += _judge_listed(self.tracks[key], run, summary, results)
         if summary.states:
             self.digests[summary.digest] = min(earlier + 1, WINDOW), summary.floor
@@ -144,7 +146,7 @@ class Host(msgspec.Struct, array_like=True):
                 del self.tracks[key]
         return sightings
 
-    def _judge_whole_run(self, run: Run, summary: RunSummary) -> Iterator[Sighting]:
+    def _judge_whole_run(self, run: MinionRun, summary: RunSummary) -> Iterator[Sighting]:
         row, scope = run.row, f"{run.scope} {run.environment}".strip() if run.scope == HIGHSTATE else run.scope
         errors = {each: set(scopes.splitlines()) for each, scopes in self.errors.items()}
         if row.status not in PASSING and not any(result.failed_by_itself for result in summary.results):
@@ -159,7 +161,7 @@ class Host(msgspec.Struct, array_like=True):
                 scopes -= {each for each in scopes if (scope == HIGHSTATE if HIGHSTATE in each else complete)}
         self.errors = {each: "\n".join(sorted(scopes)) for each, scopes in errors.items() if scopes}
 
-    def _judge_unlisted(self, run: Run, summary: RunSummary, listed: Collection[int]) -> Iterator[Sighting]:
+    def _judge_unlisted(self, run: MinionRun, summary: RunSummary, listed: Collection[int]) -> Iterator[Sighting]:
         """A state that the summary does not list has passed quietly, was idle, or was not in the run."""
         if summary.cut:
             return
@@ -191,7 +193,7 @@ class Host(msgspec.Struct, array_like=True):
                 del self.tracks[key]
 
 
-def _is_complete_highstate(run: Run, summary: RunSummary) -> bool:
+def _is_complete_highstate(run: MinionRun, summary: RunSummary) -> bool:
     return run.scope == HIGHSTATE and summary.whole and not summary.cut
 
 
@@ -204,12 +206,14 @@ def _failing(minion: str, sls: str | None, state_id: str | None, reason: str | N
     return Sighting(problem_id("failing", minion, sls, state_id, reason or ""), "failing", sls, state_id, reason)
 
 
-def _seen_in(track: Track, run: Run, summary: RunSummary) -> None:
+def _seen_in(track: StateHistory, run: MinionRun, summary: RunSummary) -> None:
     track.digest, track.scope = summary.digest, run.scope
     track.in_highstate |= run.scope == HIGHSTATE
 
 
-def _judge_listed(track: Track, run: Run, summary: RunSummary, results: list[StateSummary]) -> Iterator[Sighting]:
+def _judge_listed(
+    track: StateHistory, run: MinionRun, summary: RunSummary, results: list[StateSummary]
+) -> Iterator[Sighting]:
     """`results` has more than one entry if the state has `names`."""
     failed = [result for result in results if result.failed_by_itself]
     if failed:
@@ -227,7 +231,7 @@ def _judge_listed(track: Track, run: Run, summary: RunSummary, results: list[Sta
     yield from _judge_outcome(track, run, outcome, max(result.duration or 0 for result in results))
 
 
-def _judge_outcome(track: Track, run: Run, outcome: str, duration: int) -> Iterator[Sighting]:
+def _judge_outcome(track: StateHistory, run: MinionRun, outcome: str, duration: int) -> Iterator[Sighting]:
     def seen(kind: str, what: str) -> Sighting:
         found = problem_id(kind, run.row.minion, track.sls, track.id, track.function)
         track.problems[found] = kind
@@ -260,7 +264,7 @@ def _judge_outcome(track: Track, run: Run, outcome: str, duration: int) -> Itera
         yield seen("slower", f"takes {duration / 1000:.1f} s, and used to take {usual / 1000:.1f} s or less")
 
 
-def _usual_if_slower(track: Track) -> int | None:
+def _usual_if_slower(track: StateHistory) -> int | None:
     """Runs that changed something are compared with each other, and so are those that did not."""
     runs = zip(track.outcomes, track.durations, strict=True)
     alike = [took for outcome, took in runs if outcome == track.outcomes[-1]]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 import msgspec
 
-from saltext.reconcile.history.runs import Run, RunSource, functions_of, is_later
+from saltext.reconcile.history.runs import MinionRun, RunSource, functions_of, is_later
 from saltext.reconcile.ledger.records import STAND_IN, Row, statuses_under
 from saltext.reconcile.model.status import PASSING
 
@@ -15,7 +15,7 @@ _LATE_SECONDS = 3600
 _PAGES, _FEW_MINIONS = 20, 200
 
 
-class Latest(msgspec.Struct, array_like=True):
+class LatestRun(msgspec.Struct, array_like=True):
     jid: str | None = None
     at: float = 0
     started: float = 0
@@ -47,7 +47,7 @@ class Latest(msgspec.Struct, array_like=True):
         """A run that is dated far ahead, by a clock that has since been corrected, is no recent run either."""
         return self.status is None or abs(now - self.at) > max_age
 
-    def add(self, run: Run, now: float) -> bool:
+    def add(self, run: MinionRun, now: float) -> bool:
         """Take in a run, which may be an old one or one that was seen before. Returns whether it is a new latest."""
         row = run.row
         if not run.happened:
@@ -76,7 +76,7 @@ class Latest(msgspec.Struct, array_like=True):
         self.recent = [*(self.recent[:-1] if same_job else self.recent[1 - _RECENT :]), (int(row.at), row.status)]
         return not same_job
 
-    def failed_after_all(self, reason: str) -> "Latest":
+    def failed_after_all(self, reason: str) -> "LatestRun":
         """The run passed, but the minion failed the check of its rollout, or has a failure that it left untested."""
         earlier = self.recent[:-1]
         last_pass = max((at for at, status in earlier if status in PASSING), default=None)
@@ -97,9 +97,11 @@ class Latest(msgspec.Struct, array_like=True):
             self.failing_since = next((at for at, _ in self.recent if at > row.at), self.at)
 
 
-def search(source: RunSource, scope: str, minions: Collection[str], wanted_run: Callable[[Run], bool]) -> list[Run]:
+def search(
+    source: RunSource, scope: str, minions: Collection[str], wanted_run: Callable[[MinionRun], bool]
+) -> list[MinionRun]:
     """Find each minion's runs back to its last pass in the ledger itself, where the table of latest runs cannot say."""
-    found: list[Run] = []
+    found: list[MinionRun] = []
     passed: dict[str, float] = {}
     known = source.with_verdicts(minions)
     for fun in functions_of(scope):

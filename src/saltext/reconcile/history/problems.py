@@ -8,7 +8,7 @@ import msgspec
 from saltext.reconcile.history.hosts import Sighting
 from saltext.reconcile.history.tables import upsert
 from saltext.reconcile.ledger.database import Database
-from saltext.reconcile.model.fleet import Ack, Problem, timestamp_or_none
+from saltext.reconcile.model.fleet import Ack, FleetProblem, timestamp_or_none
 from saltext.reconcile.model.job import timestamp
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -36,12 +36,12 @@ class StoredProblem(msgspec.Struct, array_like=True):
             return "fixed"
         return "regressed" if self.regressed is not None else "new" if self.first_seen >= since else "ongoing"
 
-    def describe(self, since: float, minions: Iterable[str], ack: "StoredAck | None") -> Problem:
+    def describe(self, since: float, minions: Iterable[str], ack: "StoredAck | None") -> FleetProblem:
         names, acknowledged = sorted(minions), None
         if ack:
             uncovered = sorted(set(names).difference(ack.minions))
             acknowledged = Ack(ack.by, ack.reason, timestamp(ack.at), timestamp(ack.until), uncovered)
-        return Problem(
+        return FleetProblem(
             id=self.id,
             kind=self.kind,
             phase=self.phase(since),
@@ -72,7 +72,7 @@ class StoredAck(msgspec.Struct, frozen=True, array_like=True):
     fixed: bool = False
 
 
-class Change(NamedTuple):
+class ProblemChange(NamedTuple):
     """A problem was `opened`, `regressed` or `fixed`. `problem` is a copy from that moment."""
 
     name: str
@@ -95,7 +95,7 @@ class ProblemStore:
         self._members: dict[str, dict[str, bool]] = {}
         # These problems came back, so the minions that had them before are no longer theirs.
         self._restarted: set[str] = set()
-        self.changes: list[Change] = []
+        self.changes: list[ProblemChange] = []
 
     def load(self, ids: Iterable[str]) -> None:
         missing = set(ids) - self._known.keys()
@@ -146,7 +146,7 @@ class ProblemStore:
             self._members.setdefault(problem.id, {})[minion] = True
         self._known[problem.id] = self._touched[problem.id] = problem
         if change:
-            self.changes.append(Change(change, msgspec.structs.replace(problem), at))
+            self.changes.append(ProblemChange(change, msgspec.structs.replace(problem), at))
 
     def leave(self, problem_id: str, minion: str, at: float) -> None:
         problem = self.get(problem_id)
@@ -157,7 +157,7 @@ class ProblemStore:
         self._touched[problem_id] = problem
         if not problem.open_on:
             problem.fixed = at
-            self.changes.append(Change("fixed", msgspec.structs.replace(problem), at))
+            self.changes.append(ProblemChange("fixed", msgspec.structs.replace(problem), at))
 
     def members(self, ids: Collection[str]) -> dict[str, dict[str, bool]]:
         """For each problem, say of each minion that has had it since it last opened whether it still does."""
@@ -169,7 +169,7 @@ class ProblemStore:
 
     def describe(
         self, problems: Sequence[StoredProblem], now: float, since: float, within: Container[str] | None = None
-    ) -> list[Problem]:
+    ) -> list[FleetProblem]:
         """Give each with the minions that have it, or that had it if it is fixed, of those in `within`."""
         rows = self._database.run("SELECT problem, body FROM reconcile_history_acks WHERE until > ?", [now])
         acks = {problem: _decode_ack(body) for problem, body in rows}

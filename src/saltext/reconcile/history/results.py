@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from saltext.reconcile.history.runs import Run, RunSource
+from saltext.reconcile.history.runs import MinionRun, RunSource
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.model.fleet import PastResult
 from saltext.reconcile.model.job import timestamp
@@ -54,7 +54,7 @@ def _fits(pattern: str | None, text: str | None) -> bool:
     return pattern is None or (text is not None and (text == pattern or fnmatch.fnmatchcase(text, pattern)))
 
 
-def _results(run: Run) -> list[PastResult]:
+def _results(run: MinionRun) -> list[PastResult]:
     """The last state of the run comes first."""
     row, states = run.row, run.summary.results if run.summary else ()
     eventful = [each for each in reversed(states) if each.changed or not each.passed]
@@ -77,7 +77,7 @@ class ResultStore:
         self._shapes: dict[int, list[tuple[str | None, str | None, str]]] = {}
         self._new: list[tuple[ListedRun, list[PastResult]]] = []
 
-    def add(self, run: Run) -> None:
+    def add(self, run: MinionRun) -> None:
         if results := _results(run):
             states = [(each.sls, each.id, each.status) for each in results]
             shape = int.from_bytes(hashlib.sha256(pack(states)).digest()[:7], "big")

@@ -43,7 +43,7 @@ _CLOCK_SECONDS = 60
 _PAGE_ROWS = 500
 
 
-class Run(NamedTuple):
+class MinionRun(NamedTuple):
     """One minion's part in one job."""
 
     row: Row
@@ -91,7 +91,7 @@ def is_kept(scope: str) -> bool:
     return functions_of(scope)[0] in STATE_RUNS
 
 
-class _Job(NamedTuple):
+class _DescribedJob(NamedTuple):
     recorded: RecordedJob
     scope: str
     dry: bool
@@ -106,7 +106,7 @@ class RunSource:
         self._redact = redaction.in_force().text
         self._bodies = functools.lru_cache(maxsize=1)(database.bodies)
 
-    def queued(self, limit: int) -> tuple[dict[int, tuple[str, str]], list[Run]]:
+    def queued(self, limit: int) -> tuple[dict[int, tuple[str, str]], list[MinionRun]]:
         """Give the jid and the minion of the oldest entries of the queue by their ids, and their runs."""
         found = self._database.run(
             f"SELECT q.id, q.jid, q.minion, {_COLUMNS} "
@@ -116,17 +116,17 @@ class RunSource:
         )
         return {each[0]: each[1:3] for each in found}, self._runs([each[3:] for each in found if each[3] is not None])
 
-    def at(self, keys: Sequence[tuple[str, str, int]]) -> list[Run]:
+    def at(self, keys: Sequence[tuple[str, str, int]]) -> list[MinionRun]:
         """Give the runs that have these jids, minions and phases."""
         tests = " OR ".join(["(jid = ? AND minion = ? AND phase = ?)"] * len(keys))
         values = [value for key in keys for value in key]
         return self._runs(self._database.run(f"SELECT {_COLUMNS} FROM reconcile_verdicts v WHERE {tests}", values))
 
-    def everything(self) -> list[Run]:
+    def everything(self) -> list[MinionRun]:
         """This is for the few records that are not in the ledger yet."""
         return self._runs(self._database.run(f"SELECT {_COLUMNS} FROM reconcile_verdicts v"))
 
-    def after(self, started: float) -> tuple[float | None, list[Run]]:
+    def after(self, started: float) -> tuple[float | None, list[MinionRun]]:
         """Give the runs of the next few state jobs, and the time from which to go on. That is None at the end."""
         jobs = self._database.run(
             "SELECT started, jid, fun FROM reconcile_jobs WHERE started > ? AND started <= "
@@ -142,7 +142,7 @@ class RunSource:
             rows += self._database.run(f"SELECT {_COLUMNS} FROM reconcile_verdicts v WHERE jid = ?{relayed}", [jid])
         return (jobs[-1][0] if jobs else None), self._runs(rows)
 
-    def newest_first(self, fun: str, scope: str, minions: Collection[str]) -> Iterator[tuple[float, list[Run]]]:
+    def newest_first(self, fun: str, scope: str, minions: Collection[str]) -> Iterator[tuple[float, list[MinionRun]]]:
         """Yield the runs of these minions a few jobs at a time, each time with the start of the oldest of the jobs.
 
         The caller may take minions out of `minions` meanwhile.
@@ -166,7 +166,7 @@ class RunSource:
             runs = self._runs([row for row in rows if row[1] in minions], summaries=False)
             yield before, [run for run in runs if run.scope == scope]
 
-    def of_minion(self, fun: str, scope: str, minion: str) -> list[Run]:
+    def of_minion(self, fun: str, scope: str, minion: str) -> list[MinionRun]:
         rows = self._database.run(
             f"SELECT {_COLUMNS} FROM reconcile_verdicts v WHERE minion = ? "
             "AND EXISTS (SELECT 1 FROM reconcile_jobs j WHERE j.jid = v.jid AND j.fun = ?)",
@@ -178,7 +178,7 @@ class RunSource:
         known = "SELECT 1 FROM reconcile_verdicts WHERE minion = ? LIMIT 1"
         return {minion for minion in minions if self._database.run(known, [minion])}
 
-    def _runs(self, found: Sequence[Sequence[Any]], *, summaries: bool = True) -> list[Run]:
+    def _runs(self, found: Sequence[Sequence[Any]], *, summaries: bool = True) -> list[MinionRun]:
         """A return from a minion that its job did not target is left out. The runs are in the order of arrival."""
         extras = self._database.expand([each[-1] for each in found])
         rows = [Row._make((*each[:-1], extra)) for each, extra in zip(found, extras, strict=True)]
@@ -196,8 +196,8 @@ class RunSource:
             ]
         return sorted(runs, key=lambda run: run.row.at)
 
-    def _jobs(self, jids: set[str]) -> dict[str, _Job]:
-        jobs: dict[str, _Job] = {}
+    def _jobs(self, jids: set[str]) -> dict[str, _DescribedJob]:
+        jobs: dict[str, _DescribedJob] = {}
         for database in self._all:
             wanted = [jid for jid in jids if jid not in jobs or not jobs[jid].recorded.info]
             found = database.among(
@@ -210,7 +210,7 @@ class RunSource:
                     dry = key == "" or is_dry_run(fun, arguments)
                     scope = scope_of(fun, info.args, key) if info else f"{fun} ?"
                     environment = environment_of(arguments, scope == HIGHSTATE)
-                    jobs[jid] = _Job(RecordedJob(jid, fun, started, info), scope, dry, environment)
+                    jobs[jid] = _DescribedJob(RecordedJob(jid, fun, started, info), scope, dry, environment)
         published = [jid for jid, job in jobs.items() if not job.recorded.info.schedule]
         for database in self._all:
             for values in database.among(
@@ -219,7 +219,7 @@ class RunSource:
                 jobs[values[0]].recorded.notes.setdefault(values[1:3], Note._make(values))
         return jobs
 
-    def _run(self, row: Row, job: _Job, summaries: bool) -> Run:
+    def _run(self, row: Row, job: _DescribedJob, summaries: bool) -> MinionRun:
         recorded, scope = job.recorded, job.scope
         packed = unpack(row.extra).get("run") if row.extra and (summaries or not recorded.info) else None
         summary = decode_summary(packed) if packed else None
@@ -228,7 +228,9 @@ class RunSource:
         if row.reason and not summary:
             row = row._replace(reason=self._redact(row.reason))
         dry = job.dry or bool(row.flags & DRY_RUN)
-        run = Run(row, recorded.fun, scope, recorded.started, dry, recorded.info.ssh, summary, False, not recorded.info)
+        run = MinionRun(
+            row, recorded.fun, scope, recorded.started, dry, recorded.info.ssh, summary, False, not recorded.info
+        )
         run = run._replace(environment=(summary and summary.environment) or job.environment)
         if summary or not summaries or dry or not (run.returned and run.happened and run.fun in STATE_RUNS):
             return run

@@ -52,7 +52,7 @@ class Ack(Struct, frozen=True):
     uncovered: list[str]
 
 
-class Problem(Struct, frozen=True, kw_only=True):
+class FleetProblem(Struct, frozen=True, kw_only=True):
     id: str
     kind: str
     phase: str
@@ -84,7 +84,7 @@ class FleetDetails(Struct, frozen=True):
     """What the HTML page of a fleet shows besides its minions."""
 
     # These are the open ones.
-    problems: list[Problem] = []
+    problems: list[FleetProblem] = []
     # This counts the highstates of each status by day, oldest first.
     days: dict[str, dict[str, int]] = {}
     # These are the Unix times and the statuses of each minion's last runs, oldest first.
@@ -111,12 +111,12 @@ class Fleet(Struct, frozen=True, tag_field="kind", tag="fleet"):
 class Problems(Struct, frozen=True, tag_field="kind", tag="problems"):
     retcode: int
     since: str
-    problems: list[Problem]
+    problems: list[FleetProblem]
     notes: list[str]
 
 
 class Acknowledged(Struct, frozen=True, tag_field="kind", tag="ack"):
-    problem: Problem
+    problem: FleetProblem
     notes: list[str]
     retcode: int = 0
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from saltext.reconcile.history import tables
-from saltext.reconcile.history.present import Present, present
+from saltext.reconcile.history.view import HistoryView, open_view
 from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.records import Record
@@ -31,7 +31,7 @@ def writing(config: MasterConfig) -> Iterator[Database]:
 
 
 @contextlib.contextmanager
-def reading(config: MasterConfig) -> Iterator[Present]:
+def reading(config: MasterConfig) -> Iterator[HistoryView]:
     """Raises CommandError if a part of the ledger cannot be read, since that part may hold a failure."""
     with _as_command_error(), contextlib.ExitStack() as stack:
         local = None
@@ -43,7 +43,7 @@ def reading(config: MasterConfig) -> Iterator[Present]:
         if config.options.postgres:
             pending += readable(each for (each,) in local.run("SELECT record FROM outbox")) if local else ()
             ledger = stack.enter_context(contextlib.closing(PostgresLedger(config.options.postgres)))
-        yield stack.enter_context(present(ledger, pending, time.time()))
+        yield stack.enter_context(open_view(ledger, pending, time.time()))
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from saltext.reconcile.model.fleet import PHASES, STALE, Fleet, Problem
+from saltext.reconcile.model.fleet import PHASES, STALE, Fleet, FleetProblem
 from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import name_minions
@@ -49,12 +49,12 @@ def headline(fleet: Fleet) -> str:
     return f"{total:,} {of_all} passed {last}"
 
 
-def by_phase(problems: Iterable[Problem]) -> str:
+def by_phase(problems: Iterable[FleetProblem]) -> str:
     phases = Counter(each.phase for each in problems)
     return ", ".join(f"{phases[phase]:,} {phase}" for phase in PHASES if phase in phases)
 
 
-def course(problem: Problem) -> str:
+def course(problem: FleetProblem) -> str:
     """Say when and where a problem began, and what has become of it."""
     text = f"First seen {minute(problem.first_seen)} on {sanitize.name(problem.first_minion, 60)}"
     if problem.fixed:
@@ -63,7 +63,7 @@ def course(problem: Problem) -> str:
     return f"{text}{back}, last seen {minute(problem.last_seen)}."
 
 
-def acknowledgement(problem: Problem) -> str | None:
+def acknowledgement(problem: FleetProblem) -> str | None:
     if (ack := problem.ack) is None or problem.fixed:
         return None
     but = f", but not for {who(ack.uncovered)}" if ack.uncovered else ""

@@ -6,7 +6,7 @@ from saltext.reconcile.judge.state_runs.states import identify, run_order
 from saltext.reconcile.model.status import RANK
 from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import Group
-from saltext.reconcile.views.table import PASSED, Cell, Column, Outcome
+from saltext.reconcile.views.table import PASSED, Cell, Column, ShownResult
 
 MAX_STATES = 40
 # Output beyond this many characters in all is left out, so that the page opens quickly however much was printed.
@@ -32,7 +32,7 @@ class _Results:
         self.texts, self.results = _Pool(""), _Pool(None)
         self._room = _MAX_OUTPUT
 
-    def add(self, outcome: Outcome | None, cell: Cell | None = None) -> int:
+    def add(self, outcome: ShownResult | None, cell: Cell | None = None) -> int:
         if outcome is None:
             return 0
         # A state run has no output but that of its states.
@@ -91,13 +91,13 @@ def _result(results: _Results, cell: Cell | None) -> int:
     return results.add(cell.whole, cell) if cell else 0
 
 
-_WORKED = {False: Outcome("ok", raw=PASSED), True: Outcome("changed", raw=PASSED)}
-_IDLE = Outcome("ok", reason="Salt did not need to run it.", raw=PASSED, skipped=True)
+_WORKED = {False: ShownResult("ok", raw=PASSED), True: ShownResult("changed", raw=PASSED)}
+_IDLE = ShownResult("ok", reason="Salt did not need to run it.", raw=PASSED, skipped=True)
 
 
-def _states(cell: Cell) -> dict[str, Outcome]:
+def _states(cell: Cell) -> dict[str, ShownResult]:
     """Give the worst state of each id, in run order."""
-    found: dict[str, Outcome] = {}
+    found: dict[str, ShownResult] = {}
     for tag, state in sorted(cell.states.items(), key=lambda each: run_order(each[1])):
         state_id = identify(tag, state)["id"] or ""
         if state.get("__state_ran__") is False:
@@ -109,7 +109,7 @@ def _states(cell: Cell) -> dict[str, Outcome]:
     return found
 
 
-def _chosen(states: list[dict[str, Outcome]]) -> tuple[list[str], int]:
+def _chosen(states: list[dict[str, ShownResult]]) -> tuple[list[str], int]:
     """Pick the ids that went worst to get a column each, and count the rest."""
     ranks: dict[str, int] = {}
     for each in states:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from saltext.reconcile.model.status import RANK
 from saltext.reconcile.views import sanitize
-from saltext.reconcile.views.table import Cell, Column, Outcome
+from saltext.reconcile.views.table import Cell, Column, ShownResult
 
 _FEW, _NAMED = 5, 3
 # These differ from host to host when the fault is the same. Exit codes and versions are not among them.
@@ -25,7 +25,7 @@ _INCIDENTAL = re.compile(
 class Group:
     column: Column
     # This is the first minion's outcome.
-    outcome: Outcome
+    outcome: ShownResult
     # This is empty for a verdict on a step itself.
     minions: list[str] = field(default_factory=list)
     # These states were skipped on these minions.
@@ -74,7 +74,7 @@ class Groups(NamedTuple):
 
 
 # This is a minion (None for a step itself), its cell, and one outcome in that cell.
-Located = tuple[str | None, Cell, Outcome]
+Located = tuple[str | None, Cell, ShownResult]
 
 
 def group_results(columns: Iterable[Column]) -> Groups:

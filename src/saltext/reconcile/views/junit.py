@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import rollout_wording, sanitize, wording
 from saltext.reconcile.views.groups import group_results
-from saltext.reconcile.views.table import Cell, Column, Outcome, columns
+from saltext.reconcile.views.table import Cell, Column, ShownResult, columns
 
 # GitLab refuses a file of 30 MB. Once this much has been written, a case keeps only its message.
 _MAX_DETAIL = 8 << 20
@@ -71,7 +71,7 @@ class _Writer:
         lines += [line for section in rollout_wording.sections(job).values() for line in section]
         text = "\n".join([*lines, f"Next: {wording.next_command(job, group_results(table))}"])
         if job.retcode:
-            verdict = Outcome(job.status, job.policy, job.reason)
+            verdict = ShownResult(job.status, job.policy, job.reason)
             message = " ".join(notes) if verdict.passed else _message(verdict)
             SubElement(case, "failure", message=message, type=job.status).text = text
         else:
@@ -126,5 +126,5 @@ class _Writer:
         return text
 
 
-def _message(outcome: Outcome) -> str:
+def _message(outcome: ShownResult) -> str:
     return wording.status_word(outcome) + (f": {sanitize.line(outcome.reason, 500)}" if outcome.reason else "")

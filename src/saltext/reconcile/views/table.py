@@ -23,13 +23,13 @@ from saltext.reconcile.model.status import PASSING, SILENT, Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.views import sanitize
 
-# These are the values of `Outcome.raw`, which is what Salt first said of a result.
+# These are the values of `ShownResult.raw`, which is what Salt first said of a result.
 PASSED, FAILED, NO_RETURN, UNKNOWN = "passed", "failed", "no return", "not kept"
 _NO_JOB = Result("", "", (), None, Verdict("ok"))
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ShownResult:
     """One result, raw and reconciled. Its texts are as they came, and not yet sanitized."""
 
     status: str
@@ -65,15 +65,15 @@ class Outcome:
 class Cell:
     """One minion's part in a job or a step."""
 
-    whole: Outcome
+    whole: ShownResult
     # These are its states or calls that did not simply pass, in run order.
-    parts: list[Outcome] = field(default_factory=list)
+    parts: list[ShownResult] = field(default_factory=list)
     states: States = field(default_factory=dict)
     returned: float | None = None
-    audit: Outcome | None = None
+    audit: ShownResult | None = None
     reused: bool = False
 
-    def causes(self) -> list[Outcome]:
+    def causes(self) -> list[ShownResult]:
         """List the states or calls that explain the verdict. Where they do not, the whole return is listed too."""
         whole = self.whole
         own = [part for part in self.parts if not part.skipped]
@@ -86,7 +86,7 @@ class Cell:
         return own if (own and same_rule) or not notable else [whole, *own]
 
 
-def _passing(parts: list[Outcome]) -> list[Outcome]:
+def _passing(parts: list[ShownResult]) -> list[ShownResult]:
     return [part for part in parts if part.passed]
 
 
@@ -118,11 +118,11 @@ class Column:
         """Name the kind of part that a minion's return is made of."""
         return "call" if "," in self.function else "state"
 
-    def excuse_for(self, outcome: Outcome) -> str | None:
+    def excuse_for(self, outcome: ShownResult) -> str | None:
         """Say why this failure does not count, or return None if it does."""
         return outcome.excuse if self.excuse is None else self.excuse
 
-    def own_causes(self) -> list[Outcome]:
+    def own_causes(self) -> list[ShownResult]:
         """List the verdict on a step, unless a minion or an inner step explains it."""
         whole = self.own.whole
         under = [cell.whole for cell in (*self.cells.values(), *(column.own for column in self.inner))]
@@ -139,7 +139,7 @@ class Column:
 def columns(job: Job) -> list[Column]:
     """List the columns in run order. The steps of a nested orchestration follow the step that ran it."""
     cells = {minion: _cell(entry) for minion, entry in job.minions.items()}
-    verdict = Outcome(job.status, job.policy, job.reason)
+    verdict = ShownResult(job.status, job.policy, job.reason)
     excuse = (job.reason or "") if verdict.passed else None
     whole = Column((), job.function, Cell(verdict), cells, excuse, job.overspent or ())
     if not job.steps:
@@ -170,7 +170,7 @@ def _steps(steps: list[Step], states: States, path: tuple[str, ...], excuse: str
         # Salt passes a step that it had no cause to run, such as a rollback after a deploy that worked.
         idle = step.ran is False and step.status == "ok"
         reason = (comment_of(state) or "It did not run.") if idle else step.reason
-        own = Outcome(step.status, step.policy, reason, skipped=step.skipped or idle)
+        own = ShownResult(step.status, step.policy, reason, skipped=step.skipped or idle)
         allowed = (own.reason or "") if own.passed else excuse
         inner = _steps(step.steps, find_states(changes.get("return")) or {}, (*path, step.id), allowed)
         if tag:
@@ -207,20 +207,20 @@ def _cell(entry: MinionResult, value_in_step: object = None) -> Cell:
         ]
     raw, code = _raw_result(entry, parts)
     output = () if states else _output(value if entry.raw_return is UNSET else entry.raw_return)
-    whole = Outcome(entry.status, entry.policy, entry.reason, raw, code, output=output)
+    whole = ShownResult(entry.status, entry.policy, entry.reason, raw, code, output=output)
     if entry.excused:
         excuse = "It is within a budget." if entry.within_budget else "The step allows it to fail."
         whole, *parts = (replace(each, excuse=excuse) for each in (whole, *parts))
     return Cell(whole, parts, states, entry.returned or None, _audit(entry.audit, whole), entry.reused)
 
 
-def _call(part: Outcome, code: object, value: object) -> Outcome:
+def _call(part: ShownResult, code: object, value: object) -> ShownResult:
     """Add the retcode and the output of one function of a compound command."""
     raw = FAILED if code else PASSED
     return replace(part, raw=raw, code=f"retcode {sanitize.name(code, 20)}", output=_output(value))
 
 
-def _audit(audit: JudgedWithFlags | None, outcome: Outcome) -> Outcome | None:
+def _audit(audit: JudgedWithFlags | None, outcome: ShownResult) -> ShownResult | None:
     return replace(outcome, status=audit.status, policy=audit.policy, reason=audit.reason) if audit else None
 
 
@@ -231,7 +231,7 @@ def _output(value: object) -> tuple[object, ...]:
     return read_streams(value)[0] or (value,)
 
 
-def _raw_result(entry: MinionResult, parts: list[Outcome]) -> tuple[str, str]:
+def _raw_result(entry: MinionResult, parts: list[ShownResult]) -> tuple[str, str]:
     code = entry.raw_retcode
     if entry.status in SILENT or (entry.status == "busy" and code is None):
         return NO_RETURN, ""
@@ -244,7 +244,7 @@ def _raw_result(entry: MinionResult, parts: list[Outcome]) -> tuple[str, str]:
     return (FAILED if failed else PASSED), f"retcode {sanitize.name(', '.join(map(str, codes)), 60)}"
 
 
-def _parts(states: States, results: list[StateResult]) -> list[Outcome]:
+def _parts(states: States, results: list[StateResult]) -> list[ShownResult]:
     """The return has every state and its output. The ledger has the chief verdicts, and outlives the return."""
     notable = [tag for tag, state in states.items() if state["result"] is not True or MARK in state]
     read = [_state(tag, states[tag]) for tag in sorted(notable, key=lambda tag: run_order(states[tag]))]
@@ -255,9 +255,9 @@ def _parts(states: States, results: list[StateResult]) -> list[Outcome]:
     parts = []
     for result in results:
         raw = UNKNOWN if result.policy else PASSED if result.passed else FAILED
-        known = by_id.get(result.id, Outcome("ok", raw=PASSED if states else raw))
+        known = by_id.get(result.id, ShownResult("ok", raw=PASSED if states else raw))
         parts.append(
-            Outcome(
+            ShownResult(
                 result.status,
                 result.policy,
                 result.reason,
@@ -271,12 +271,12 @@ def _parts(states: States, results: list[StateResult]) -> list[Outcome]:
     return parts
 
 
-def _state(tag: str, state: dict[str, Any]) -> Outcome:
+def _state(tag: str, state: dict[str, Any]) -> ShownResult:
     first = unmarked(state)
     result = read_state(_NO_JOB, tag, first, lambda _: ABSENT, False)
     verdict = read_mark(state) or result.salt_verdict
     code = read_streams(_mapping(first.get("changes")))[1]
-    return Outcome(
+    return ShownResult(
         verdict.status,
         verdict.policy,
         verdict.reason,

@@ -10,9 +10,9 @@ from saltext.reconcile.model.fleet import (
     STALE,
     Acknowledged,
     Fleet,
+    FleetProblem,
     History,
     PastResult,
-    Problem,
     Problems,
     Waiver,
     Waivers,
@@ -163,11 +163,11 @@ def _problems(answer: Problems) -> Iterator[Line]:
         yield from _next(f"lookup_jid {sanitize.name(first.last_jid)}")
 
 
-def _tone(problem: Problem) -> str:
+def _tone(problem: FleetProblem) -> str:
     return "ok" if problem.fixed else "plain" if problem.acknowledged else _TONES.get(problem.kind, "warning")
 
 
-def _problem(problem: Problem) -> Iterator[Line]:
+def _problem(problem: FleetProblem) -> Iterator[Line]:
     start = [("plain", f"  {sanitize.name(problem.id)}  "), (_tone(problem), f"{sanitize.name(problem.phase):9}")]
     if problem.kind == "silent":
         state = "It has run a highstate again." if problem.fixed else sanitize.line(problem.reason or "", _REASON)
@@ -180,7 +180,7 @@ def _problem(problem: Problem) -> Iterator[Line]:
         yield plain(f"    {text}")
 
 
-def _silent(group: list[Problem]) -> Iterator[Line]:
+def _silent(group: list[FleetProblem]) -> Iterator[Line]:
     first, minions = group[0], sorted(minion for each in group for minion in each.minions)
     state = "No longer silent" if first.fixed else "Acknowledged" if first.acknowledged else "No recent highstate"
     yield [

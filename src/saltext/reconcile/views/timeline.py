@@ -6,7 +6,7 @@ from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.status import RANK
 from saltext.reconcile.views import sanitize, wording
 from saltext.reconcile.views.groups import steps_to_show
-from saltext.reconcile.views.table import Cell, Column, Outcome
+from saltext.reconcile.views.table import Cell, Column, ShownResult
 
 # A job on more minions has a lane for each status instead.
 _MAX_MINIONS = 16
@@ -16,7 +16,7 @@ _TICKS = 200
 
 class Lane(NamedTuple):
     label: str
-    outcome: Outcome
+    outcome: ShownResult
     # This is None if it did not run, or did not return.
     span: tuple[float, float] | None
     returns: list[float]

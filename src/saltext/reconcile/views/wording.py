@@ -13,7 +13,7 @@ from saltext.reconcile.model.step_records import ORCHESTRATIONS
 from saltext.reconcile.text import listing
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import Group, Groups
-from saltext.reconcile.views.table import UNKNOWN, Column, Outcome
+from saltext.reconcile.views.table import UNKNOWN, Column, ShownResult
 
 # Salt's command line passes such an id on unchanged.
 _PLAIN_ID = re.compile(r"[A-Za-z][\w.@-]{0,200}", re.ASCII)
@@ -61,7 +61,7 @@ def origin(job: Job) -> str:
     return f"Job {sanitize.name(job.jid)}, started {moment(job.started)}{by}{schedule}.{resumes}"
 
 
-def status_word(outcome: Outcome) -> str:
+def status_word(outcome: ShownResult) -> str:
     return "skipped" if outcome.skipped else outcome.status
 
 
@@ -114,7 +114,7 @@ def flags(job: Job) -> list[str]:
     return found
 
 
-def rewrite(outcome: Outcome) -> str:
+def rewrite(outcome: ShownResult) -> str:
     """Say what Salt first said, and what it became."""
     return f"now {outcome.status}" if outcome.raw == UNKNOWN else f"{outcome.raw_in_words} -> {outcome.status}"
 

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 from saltext.reconcile import redaction
 from saltext.reconcile.commands.fleet.problems import find_problems
-from saltext.reconcile.commands.fleet.targets import NO_KEY, Target, Targeted, limits
+from saltext.reconcile.commands.fleet.targets import NO_KEY, FleetTarget, Targeted, limits
 from saltext.reconcile.history import minion_keys
 from saltext.reconcile.history.fold import DAY, SYNDIC
-from saltext.reconcile.history.latest import Latest
-from saltext.reconcile.history.present import Present
+from saltext.reconcile.history.latest import LatestRun
 from saltext.reconcile.history.runs import scope_of
 from saltext.reconcile.history.tables import HIGHSTATE
+from saltext.reconcile.history.view import HistoryView
 from saltext.reconcile.judge.budgets import allow
 from saltext.reconcile.ledger.records import CHANGED, REBOOT
 from saltext.reconcile.ledger.run_summary import environment_of
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.fleet import STALE, Fleet, FleetDetails, FleetMinion, Problem, timestamp_or_none
+from saltext.reconcile.model.fleet import STALE, Fleet, FleetDetails, FleetMinion, FleetProblem, timestamp_or_none
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.returns import Arguments, read_arguments
 from saltext.reconcile.model.status import EXIT_CODES, PASSING, STATUSES
@@ -27,11 +27,11 @@ from saltext.reconcile.storage import history
 from saltext.reconcile.text import listing
 
 _TREND_DAYS = 30
-_NEVER = Latest()
+_NEVER = LatestRun()
 
 
 class Question(NamedTuple):
-    target: Target = Target()
+    target: FleetTarget = FleetTarget()
     fun: str = "state.highstate"
     args: tuple[object, ...] = ()
     # This is in seconds. None leaves it to the option `stale_after`.
@@ -48,18 +48,18 @@ def fleet(config: MasterConfig, question: Question, *, details: bool = False) ->
         raise CommandError("args: a highstate takes no SLS. Name the function too: fun=state.apply args=app.")
     scope = scope_of(question.fun, question.args)
     max_age = config.options.stale_after if question.max_age is None else question.max_age
-    with history.reading(config) as present:
-        sources = present.fold.minions()
+    with history.reading(config) as view:
+        sources = view.fold.minions()
         targeted = question.target.find(config, sources)
         if not targeted.known:
             raise question.target.no_match()
-        problems = find_problems(config, present, targeted, None) if present.complete else []
-        latest = _last_runs(config, present, targeted, scope, read_arguments(question.args))
-        notes = [*question.target.notes(sources[SYNDIC]), *limits(config, present)]
-        trend = details and scope == HIGHSTATE and present.complete
-        days, now = _days(present) if trend else {}, present.now
+        problems = find_problems(config, view, targeted, None) if view.complete else []
+        latest = _last_runs(config, view, targeted, scope, read_arguments(question.args))
+        notes = [*question.target.notes(sources[SYNDIC]), *limits(config, view)]
+        trend = details and scope == HIGHSTATE and view.complete
+        days, now = _days(view) if trend else {}, view.now
 
-    theirs: dict[str, list[Problem]] = {minion: [] for minion in latest}
+    theirs: dict[str, list[FleetProblem]] = {minion: [] for minion in latest}
     for problem in problems:
         for minion in problem.minions:
             theirs[minion].append(problem)
@@ -68,7 +68,7 @@ def fleet(config: MasterConfig, question: Question, *, details: bool = False) ->
     counts = Counter(row.counted_as for row in minions.values())
     unwanted = [minion for minion, each in latest.items() if question.fail_on and each.statuses() & {*question.fail_on}]
     retcode, reason = _judge(minions, unwanted, question)
-    if not retcode and not present.complete:
+    if not retcode and not view.complete:
         retcode, reason = EXIT_CODES["running"], "It is not known yet whether an earlier failure is still unmended."
     words = read_arguments(redaction.in_force().arguments(question.args, question.fun)).texts()
     listed = {minion: row for minion, row in minions.items() if _fits(row, question.statuses)}
@@ -87,19 +87,19 @@ def fleet(config: MasterConfig, question: Question, *, details: bool = False) ->
 
 
 def _last_runs(
-    config: MasterConfig, present: Present, targeted: Targeted, scope: str, arguments: Arguments
-) -> dict[str, Latest]:
+    config: MasterConfig, view: HistoryView, targeted: Targeted, scope: str, arguments: Arguments
+) -> dict[str, LatestRun]:
     """A run counts only if the minion still has the key that it had then."""
     environment = environment_of(arguments, highstate=True) if scope == HIGHSTATE else ""
-    found = present.latest(scope, targeted.known, environment)
+    found = view.latest(scope, targeted.known, environment)
     last_runs = {minion: each.at for minion, each in found.items() if each.jid}
-    new_keys = minion_keys.newer_than(history.pki_dir(config), present.fold.database, last_runs)
-    found |= {minion: Latest(reason=key.reason) for minion, key in new_keys.items()}
-    found |= dict.fromkeys(targeted.unknown, Latest(reason=NO_KEY))
+    new_keys = minion_keys.newer_than(history.pki_dir(config), view.fold.database, last_runs)
+    found |= {minion: LatestRun(reason=key.reason) for minion, key in new_keys.items()}
+    found |= dict.fromkeys(targeted.unknown, LatestRun(reason=NO_KEY))
     return {minion: found.get(minion, _NEVER) for minion in sorted(targeted.known | targeted.unknown)}
 
 
-def _with_untested(latest: Latest, problems: list[Problem]) -> Latest:
+def _with_untested(latest: LatestRun, problems: list[FleetProblem]) -> LatestRun:
     """A run that passed does not make up for a failure that it did not put to the test."""
     if latest.untested and latest.status in PASSING:
         for each in problems:
@@ -108,7 +108,7 @@ def _with_untested(latest: Latest, problems: list[Problem]) -> Latest:
     return latest
 
 
-def _row(latest: Latest, stale: bool, problems: list[Problem]) -> FleetMinion:
+def _row(latest: LatestRun, stale: bool, problems: list[FleetProblem]) -> FleetMinion:
     last_run = timestamp_or_none(latest.at)
     return FleetMinion(
         latest.status,
@@ -146,9 +146,9 @@ def _judge(minions: Mapping[str, FleetMinion], unwanted: Collection[str], questi
     return retcode, " ".join([*sentences, allowance.reason or ""]).strip() or None
 
 
-def _days(present: Present) -> dict[str, dict[str, int]]:
-    days = range(int(present.now // DAY) - _TREND_DAYS + 1, int(present.now // DAY) + 1)
-    runs = present.fold.days(days[0])
+def _days(view: HistoryView) -> dict[str, dict[str, int]]:
+    days = range(int(view.now // DAY) - _TREND_DAYS + 1, int(view.now // DAY) + 1)
+    runs = view.fold.days(days[0])
     return {
         str(datetime.date(1970, 1, 1) + datetime.timedelta(day)): {
             status: runs[day, status] for status in STATUSES if (day, status) in runs

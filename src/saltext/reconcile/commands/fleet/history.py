@@ -17,7 +17,7 @@ def rebuild(config: MasterConfig) -> Rebuild:
 
 
 def history(config: MasterConfig, wanted: ResultFilter) -> History:
-    with stored.reading(config) as present:
-        found = present.fold.results.find(wanted._replace(limit=wanted.limit + 1))
-        notes = limits(config, present)
+    with stored.reading(config) as view:
+        found = view.fold.results.find(wanted._replace(limit=wanted.limit + 1))
+        notes = limits(config, view)
     return History(found[: wanted.limit], len(found) > wanted.limit, notes)

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable
 
 from saltext.reconcile import redaction
-from saltext.reconcile.commands.fleet.targets import NO_KEY, Target, Targeted, limits
+from saltext.reconcile.commands.fleet.targets import NO_KEY, FleetTarget, Targeted, limits
 from saltext.reconcile.history.fold import DAY, SYNDIC
-from saltext.reconcile.history.present import Present
 from saltext.reconcile.history.problems import StoredAck, save_ack
+from saltext.reconcile.history.view import HistoryView
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.fleet import KINDS, PHASES, Acknowledged, Problem, Problems
+from saltext.reconcile.model.fleet import KINDS, PHASES, Acknowledged, FleetProblem, Problems
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.storage import history
@@ -17,51 +17,53 @@ from saltext.reconcile.text import brief, closest
 
 
 def problems(
-    config: MasterConfig, target: Target, kinds: Collection[str], phases: Collection[str], since: float | None
+    config: MasterConfig, target: FleetTarget, kinds: Collection[str], phases: Collection[str], since: float | None
 ) -> Problems:
     """The exit code goes by the problems that are listed."""
-    with history.reading(config) as present:
-        since = present.now - DAY if since is None else since
-        found, notes = _in_target(config, present, target, since)
-        notes += limits(config, present)
+    with history.reading(config) as view:
+        since = view.now - DAY if since is None else since
+        found, notes = _in_target(config, view, target, since)
+        notes += limits(config, view)
     listed = [each for each in found if each.kind in (kinds or KINDS) and each.phase in (phases or PHASES)]
     # Until the engine has read the whole ledger, the list is of some day in the past.
-    retcode = int(any(each.needs_attention for each in listed)) if present.complete else 5
+    retcode = int(any(each.needs_attention for each in listed)) if view.complete else 5
     return Problems(retcode, timestamp(since), listed, notes)
 
 
-def _in_target(config: MasterConfig, present: Present, target: Target, since: float) -> tuple[list[Problem], list[str]]:
-    sources = present.fold.minions()
+def _in_target(
+    config: MasterConfig, view: HistoryView, target: FleetTarget, since: float
+) -> tuple[list[FleetProblem], list[str]]:
+    sources = view.fold.minions()
     targeted = target.find(config, sources)
     keyless = {minion for source, minions in sources.items() if source != config.name for minion in minions}
     if config.options.postgres:  # Another master may not have told of a key yet.
-        keyless |= present.fold.last_heard().keys() - sources.get(config.name, {}).keys()
+        keyless |= view.fold.last_heard().keys() - sources.get(config.name, {}).keys()
     within = targeted.known | target.by_id(keyless)
-    if not within and target != Target():
+    if not within and target != FleetTarget():
         raise target.no_match()
-    return find_problems(config, present, targeted, since, within), target.notes(keyless - targeted.known)
+    return find_problems(config, view, targeted, since, within), target.notes(keyless - targeted.known)
 
 
 def find_problems(
-    config: MasterConfig, present: Present, targeted: Targeted, since: float | None, others: Iterable[str] = ()
-) -> list[Problem]:
+    config: MasterConfig, view: HistoryView, targeted: Targeted, since: float | None, others: Iterable[str] = ()
+) -> list[FleetProblem]:
     """List the open problems of these minions, and those fixed since that time. The most urgent come first.
 
     A targeted minion that has run no highstate is silent at once, though its event waits for `stale_after`.
     """
-    fold = present.fold
-    if present.complete:
+    fold = view.fold
+    if view.complete:
         sources = fold.minions()
         known = sources[SYNDIC] | sources.get(config.name, {})
-        since_when = {minion: min(known.get(minion, present.now), present.now) for minion in targeted.known}
+        since_when = {minion: min(known.get(minion, view.now), view.now) for minion in targeted.known}
         fold.judge_silence(since_when, config.options.stale_after, 0, history.pki_dir(config))
-        fold.open_silences(dict.fromkeys(targeted.unknown, (present.now, NO_KEY)))
+        fold.open_silences(dict.fromkeys(targeted.unknown, (view.now, NO_KEY)))
     within = targeted.known.union(targeted.unknown, others)
-    found = fold.problems.describe(fold.problems.current(since), present.now, since or present.now - DAY, within)
+    found = fold.problems.describe(fold.problems.current(since), view.now, since or view.now - DAY, within)
     return sorted((each for each in found if each.minions), key=_urgency)
 
 
-def _urgency(problem: Problem) -> tuple[object, ...]:
+def _urgency(problem: FleetProblem) -> tuple[object, ...]:
     place = problem.phase == "fixed", not problem.needs_attention, KINDS.index(problem.kind)
     return *place, PHASES.index(problem.phase), -len(problem.minions), problem.first_seen, problem.id
 
@@ -69,10 +71,10 @@ def _urgency(problem: Problem) -> tuple[object, ...]:
 def ack(config: MasterConfig, problem_id: object, until: float | None, reason: object, user: str) -> Acknowledged:
     """With no time in `until`, the user says that the problem has been fixed in a way that no run shows."""
     wanted = brief(problem_id, 60).lower()
-    with history.reading(config) as present:
-        now = present.now
-        found, _ = _in_target(config, present, Target(), now - DAY)
-        stored = present.fold.problems.get(wanted)
+    with history.reading(config) as view:
+        now = view.now
+        found, _ = _in_target(config, view, FleetTarget(), now - DAY)
+        stored = view.fold.problems.get(wanted)
     problem = next((each for each in found if each.id == wanted and each.phase != "fixed"), None)
     if stored is None or problem is None:
         close = closest(wanted, [each.id for each in found if each.phase != "fixed"], 0.7)

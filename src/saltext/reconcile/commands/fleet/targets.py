@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from saltext.reconcile.commands.arguments import TARGET_TYPES, read_choice
 from saltext.reconcile.history.fold import SYNDIC
-from saltext.reconcile.history.present import Present
+from saltext.reconcile.history.view import HistoryView
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.model.errors import CommandError
@@ -26,7 +26,7 @@ class Targeted(NamedTuple):
     unknown: set[str]
 
 
-class Target(NamedTuple):
+class FleetTarget(NamedTuple):
     tgt: str | list[str] = "*"
     tgt_type: str = "glob"
 
@@ -56,23 +56,23 @@ class Target(NamedTuple):
         return CommandError(f"No minion matches {brief(self, 100)!r}. salt-key -L lists them.", EXIT_NOT_FOUND)
 
 
-def read_target(tgt: object, tgt_type: object) -> Target:
+def read_target(tgt: object, tgt_type: object) -> FleetTarget:
     """Salt's command line turns an id such as 101 into a number."""
     kind = read_choice("tgt_type", tgt_type, *TARGET_TYPES)
     if isinstance(tgt, list):
-        return Target([str(each) for each in tgt], "list" if kind == "glob" else kind)
+        return FleetTarget([str(each) for each in tgt], "list" if kind == "glob" else kind)
     if kind == "pcre":
         try:
             re.compile(str(tgt))
         except re.error as error:
             raise CommandError(f"tgt: {brief(tgt, 60)!r} is not a regular expression: {error}.") from None
-    return Target("*" if tgt is None else str(tgt), kind)
+    return FleetTarget("*" if tgt is None else str(tgt), kind)
 
 
-def limits(config: MasterConfig, present: Present) -> list[str]:
+def limits(config: MasterConfig, view: HistoryView) -> list[str]:
     """Say what keeps the history from being whole."""
     notes = []
-    if not present.complete:
+    if not view.complete:
         notes.append(
             "The engine is still reading the ledger, so the history and the problems are not complete yet. "
             "Try again later."

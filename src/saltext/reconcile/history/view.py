@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from saltext.reconcile.history import tables
 from saltext.reconcile.history.fold import Fold
-from saltext.reconcile.history.latest import Latest, search
-from saltext.reconcile.history.runs import Run, RunSource, is_kept
+from saltext.reconcile.history.latest import LatestRun, search
+from saltext.reconcile.history.runs import MinionRun, RunSource, is_kept
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.records import Record
@@ -17,7 +17,7 @@ from saltext.reconcile.model.status import PASSING
 _MAX_QUEUED = 50_000
 
 
-class Present:
+class HistoryView:
     """`fold` holds the outcome in memory, and is never saved. `complete` is False while the engine is far behind."""
 
     def __init__(self, ledger: Database, pending: Database, blank: Database, now: float) -> None:
@@ -26,7 +26,7 @@ class Present:
         self.fold = Fold(ledger if tables.exist(ledger) else blank, now)
         # A ledger that has no job yet has nothing to catch up on.
         self.complete = tables.are_ready(ledger) or not ledger.run("SELECT 1 FROM reconcile_jobs LIMIT 1")
-        self._unfolded: list[Run] = RunSource(pending, [ledger]).everything()
+        self._unfolded: list[MinionRun] = RunSource(pending, [ledger]).everything()
         if self.complete and self.fold.database is ledger:
             queued, runs = self._source.queued(_MAX_QUEUED)
             self.complete = len(queued) < _MAX_QUEUED
@@ -34,7 +34,7 @@ class Present:
         if self.complete:
             self.fold.add(self._unfolded)
 
-    def latest(self, scope: str, minions: Collection[str], environment: str = "") -> dict[str, Latest]:
+    def latest(self, scope: str, minions: Collection[str], environment: str = "") -> dict[str, LatestRun]:
         """With an `environment`, only the runs in that one count. A rollout's failed check fails the run before it."""
         found = self._by_verdicts(scope, minions, environment)
         passed = {minion: each.jid for minion, each in found.items() if each.jid and each.status in PASSING}
@@ -44,11 +44,11 @@ class Present:
                 found[minion] = found[minion].failed_after_all(failure)
         return found
 
-    def _by_verdicts(self, scope: str, minions: Collection[str], environment: str) -> dict[str, Latest]:
+    def _by_verdicts(self, scope: str, minions: Collection[str], environment: str) -> dict[str, LatestRun]:
         if self.complete and is_kept(scope) and not environment:
             return self.fold.latest(scope)
 
-        def counts(run: Run) -> bool:
+        def counts(run: MinionRun) -> bool:
             return run.scope == scope and set(environment.split()) <= set(run.environment.split())
 
         fold = Fold(self._blank, self.now)
@@ -57,10 +57,10 @@ class Present:
 
 
 @contextlib.contextmanager
-def present(ledger: Database | None, pending: Sequence[Record], now: float) -> Iterator[Present]:
+def open_view(ledger: Database | None, pending: Sequence[Record], now: float) -> Iterator[HistoryView]:
     """`pending` are the records that are on their way to `ledger`. Read them first, so that none is missed."""
     with contextlib.closing(SqliteLedger(None)) as memory, contextlib.closing(SqliteLedger(None)) as blank:
         memory.add_sound(pending)
         tables.create(blank, now)
         with tables.reading(ledger or blank):
-            yield Present(ledger or blank, memory, blank, now)
+            yield HistoryView(ledger or blank, memory, blank, now)
