@@ -23,7 +23,7 @@ _RANDOM_PART = re.compile(r"^[^/\\]+|(?<=[/\\])[^/\\\d]*\d[^/\\]*")
 
 def problem_id(kind: str, minion: str, sls: str | None, state_id: str | None, cause: str = "") -> str:
     """`minion` is where it was seen. Its name is taken out of the state's id and the cause."""
-    return _id(kind, *(_without_host(text or "", minion) for text in (sls, state_id)), _gist(cause, minion))
+    return _id(kind, *(_without_host(text or "", minion) for text in (sls, state_id)), gist(cause, minion))
 
 
 def silence_id(minion: str) -> str:
@@ -36,7 +36,8 @@ def _id(*parts: str) -> str:
     return "abcdef"[digest[0] % 6] + digest[1:6].hex()[:9]
 
 
-def _gist(cause: str, minion: str) -> str:
+def gist(cause: str, minion: str = "") -> str:
+    """Give a text that is the same for one cause on every minion and at every time."""
     *cut, last = cause.split(_CUT)
     # Where a long text was cut depends on the length of the names in it, so its last third is not compared.
     pieces = [_without_incidentals(_without_host(each, minion))[: len(each) // 75 * 50] for each in cut]

@@ -7,11 +7,12 @@ import msgspec
 
 from saltext.reconcile.history import minion_keys
 from saltext.reconcile.history.causes import silence_id
-from saltext.reconcile.history.hosts import HostHistory, Sighting
+from saltext.reconcile.history.hosts import HostHistory
 from saltext.reconcile.history.latest import LatestRun
 from saltext.reconcile.history.problems import ProblemStore
 from saltext.reconcile.history.results import ResultStore
 from saltext.reconcile.history.runs import MinionRun, is_later
+from saltext.reconcile.history.state_history import Sighting
 from saltext.reconcile.history.tables import HIGHSTATE, upsert
 from saltext.reconcile.judge.state_runs.states import STATE_RUNS
 from saltext.reconcile.ledger.database import Database
@@ -50,20 +51,23 @@ class Fold:
         self._end_silence({run.row.minion: run.row.at for run in runs if run.scope == HIGHSTATE})
         self._load_hosts({run.row.minion for run in runs})
         for run in runs:
-            row, host = run.row, self._hosts[run.row.minion]
-            if row.jid == host.jid:  # A syndic has passed on a return that its own master stored here too.
-                continue
-            self.results.add(run)
-            if run.summary and is_later(row.at, host.at, self.now):
-                had = host.problems()
-                sightings = {each.id: each for each in host.add(run, run.summary)}
-                for sighting in sightings.values():
-                    self.problems.see(sighting, row.minion, row.at, row.jid, joins=sighting.id not in had)
-                for ended in sorted(had - host.problems()) if had else ():
-                    self.problems.leave(ended, row.minion, row.at)
-                if (latest := self._latest[run.scope][row.minion]).jid == row.jid:
-                    latest.untested = host.untested(run)
+            # A syndic may pass on a return that its own master has stored here too.
+            if run.row.jid != self._hosts[run.row.minion].jid:
+                self.results.add(run)
+                self._add_to_host(run)
         self._close_by_hand()
+
+    def _add_to_host(self, run: MinionRun) -> None:
+        row, host = run.row, self._hosts[run.row.minion]
+        if not (run.summary and is_later(row.at, host.at, self.now)):
+            return
+        had = host.problems()
+        for sighting in {each.id: each for each in host.add(run, run.summary)}.values():
+            self.problems.see(sighting, row.minion, row.at, row.jid, joins=sighting.id not in had)
+        for ended in sorted(had - host.problems()) if had else ():
+            self.problems.leave(ended, row.minion, row.at)
+        if (latest := self._latest[run.scope][row.minion]).jid == row.jid:
+            latest.untested = host.untested(run)
 
     def _close_by_hand(self) -> None:
         for problem, ack in self.problems.fixed_by_hand().items():

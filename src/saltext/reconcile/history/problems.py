@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from saltext.reconcile.history.hosts import Sighting
+from saltext.reconcile.history.state_history import Sighting
 from saltext.reconcile.history.tables import upsert
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.model.fleet import Ack, FleetProblem, timestamp_or_none

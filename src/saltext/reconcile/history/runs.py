@@ -3,7 +3,7 @@
 import functools
 import zlib
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile import redaction
 from saltext.reconcile.history.tables import HIGHSTATE
@@ -134,7 +134,7 @@ class RunSource:
             "ORDER BY started LIMIT ?) p) ORDER BY started",
             [started, started, _PAGE_ROWS],
         )
-        rows: list[Any] = []
+        rows: list[tuple[object, ...]] = []
         for position, (at, jid, fun) in enumerate(jobs):
             if len(rows) >= _PAGE_ROWS and at > jobs[position - 1][0]:
                 return jobs[position - 1][0], self._runs(rows)
@@ -178,10 +178,11 @@ class RunSource:
         known = "SELECT 1 FROM reconcile_verdicts WHERE minion = ? LIMIT 1"
         return {minion for minion in minions if self._database.run(known, [minion])}
 
-    def _runs(self, found: Sequence[Sequence[Any]], *, summaries: bool = True) -> list[MinionRun]:
+    def _runs(self, found: Sequence[tuple[object, ...]], *, summaries: bool = True) -> list[MinionRun]:
         """A return from a minion that its job did not target is left out. The runs are in the order of arrival."""
-        extras = self._database.expand([each[-1] for each in found])
-        rows = [Row._make((*each[:-1], extra)) for each, extra in zip(found, extras, strict=True)]
+        stored = list(map(Row._make, found))
+        extras = self._database.expand([row.extra for row in stored])
+        rows = [row._replace(extra=extra) if extra else row for row, extra in zip(stored, extras, strict=True)]
         jobs = self._jobs({row.jid for row in rows})
         for row in rows:
             if row.jid in jobs:

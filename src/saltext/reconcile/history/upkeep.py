@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
 
 from saltext.reconcile.history import minion_keys, tables
 from saltext.reconcile.history.fold import DAY, SSH, SYNDIC, Fold
@@ -12,7 +11,7 @@ from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.formats import PRUNED, SHED_JOBS
 from saltext.reconcile.model.document import write_document
 
-Fire = Callable[[str, dict[str, Any]], object]
+Fire = Callable[[str, dict[str, object]], object]
 _RUNS_AT_ONCE, _EVENTS_AT_ONCE, _PRUNED_AT_ONCE = 500, 200, 5000
 # A run waits this long for the record of its job, which says whom the job targeted.
 _JOB_RECORD_SECONDS = 30

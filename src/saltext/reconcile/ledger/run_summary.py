@@ -154,6 +154,7 @@ def summarise(highstate: bool, states: States, verdicts: Verdicts) -> RunSummary
     tags, values = list(states), list(states.values())
 
     def column(name: str) -> list[Any]:
+        """A minion may send values of any type, so whoever takes a column is ready for a TypeError."""
         return list(map(dict.get, values, repeat(name)))
 
     outcomes = column("result")
@@ -191,7 +192,7 @@ def _first(tags: set[str], states: States, verdicts: Verdicts) -> list[str]:
     return [tag for tag in ordered if tag in kept]
 
 
-def _state(tag: str, state: dict[str, Any], verdicts: Verdicts) -> StateSummary:
+def _state(tag: str, state: dict[str, object], verdicts: Verdicts) -> StateSummary:
     verdict, skipped = verdicts.get(tag) or (_CHANGED if state.get("changes") else _OK, False)
     names, redact = identify(tag, state), redaction.in_force().text
     # It is redacted before it is cut, since a pattern may not know half a secret.
@@ -214,7 +215,7 @@ def _milliseconds(duration: object) -> int | None:
     return round(duration) if isinstance(duration, (int, float)) and 0 <= duration < 1e12 else None
 
 
-def _slowest(tags: list[str], durations: list[Any]) -> tuple[set[str], int]:
+def _slowest(tags: list[str], durations: list[float]) -> tuple[set[str], int]:
     """Give the slowest states, and the longest that any other took."""
     try:
         longest = max(durations)
@@ -229,7 +230,7 @@ def _slowest(tags: list[str], durations: list[Any]) -> tuple[set[str], int]:
     return set(slow), (_milliseconds(floor) or 0) + 1
 
 
-def _digest(tags: list[str], ids: list[Any], files: list[Any]) -> int:
+def _digest(tags: list[str], ids: list[str], files: list[str]) -> int:
     try:
         text = "\0".join(ids) + "\0".join(files)
     except TypeError:
@@ -237,7 +238,7 @@ def _digest(tags: list[str], ids: list[Any], files: list[Any]) -> int:
     return zlib.crc32(text.encode("utf-8", "replace"))
 
 
-def _idle(tags: list[str], ran: list[Any], comments: list[Any], states: States) -> set[str]:
+def _idle(tags: list[str], ran: list[object], comments: list[str], states: States) -> set[str]:
     """A state whose `unless` or `creates` held is not idle, since it has checked that there is nothing to do."""
     idle = set(compress(tags, map(is_, ran, repeat(False)))) if False in ran else set()
     try:

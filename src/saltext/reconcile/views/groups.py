@@ -1,24 +1,16 @@
 """Groups the results that went the same way, so that each is shown once."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from saltext.reconcile.history.causes import gist
 from saltext.reconcile.model.status import RANK
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.table import Cell, Column, ShownResult
 
 _FEW, _NAMED = 5, 3
-# These differ from host to host when the fault is the same. Exit codes and versions are not among them.
-_INCIDENTAL = re.compile(
-    r"\b(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?"
-    r"|\b(?:pid|PID|process)[ :=]{1,2}\d+|(?<=\w)\[\d{3,7}\](?=:)"
-    r"|\b\d+(?:\.\d+)? ?(?:ms|s|seconds|milliseconds)\b"
-    r"|\b0x[0-9a-f]{8,}|\b\d{20}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
-    r"|(?:\btmp|__salt\.tmp\.)\w{6,8}\b"
-)
 
 
 @dataclass(slots=True)
@@ -126,13 +118,12 @@ def steps_to_show(steps: list[Column], limit: int) -> list[Column]:
 def _alike(column: Column, causes: list[Located]) -> list[Group]:
     """Group the causes. The worst group comes first, and among equally bad ones the largest."""
     shared = Counter(outcome.reason for _, _, outcome in causes)
-    gists = {reason: _INCIDENTAL.sub("#", reason or "") for reason in shared}
+    gists = {reason: gist(reason or "") for reason, times in shared.items() if times > 1}
     groups: dict[tuple[object, ...], Group] = {}
     for minion, cell, outcome in causes:
-        gist = gists[outcome.reason]
-        if minion and shared[outcome.reason] == 1:
-            gist = _without_name(gist, minion)
-        key = (outcome.id, outcome.status, outcome.policy, outcome.raw_in_words, outcome.excuse, gist, minion is None)
+        # A name in a reason that several minions give is not their own.
+        cause = gists.get(outcome.reason) or gist(outcome.reason or "", minion or "")
+        key = (outcome.id, outcome.status, outcome.policy, outcome.raw_in_words, outcome.excuse, cause, minion is None)
         group = groups.get(key) or groups.setdefault(key, Group(column, outcome))
         group.varies |= outcome.reason != group.outcome.reason
         if minion is not None and group.minions[-1:] != [minion]:
@@ -140,17 +131,6 @@ def _alike(column: Column, causes: list[Located]) -> list[Group]:
         if not outcome.passed:
             group.skipped.update((part.id or "", None) for part in cell.parts if part.skipped)
     return sorted(groups.values(), key=lambda group: (-RANK[group.outcome.status], -len(group.minions)))
-
-
-def _without_name(text: str, minion: str) -> str:
-    for name in (minion, minion.partition(".")[0]):
-        # A name that is a number could be the exit code.
-        if name in text and name.strip("0123456789."):
-            pieces = text.split(name)
-            text = pieces[0]
-            for piece in pieces[1:]:
-                text += (name if text[-1:].isalnum() or piece[:1].isalnum() else "@") + piece
-    return text
 
 
 def name_minions(minions: Sequence[str], width: int = 120) -> str:

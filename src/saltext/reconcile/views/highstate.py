@@ -1,7 +1,6 @@
 """Gives a job the shape that Salt's `highstate` outputter takes."""
 
 from collections.abc import Container
-from typing import Any
 
 from saltext.reconcile.judge.state_runs.states import SEPARATOR, States, comment_of, find_states, identify, run_order
 from saltext.reconcile.model.document import Document
@@ -62,13 +61,13 @@ def _word(text: object) -> str:
     return sanitize.name(text, 500).replace(SEPARATOR, "_| -")
 
 
-def _tag(tag: str, state: dict[str, Any]) -> str:
+def _tag(tag: str, state: dict[str, object]) -> str:
     known = identify(tag, state)
     module, _, function = (known["state"] or "").rpartition(".")
     return SEPARATOR.join(map(_word, (module, known["id"], known["name"], function)))
 
 
-def _state(state: dict[str, Any]) -> dict[str, object]:
+def _state(state: dict[str, object]) -> dict[str, object]:
     """The outputter does not check a state's shape, so it is corrected here."""
     changes = state.get("changes")
     shaped = {
@@ -80,7 +79,7 @@ def _state(state: dict[str, Any]) -> dict[str, object]:
     }
     if not isinstance(state.get("duration"), (int, float)):
         shaped.pop("duration", None)
-    if not (isinstance(state.get("warnings"), list) and all(isinstance(each, str) for each in state["warnings"])):
+    if not (isinstance(warnings := state.get("warnings"), list) and all(isinstance(each, str) for each in warnings)):
         shaped.pop("warnings", None)
     return {sanitize.name(key, 2000): _sanitized(each, 1) for key, each in shaped.items()}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from msgspec import UNSET
 
@@ -160,36 +159,40 @@ def _steps(steps: list[Step], states: States, path: tuple[str, ...], excuse: str
     by_name = {
         (each["id"], each["state"], each["name"]): tag for tag in states for each in [identify(tag, states[tag])]
     }
-    found = []
-    for step in steps:
-        tag = by_name.get((step.id, step.state, step.name))
-        state = states[tag] if tag else {}
-        changes = _mapping(state.get("changes"))
-        returns = _mapping(changes.get("ret"))
-        cells = {minion: _cell(entry, returns.get(minion)) for minion, entry in step.minions.items()}
-        # Salt passes a step that it had no cause to run, such as a rollback after a deploy that worked.
-        idle = step.ran is False and step.status == "ok"
-        reason = (comment_of(state) or "It did not run.") if idle else step.reason
-        own = ShownResult(step.status, step.policy, reason, skipped=step.skipped or idle)
-        allowed = (own.reason or "") if own.passed else excuse
-        inner = _steps(step.steps, find_states(changes.get("return")) or {}, (*path, step.id), allowed)
-        if tag:
-            read = _state(tag, state)
-            own = replace(own, raw=read.raw, code=read.code, output=read.output)
-        elif not own.policy:
-            own = replace(own, raw=PASSED if own.passed else FAILED)
-        # Salt judged the step by returns that had been rewritten already.
-        under = (*cells.values(), *(column.own for column in inner))
-        if any(cell.whole.raw == FAILED and cell.whole.passed for cell in under):
-            own = replace(own, raw=FAILED)
-        milliseconds = state.get("duration")
-        column = Column((*path, step.id), step.state, Cell(own, audit=_audit(step.audit, own)), cells, allowed)
-        column.overspent, column.started, column.inner = step.overspent or (), step.started, inner
-        by_salt = milliseconds / 1000 if isinstance(milliseconds, float) else None
-        column.duration = by_salt if step.duration is None else step.duration
-        column.reused = step.reused
-        found.append(column)
-    return found
+    tags = [by_name.get((step.id, step.state, step.name)) for step in steps]
+    return [
+        _step(step, tag, states[tag] if tag else {}, (*path, step.id), excuse)
+        for step, tag in zip(steps, tags, strict=True)
+    ]
+
+
+def _step(step: Step, tag: str | None, state: dict[str, object], path: tuple[str, ...], excuse: str | None) -> Column:
+    """`tag` and `state` are the step's in the orchestration's return, if that is at hand."""
+    changes = _mapping(state.get("changes"))
+    returns = _mapping(changes.get("ret"))
+    cells = {minion: _cell(entry, returns.get(minion)) for minion, entry in step.minions.items()}
+    own = _step_result(step, tag, state)
+    allowed = (own.reason or "") if own.passed else excuse
+    inner = _steps(step.steps, find_states(changes.get("return")) or {}, path, allowed)
+    # Salt judged the step by returns that had been rewritten already.
+    if any(cell.whole.raw == FAILED and cell.whole.passed for cell in (*cells.values(), *(each.own for each in inner))):
+        own = replace(own, raw=FAILED)
+    milliseconds, duration = state.get("duration"), step.duration
+    if duration is None and isinstance(milliseconds, float):
+        duration = milliseconds / 1000
+    cell, overspent = Cell(own, audit=_audit(step.audit, own)), step.overspent or ()
+    return Column(path, step.state, cell, cells, allowed, overspent, step.started, duration, step.reused, inner)
+
+
+def _step_result(step: Step, tag: str | None, state: dict[str, object]) -> ShownResult:
+    # Salt passes a step that it had no cause to run, such as a rollback after a deploy that worked.
+    idle = step.ran is False and step.status == "ok"
+    reason = (comment_of(state) or "It did not run.") if idle else step.reason
+    own = ShownResult(step.status, step.policy, reason, skipped=step.skipped or idle)
+    if tag:
+        read = _state(tag, state)
+        return replace(own, raw=read.raw, code=read.code, output=read.output)
+    return own if own.policy else replace(own, raw=PASSED if own.passed else FAILED)
 
 
 def _mapping(value: object) -> dict[object, object]:
@@ -256,22 +259,12 @@ def _parts(states: States, results: list[StateResult]) -> list[ShownResult]:
     for result in results:
         raw = UNKNOWN if result.policy else PASSED if result.passed else FAILED
         known = by_id.get(result.id, ShownResult("ok", raw=PASSED if states else raw))
-        parts.append(
-            ShownResult(
-                result.status,
-                result.policy,
-                result.reason,
-                known.raw,
-                known.code,
-                result.id,
-                result.skipped,
-                known.output,
-            )
-        )
+        verdict = result.status, result.policy, result.reason
+        parts.append(ShownResult(*verdict, known.raw, known.code, result.id, result.skipped, known.output))
     return parts
 
 
-def _state(tag: str, state: dict[str, Any]) -> ShownResult:
+def _state(tag: str, state: dict[str, object]) -> ShownResult:
     first = unmarked(state)
     result = read_state(_NO_JOB, tag, first, lambda _: ABSENT, False)
     verdict = read_mark(state) or result.salt_verdict

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from saltext.reconcile.history.causes import problem_id
+from saltext.reconcile.history.causes import gist, problem_id
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.fleet import (
     EXPIRY_NOTICE_DAYS,
@@ -85,7 +85,15 @@ def _fleet(fleet: Fleet) -> Iterator[Line]:
     yield from _notes(fleet.notes)
     yield from _failing(fleet)
     yield from _stale(fleet)
+    yield from _passing(fleet)
+    if not fleet.minions:
+        yield plain("No minion has that status.")
+    yield from (plain(f"Wrote {sanitize.name(path, 500)}") for path in fleet.reports)
+    if fleet.retcode or any(row.problems for row in fleet.minions.values()):
+        yield from _next("problems")
 
+
+def _passing(fleet: Fleet) -> Iterator[Line]:
     rows = fleet.minions
     passing = _grouped((m for m, row in rows.items() if not row.failing and not row.stale), lambda m: rows[m].status)
     yield from heading("Passing") if passing else ()
@@ -97,18 +105,13 @@ def _fleet(fleet: Fleet) -> Iterator[Line]:
     }
     yield from heading("Worth a look") if any(flagged.values()) else ()
     yield from (plain(f"  {text} {who(minions)}") for text, minions in flagged.items() if minions)
-    if not rows:
-        yield plain("No minion has that status.")
-    yield from (plain(f"Wrote {sanitize.name(path, 500)}") for path in fleet.reports)
-    if fleet.retcode or any(row.problems for row in rows.values()):
-        yield from _next("problems")
 
 
 def _failing(fleet: Fleet) -> Iterator[Line]:
     rows = fleet.minions
     groups = _grouped(
         (minion for minion, row in rows.items() if row.failing),
-        lambda minion: (rows[minion].status, problem_id("", minion, None, None, rows[minion].reason or "")),
+        lambda minion: (rows[minion].status, gist(rows[minion].reason or "", minion)),
     )
     yield from heading("Failing") if groups else ()
     for group in sorted(groups, key=len, reverse=True)[:_MAX_CAUSES]:

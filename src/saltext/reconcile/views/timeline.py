@@ -57,7 +57,7 @@ def _step_lanes(steps: list[Column], started: float) -> list[Lane]:
     ended = started
     for step in steps:
         if not (step.own.whole.skipped or step.reused) and (step.started or step.duration is not None):
-            # Only steps that start jobs are timed by the clock. Any other follows the one before it.
+            # Only steps that start jobs are timed by the clock. Each other step follows the one before it.
             begin = step.started or ended
             spans[id(step)] = (begin, begin + (step.duration or 0))
             ended = max(ended, spans[id(step)][1])

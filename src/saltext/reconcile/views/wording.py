@@ -166,13 +166,15 @@ def next_command(job: Job, groups: Groups) -> str:
     if job.status in ("busy", "offline") and is_plain and job.tgt and "failed" not in job.summary:
         # `only=offline` is not added, since it would also take the minions that had begun the job.
         return f"salt-run reconcile.rerun {jid}"
-    telling = groups.failures or groups.rewrites or groups.audited
+    return _to_understand(job, jid, groups.failures or groups.rewrites or groups.audited)
+
+
+def _to_understand(job: Job, jid: str, telling: list[Group]) -> str:
     if not telling and job.status in PASSING:
         return f"salt-run reconcile.report {jid} file=report.html"
-    for group in telling[:1]:
-        minion = group.minions[0] if group.minions else ""
-        if _PLAIN_ID.fullmatch(minion):
-            if group.outcome.status == "offline":
-                return f"{'salt-ssh' if job.ssh else 'salt'} {minion} test.ping"
-            return f"salt-run reconcile.explain {jid} {minion}"
-    return f"salt-run reconcile.explain {jid}"
+    minion = telling[0].minions[0] if telling and telling[0].minions else ""
+    if not _PLAIN_ID.fullmatch(minion):
+        return f"salt-run reconcile.explain {jid}"
+    if telling[0].outcome.status == "offline":
+        return f"{'salt-ssh' if job.ssh else 'salt'} {minion} test.ping"
+    return f"salt-run reconcile.explain {jid} {minion}"

@@ -1,7 +1,7 @@
 """`fleet`: each minion's last real run."""
 
 import datetime
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -42,11 +42,17 @@ class Question(NamedTuple):
     # This holds `failed` and `missing`, where they are given.
     budget: Mapping[str, object] = {}
 
+    def scope(self) -> str:
+        if self.fun == "state.highstate" and read_arguments(self.args).positional:
+            raise CommandError("args: a highstate takes no SLS. Name the function too: fun=state.apply args=app.")
+        return scope_of(self.fun, self.args)
+
+    def unwanted(self, latest: Mapping[str, LatestRun]) -> list[str]:
+        return [minion for minion, each in latest.items() if self.fail_on and each.statuses() & {*self.fail_on}]
+
 
 def fleet(config: MasterConfig, question: Question, *, details: bool = False) -> Fleet:
-    if question.fun == "state.highstate" and read_arguments(question.args).positional:
-        raise CommandError("args: a highstate takes no SLS. Name the function too: fun=state.apply args=app.")
-    scope = scope_of(question.fun, question.args)
+    scope = question.scope()
     max_age = config.options.stale_after if question.max_age is None else question.max_age
     with history.reading(config) as view:
         sources = view.fold.minions()
@@ -59,15 +65,11 @@ def fleet(config: MasterConfig, question: Question, *, details: bool = False) ->
         trend = details and scope == HIGHSTATE and view.complete
         days, now = _days(view) if trend else {}, view.now
 
-    theirs: dict[str, list[FleetProblem]] = {minion: [] for minion in latest}
-    for problem in problems:
-        for minion in problem.minions:
-            theirs[minion].append(problem)
+    theirs = _by_minion(problems)
     latest = {minion: _with_untested(each, theirs[minion]) for minion, each in latest.items()}
     minions = {minion: _row(each, each.is_stale(now, max_age), theirs[minion]) for minion, each in latest.items()}
     counts = Counter(row.counted_as for row in minions.values())
-    unwanted = [minion for minion, each in latest.items() if question.fail_on and each.statuses() & {*question.fail_on}]
-    retcode, reason = _judge(minions, unwanted, question)
+    retcode, reason = _judge(minions, question.unwanted(latest), question)
     if not retcode and not view.complete:
         retcode, reason = EXIT_CODES["running"], "It is not known yet whether an earlier failure is still unmended."
     words = read_arguments(redaction.in_force().arguments(question.args, question.fun)).texts()
@@ -97,6 +99,14 @@ def _last_runs(
     found |= {minion: LatestRun(reason=key.reason) for minion, key in new_keys.items()}
     found |= dict.fromkeys(targeted.unknown, LatestRun(reason=NO_KEY))
     return {minion: found.get(minion, _NEVER) for minion in sorted(targeted.known | targeted.unknown)}
+
+
+def _by_minion(problems: list[FleetProblem]) -> dict[str, list[FleetProblem]]:
+    theirs = defaultdict(list)
+    for problem in problems:
+        for minion in problem.minions:
+            theirs[minion].append(problem)
+    return theirs
 
 
 def _with_untested(latest: LatestRun, problems: list[FleetProblem]) -> LatestRun:

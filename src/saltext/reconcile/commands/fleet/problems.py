@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from saltext.reconcile import redaction
 from saltext.reconcile.commands.fleet.targets import NO_KEY, FleetTarget, Targeted, limits
 from saltext.reconcile.history.fold import DAY, SYNDIC
-from saltext.reconcile.history.problems import StoredAck, save_ack
+from saltext.reconcile.history.problems import StoredAck, StoredProblem, save_ack
 from saltext.reconcile.history.view import HistoryView
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
@@ -68,19 +68,20 @@ def _urgency(problem: FleetProblem) -> tuple[object, ...]:
     return *place, PHASES.index(problem.phase), -len(problem.minions), problem.first_seen, problem.id
 
 
+def _open_problem(config: MasterConfig, view: HistoryView, wanted: str) -> tuple[StoredProblem, FleetProblem]:
+    found = {each.id: each for each in _in_target(config, view, FleetTarget(), view.now)[0] if not each.fixed}
+    stored = view.fold.problems.get(wanted)
+    if stored and wanted in found:
+        return stored, found[wanted]
+    state = "is fixed already" if stored and stored.fixed else "is not the id of an open problem"
+    hint = f" Did you mean '{close}'?" if not stored and (close := closest(wanted, found, 0.7)) else ""
+    raise CommandError(f"id: {wanted!r} {state}.{hint} salt-run reconcile.problems lists them.", EXIT_NOT_FOUND)
+
+
 def ack(config: MasterConfig, problem_id: object, until: float | None, reason: object, user: str) -> Acknowledged:
     """With no time in `until`, the user says that the problem has been fixed in a way that no run shows."""
-    wanted = brief(problem_id, 60).lower()
     with history.reading(config) as view:
-        now = view.now
-        found, _ = _in_target(config, view, FleetTarget(), now - DAY)
-        stored = view.fold.problems.get(wanted)
-    problem = next((each for each in found if each.id == wanted and each.phase != "fixed"), None)
-    if stored is None or problem is None:
-        close = closest(wanted, [each.id for each in found if each.phase != "fixed"], 0.7)
-        state = "is fixed already" if stored and stored.fixed else "is not the id of an open problem"
-        hint = f" Did you mean '{close}'?" if close and not stored else ""
-        raise CommandError(f"id: {wanted!r} {state}.{hint} salt-run reconcile.problems lists them.", EXIT_NOT_FOUND)
+        now, (stored, problem) = view.now, _open_problem(config, view, brief(problem_id, 60).lower())
     if until is None and problem.kind == "silent":
         raise CommandError("fixed: only a highstate ends a silence. Run one, or delete the minion's key.")
     if (reason is None or not brief(reason)) and (until is None or until > now):
@@ -91,6 +92,6 @@ def ack(config: MasterConfig, problem_id: object, until: float | None, reason: o
     text = brief(redaction.in_force().text(brief(reason, 2000)), 1000)
     new = StoredAck(user, text, now, until or now, problem.minions, stored.regressed, fixed=until is None)
     with history.writing(config) as database:
-        save_ack(database, wanted, new)
+        save_ack(database, problem.id, new)
     stored.fixed = now if new.fixed else None
     return Acknowledged(stored.describe(now - DAY, problem.minions, new if new.until > now else None), [])
