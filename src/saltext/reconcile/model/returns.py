@@ -1,14 +1,14 @@
 """A return as it arrived, and the arguments of the job that it answers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.redaction import KEYWORD, REDACTED
-from saltext.reconcile.text import as_text, is_set
+from saltext.reconcile.text import as_text, brief, is_set
 
 # Salt puts this in place of a long text or list, in a return that is over `max_event_size`.
 TRIMMED = "VALUE_TRIMMED"
@@ -22,6 +22,8 @@ PARALLEL_UNFINISHED = (PARALLEL_STARTED, "Waiting to be started in a separate pr
 WAIT_TAGS = ("_|-wait", "_|-wait_script", "_|-wait_call")
 # We put one of these before the name of a function that runs on the master.
 MASTER_SIDE = ("runner.", "wheel.")
+# The minion side sends its report under this key, beside `return`.
+MINION_REPORT = "minion_side"
 MAX_CODE = 2**64
 # This is Salt's retcode for a run in which a state failed.
 STATE_FAILURE = 2
@@ -30,6 +32,18 @@ _PLACE_OF_TEST = {"state.highstate": 0, "state.sls": 1, "state.top": 1, "state.h
 _MAX_DEPTH = 50
 # Policies and the gate do not see the values of these keywords. Stored keys of arguments depend on this list.
 _SECRET = re.compile(r"^(pillar|pillar_override|env|stdin|context)$|passw|secret|token|(^|_)key$", re.I)
+
+
+class CompiledRun(NamedTuple):
+    """A state run as the minion compiled it."""
+
+    # The module, id, name, SLS and arguments of each state that has any that matter, or that did not run.
+    # None if they were too large to send.
+    states: Sequence[object] | None
+    # Whether the minion's options have `failhard` on.
+    failhard: bool
+    # The cause of each state or file that Salt passed over.
+    dropped: tuple[str, ...]
 
 
 class Observed(NamedTuple):
@@ -44,6 +58,18 @@ class Observed(NamedTuple):
     silent: tuple[str, ...] = ()
     # The Git remotes that a runner could not fetch.
     failed_fetches: tuple[str, ...] = ()
+    run: CompiledRun | None = None
+
+    @classmethod
+    def from_report(cls, seen: object, series: int | None = None) -> "Observed":
+        """From the evidence that the minion side sent. Nothing about its shape can be trusted."""
+        seen = seen if isinstance(seen, dict) else {}
+        provider, run = seen.get("provider"), seen.get("run")
+        observed = cls(series, provider if isinstance(provider, str) else None)
+        if not (isinstance(run, dict) and isinstance(run.get("dropped"), list)):
+            return observed
+        states = run["states"] if isinstance(run.get("states"), list) else None
+        return observed._replace(run=CompiledRun(states, bool(run.get("failhard")), tuple(map(brief, run["dropped"]))))
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +93,15 @@ class Return:
     observed: Observed | None = None
     # `module.run` or a slot called the function, so no executor came between it and this return.
     called_by_state: bool = False
+    # Whether the minion has the minion side and it worked, and the cause if it should have and did not.
+    minion_side: bool = False
+    minion_side_problem: str | None = None
 
     @classmethod
     def from_load(cls, load: Mapping[str, Any]) -> "Return":
         """From the mapping that Salt passes to its job cache and puts on the event bus."""
+        report = load.get(MINION_REPORT)
+        said = report if isinstance(report, dict) else {}
         return cls(
             as_text(load.get("id")),
             load.get("fun"),
@@ -80,6 +111,9 @@ class Return:
             load.get("success"),
             load.get("out"),
             "schedule" in load,
+            observed=Observed.from_report(said["seen"]) if "seen" in said else None,
+            minion_side=said is report and not said.get("problem"),
+            minion_side_problem=brief(said["problem"]) if said.get("problem") else None,
         )
 
     @property
