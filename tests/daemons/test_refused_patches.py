@@ -34,3 +34,22 @@ def test_steps_keep_salts_results_and_unidentified_callers_are_refused(make_lab)
     asked = lab.job("web1", "publish.runner", "reconcile.run", ["web1", "test.ping"]).only["return"]
     assert asked["retcode"] == 77
     assert lab.lookup(lab.job("web1", "test.ping").jid)["status"] == "ok"
+
+
+# The loader's argument has another name, so the entry point finds no config in its caller's frame.
+ANOTHER_LOADER = """
+import salt.loader
+
+code = salt.loader._module_dirs.__code__
+kinds = "co_varnames", "co_cellvars"
+names = {kind: tuple("config" if each == "opts" else each for each in getattr(code, kind)) for kind in kinds}
+salt.loader._module_dirs.__code__ = code.replace(**names)
+"""
+
+
+def test_patches_that_fit_and_never_reach_a_command_are_not_called_installed(lab):
+    lab.write("renamed/sitecustomize.py", ANOTHER_LOADER)
+    status = lab.salt_run("reconcile.status", env={"PYTHONPATH": str(lab.root / "renamed")}, fresh=True)
+    states = {key.partition(" at ")[0]: state for key, state in status.json["seams"].items()}
+    assert (status.code, states["jobs"]) == (1, "installed")
+    assert states["steps"] == "not installed, since Salt's loader does not show the master's config to the extension"

@@ -25,7 +25,8 @@ def masters(make_module_lab):
     # Over TCP, its worker pools never recover if the first request comes before a worker listens.
     transport = {"transport": "tcp", "worker_pools_enabled": False} if salt.version.__version_info__[0] >= 3008 else {}
     quick = {"timeout": 2, "gather_job_timeout": 8, **transport}
-    top = make_module_lab(minions=(), master={"order_masters": True, "syndic_wait": 12, **quick}, start=False)
+    above = {"order_masters": True, "syndic_wait": 12, **quick}
+    top = make_module_lab(minions=(), engine={"syndics": ["syndic-*"]}, master=above, start=False)
     judging = make_module_lab(minions=["east1"], master=quick, start=False)
     stock = make_module_lab(minions=["west1"], engine=False, master=transport, start=False)
     top.set_policies({"policies": {"above": forgive(["exit 3", "three"], "Said above.")}})

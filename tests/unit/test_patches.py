@@ -5,10 +5,13 @@ import importlib
 import inspect
 import json
 import multiprocessing
+import os
 import subprocess
 import sys
+import time
 
 import pytest
+from salt.utils.decorators.state import OutputUnifier
 
 from saltext.reconcile.master import callers
 from saltext.reconcile.patches import table
@@ -16,6 +19,9 @@ from saltext.reconcile.patches.install import is_for_this_salt
 
 FEATURES = [feature for feature in table.FEATURES if is_for_this_salt(feature)]
 TARGETS = sorted({patch.target for feature in FEATURES for patch in feature.patches})
+ON_THE_MASTER = {feature.name for feature in FEATURES if feature.where != "minion"}
+STATE_CALL, RUN_JOB = "salt.state:State.call", "salt.client:LocalClient.run_job"
+MISFITS = [(TARGETS[0], "removed"), (STATE_CALL, "decorated"), *((target, "changed") for target in TARGETS)]
 
 
 def locate(target):
@@ -26,20 +32,27 @@ def locate(target):
 
 def install_with_one_changed(cachedir, changed, how):
     """Runs in a process of its own. Gives the wrappers that are in place, and the document of `status`."""
+    from saltext.reconcile import __version__
     from saltext.reconcile.commands.admin.status import status
     from saltext.reconcile.master.config import MasterConfig
+    from saltext.reconcile.master.health import HealthFile
     from saltext.reconcile.model.document import write_document
     from saltext.reconcile.patches.install import install
+    from saltext.reconcile.patches.processes import missing_in_daemon
 
     if how == "removed":
         delattr(*locate(changed))
-    elif changed:
+    elif how == "changed":
         # A check of the first parameters alone would pass this one.
-        function = getattr(*locate(changed))
-        names = inspect.getfullargspec(function).args
+        names = inspect.getfullargspec(getattr(*locate(changed))).args
         setattr(*locate(changed), eval(f"lambda {', '.join([*names, 'added=None'])}: None"))
-    for feature in table.FEATURES:
+    elif how == "decorated":
+        setattr(*locate(changed), OutputUnifier("unify")(lambda self, low, chunks=None, running=None: None))
+    salts = getattr(*locate(changed)) if how == "replaced" else None
+    for feature in FEATURES:
         install(feature)
+    if salts:
+        setattr(*locate(changed), salts)
     wrappers = []
     for target in TARGETS:
         function = getattr(*locate(target), None)
@@ -47,16 +60,18 @@ def install_with_one_changed(cachedir, changed, how):
             wrapper = inspect.getclosurevars(function).nonlocals["wrapper"]
             wrappers.append([target, f"{wrapper.__module__.partition('.patches.')[2]}.{wrapper.__name__}"])
             function = function.__wrapped__
-    return wrappers, write_document(
-        status(MasterConfig.read({"__role": "master", "engines": ["reconcile"], "cachedir": cachedir}))
-    )
+    opts = {"__role": "master", "engines": ["reconcile"], "cachedir": cachedir, "metrics": {"enabled": True}}
+    config = MasterConfig.read({**opts, "root_dir": cachedir, "optimization_order": [0]})
+    running = {"pid": os.getpid(), "heartbeat": time.time(), "version": __version__}
+    HealthFile.of(config).save({**running, "refused_patches": missing_in_daemon(opts)})
+    return wrappers, write_document(status(config))
 
 
 def try_every_target(cachedir):
     for target in TARGETS:
         locate(target)
     importlib.import_module("saltext.reconcile.commands.admin.status")
-    cases = [("", ""), (TARGETS[0], "removed"), *((target, "changed") for target in TARGETS)]
+    cases = [("", ""), (RUN_JOB, "replaced"), *MISFITS]
     with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
         found = pool.starmap(functools.partial(install_with_one_changed, cachedir), cases, chunksize=1)
     print(json.dumps({" ".join(case).strip(): each for case, each in zip(cases, found, strict=True)}))
@@ -79,11 +94,12 @@ def test_every_patch_fits_this_salt_and_shows_in_status(outcomes):
         f"{each.name} at {patch.target}": "installed" if each in FEATURES else "off"
         for each in table.FEATURES
         for patch in each.patches
+        if each.where != "minion"
     }
     assert not [problem for problem in status["problems"] if "patches" in problem]
 
 
-@pytest.mark.parametrize("case", [f"{TARGETS[0]} removed", *(f"{target} changed" for target in TARGETS)])
+@pytest.mark.parametrize("case", [" ".join(each) for each in MISFITS])
 def test_one_target_that_differs_leaves_its_features_to_salt_and_says_so(outcomes, case):
     wrappers, status = outcomes[case]
     target = case.split()[0]
@@ -94,9 +110,15 @@ def test_one_target_that_differs_leaves_its_features_to_salt_and_says_so(outcome
     assert sorted(wrappers) == wrappers_of(each for each in FEATURES if each.name not in lost)
     assert {
         key.partition(" at ")[0] for key, state in status["seams"].items() if state not in ("installed", "off")
-    } == lost
-    for name in broken:
+    } == lost & ON_THE_MASTER
+    for name in broken & ON_THE_MASTER:
         assert any(f"patches for {name} are not installed, since {target}" in line for line in status["problems"])
+
+
+def test_a_wrapper_that_other_code_has_replaced_is_not_called_installed(outcomes):
+    _, status = outcomes[f"{RUN_JOB} replaced"]
+    assert status["seams"][f"steps at {RUN_JOB}"] == f"not installed, since {RUN_JOB} is not wrapped in the master"
+    assert status["retcode"] == 1
 
 
 def is_local_in_a_child(program):

@@ -21,7 +21,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HEARTBEAT_SECONDS, HealthFile
 from saltext.reconcile.master.judging import policy_store
-from saltext.reconcile.patches.processes import patch_master_daemon, refused_features
+from saltext.reconcile.patches.processes import patch_master_daemon
 from saltext.reconcile.processes import is_alive
 from saltext.reconcile.storage.ledger_writer import LedgerWriter
 from saltext.reconcile.storage.recorder import Recorder
@@ -40,12 +40,12 @@ def prepare(opts: Mapping[str, Any]) -> None:
     _prepared = True
     with guarded(opts, "start", "starting"):
         unmoved = _move_state(MasterConfig.read(opts))
-        patch_master_daemon()
+        refused = patch_master_daemon(opts)
         config = MasterConfig.of(opts)
         for problem in config.options.problems:
             log.error("reconcile: %s", problem)
         health = HealthFile.of(config)
-        refused, mode = refused_features(config.options), config.options.mode
+        mode = config.options.mode
         health.save({"faults": {}, "refused_patches": refused, "pid": None, "mode": mode, "version": __version__})
         health.save({"master_started": time.time()})
         if unmoved:

@@ -1,20 +1,17 @@
-"""Decides who may speak for other minions. Salt takes a syndic's returns and events from any accepted key."""
+"""Decides who may speak for other minions. Salt takes a return or an event under any id from any accepted key."""
 
 import contextlib
 import fnmatch
 import os
-import time
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from saltext.reconcile import files
-from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.records import Note
+from saltext.reconcile.master import resources
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.minions import matching_minions
-from saltext.reconcile.model.targets import minion_id
-from saltext.reconcile.text import brief
+from saltext.reconcile.model.targets import UNKNOWN_SYNDIC, minion_id
 
 _SENDER = "__reconcile_sender__"
 
@@ -23,32 +20,71 @@ class _Sender(str):
     """The id that Salt authenticated. Nothing that comes over the wire has this type."""
 
 
+class _ResourceId(str):
+    """A `resource_id`, with the minion that sent it. A key of our own would break the return's signature."""
+
+    sender: str
+
+
 def is_under_syndic(opts: Mapping[str, Any]) -> bool:
     """Whether a syndic joins this master to a master of masters. Salt gives every master a `syndic_master`."""
     return opts.get("syndic_master") not in (None, "", "masterofmasters")
 
 
 def is_believed(config: MasterConfig, sender: str) -> bool:
-    if config.options.syndics is None:
-        return bool(config.opts.get("order_masters"))
-    return any(fnmatch.fnmatchcase(sender, pattern) for pattern in config.options.syndics)
+    return any(fnmatch.fnmatchcase(sender, pattern) for pattern in config.options.syndics or ())
 
 
-def mark_returns(request: Mapping[str, Any]) -> None:
-    """Put the sender of a `_syndic_return` into each of its returns, since Salt stores them without it."""
-    loads = request["load"] if isinstance(request.get("load"), list) else [request]
-    for load in loads:
-        returns = load.get("return") if isinstance(load, dict) else None
-        for ret in returns.values() if isinstance(returns, dict) else ():
-            if isinstance(ret, dict):
+def claimed(config: MasterConfig) -> list[str]:
+    """The keys that have relayed returns, which any key can do. A name that would be read as a glob is left out."""
+    names = (path.name for path in Path(config.opts["cachedir"], "syndics").glob("*"))
+    return sorted(name for name in names if re.fullmatch(r"\w[\w.-]*", name))
+
+
+def mark_senders(config: MasterConfig, func: str, request: dict[str, Any]) -> None:
+    """Put the sender into each result that a request gives under another id, since Salt passes it on without."""
+    if func == "_return" and isinstance(request.get("resource_id"), str):
+        request["resource_id"] = resource = _ResourceId(request["resource_id"])
+        resource.sender = minion_id(request.get("id"))
+    elif func == "_syndic_return":
+        for load in _mappings(request["load"] if isinstance(request.get("load"), list) else [request]):
+            for ret in _mappings(load["return"].values() if isinstance(load.get("return"), dict) else ()):
                 # Releases of Salt that authenticate no request name the sender only in each load.
                 ret[_SENDER] = _Sender(minion_id(request.get("id", load.get("id"))))
+    elif func == "_minion_event" and isinstance(request.get("events"), list):
+        # A step's client takes an event with a return's tag for a return.
+        sender = minion_id(request.get("id"))
+        for event in _mappings(request["events"]):
+            data = event.get("data", event)
+            is_return = isinstance(data, dict) and {"jid", "id", "return"} <= data.keys()
+            if is_return and data["id"] != sender and not is_believed(config, sender):
+                data[UNKNOWN_SYNDIC] = sender
+
+
+def _mappings(values: Iterable[object]) -> Iterator[dict[str, Any]]:
+    return (each for each in values if isinstance(each, dict))
 
 
 def pop_sender(load: dict[str, Any]) -> str | None:
     """Give the syndic that relayed this return, or None if the minion sent it itself."""
     sender = load.pop(_SENDER, None)
     return str(sender) if isinstance(sender, _Sender) else None
+
+
+def pop_manager(load: dict[str, Any]) -> str | None:
+    """Give the minion that sent this return for a resource. Salt 3008 has put the `resource_id` in place of its id."""
+    resource = load.get("id")
+    if not isinstance(resource, _ResourceId):
+        return None
+    load["id"] = str(resource)
+    return resource.sender if resource.sender != resource else None
+
+
+def speaks_for_resource(config: MasterConfig, sender: str, resource: str) -> bool:
+    """A master of masters has no keys of the minions below, and so can't tell their ids from a resource's."""
+    if is_believed(config, sender):
+        return True
+    return not config.opts.get("order_masters") and sender in resources.managers_of(config, resource)
 
 
 def note_minion(config: MasterConfig, minion: str) -> None:
@@ -64,15 +100,3 @@ def is_minion(config: MasterConfig, name: str) -> bool:
 
 def _minion_file(config: MasterConfig, minion: str) -> Path:
     return config.folder / "minions" / files.name_for(minion)
-
-
-def targets_below(config: MasterConfig, sender: str, syndic: str, event: Mapping[str, Any]) -> Note:
-    """Record the minions that `syndic` passed a job on to. It is the sender, or a syndic further down."""
-    minions = [minion_id(minion) for minion in event["minions"]]
-    body: dict[str, object] = {"minions": minions, "master": config.name, "below": True}
-    # A target such as `*` matches the syndic's own key. It owes no return, unless a minion runs under that id too.
-    owes_return = syndic in minions or is_minion(config, syndic)
-    # Whoever has a key on this master speaks for itself.
-    if not owes_return and (syndic == sender or not matching_minions(config, [syndic], "list")):
-        body["passed_on"] = syndic
-    return entries.note(brief(event.get("jid"), 100), "targets", f"{config.name} {syndic} {time.time()}", body)

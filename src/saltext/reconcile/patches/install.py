@@ -5,20 +5,21 @@ import importlib
 import inspect
 import logging
 from collections.abc import Callable
-from typing import Any
 
 from saltext.reconcile.patches.table import FEATURES, Feature, Patch
 
 log = logging.getLogger(__name__)
 
 INSTALLED = "installed"
-# The state of a patch that Salt's function does not fit starts with these words.
+# The state of a patch that does not fit Salt's function, or is not in place, starts with these words.
 REFUSED = "not installed"
 _STARS: dict[object, str] = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
 _BY_NAME = {feature.name: feature for feature in FEATURES}
 
+_Function = Callable[..., object]
 _tried: dict[str, bool] = {}
-_installed: set[tuple[str, str]] = set()
+# What we put in place of Salt's function, under the patch's target and wrapper.
+_installed: dict[tuple[str, str], _Function] = {}
 
 
 def install(feature: Feature) -> bool:
@@ -54,6 +55,16 @@ def refusal(feature: Feature) -> str | None:
     return next(filter(None, map(_mismatch, feature.patches)), None)
 
 
+def absence(feature: Feature, process: str) -> str | None:
+    """Why Salt would not call one of the feature's wrappers in this process, or None if all are in place."""
+    if why := refusal(feature):
+        return why
+    for patch in feature.patches:
+        if _installed.get(patch[:2]) not in _layers(patch.target):
+            return f"{patch.target} is not wrapped in {process}"
+    return None
+
+
 def problem(feature: Feature, why: str) -> str:
     return (
         f"The patches for {feature.name} are {REFUSED}, since {why}. {feature.otherwise} "
@@ -64,19 +75,37 @@ def problem(feature: Feature, why: str) -> str:
 @functools.cache
 def _mismatch_of(target: str, wrapper: str, known: tuple[str, ...]) -> str | None:
     try:
-        function = getattr(*_locate(target))
-        parameters = inspect.signature(function).parameters.values()
+        layers = _layers(target)
+        # A decorator that takes anything says nothing of the function inside it.
+        found = next((each for each in map(_parameters, layers) if each[:1] != "*"), _parameters(layers[0]))
         _load_wrapper(wrapper)
     except Exception as error:  # Importing may raise anything.
         return f"{target} can't be patched: {type(error).__name__}: {error}"
-    found = " ".join(_STARS.get(each.kind, "") + each.name for each in parameters)
-    if inspect.iscoroutinefunction(function):
+    if inspect.iscoroutinefunction(layers[0]):
         return f"{target} is a coroutine in this Salt"
     return None if found in known else f"{target} takes ({found}) in this Salt, and this release expects ({known[0]})"
 
 
 def _mismatch(patch: Patch) -> str | None:
     return _mismatch_of(patch.target, patch.wrapper, (patch.signature, *patch.older.values()))
+
+
+def _parameters(function: _Function) -> str:
+    return " ".join(_STARS.get(each.kind, "") + each.name for each in inspect.signature(function).parameters.values())
+
+
+def _layers(target: str) -> list[_Function]:
+    """The function that Salt would call, and each function that it wraps, from the outside in."""
+    owner, name = _locate(target)
+    layers = [getattr(owner, name)]
+    for function in layers:
+        if hasattr(function, "__wrapped__"):
+            inner = [function.__wrapped__]
+        else:  # Salt's decorator of `State.call` has the function only in its closure.
+            cells = getattr(function, "__closure__", None) or ()
+            inner = [cell.cell_contents for cell in cells if inspect.isfunction(cell.cell_contents)]
+        layers += [each for each in inner if each not in layers]
+    return layers
 
 
 def _locate(target: str) -> tuple[object, str]:
@@ -86,21 +115,21 @@ def _locate(target: str) -> tuple[object, str]:
     return functools.reduce(getattr, classes, importlib.import_module(module)), name
 
 
-def _load_wrapper(wrapper: str) -> Callable[..., object]:
+def _load_wrapper(wrapper: str) -> _Function:
     module, _, name = wrapper.rpartition(".")
-    function: Callable[..., object] = getattr(*_locate(f"{__package__}.{module}:{name}"))
+    function: _Function = getattr(*_locate(f"{__package__}.{module}:{name}"))
     return function
 
 
 def _wrap(patch: Patch) -> None:
     if patch[:2] in _installed:  # Two features can share a patch.
         return
-    _installed.add(patch[:2])
     owner, name = _locate(patch.target)
     original, wrapper = getattr(owner, name), _load_wrapper(patch.wrapper)
 
     @functools.wraps(original)
-    def patched(*args: Any, **kwargs: Any) -> object:
+    def patched(*args: object, **kwargs: object) -> object:
         return wrapper(original, *args, **kwargs)
 
+    _installed[patch[:2]] = patched
     setattr(owner, name, patched)

@@ -1,35 +1,42 @@
-"""Decides which features a process gets, from its config and from what it has imported."""
+"""Decides which features a process gets, from its config and from what it has imported, and finds those it lacks."""
 
+import contextlib
+import importlib
 import sys
 from collections.abc import Mapping
 from typing import Any
 
 from saltext.reconcile.master import callers
-from saltext.reconcile.options import Options, engine_config, make_engine_startable, minion_side, read_options
-from saltext.reconcile.patches.install import install, refusal, was_tried
+from saltext.reconcile.options import engine_config, make_engine_startable, minion_side, read_options
+from saltext.reconcile.patches.install import absence, install, is_for_this_salt, refusal, was_tried
 from saltext.reconcile.patches.table import FEATURES, Feature
 
 _in_master_daemon = False
+# How many loaders have shown `entry.py` a master's config.
+_loaders_seen = 0
 
 
-def is_turned_on(feature: Feature, options: Options) -> bool:
-    return feature.where != "command" or (options.cli and options.mode == "enforce")
-
-
-def refused_features(options: Options) -> dict[str, str]:
-    """The features that are turned on and don't fit this Salt, each with the reason. This installs nothing."""
-    return {each.name: why for each in FEATURES if is_turned_on(each, options) and (why := refusal(each))}
+def features_on(opts: Mapping[str, Any], *places: str) -> list[Feature]:
+    """The features of these places that a master's config turns on, in this release of Salt."""
+    options = read_options(engine_config(opts) or {})
+    metrics = opts.get("metrics")
+    on = {None: True, "metrics": isinstance(metrics, Mapping) and metrics.get("enabled")}
+    if not (options.cli and options.mode == "enforce"):
+        places = tuple(each for each in places if each != "command")
+    return [each for each in FEATURES if each.where in places and on[each.switch] and is_for_this_salt(each)]
 
 
 def patch_process(opts: Mapping[str, Any]) -> None:
     """Salt calls this each time that it makes a loader. A feature waits for its module, to keep start-up short."""
+    global _loaders_seen
     if engine_config(opts) is not None:
+        _loaders_seen += 1
         make_engine_startable(opts)
         places = ("master",) if _in_master_daemon else ("master", "command")
-        for feature in FEATURES:
-            # An orchestration makes dozens of loaders for each step, so the options are read only for what is new.
-            is_new = feature.where in places and feature.after in sys.modules and not was_tried(feature)
-            if is_new and is_turned_on(feature, read_options(engine_config(opts))):
+        new = [each for each in FEATURES if each.where in places and each.after in sys.modules and not was_tried(each)]
+        # An orchestration makes dozens of loaders for each step, so the options are read only for what is new.
+        for feature in features_on(opts, *places) if new else ():
+            if feature in new:
                 install(feature)
     elif minion_side(opts):
         patch_minion()
@@ -41,10 +48,41 @@ def patch_minion() -> None:
             install(feature)
 
 
-def patch_master_daemon() -> None:
-    """Call this in the master's first process, so that its workers, its reactor and its scheduler inherit it all."""
+def patch_master_daemon(opts: Mapping[str, Any]) -> dict[str, str]:
+    """Call this in the master's first process, so that its workers, its reactor and its scheduler inherit it all.
+
+    Returns why each feature can't be called installed yet. The first worker to start replaces that with what it finds.
+    """
     global _in_master_daemon
     _in_master_daemon = True
-    installed = {each.name: install(each) for each in FEATURES if each.where in ("daemon", "master")}
+    installed = {each.name: install(each) for each in features_on(opts, "daemon", "master")}
     # Without that patch, a worker can't be told from the master's other processes.
     callers.mark_process("local" if installed["workers"] else "remote")
+    unproven = dict.fromkeys(installed, "no worker of the master has started with them") if installed["workers"] else {}
+    return unproven | missing_in_daemon(opts)
+
+
+def missing_in_daemon(opts: Mapping[str, Any]) -> dict[str, str]:
+    """The features that this process of the master daemon lacks, each with the reason."""
+    features = [each for each in FEATURES if each.where in ("daemon", "master")]
+    on, off = features_on(opts, "daemon", "master"), "the master has not been restarted since they were turned on"
+    return {each.name: why for each in features if (why := absence(each, "the master") if each in on else off)}
+
+
+def missing_in_commands(opts: Mapping[str, Any]) -> dict[str, str]:
+    """Do what a command does to get its patches, and give the features that it then lacks, each with the reason."""
+    import salt.loader
+
+    features, before = features_on(opts, "master", "command"), _loaders_seen
+    for feature in features:
+        with contextlib.suppress(ImportError):  # `refusal` names that.
+            importlib.import_module(feature.after)
+    salt.loader.outputters(dict(opts))
+    if _loaders_seen == before:
+        return {each.name: "Salt's loader does not show the master's config to the extension" for each in features}
+    # The daemon must not take a command's patches, so there they are only checked against Salt's functions.
+    return {
+        each.name: why
+        for each in features
+        if (why := refusal(each) if _in_master_daemon and each.where == "command" else absence(each, "a command"))
+    }

@@ -32,12 +32,13 @@ class Feature(NamedTuple):
     needs: str | None = None
     # The feature is left off, which is no fault, before this release of Salt.
     since: tuple[int, int] = (3006, 0)
+    # The setting that the feature is left off without: Salt's `metrics:enabled`.
+    switch: Literal["metrics"] | None = None
 
 
 _STORE_JOB = "salt.utils.job:store_job", "opts load event mminion"
 _SCHEDULED = "salt.utils.schedule:Schedule.handle_func", "self multiprocessing_enabled func data jid"
-# Salt's decorator hides `self low chunks running retries`.
-_STATE_CALL = "salt.state:State.call", "*args **kwargs"
+_STATE_CALL = "salt.state:State.call", "self low chunks running retries"
 _BATCH = Patch("salt.cli.batch:Batch.run", "batches.run", "self", "learns whom batch mode skipped, and stops it")
 _LOAD_STATES = Patch(
     "salt.state:State._load_states", "states.load_states", "self", "reaches each state's result before requisites do"
@@ -101,9 +102,26 @@ FEATURES = (
                 "salt.master:MWorker.run",
                 "daemon.workers.run",
                 "self",
-                "marks the processes that serve remote callers, and notices a worker that died",
+                "marks the processes that serve remote callers, checks their patches, and notices a worker that died",
             ),
         ),
+    ),
+    Feature(
+        "Salt's metrics",
+        "daemon",
+        "salt.master",
+        "`salt.jobs.completed` counts Salt's results, and both it and `salt.jobs.published` count our probes.",
+        (
+            Patch(
+                "salt.utils.metrics:counter",
+                "daemon.salt_metrics.counter",
+                "name description unit",
+                "counts a return once it is judged, and counts no probe",
+            ),
+        ),
+        needs="jobs",
+        since=(3008, 0),
+        switch="metrics",
     ),
     Feature(
         "runners",

@@ -10,7 +10,7 @@ from saltext.reconcile.ledger.formats import COMPACTED, FORMAT, SHED_BODIES, SHE
 from saltext.reconcile.ledger.postgres import without_password
 from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import other_masters
+from saltext.reconcile.master import other_masters, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
@@ -25,9 +25,7 @@ from saltext.reconcile.model.answers import (
 )
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.status import STATUSES
-from saltext.reconcile.options import Options
-from saltext.reconcile.patches import install
-from saltext.reconcile.patches.processes import is_turned_on, refused_features
+from saltext.reconcile.patches import install, processes
 from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy.store import MASTER, in_force_after_refusal
 from saltext.reconcile.sending.file import open_rollouts
@@ -36,34 +34,16 @@ from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 from saltext.reconcile.text import listing
 
 _MAX_REFUSALS = 20
-_UNNAMED_SYNDICS = (
-    "This master of masters believes any accepted minion that says it is a syndic, and such a minion can speak for "
-    "others. List your syndics' ids in the engine option syndics, and restart the master."
-)
 
 
 def status(config: MasterConfig) -> Status:
     """Any problem makes it exit 1."""
     health = HealthFile.of(config)
     saved, running = health.read(), health.engine_alive()
-    # The running master may have loaded another Salt than the one that is installed now.
-    refused = {**refused_features(config.options), **(saved.get("refused_patches", {}) if running else {})}
-    problems = [*config.options.problems, *(fault["message"] for fault in health.faults().values())]
-    problems += [install.problem(each, refused[each.name]) for each in FEATURES if each.name in refused]
+    patches, patch_problems = _patches(config, saved.get("refused_patches", {}) if running else None)
+    problems = [*config.options.problems, *(fault["message"] for fault in health.faults().values()), *patch_problems]
     mode = saved.get("mode", config.options.mode) if running else config.options.mode
-    if not config.configured:
-        problems.append(
-            "The engine is not turned on. Add 'engines: [reconcile]' to the master's config, and restart it."
-        )
-    elif not running:
-        problems.append("The engine is not running. Start or restart the master, and see its log.")
-    elif mode != config.options.mode:
-        problems.append(f"The config says mode {config.options.mode}, and the master runs in {mode}. Restart it.")
-    elif saved.get("version") != __version__:
-        loaded = saved.get("version", "an earlier one")
-        problems.append(
-            f"Release {__version__} of the extension is installed, and the master runs {loaded}. Restart it."
-        )
+    problems += _config_problems(config, running, mode, saved.get("version", "an earlier one"))
 
     with ledger_reader(config) as reader:
         policies = _policies(config, reader)
@@ -92,7 +72,7 @@ def status(config: MasterConfig) -> Status:
         version=__version__,
         mode=mode,
         engine=EngineStatus(running, saved.get("pid") if running else None, _when(saved.get("started"))),
-        patches=_patches(config.options, refused),
+        patches=patches,
         policies=policies,
         ledger=ledger,
         verdicts={name: counts[name][0] for name in STATUSES if name in counts},
@@ -101,15 +81,42 @@ def status(config: MasterConfig) -> Status:
     )
 
 
-def _patches(options: Options, refused: dict[str, str]) -> dict[str, str]:
-    """Give the state of every patch. `installed` means that each process that needs it has it."""
+def _config_problems(config: MasterConfig, running: bool, mode: str, version: str) -> Iterator[str]:
+    if not config.configured:
+        yield "The engine is not turned on. Add 'engines: [reconcile]' to the master's config, and restart it."
+    elif not running:
+        yield "The engine is not running. Start or restart the master, and see its log."
+    elif mode != config.options.mode:
+        yield f"The config says mode {config.options.mode}, and the master runs in {mode}. Restart it."
+    elif version != __version__:
+        yield f"Release {__version__} of the extension is installed, and the master runs {version}. Restart it."
+    if config.configured and config.opts.get("order_masters") and config.options.syndics is None:
+        claimed = syndics.claimed(config)
+        yield (
+            "This master of masters believes no syndic, so no return from below counts. Under reconcile in the "
+            f"master's engines, add the line 'syndics: [{', '.join(claimed) or 'ID_OF_A_SYNDIC'}]', and restart it."
+            + (" These keys have relayed returns. Leave out any that is not your syndic." if claimed else "")
+        )
+
+
+def _patches(config: MasterConfig, missing_in_daemon: dict[str, str] | None) -> tuple[dict[str, str], list[str]]:
+    """Give the state of each of the master's patches, and the problems. A daemon that is not running has none."""
+    on = processes.features_on(config.opts, "daemon", "master", "command") if config.configured else []
+    found = {each.name: install.refusal(each) for each in on} | (
+        processes.missing_in_commands(config.opts) if on else {}
+    )
+    # The running master may have loaded another Salt than the one that is installed now.
+    missing = {each.name: why for each in on if (why := (missing_in_daemon or {}).get(each.name) or found[each.name])}
     states: dict[str, str] = {}
     for feature in FEATURES:
-        state = install.INSTALLED if is_turned_on(feature, options) and install.is_for_this_salt(feature) else "off"
-        if feature.name in refused:
-            state = f"{install.REFUSED}, since {refused[feature.name]}"
-        states |= {f"{feature.name} at {patch.target}": state for patch in feature.patches}
-    return states
+        state = install.INSTALLED if feature in on else "off"
+        if feature.name in missing:
+            state = f"{install.REFUSED}, since {missing[feature.name]}"
+        elif feature in on and feature.where == "daemon" and missing_in_daemon is None:
+            state = f"{install.REFUSED}, since the engine is not running"
+        if feature.where != "minion":
+            states |= {f"{feature.name} at {patch.target}": state for patch in feature.patches}
+    return states, [install.problem(each, missing[each.name]) for each in FEATURES if each.name in missing]
 
 
 def _when(at: float | None) -> str | None:
@@ -152,8 +159,11 @@ def _ledger(config: MasterConfig, reader: Reader, unrecorded: int) -> LedgerStat
 
 
 def _warnings(config: MasterConfig, ledger: LedgerStatus, pruning_time: float | None) -> Iterator[str]:
-    if config.opts.get("order_masters") and config.options.syndics is None:
-        yield _UNNAMED_SYNDICS
+    if cache := config.opts.get("ext_job_cache"):
+        yield (
+            f"Minions write to the ext_job_cache {cache} themselves, so it and jobs.lookup_jid hold Salt's results, "
+            f"not the verdicts. Use reconcile.lookup_jid, or set 'master_job_cache: {cache}' in its place."
+        )
     if ledger.converting:
         yield f"The engine is converting the ledger to format {FORMAT}. Every job can be read meanwhile."
     elif ledger.format < FORMAT:

@@ -7,7 +7,7 @@ from saltext.reconcile.master import callers, event_socket, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.publications import PLAN, published
-from saltext.reconcile.patches.daemon import job_cache
+from saltext.reconcile.patches.daemon import job_cache, minions_below, salt_metrics
 from saltext.reconcile.probes import probes
 from saltext.reconcile.storage import nocache
 from saltext.reconcile.storage.recorder import Recorder
@@ -18,6 +18,7 @@ def prep_pub(
     original: Callable[..., object], self: Any, minions: Any, jid: Any, load: Any, extra: Any, missing: Any
 ) -> object:
     master = self
+    salt_metrics.PUBLISHING_PROBE.set(False)
     with guarded(self.opts, "publications", "recording a publication"):
         plan = extra.pop(PLAN, None)
         config = MasterConfig.of(self.opts)
@@ -31,8 +32,12 @@ def prep_pub(
         if probes.is_ours(jid, load["fun"]):
             master = job_cache.WithoutSavedLoads(self)
             job_cache.drop_nocache_mark(self.opts, jid)
+            # Salt's client names the `ext_job_cache` here, and minions would write their answers to it.
+            load["ret"] = ""
+            salt_metrics.PUBLISHING_PROBE.set(True)
         if not probes.is_probe(jid, load["fun"]):
             marks = [nocache.mark(config, brief(jid, 100))] if extra.get("nocache") else []
+            marks += minions_below.presumed_targets(config, job)
             Recorder.of(config).record(*marks, *published(config, job, plan if isinstance(plan, dict) else {}, relayed))
         elif not relayed and not extra.get(probes.REPEATED) and (questions := probes.questions(config, job)):
             Recorder.of(config).record(*questions)

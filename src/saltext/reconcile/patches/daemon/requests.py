@@ -13,6 +13,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.model.targets import minion_id
+from saltext.reconcile.patches.daemon import minions_below
 from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.probes import probes
 from saltext.reconcile.redaction import quote
@@ -20,15 +21,13 @@ from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.text import as_text, brief
 
 _PROGRESS = re.compile(r"salt/job/([^/]{1,60})/prog/")
-# A master of masters repeats what comes from below under this prefix.
-_SYNDIC = re.compile(r"(?:^|(?<=/))syndic/([^/]{1,255})/")
 
 
 def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> object:
     """On 3008 the handlers of requests have a sync and an async form. `run_func` is the one way to both."""
-    if func == "_syndic_return":
-        with guarded(self.opts, "requests", "reading a syndic's returns"):
-            syndics.mark_returns(load)
+    if func in ("_return", "_syndic_return", "_minion_event"):
+        with guarded(self.opts, "requests", "reading who sent a return"):
+            syndics.mark_senders(MasterConfig.of(self.opts), func, load)
     if func not in ("_pillar", "_master_opts", "_minion_event", "pub_ret", "_mine"):
         return original(self, func, load)
     doing = f"reading a minion's request {func}"
@@ -120,9 +119,5 @@ def _take_event(config: MasterConfig, sender: str, tag: str, data: Any) -> None:
         if isinstance(state, dict) and "__id__" in state and state.get("__state_ran__") is not False:
             key = f"{sender} {brief(state.get('__run_num__'), 9)}"
             Recorder.of(config).record(entries.note(found[1], "progress", key, [sender, quote(state["__id__"], 100)]))
-    elif tag.endswith("/new") and _names_targets(data) and syndics.is_believed(config, sender):
-        Recorder.of(config).record(syndics.targets_below(config, sender, [sender, *_SYNDIC.findall(tag)][-1], data))
-
-
-def _names_targets(event: Mapping[str, Any]) -> bool:
-    return isinstance(event.get("minions"), list) and not probes.is_probe(event.get("jid"), event.get("fun"))
+    elif notes := minions_below.take_event(config, sender, tag, data):
+        Recorder.of(config).record(*notes)

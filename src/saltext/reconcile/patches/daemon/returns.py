@@ -19,7 +19,7 @@ from saltext.reconcile.master.faults import guarded, report
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.targets import UNKNOWN_SYNDIC, minion_id
-from saltext.reconcile.patches.daemon import job_cache
+from saltext.reconcile.patches.daemon import job_cache, salt_metrics
 from saltext.reconcile.policy.rulebook import NO_RULES
 from saltext.reconcile.probes import probes
 from saltext.reconcile.storage import nocache
@@ -42,6 +42,10 @@ _PLAIN_ID = re.compile(r"\w[\w.-]{0,200}").fullmatch
 _JUDGING: dict[int, threading.Lock] = {}
 
 
+def judging_lock() -> threading.Lock:
+    return _JUDGING.setdefault(os.getpid(), threading.Lock())
+
+
 def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any = None, mminion: Any = None) -> Any:
     # If Salt cached the answer to a probe, it would list the probe as a job.
     is_probe = isinstance(load, dict) and probes.is_ours(load.get("jid"), load.get("fun"), load.get("metadata"))
@@ -52,8 +56,10 @@ def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any 
     unnamed: list[Record] = []
     try:
         config = MasterConfig.of(opts)
-        with _JUDGING.setdefault(os.getpid(), threading.Lock()):
+        with judging_lock():
             unnamed = _receive(config, load)
+        if not is_probe:
+            salt_metrics.count_return(load)
         mminion = job_cache.sparing(config.opts, mminion)
         event_socket.write_directly(event)
     except Exception as error:
@@ -78,7 +84,7 @@ class _RecordingBus:
 
 def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
     """Rewrite `load` and record it. Returns the records that must wait for Salt to give the job a jid."""
-    syndic = syndics.pop_sender(load)
+    syndic, manager = syndics.pop_sender(load), syndics.pop_manager(load)
     if "reconcile" in load:
         load["minion_reconcile"] = load.pop("reconcile")
     if not ("return" in load and isinstance(load.get("jid"), str) and isinstance(load.get("id"), str)):
@@ -86,6 +92,9 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
     jid, fun = brief(load["jid"], 100), load.get("fun")
     if syndic is not None and not syndics.is_believed(config, syndic):
         _record_unbelieved(config, load, syndic)
+        return []
+    if manager is not None and not syndics.speaks_for_resource(config, manager, load["id"]):
+        _record_unbelieved(config, load, manager)
         return []
     if probes.is_probe(jid, fun) or (fun == probes.ALL_JOBS and load.get("metadata") == probes.METADATA):
         if sightings := probes.read_answer(load):

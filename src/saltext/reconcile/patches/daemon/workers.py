@@ -7,10 +7,13 @@ from saltext.reconcile.master import callers
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.patches.processes import missing_in_daemon
 
 
 def run(original: Callable[..., object], worker: Any) -> object:
     callers.mark_process("remote")
     with guarded(worker.opts, "workers", "starting a worker"):
-        HealthFile.of(MasterConfig.of(worker.opts)).enrol_worker()
+        health = HealthFile.of(MasterConfig.of(worker.opts))
+        health.enrol_worker()
+        health.save({"refused_patches": missing_in_daemon(worker.opts)})
     return original(worker)
