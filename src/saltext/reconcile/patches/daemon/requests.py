@@ -8,7 +8,7 @@ from typing import Any
 
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import ProbeAnswer
-from saltext.reconcile.master import inner_failures, syndics
+from saltext.reconcile.master import dry_highstates, inner_failures, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import policy_store
@@ -28,7 +28,7 @@ def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> o
     if func in ("_return", "_syndic_return", "_minion_event"):
         with guarded(self.opts, "requests", "reading who sent a return"):
             syndics.mark_senders(MasterConfig.of(self.opts), func, load)
-    if func not in ("_pillar", "_master_opts", "_minion_event", "pub_ret", "_mine"):
+    if func not in ("_pillar", "_master_opts", "_master_tops", "_minion_event", "pub_ret", "_mine"):
         return original(self, func, load)
     doing = f"reading a minion's request {func}"
     if func == "_minion_event":
@@ -59,6 +59,8 @@ def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answ
         _take_pillar(config, load, answer, began)
     elif func == "_master_opts" and isinstance(answer, dict):
         _give_policies(config, load, answer)
+    elif func == "_master_tops":
+        dry_highstates.note_options(config, load["id"], load.get("opts"))
     elif func == "pub_ret" and isinstance(answer, dict) and answer:
         inner_failures.note_peers(config, load["id"], load["jid"], answer)
     elif func == "_mine" and answer is True and isinstance(load.get("data"), dict):

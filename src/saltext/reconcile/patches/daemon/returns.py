@@ -13,7 +13,7 @@ from saltext.reconcile.judge.marks import MARK, read_verdict
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RELAYED, RETURNED, RETURNED_TO_TOP, Record, VerdictRecord
-from saltext.reconcile.master import event_socket, judging, syndics
+from saltext.reconcile.master import dry_highstates, event_socket, judging, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded, report
 from saltext.reconcile.master.judging import MasterJudge
@@ -117,7 +117,7 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
         if raw_retcode is not None:
             row = outcome.record.row._replace(raw_retcode=raw_retcode)
             outcome = outcome._replace(raw=replace(ret, retcode=raw_retcode), record=outcome.record._replace(row=row))
-        record = outcome.record
+        record = dry_highstates.with_flag(config, ret, outcome.record)
         if (record.body or record.row.reason or record.row.extra) and (
             load.get("nocache") if jid == _LOCAL_JID else nocache.is_marked(config, jid)
         ):
