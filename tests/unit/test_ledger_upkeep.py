@@ -336,7 +336,7 @@ def test_the_file_shrinks_to_its_limit_and_status_says_what_was_shed(tmp_path):
     config, chooser, now = make_config(tmp_path, max_ledger_size="1MB"), random.Random(3), time.time()
     for number in range(60):
         job, record, done = returned(str(number), "a", now - 100 + number)
-        Recorder.of(config).record(job, record._replace(body=b"\x92" + chooser.randbytes(50_000)), done)
+        Recorder.of(config).record(job, record._replace(body=b"\x93" + chooser.randbytes(50_000)), done)
     settle(config)
     assert 800_000 < config.ledger_path.stat().st_size <= 1_000_000
     assert len(jids(config)) == 60

@@ -7,7 +7,7 @@ import pytest
 from saltext.reconcile import redaction
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
-from saltext.reconcile.ledger import entries
+from saltext.reconcile.ledger import entries, secrets
 from saltext.reconcile.ledger.records import JobInfo, encode, unpack_body
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.options import read_options
@@ -130,6 +130,74 @@ def test_arguments_lose_their_secrets():
     assert redact(["bob", "x", "root=/"], "shadow.set_password") == ["bob", REDACTED, "root=/"]
 
 
+@pytest.mark.parametrize(
+    ("fun", "args"),
+    [
+        ("grains.setval", ["db_password", "hush"]),
+        ("grains.set", ["db:password", "hush", "force=True"]),
+        ("grains.setval", ["db_password", {"a": "hush"}]),
+        ("grains.setval", ["db_password", "hush="]),
+        ("grains.setval", [{"key": "db_password", "val": "hush", "__kwarg__": True}]),
+        ("environ.setval", ["API_TOKEN", "val=hush"]),
+        ("cron.set_env", ["root", "DB_PASS", "hush"]),
+        ("state.single", ["environ.setenv", "name=API_TOKEN", "value=hush"]),
+        ("sdb.set", ["sdb://vault/db", {"value": "hush", "__kwarg__": True}]),
+        ("sdb.set", ["sdb://vault/db", {"user": "hush"}]),
+        ("vault.write_secret", ["kv/db", "login=hush"]),
+        ("mysql.user_create", ["bob", "localhost", "hush"]),
+        ("shadow.gen_password", ["hush"]),
+        (["test.ping", "sdb.set"], [[], ["sdb://vault/db", "hush"]]),
+        (["grains.setval", "test.ping"], [["db_password", "hush"], []]),
+        ("runner.reconcile.run", ["web*", "sdb.set", "sdb://vault/db", "hush"]),
+        ("runner.reconcile.run", ["I@db_password:hush", "grains.setval", "API_TOKEN", "hush"]),
+        ("schedule.add", ["job", {"function": "sdb.set", "job_args": ["sdb://vault/db", "hush"]}]),
+        ("runner.salt.execute", ["web*", "grains.setval", {"arg": ["db_password", "hush"]}]),
+    ],
+)
+def test_a_secret_is_known_by_its_function_or_by_the_name_before_it(fun, args):
+    record = entries.job_record("1", fun, args)
+    assert b"hush" not in record.info
+    assert JobInfo.unpack(record.info).redacted
+
+
+@pytest.mark.parametrize(
+    ("fun", "args"),
+    [
+        ("state.apply", ["secrets", "base"]),
+        ("pkg.install", ["libsecret", "vim", {"pkgs": ["libsecret", "vim"]}]),
+        ("grains.get", ["db_password"]),
+        ("file.copy", ["/etc/passwd", "/tmp/passwd"]),
+        (["test.ping", "cmd.run"], [[], ["true"]]),
+    ],
+)
+def test_other_arguments_stay(fun, args):
+    assert Redactor().arguments(args, fun) == args
+
+
+@pytest.mark.parametrize(
+    ("tgt", "tgt_type"),
+    [
+        ("web1 or I@db_password:hush", "compound"),
+        (["(", "G@app:api_key:hush", ")", "and", "web*"], "compound"),
+        ("J|@secrets|hush", "compound"),
+        ("db:password:hush", "pillar"),
+        ("token;hush", "grain"),
+        ("secret-* and G@roles:token-server and I@has_password:True", "compound"),
+        ("token:1", "glob"),
+    ],
+)
+def test_a_target_loses_its_secrets(tgt, tgt_type):
+    info = JobInfo.unpack(entries.job_record("1", "test.ping", [], tgt=tgt, tgt_type=tgt_type).info)
+    assert (str(info.tgt), info.redacted) == (str(tgt).replace("hush", REDACTED), "hush" in str(tgt))
+
+
+@pytest.mark.parametrize(("name", "kept"), [("db_password", False), ("os", True)])
+def test_the_value_of_a_secret_grain_is_not_stored(name, kept):
+    ret = Return("web1", "grains.get", [name], "hush", 0)
+    record = entries.verdict_record("1", ret, ret, judge(ret, NO_RULES, RunContext("2027-01-01")), keep="all")
+    assert (record.body is not None) == kept
+
+
 def test_a_pillar_keeps_its_keys_and_its_safe_values(site):
     site((), ["app:version", "feature_*"])
     pillar = {"app": {"version": "1.2", "db": ["x"]}, "feature_a": {"on": 1, "token": "x"}, "other": 3}
@@ -181,16 +249,15 @@ def failed_run():
     return states, entries.verdict_record("1", ret, ret, judge(ret, NO_RULES, RunContext("2027-01-01")))
 
 
-def test_a_stored_return_is_exact_and_its_verdict_has_no_secret():
+def test_a_worker_leaves_a_return_exact_and_its_verdict_has_no_secret():
     states, record = failed_run()
     assert unpack_body(record.body)[0] == states
     assert b"hush" not in encode(record._replace(body=None))
     assert record.row.status == "failed"
 
 
-def test_redact_returns_takes_the_secrets_out_of_a_stored_return_and_loses_no_state(site):
-    site((), (), True)
-    stored = unpack_body(failed_run()[1].body)[0]
+def test_a_stored_return_loses_its_secrets_and_no_state():
+    stored = unpack_body(secrets.without_secrets(failed_run()[1]).body)[0]
     assert "hush" not in repr(stored)
     assert [state["changes"] for state in stored.values()] == [{"passwd": {"new": REDACTED}}] * 2
     assert all(len(tag.split("_|-")) == 4 for tag in stored)

@@ -34,7 +34,8 @@ class Options(NamedTuple):
     # This is in bytes.
     max_ledger_size: int | None = None
     redact: tuple[str, ...] = ()
-    redact_returns: bool = False
+    # The ledger's returns are redacted unless this is False. With True, lookups do not take them from the job cache.
+    redact_returns: bool | None = None
     safe_pillar: tuple[str, ...] = ()
     # The compound target of the minions that get the minion side from the master's file server.
     minion_side: str | None = None

@@ -8,8 +8,9 @@ import fnmatch
 import functools
 import json
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
+from typing import Any, cast
 
 from saltext.reconcile.text import as_text, brief
 
@@ -34,19 +35,23 @@ _ENDINGS = (
     r"(?:(?<![a-z])|require|root|user|admin|db|bind)pass|[_.-](?:key|pwd|pw)|(?:root|bind)pw"
     r"|(?:api|access|private|auth|license)key|(?<![a-z])psk"
 )
-# Text that has none of these holds nothing that the built-in patterns find.
-_HINTS = (
-    r"pass|secret|token|credential|authorization|cookie|key|pw|psk|://|bearer|identified"
-    r"|mysql|mariadb|login|redis-cli|curl|\$|gh[pousr]_|glpat-|xox|hvs\."
+# Text that has none of these holds nothing that the patterns by name, or those by shape, find.
+_NAME_HINTS = r"pass|secret|token|credential|authorization|cookie|key|pw|psk"
+_SHAPE_HINTS = (
+    r"authorization|cookie|bearer|://[^\s/@:]*:|mysql|mariadb|sshpass|login|redis-cli|curl|identified|password"
+    r"|\$(?:[156y]|2[aby]|apr1)\$|gh[pousr]_|glpat-|xox|hvs\."
 )
 _QUOTED = r"""\\"[^"\n]*"?|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?"""
 _VALUE = rf"""(?P<secret>{_QUOTED}|[^\s"']+)"""
 _LINE_START = r"^[-+<> \t]{0,80}(?![-+<> \t])(?:export |set )?[\w.-]{0,80}?"
 _TO_LINE_END = r"(?P<secret>\S[^\r\n]*)"
 _BLOCK = r"(?P<secret>[|>][-+]?(?:\r?\n(?P=indent)[ \t][^\r\n]*)+)"
-# `{name}` stands for the name of a secret.
+# `{name}` stands for the name of a secret. Only these two span lines, and each comes after a quick test for it.
+_OF_SEVERAL_LINES = (
+    ("-----", r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?P<secret>(?s:.+?))(?=-----END|\Z)"),
+    (r":[ \t]{1,9}[|>]", r"^(?P<indent>[-+]?[ \t]{0,80})(?:- )?[\w.-]{0,80}?{name}:[ \t]{1,9}" + _BLOCK),
+)
 _BY_NAME = (
-    r"^(?P<indent>[-+]?[ \t]{0,80})(?:- )?[\w.-]{0,80}?{name}:[ \t]{1,9}" + _BLOCK,
     # This is a line of a config file, of its diff, or of a render error's context.
     _LINE_START + r"{name}(?:[ \t]{0,40}:[ \t]{1,40}|[ \t]{1,40}=[ \t]{0,40})" + _TO_LINE_END,
     _LINE_START + r"{name}[ \t]{1,40}" + rf"(?P<secret>{_QUOTED}|[^\s=:]\S*)(?=;?[ \t]{{0,40}}\r?$)",
@@ -56,7 +61,6 @@ _BY_NAME = (
     r"<[\w.:-]{0,80}?{name}>(?P<secret>[^<\n]+)",
 )
 _BY_SHAPE = (
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?P<secret>(?s:.+?))(?=-----END|\Z)",
     r"""(?:authorization|cookie):[ \t]{0,9}(?P<secret>[^\s"'][^\r\n"']*)""",
     r"\bbearer (?P<secret>[\w.~+/=-]{16,})",
     r"""://[^\s:/@"']{0,200}:(?!\d{1,5}[/\s])(?P<secret>[^\s"']{1,300})@""",
@@ -70,7 +74,22 @@ _BY_SHAPE = (
 )
 _NO_SECRET = re.compile(r"""\\?["']?(?:true|false|yes|no|none|null|<redacted>|)\\?["']?[,;.)}\]]{0,9}""", re.IGNORECASE)
 # These functions take a secret by position, after the name that it is for.
-_SETS_A_SECRET = re.compile(r"\.(?:set_?passw|ch(?:ange_?)?pass|user_chpass)|^(?:runner\.)?sdb\.set")
+_SETS_A_SECRET = re.compile(
+    r"(?:runner\.)?(?:sdb\.(?:set|get_or_set_hash)|\w+\.(?:set_?passw|ch(?:ange_?)?pass|user_chpass|check_password"
+    r"|user_create|create_user|add_user|useradd|join_domain|(?:write|patch|put)_(?:secret|raw))\w*)"
+)
+# These take nothing but a secret.
+_TAKES_A_SECRET = re.compile(r"(?:runner\.)?(?:\w+\.gen_password|nacl\.(?:enc|\w+_encrypt))")
+# These keywords of such functions say whose secret it is.
+_WHOSE = ("name", "user", "username", "host", "uri", "path", "root", "__kwarg__")
+# These keywords hold the value that goes with a name, and these the arguments of another function.
+_VALUES, _INNER_ARGUMENTS = ("val", "value", "vdata", "default"), ("arg", "args", "job_args", "kwarg", "job_kwargs")
+# Their arguments name SLS files, packages and services, such as `secrets` or `libsecret`.
+_NAMES_NO_SECRET = re.compile(r"(?:runner\.)?(?:state\.(?!single)|pkg\.|service\.)")
+# This is a name, or a path to one in grains or pillar.
+_NAME_PATH = re.compile(r"[\w.:-]{1,200}")
+_TERM = re.compile(r"[GPIJ]\W?@")
+_DELIMITER = re.compile(r"([:;,|/])")
 
 
 def site_pattern(entry: str) -> Any:
@@ -90,21 +109,44 @@ def site_pattern(entry: str) -> Any:
 class Redactor:
     """It is made from the options `redact`, `safe_pillar` and `redact_returns`."""
 
-    def __init__(self, more: Sequence[str] = (), safe_pillar: Sequence[str] = (), stored_returns: bool = False) -> None:
+    def __init__(self, more: Sequence[str] = (), safe_pillar: Sequence[str] = (), stored_returns: bool = True) -> None:
         self._more, self._safe_pillar, self.stored_returns = more, safe_pillar, stored_returns
         names = [re.escape(entry.lower()) for entry in more if _NAME.fullmatch(entry)]
         self._words, self._endings = _WORDS, "|".join([_ENDINGS, *(f"(?<![a-z]){name}" for name in names)])
         # The same reasons come with return after return.
         self._remembered = functools.lru_cache(maxsize=1024)(self._redact)
-        self._has_hint = re.compile("|".join([_HINTS, *names])).search
+        self._hints = "|".join([_NAME_HINTS, _SHAPE_HINTS, *names])
         self._is_secret = re.compile(rf"{_WORDS}|(?:{self._endings})$", re.IGNORECASE).search
+        self._has_hint = re.compile(self._hints).search
 
-    @functools.cached_property
-    def _built_in(self) -> list[re.Pattern[str]]:
+    def _compile(self, pattern: str) -> re.Pattern[str]:
         # `/etc/passwd: denied` names a file, and so does `password_file: /etc/x`.
         name = rf"(?<!/)(?:(?:{self._words})[\w-]{{0,40}}(?<!file)(?<!path)|{self._endings})"
-        patterns = [*_BY_SHAPE, *(each.replace("{name}", name) for each in _BY_NAME)]
-        return [re.compile(each, re.IGNORECASE | re.MULTILINE) for each in patterns]
+        return re.compile(pattern.replace("{name}", name), re.IGNORECASE | re.MULTILINE)
+
+    @functools.cached_property
+    def _of_one_line(self) -> list[tuple[re.Pattern[str], list[re.Pattern[str]]]]:
+        """Each group comes after a quick test for it, in lower case."""
+        groups = (_SHAPE_HINTS, _BY_SHAPE), (rf"{self._words}|(?:{self._endings})(?![a-z])", _BY_NAME)
+        return [(re.compile(test), [self._compile(each) for each in group]) for test, group in groups]
+
+    @functools.cached_property
+    def _of_several_lines(self) -> list[tuple[re.Pattern[str], re.Pattern[str]]]:
+        return [(re.compile(test), self._compile(pattern)) for test, pattern in _OF_SEVERAL_LINES]
+
+    @functools.cached_property
+    def _find_hints(self) -> Callable[[bytes], Iterator[re.Match[bytes]]]:
+        import re2  # On a whole return, it is 20 times as fast.
+
+        options = re2.Options()
+        options.encoding, options.case_sensitive = re2.Options.Encoding.LATIN1, False
+        return cast(re.Pattern[bytes], re2.compile(rf"{self._hints}|\x1b\[".encode(), options)).finditer
+
+    def hints_in(self, packed: bytes) -> Iterator[int] | None:
+        """Give the places in a packed value near which a secret may be. None means that it may be anywhere."""
+        if self._of_the_site or not "".join(self._more).isascii():
+            return None
+        return (found.start() for found in self._find_hints(packed))
 
     @functools.cached_property
     def _of_the_site(self) -> list[Any]:
@@ -126,10 +168,18 @@ class Redactor:
         for pattern in self._of_the_site:
             if pattern.search(encodable := as_text(text)):
                 text = pattern.sub(_hide_for_site, encodable)
-        if self._has_hint(text.lower()):
-            for pattern in self._built_in:
+        if not self._has_hint(text.lower()):
+            return text
+        for test, pattern in self._of_several_lines:
+            if test.search(text):
                 text = pattern.sub(_hide, text)
-        return text
+        return "\n".join([self._line(line) if self._has_hint(line.lower()) else line for line in text.split("\n")])
+
+    def _line(self, line: str) -> str:
+        for test, patterns in self._of_one_line:
+            for pattern in patterns if test.search(line.lower()) else ():
+                line = pattern.sub(_hide, line)
+        return line
 
     def value(self, value: object, depth: int = 0) -> Any:
         """Redact every text in a return, and the value of every key that has a secret's name."""
@@ -148,19 +198,66 @@ class Redactor:
             name = self.text(key) if isinstance(key, str) else key
             while name in redacted:  # Two states may differ only in a secret, and neither may be lost.
                 name = f"{name} "
-            hidden = isinstance(key, str) and self._names_a_secret(key) and not isinstance(each, (bool, type(None)))
+            hidden = isinstance(key, str) and self._names_a_secret(key) and not _is_state_run(each)
             redacted[name] = _blank(each, depth) if hidden else self.value(each, depth + 1)
         return redacted
 
     def _names_a_secret(self, key: str) -> bool:
         return bool(_NAME.fullmatch(key) and self._is_secret(key))
 
+    def target(self, tgt: object, tgt_type: object) -> object:
+        """Redact the value that a target asks of a grain or a pillar key with a secret's name."""
+        if tgt_type in ("grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact") and isinstance(tgt, str):
+            return self._term(tgt)
+        if not str(tgt_type).startswith("compound") or not isinstance(tgt, (str, list, tuple)):
+            return tgt
+        words = tgt.split(" ") if isinstance(tgt, str) else tgt
+        kept = [self._term(word) if isinstance(word, str) and _TERM.match(word.lstrip("(")) else word for word in words]
+        return " ".join(kept) if isinstance(tgt, str) else kept
+
+    def _term(self, term: str) -> str:
+        parts = _DELIMITER.split(term)
+        for at in range(0, len(parts) - 1, 2):
+            if self._is_secret(parts[at].rpartition("@")[2]) and not _NO_SECRET.fullmatch("".join(parts[at + 2 :])):
+                return "".join(parts[: at + 2]) + REDACTED
+        return self.text(term)
+
     def arguments(self, args: object, fun: object = "") -> Any:
         """Redact a job's arguments. Of `pillar`, the keys are kept, and the values that the site calls safe."""
-        kept = self._argument(args, 0)
-        if isinstance(kept, list) and isinstance(fun, str) and _SETS_A_SECRET.search(fun):
-            kept[1:] = [arg if isinstance(arg, dict) or KEYWORD.match(as_text(arg)) else REDACTED for arg in kept[1:]]
-        return kept
+        if isinstance(fun, (list, tuple)) and isinstance(args, (list, tuple)):  # It is a compound command.
+            return [self.arguments(own, name) for own, name in zip(args, chain(fun, repeat("")), strict=False)]
+        return self._argument(
+            self._by_position([*args], as_text(fun), 0) if isinstance(args, (list, tuple)) else args, 0
+        )
+
+    def _by_position(self, args: list[object], fun: str, depth: int) -> list[object]:
+        """Redact what only the function, or the argument before it, shows to be a secret."""
+        if _is_about_secrets(fun):
+            first = 1 if _SETS_A_SECRET.fullmatch(fun) else 0
+            return [
+                _hide_keywords(arg, lambda name: name not in _WHOSE, bare=at >= first) for at, arg in enumerate(args)
+            ]
+        if depth < _MAX_DEPTH and (inner := next(filter(_is_about_secrets, _values(args)), None)):
+            # It passes a job on, as `reconcile.run` and `schedule.add` do.
+            at = args.index(inner) + 1 if inner in args else len(args)
+            args = [*args[:at], *self._by_position(args[at:], inner, depth + 1)]
+            return [_hide_keywords(arg, _INNER_ARGUMENTS.__contains__) for arg in args]
+        inner_arguments = (each for arg in args if isinstance(arg, dict) for each in map(arg.get, _INNER_ARGUMENTS))
+        if any(isinstance(each, list) and self.is_asked_of_a_secret(each[:-1], fun) for each in inner_arguments):
+            args = [_hide_keywords(arg, _INNER_ARGUMENTS.__contains__) for arg in args]
+        if not self.is_asked_of_a_secret(args, fun):
+            return args
+        return [
+            _hide_keywords(arg, _VALUES.__contains__, bare=self._is_name_of_secret(before))
+            for before, arg in zip((None, *args), args, strict=False)
+        ]
+
+    def is_asked_of_a_secret(self, args: Sequence[object], fun: str) -> bool:
+        """Tell whether an argument is the name of a secret."""
+        return not _NAMES_NO_SECRET.match(fun) and any(map(self._is_name_of_secret, _values(args)))
+
+    def _is_name_of_secret(self, arg: object) -> bool:
+        return isinstance(arg, str) and bool(_NAME_PATH.fullmatch(arg)) and any(map(self._is_secret, arg.split(":")))
 
     def _argument(self, arg: object, depth: int) -> Any:
         if depth > _MAX_DEPTH:
@@ -216,6 +313,36 @@ class Redactor:
             return REDACTED
         kept = self._pillar(pillar, "", 0)
         return text if kept == pillar else self.text(json.dumps(kept, ensure_ascii=False))
+
+
+def _is_about_secrets(fun: str) -> bool:
+    return bool(len(fun) < 100 and (_SETS_A_SECRET.fullmatch(fun) or _TAKES_A_SECRET.fullmatch(fun)))
+
+
+def _values(args: Sequence[object]) -> Iterator[str]:
+    """Give each argument that is text, whether it comes by position or by keyword."""
+    for arg in args:
+        if isinstance(arg, dict):
+            yield from (value for value in arg.values() if isinstance(value, str))
+        elif isinstance(arg, str):
+            yield arg[found.end() :] if (found := KEYWORD.match(arg)) else arg
+
+
+def _hide_keywords(arg: object, hides: Callable[[str], bool], bare: bool = False) -> object:
+    """Redact the keywords that `hides` names. With `bare`, redact an argument that comes by position too."""
+    if isinstance(arg, dict):
+        by_position = bare and "__kwarg__" not in arg
+        return {key: _blank(each, 0) if by_position or hides(key) else each for key, each in arg.items()}
+    if isinstance(arg, str) and (found := KEYWORD.match(arg)):
+        if bare and found.end() == len(arg):  # Base64 ends with `=`.
+            return REDACTED
+        return found[0] + REDACTED if hides(found[1]) else arg
+    return _blank(arg, 0) if bare else arg
+
+
+def _is_state_run(value: object) -> bool:
+    """An orchestration holds state runs under the ids of minions, such as `token-server`."""
+    return isinstance(value, dict) and bool(value) and all(_TAG_SEPARATOR in as_text(key) for key in value)
 
 
 def _blank(value: object, depth: int) -> Any:

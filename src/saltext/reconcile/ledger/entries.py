@@ -34,7 +34,12 @@ MAX_ARGS = 64 << 10
 _MAX_RESULTS = 50
 _FEW, _MAX_ITEMS = 20, 500_000
 # These functions return secrets by design.
-SECRETIVE = ("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb.")
+SECRETIVE = (
+    *("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb."),
+    *("vault.read_secret", "nacl.dec", "nacl.keygen", "runner.nacl.dec", "runner.nacl.keygen", "gpg.decrypt"),
+)
+# These return the value of whatever name they are given.
+_BY_NAME = ("grains.", "environ.", "config.", "data.")
 # These keywords say how a job runs rather than what it does, or their values are not kept.
 _INCIDENTAL = ("test=", "queue=", "concurrent=", "pillar=")
 _NOT_KEPT = "The job was sent with nocache, so its output is not kept."
@@ -69,7 +74,9 @@ def job_record(jid: str, fun: object, args: object, **info: object) -> JobRecord
             kept, exact = [REDACTED], False
     except (ValueError, RecursionError):
         kept, exact = [REDACTED], False
-    info = {key: value for key, value in info.items() if value} | {"args": kept}
+    tgt = redaction.in_force().target(info.get("tgt"), info.get("tgt_type"))
+    exact = exact and (tgt is info.get("tgt") or pack(tgt) == pack(info["tgt"]))
+    info = {key: value for key, value in (info | {"tgt": tgt}).items() if value} | {"args": kept}
     if not exact:
         info["redacted"] = True
     if isinstance(fun, list):
@@ -239,15 +246,21 @@ def _body(ret: Return, redactor: redaction.Redactor) -> bytes | None:
     functions = [brief(name) for name in ret.fun] if isinstance(ret.fun, list) else [brief(ret.fun)]
     if any(name.startswith(SECRETIVE) for name in functions) or _plainly_too_large(value):
         return None
-    if echoes_arguments(value, isinstance(ret.fun, list)):
+    if echoes_arguments(value, isinstance(ret.fun, list)) or _is_a_bare_secret(ret, functions, redactor):
         return None
     try:
-        body = pack_body(
-            redactor.value(value) if redactor.stored_returns else value, ret.out if isinstance(ret.out, str) else None
-        )
+        body = pack_body(value, ret.out if isinstance(ret.out, str) else None)
     except ValueError:  # It is nested too deeply.
         return None
     return body if len(body) <= MAX_BODY else None
+
+
+def _is_a_bare_secret(ret: Return, functions: list[str], redactor: redaction.Redactor) -> bool:
+    """The answer to `grains.get db_password` has no name beside it, so no pattern would find it."""
+    if not any(name.startswith(_BY_NAME) for name in functions) or not isinstance(ret.args, (list, tuple)):
+        return False
+    calls = ret.args if isinstance(ret.fun, list) else [ret.args]
+    return any(redactor.is_asked_of_a_secret(args, "") for args in calls if isinstance(args, (list, tuple)))
 
 
 def _plainly_too_large(value: object) -> bool:

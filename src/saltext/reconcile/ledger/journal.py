@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from saltext.reconcile import files
 
@@ -19,6 +20,13 @@ SEGMENT_SECONDS = 10
 # A segment stays this long after it was started, by when its writer has long since moved on.
 KEPT_SECONDS = 30
 _HEADER = 4
+
+
+class Waiting(NamedTuple):
+    segment: str
+    # This offset follows the entry.
+    end: int
+    entry: bytes
 
 
 class Journal:
@@ -84,13 +92,15 @@ class Journal:
                     sizes[name] = os.stat(os.path.join(self.folder, name)).st_size
         return sizes
 
-    def read(self, offsets: Mapping[str, int]) -> Iterator[tuple[str, int, bytes]]:
-        """Yield each whole entry past `offsets`, with its segment's name and the offset that follows it."""
+    def read(self, offsets: Mapping[str, int], started_before: float | None = None) -> Iterator[Waiting]:
+        """Yield each whole entry past `offsets`."""
         for name, size in self.sizes().items():
+            if started_before is not None and name >= f"{max(started_before, 0):010.0f}":
+                return
             if (offset := offsets.get(name, 0)) < size:
                 yield from self._read_segment(name, offset, size)
 
-    def _read_segment(self, name: str, offset: int, size: int) -> Iterator[tuple[str, int, bytes]]:
+    def _read_segment(self, name: str, offset: int, size: int) -> Iterator[Waiting]:
         with contextlib.suppress(FileNotFoundError), open(self.folder / name, "rb") as file:
             file.seek(offset)
             while offset + _HEADER <= size:
@@ -98,7 +108,12 @@ class Journal:
                 offset += _HEADER + length
                 if not length or offset > size or len(entry := file.read(length)) < length:
                     return
-                yield name, offset, entry
+                yield Waiting(name, offset, entry)
+
+    def overwrite(self, segment: str, offset: int, data: bytes) -> None:
+        """A segment that cannot be written is soon removed anyway."""
+        with contextlib.suppress(OSError), open(self.folder / segment, "r+b", buffering=0) as file:
+            os.pwrite(file.fileno(), data, offset)
 
     def backlog(self, offsets: Mapping[str, int]) -> int:
         """Count the bytes past `offsets`."""

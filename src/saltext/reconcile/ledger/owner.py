@@ -1,11 +1,14 @@
-"""Keeps a second master's engine from writing an SQLite ledger. Each would undo the other's place in its journal."""
+"""Decides who may write an SQLite ledger: one master's engine, and one connection at a time."""
 
+import contextlib
 import fcntl
 import os
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from saltext.reconcile import files
+from saltext.reconcile.ledger import locks
 from saltext.reconcile.ledger.sql import LedgerError
 
 # Closing any descriptor of a file ends the process's lock on it, so each is opened once and stays open.
@@ -14,7 +17,10 @@ _guard = threading.Lock()
 
 
 def claim(ledger: Path) -> None:
-    """Make this process the ledger's only writer until it ends. Raises LedgerError if another one is."""
+    """Make this process the ledger's only engine until it ends. Raises LedgerError if another one is.
+
+    Two would undo each other's place in the journal.
+    """
     real = ledger.resolve()
     path = real.with_name(f"{real.name}.lock")
     try:
@@ -31,3 +37,18 @@ def claim(ledger: Path) -> None:
         ) from None
     except OSError as error:
         raise LedgerError(f"The ledger {ledger} cannot be locked: {error}. Check its folder and the disk.") from None
+
+
+@contextlib.contextmanager
+def turn(ledger: Path, wait: float) -> Iterator[None]:
+    """Keep other connections from writing, from before a transaction until after the checkpoint that may follow it.
+
+    SQLite's own lock ends at the commit. Up to release 3.51.2, a checkpoint that starts while another connection
+    commits can lose pages: https://sqlite.org/wal.html#walresetbug. Raises OSError.
+    """
+    descriptor = files.create(ledger.with_name(f"{ledger.name}.turn"), os.O_RDONLY)
+    try:
+        with locks.locked(descriptor, fcntl.LOCK_EX, wait):
+            yield
+    finally:
+        os.close(descriptor)

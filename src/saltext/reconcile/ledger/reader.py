@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from saltext.reconcile import files
-from saltext.reconcile.ledger import rollouts, search
+from saltext.reconcile.ledger import rollouts, search, secrets
 from saltext.reconcile.ledger.database import Database, Filter, LedgerError, Listed, Received
 from saltext.reconcile.ledger.journal import Journal
 from saltext.reconcile.ledger.postgres import PostgresLedger
@@ -113,7 +113,12 @@ class Reader:
         return job
 
     def bodies(self, jid: str) -> dict[str, bytes]:
-        found = self._everywhere(lambda database: database.bodies(jid), jid)
+        def read(database: Database) -> dict[str, bytes]:
+            # A return that is still in the journal reads as it will once it is stored.
+            bodies = database.bodies(jid)
+            return {key: secrets.redact_body(body) for key, body in bodies.items()} if database.transient else bodies
+
+        found = self._everywhere(read, jid)
         return {minion: body for bodies in found for minion, body in bodies.items()}
 
     def probe_answers(self, subject: str, since: float) -> dict[str, ProbeAnswer]:

@@ -34,6 +34,8 @@ CHANGED, REBOOT, DRY_RUN = 1, 2, 4
 _STATUS_BITS = 3
 # This flag marks a verdict that was made from Salt's job cache. The real verdict replaces it if that turns up.
 STAND_IN = 1 << 16
+# A body starts with one of these, unless it is compressed: it is as it was returned, it is redacted, or it is erased.
+EXACT_BODY, REDACTED_BODY, NO_BODY = b"\x92", b"\x93", b"\0"
 # Format 1 compresses bodies of these sizes.
 _COMPRESSED = range(1 << 10, 1 << 20)
 
@@ -54,7 +56,7 @@ class JobInfo:
 
     recorded: bool = False
     args: Any = field(default_factory=list)
-    # The arguments held secrets or were too large, so `args` is not exactly what was sent.
+    # The arguments or the target held secrets or were too large, so they are not exactly what was sent.
     redacted: bool = False
     # Only a compound command has these.
     functions: list[str] | None = None
@@ -306,8 +308,12 @@ def pack_body(value: object, out: str | None) -> bytes:
 
 def unpack_body(body: bytes) -> tuple[object, str | None]:
     """Give the return and its outputter."""
-    value, out = unpack(inflate(body))
+    value, out, *_ = unpack(inflate(body))
     return value, out
+
+
+def is_redacted(body: bytes) -> bool:
+    return inflate(body).startswith(REDACTED_BODY)
 
 
 def deflate(body: bytes) -> bytes:
@@ -327,7 +333,8 @@ def encode(record: Record) -> bytes:
 def decode(data: bytes) -> Record:
     kind, values = msgpack.unpackb(data, use_list=False, unicode_errors="surrogatepass")
     if _KINDS[kind] is VerdictRecord:
-        return VerdictRecord(Row(*values[0]), *values[1:])
+        row, fun, rules, body = values
+        return VerdictRecord(Row(*row), fun, rules, None if body and body.startswith(NO_BODY) else body)
     record: Record = _KINDS[kind](*values)
     return record
 

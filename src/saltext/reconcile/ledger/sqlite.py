@@ -1,8 +1,9 @@
-"""The ledger on this master's disk. Only the engine writes it."""
+"""The ledger on this master's disk. The engine's threads write it, and so do `ack` and a salt-ssh with no master."""
 
 import contextlib
 import itertools
 import os
+import re
 import sqlite3
 import time
 import zlib
@@ -12,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from saltext.reconcile import files
-from saltext.reconcile.ledger import owner
+from saltext.reconcile.ledger import owner, secrets
 from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.formats import FORMAT, check_format, migration
-from saltext.reconcile.ledger.journal import Journal
+from saltext.reconcile.ledger.journal import Journal, Waiting
 from saltext.reconcile.ledger.records import (
     RETURNED,
     Done,
@@ -30,6 +31,7 @@ from saltext.reconcile.ledger.records import (
 )
 
 _APPLICATION_ID = int.from_bytes(b"rcnl", "big")
+_LOCK_SECONDS = 2
 _BATCH_RECORDS, _BATCH_BYTES = 5000, 16 << 20
 # If the engine is killed, up to this many `done` events are fired a second time.
 _JOBS_PER_FLUSH = 20
@@ -44,6 +46,8 @@ _UNFIT = (
     AttributeError,
     zlib.error,
 )
+# Any other statement outside a transaction may commit, and so takes its turn.
+_READS = re.compile(r"SELECT|WITH RECURSIVE|PRAGMA (?!wal_checkpoint)[^=]*$").match
 _DAMAGE = ("Could not decode to UTF-8", "unsupported file format")
 # These tables are this master's own, and are never sent to PostgreSQL.
 _LOCAL_TABLES = [
@@ -69,6 +73,7 @@ class SqliteLedger(Database):
         # The next `flush` records that these jobs have settled.
         self.settled: list[Done] = []
         self._closed: list[tuple[str, int]] = []
+        self._real_path = path.resolve() if path and write else None
         with self._errors():
             if path is not None and write and not path.exists():
                 os.close(files.create(path, os.O_WRONLY))
@@ -98,7 +103,7 @@ class SqliteLedger(Database):
 
     def _connect(self, mode: str) -> None:
         uri = f"{self.path.as_uri()}?mode={mode}" if self.path else ":memory:"
-        self._db = sqlite3.connect(uri, uri=True, timeout=2, isolation_level=None)
+        self._db = sqlite3.connect(uri, uri=True, timeout=_LOCK_SECONDS, isolation_level=None)
         self._db.execute("PRAGMA case_sensitive_like = ON")
 
     def _check_format(self) -> int:
@@ -161,20 +166,31 @@ class SqliteLedger(Database):
 
     def run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         try:
-            return self._db.execute(sql, values).fetchall()
+            if self._db.in_transaction or _READS(sql):
+                return self._db.execute(sql, values).fetchall()
+            with self._turn():
+                return self._db.execute(sql, values).fetchall()
         except sqlite3.Error:
             with self._errors():  # Entering it costs as much as a small query, so it is not entered before.
                 raise
 
     def run_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
-            with self._errors():
+            with self._errors() if self._db.in_transaction else self.transaction():
                 self._db.executemany(sql, rows)
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        self.run("BEGIN IMMEDIATE")
-        with self._errors(), self._db:
+        with self._turn(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        with (
+            self._errors(),
+            owner.turn(self._real_path, _LOCK_SECONDS) if self._real_path else contextlib.nullcontext(),
+        ):
             yield
 
     def lock_jobs(self, jids: Iterable[str]) -> None:
@@ -193,7 +209,7 @@ class SqliteLedger(Database):
         pages = self.run("PRAGMA page_count")[0][0]
         if pages * self.run("PRAGMA page_size")[0][0] <= limit:
             return False
-        with self._errors():
+        with self._turn():
             self._db.executescript("PRAGMA incremental_vacuum(2000)")
         return bool(self.run("PRAGMA page_count")[0][0] < pages)
 
@@ -239,14 +255,21 @@ class SqliteLedger(Database):
         moved = unreadable = 0
         more = any(size > known.get(name, 0) for name, size in sizes.items())
         while more:
+            batch = _next_batch(journal, known)
+            # Redacting can take seconds, so it is done before the file is locked.
+            found = [
+                (each, exact, secrets.without_secrets(exact)) for each in batch for exact in readable([each.entry])
+            ]
             with self.transaction():
-                offsets, entries = self._next_batch(journal)
-                added = self.add_sound(list(readable(entries)))
-                self.run_many("INSERT OR REPLACE INTO cursors VALUES (?, ?)", list(offsets.items()))
-            known = self.offsets()
+                added = self.add_sound([record for _, _, record in found])
+                ends = {each.segment: each.end for each in batch}
+                self.run_many("INSERT OR REPLACE INTO cursors VALUES (?, ?)", list(ends.items()))
+            for each in found:
+                secrets.erase(journal, *each)
+            known |= ends
             moved += added
-            unreadable += len(entries) - added
-            more = len(entries) == _BATCH_RECORDS or sum(map(len, entries)) >= _BATCH_BYTES
+            unreadable += len(batch) - added
+            more = len(batch) == _BATCH_RECORDS or sum(len(each.entry) for each in batch) >= _BATCH_BYTES
         unreadable += journal.remove_spent(sizes, known)
         if gone := known.keys() - sizes.keys():
             self.run_many("DELETE FROM cursors WHERE segment = ?", [(name,) for name in gone - journal.sizes().keys()])
@@ -265,16 +288,6 @@ class SqliteLedger(Database):
             added = len(records)
         self.run("RELEASE batch")
         return added
-
-    def _next_batch(self, journal: Journal) -> tuple[dict[str, int], list[bytes]]:
-        offsets, entries, size = {}, [], 0
-        for segment, offset, entry in itertools.islice(journal.read(self.offsets()), _BATCH_RECORDS):
-            offsets[segment] = offset
-            entries.append(entry)
-            size += len(entry)
-            if size >= _BATCH_BYTES:
-                break
-        return offsets, entries
 
     def add(self, records: Sequence[Record]) -> None:
         """Apply records, count them, and reopen their jobs. Call it within a transaction."""
@@ -375,6 +388,15 @@ class SqliteLedger(Database):
         return int(
             self.run("SELECT coalesce((SELECT max(id) FROM outbox) - (SELECT min(id) FROM outbox) + 1, 0)")[0][0]
         )
+
+
+def _next_batch(journal: Journal, offsets: Mapping[str, int]) -> list[Waiting]:
+    batch, size = [], 0
+    for each in itertools.islice(journal.read(offsets), _BATCH_RECORDS):
+        batch.append(each)
+        if (size := size + len(each.entry)) >= _BATCH_BYTES:
+            break
+    return batch
 
 
 def readable(entries: Iterable[bytes]) -> Iterator[Record]:

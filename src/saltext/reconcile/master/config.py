@@ -44,7 +44,15 @@ class MasterConfig:
 
     @functools.cached_property
     def redactor(self) -> redaction.Redactor:
-        return redaction.Redactor(self.options.redact, self.options.safe_pillar, self.options.redact_returns)
+        options = self.options
+        return redaction.Redactor(options.redact, options.safe_pillar, options.redact_returns is not False)
+
+    @property
+    def job_cache_seconds(self) -> float:
+        """For how long Salt's job cache keeps a return."""
+        import salt.utils.job
+
+        return float(salt.utils.job.get_keep_jobs_seconds(self.opts) or "inf") if self.opts.get("job_cache") else 0
 
     @classmethod
     def read(cls, opts: Mapping[str, Any]) -> "MasterConfig":

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict, cast
 
 from saltext.reconcile import files
+from saltext.reconcile.ledger.locks import locked
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.processes import is_alive
 from saltext.reconcile.text import brief
@@ -131,9 +132,7 @@ class HealthFile:
                 except OSError:
                     continue
                 stack.callback(os.close, descriptor)
-                _lock(descriptor, kind, deadline)
-                # Closing is not enough: a child that was forked meanwhile would keep the lock.
-                stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+                stack.enter_context(locked(descriptor, kind, deadline - time.monotonic()))
                 with contextlib.suppress(OSError):
                     copies[descriptor] = os.read(descriptor, os.fstat(descriptor).st_size)
             yield copies
@@ -228,16 +227,6 @@ class HealthFile:
     def engine_alive(self) -> bool:
         entries = self.read()
         return is_alive(entries.get("pid")) and time.time() - entries.get("heartbeat", 0) < 15 * HEARTBEAT_SECONDS
-
-
-def _lock(descriptor: int, kind: int, deadline: float) -> None:
-    while True:
-        try:
-            return fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.002)
 
 
 def _latest(copies: Iterable[bytes]) -> Entries:

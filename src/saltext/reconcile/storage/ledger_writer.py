@@ -3,9 +3,10 @@
 import contextlib
 import time
 
-from saltext.reconcile.ledger import owner
+from saltext.reconcile.ledger import owner, secrets
 from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.formats import FORMAT
+from saltext.reconcile.ledger.journal import KEPT_SECONDS
 from saltext.reconcile.ledger.records import is_first_verdict
 from saltext.reconcile.ledger.sqlite import CorruptError, SqliteLedger, companions, readable, set_aside, suspicion
 from saltext.reconcile.master.config import MasterConfig
@@ -29,6 +30,8 @@ class LedgerWriter:
         self._next_try = 0.0
         self._had_ledger = self._health.read().get("ledger") == str(config.ledger_path)
         self._faulty = True
+        # How far each segment of the journal has been redacted while the ledger was away.
+        self._redacted: dict[str, int] = {}
 
     def tick(self) -> bool:
         """Return True while there is more to do."""
@@ -52,9 +55,10 @@ class LedgerWriter:
             if corrupt and ours:
                 self._start_anew(f"was corrupt, and is set aside as {set_aside(config.ledger_path)}")
             self._trim_journal()
+            self._redact_journal()
             return True
         if self._faulty:
-            self._faulty = False
+            self._faulty, self._redacted = False, {}
             self._health.clear("ledger")
         return more
 
@@ -101,6 +105,15 @@ class LedgerWriter:
                 "dropped. Fix what keeps the ledger from being written."
             )
             self._health.fault("journal-full", message, unrecorded=dropped)
+
+    def _redact_journal(self) -> None:
+        """Returns that wait for the ledger must not outlast Salt's own copies either."""
+        journal = self._recorder.journal
+        before = time.time() - max(KEPT_SECONDS, self._config.job_cache_seconds)
+        for each in journal.read(dict(self._redacted), started_before=before):
+            for exact in readable([each.entry]):
+                secrets.erase(journal, each, exact, secrets.without_secrets(exact))
+            self._redacted[each.segment] = each.end
 
     def _open(self) -> SqliteLedger:
         path = self._config.ledger_path

@@ -11,7 +11,16 @@ from saltext.reconcile.judge.rewrite import restore
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.reader import Reader
-from saltext.reconcile.ledger.records import ALIAS, RELAYED, RETURNED, STAND_IN, RecordedJob, Row, unpack_body
+from saltext.reconcile.ledger.records import (
+    ALIAS,
+    RELAYED,
+    RETURNED,
+    STAND_IN,
+    RecordedJob,
+    Row,
+    is_redacted,
+    unpack_body,
+)
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.job_cache import JobCache
@@ -156,7 +165,7 @@ class Lookup:
     ) -> dict[str, Return]:
         """Load the returns that are still kept, as Salt's consumers got them or, if `raw`, as Salt first gave them."""
         found = {}
-        for own, row, stored in self._stored(job, minions):
+        for own, row, stored in self._stored(job, minions, raw):
             if isinstance(stored, bytes):
                 value, out = unpack_body(stored)
                 ret = dataclasses.replace(recovery.cached_return(own, row.minion, {}), value=value, out=out)
@@ -179,20 +188,28 @@ class Lookup:
             return {minion: ret.value for minion, ret in self.returns(job, minions, raw=True).items()}
         return {
             row.minion: unpack_body(stored)[0] if isinstance(stored, bytes) else recovery.cached_value(own, stored)
-            for own, row, stored in self._stored(job, minions)
+            for own, row, stored in self._stored(job, minions, raw)
         }
 
     def _stored(
-        self, job: RecordedJob, minions: Iterable[str] | None
+        self, job: RecordedJob, minions: Iterable[str] | None, raw: bool
     ) -> Iterator[tuple[RecordedJob, Row, bytes | dict[str, Any]]]:
         """Yield each return as its body in the ledger or its entry in the job cache. A retry is a job of its own."""
         verdicts = job.verdicts()
         rows = [row for row in map(verdicts.get, verdicts if minions is None else minions) if row]
         for jid, retry in job.retries.items():
-            yield from self._stored(retry, [row.minion for row in rows if row.jid == jid and row.phase >= RETURNED])
+            retried = [row.minion for row in rows if row.jid == jid and row.phase >= RETURNED]
+            yield from self._stored(retry, retried, raw)
         rows = [row for row in rows if row.phase >= RETURNED and row.jid not in job.retries]
         bodies = self.reader.bodies(job.jid) if rows else {}
-        stored = self._await_cached(job.jid, [row for row in rows if row.minion not in bodies]) | bodies
+        redacted = {row.minion for row in rows if row.minion in bodies and is_redacted(bodies[row.minion])}
+        # An `ext_job_cache` holds only what Salt first said.
+        may_restore = not self.config.options.redact_returns and (raw or not self.config.opts.get("ext_job_cache"))
+        exact = job.without_unbelieved(dict.fromkeys(redacted)) if may_restore else {}
+        cached = self._await_cached(job.jid, [row for row in rows if row.minion not in bodies or row.minion in exact])
+        if redacted := redacted - cached.keys():
+            self._notes.append(f"The returns of {listing(redacted)} are the ledger's, with their secrets redacted.")
+        stored = bodies | cached
         yield from ((job, row, stored[row.minion]) for row in rows if row.minion in stored)
 
     def _await_cached(self, jid: str, rows: list[Row]) -> dict[str, Any]:
@@ -211,11 +228,11 @@ class Lookup:
         """Add the return of each minion that `job` lists."""
         known = len(self._notes)
         returns = self._values(recorded, job.minions, raw)
+        job = job.with_notes(*self._notes[known:])
         if gone := [
             minion for minion, each in job.minions.items() if minion not in returns and each.returned is not None
         ]:
             job = job.with_notes(
-                *self._notes[known:],
                 f"The returns of {listing(gone)} are in neither the ledger nor this master's job cache. "
                 "Their verdicts are kept. With keep_returns: all, the ledger keeps every return.",
             )
