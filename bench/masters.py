@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
 import salt.config
 import salt.minion
@@ -23,13 +22,12 @@ from lab.fake import new_jid
 from lab.ports import listening
 from saltext.reconcile.engine.job_tracker import JobTracker
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import event_socket
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.publications import published
-from saltext.reconcile.patches.daemon import job_cache
 from saltext.reconcile.patches.install import install
+from saltext.reconcile.patches.speed_ups import event_socket, job_cache
 from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.storage.ledger_writer import LedgerWriter
@@ -126,14 +124,18 @@ class Worker:
             (lab.master.cachedir / "jobs").mkdir(exist_ok=True)
             (lab.root / name).mkdir()
             (lab.root / name / "jobs").symlink_to(lab.master.cachedir / "jobs")
-            self.opts.update(cachedir=str(lab.root / name), engines=["reconcile"] if policies else [])
+            # The speed-ups are put on this worker alone, since as patches they would reach the stock side too.
+            engines = [{"reconcile": {"speed_ups": False}}] if policies else []
+            self.opts.update(cachedir=str(lab.root / name), engines=engines)
         self.config = MasterConfig.of(self.opts)
         assert self.config.configured == (bool(policies) or not name), self.opts["engines"]
         self._store_job = _store_jobs()[self.config.configured]
         self._bus = salt.utils.event.get_master_event(self.opts, self.opts["sock_dir"], listen=False)
         lab.cleanup.callback(self._bus.destroy)
-        self._sparing = job_cache.sparing if sparing else lambda _, mminion: mminion
-        self._direct = event_socket.write_directly if direct else lambda _: None
+        if self.config.configured and sparing:
+            self._store_job = functools.partial(job_cache.store_job, self._store_job)
+        if self.config.configured and direct:
+            assert event_socket.connect_pull(type(self._bus).connect_pull, self._bus)
         self._duties = []
         if policies:
             assert policy_store(self.config).offer(MASTER, {"reconcile": samples.policies(policies)}), policy_store(
@@ -162,13 +164,9 @@ class Worker:
 
         def timed(work: Callable[..., object], *args: Any) -> None:
             nonlocal total, in_salt
-            with (
-                mock.patch.object(job_cache, "sparing", self._sparing),
-                mock.patch.object(event_socket, "write_directly", self._direct),
-            ):
-                _in_salt[0], started = 0, time.process_time()
-                work(*args)
-                total, in_salt = total + time.process_time() - started, in_salt + _in_salt[0]
+            _in_salt[0], started = 0, time.process_time()
+            work(*args)
+            total, in_salt = total + time.process_time() - started, in_salt + _in_salt[0]
 
         if self.config.configured:
             timed(lambda: Recorder.of(self.config).record(*published(self.config, job, {})))

@@ -22,12 +22,13 @@ def cpu(rounds: int = 8) -> Iterator[Measure]:
         for worker in workers:
             worker.enrol(names)
         for title, kind in samples.KINDS.items():
+            passes = title == "highstate"
             # The first round warms up.
             costs = [in_turns([each.running(kind, names) for each in workers]) for _ in range(rounds + 1)][1:]
             stock, ours, unspared, bare, many = ([cost.total for cost in side] for side in zip(*costs, strict=True))
             yield compare(f"CPU a return, {title}: against stock", stock, ours, "µs", at_most=1.1)
             yield compare("the same without the shortcut for the local job cache", stock, unspared, "µs", at_most=1.2)
-            yield compare("the same without the shortcut to the event bus either", stock, bare, "µs")
+            yield compare("the same with the speed-ups off", stock, bare, "µs", at_most=1.15 if passes else None)
             yield compare("5,000 policies against 100", ours, many, "µs", at_most=1.05)
 
 

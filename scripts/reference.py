@@ -72,7 +72,8 @@ def patches() -> str:
     rows = []
     for feature in FEATURES:
         since = "" if feature.since == (3006, 0) else " Needs Salt {}.{}.".format(*feature.since)
-        about = [feature.name, feature.otherwise + since]
+        lasts = ", ".join("{}.{}".format(*last) for last in feature.until)
+        about = [feature.name, feature.otherwise + since + (f" On Salt up to {lasts}." if lasts else "")]
         for patch in feature.patches:
             rows.append((about[0], f"`{patch.target}`", patch.purpose, about[1]))
             about = ["", ""]

@@ -11,7 +11,7 @@ import salt.config
 import salt.utils.event
 
 from lab.fake import new_jid
-from saltext.reconcile.master import event_socket
+from saltext.reconcile.patches.speed_ups import event_socket
 
 
 @pytest.fixture
@@ -20,6 +20,10 @@ def event(stock):
     with salt.utils.event.get_master_event(opts, opts["sock_dir"], listen=False) as opened:
         assert opened.connect_pull()
         yield opened
+
+
+def write_directly(event):
+    assert event_socket.connect_pull(type(event).connect_pull, event)
 
 
 def arrives(lab, event, **data):
@@ -35,13 +39,13 @@ def test_only_stock_salt_starts_a_thread_for_an_event(stock, event, monkeypatch)
     theirs = arrives(stock, event, **data)
     assert started
     started.clear()
-    event_socket.write_directly(event)
+    write_directly(event)
     assert arrives(stock, event, **data) == theirs
     assert not started
 
 
 def test_large_events_of_several_threads_stay_whole(stock, event):
-    event_socket.write_directly(event)
+    write_directly(event)
     jid = new_jid()
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(lambda n: event.fire_event({"text": str(n) * 400_000}, f"test/{jid}/{n}"), range(8)))
@@ -50,7 +54,7 @@ def test_large_events_of_several_threads_stay_whole(stock, event):
 
 
 def test_a_broken_connection_loses_no_event(stock, event):
-    event_socket.write_directly(event)
+    write_directly(event)
     arrives(stock, event)
     event.pusher._socket.sendall(b"\0\0")  # The start of an event that was cut off.
     event.pusher._socket.shutdown(2)
@@ -59,18 +63,18 @@ def test_a_broken_connection_loses_no_event(stock, event):
 
 def test_salt_sends_what_we_cannot(stock, event):
     event.opts["sock_dir"] = os.devnull
-    event_socket.write_directly(event)
+    write_directly(event)
     assert isinstance(event.pusher, event_socket._Pusher)
     assert arrives(stock, event, number=1) == {"number": 1}
 
 
 def test_a_bus_on_tcp_is_left_alone(event):
     event.opts["ipc_mode"], theirs = "tcp", event.pusher
-    event_socket.write_directly(event)
+    write_directly(event)
     assert event.pusher is theirs
 
 
-def test_salt_takes_over_after_the_timeout_and_for_arguments_that_we_do_not_know(tmp_path):
+def test_salt_takes_over_after_the_timeout(tmp_path):
     salts = mock.Mock()
     with socket.socket(socket.AF_UNIX) as stuck:
         stuck.bind(str(tmp_path / "bus"))
@@ -78,7 +82,6 @@ def test_salt_takes_over_after_the_timeout_and_for_arguments_that_we_do_not_know
         pusher = event_socket._Pusher(str(tmp_path / "bus"), salts)
         pusher.publish(b"small", timeout=0.01)
         pusher.publish(bytes(5_000_000), timeout=0.01)
-        pusher.publish(b"small", topic="new")
         pusher.close()
-    assert salts.publish.call_args_list == [mock.call(bytes(5_000_000), timeout=0.01), mock.call(b"small", topic="new")]
+    assert salts.publish.call_args_list == [mock.call(bytes(5_000_000), timeout=0.01)]
     assert pusher.connect is salts.connect

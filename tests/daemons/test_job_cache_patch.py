@@ -1,6 +1,7 @@
 """The patch that spares `store_job` the minion list is at work, and leaves the job cache as stock Salt would."""
 
 import contextlib
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -12,7 +13,7 @@ import salt.utils.jid
 import salt.utils.job
 
 from lab import wait_until
-from saltext.reconcile.patches.daemon import job_cache
+from saltext.reconcile.patches.speed_ups import job_cache
 
 JID = "20270101120000000000"
 
@@ -59,26 +60,25 @@ def test_the_job_cache_ends_up_the_same(make_lab):
     master = make_lab(engine=False, minions=(), start=False).master
     opts, cache = salt.config.master_config(str(master.conf_file)), master.cachedir
     mminion = salt.minion.MasterMinion(opts, states=False, rend=False)
-    spared = job_cache.sparing(opts, mminion)
-    assert spared is not mminion
+    spared = functools.partial(job_cache.store_job, salt.utils.job.store_job)
 
-    def cache_after(load, given):
+    def cache_after(load, store_job):
         if load is not None:
             mminion.returners["local_cache.save_load"](JID, load, minions=["web1", "web2"])
             mminion.returners["local_cache.save_minions"](JID, ["web1", "web2"])
         ret = {"jid": JID, "id": "web1", "fun": "test.ping", "return": True, "retcode": 0}
-        salt.utils.job.store_job(opts, ret, mminion=given)
+        store_job(opts, ret, mminion=mminion)
         files = [path for path in (cache / "jobs").rglob("*") if path.is_file()]
         found = {path: path.read_bytes() for path in files}
         shutil.rmtree(cache / "jobs")
         return found
 
     for load in (published, None, {}):
-        theirs = cache_after(load, mminion)
+        theirs = cache_after(load, salt.utils.job.store_job)
         assert any(path.name == "return.p" for path in theirs)
         assert cache_after(load, spared) == theirs
 
 
 def test_other_job_caches_are_left_alone():
     mminion = object()
-    assert job_cache.sparing({"master_job_cache": "pgjsonb"}, mminion) is mminion
+    assert job_cache.store_job(lambda *args: args[3], {"master_job_cache": "pgjsonb"}, {}, None, mminion) is mminion

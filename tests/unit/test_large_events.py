@@ -6,7 +6,7 @@ import pytest
 import salt.payload
 from salt.utils.dicttrim import trim_dict
 
-from saltext.reconcile.patches.large_events import without_idle_trimming
+from saltext.reconcile.patches.speed_ups.large_events import fire_event
 
 LIMIT = 50_000
 
@@ -25,7 +25,7 @@ def test_the_limit_is_lifted_only_where_salt_would_trim_nothing(value, spared):
     data = {"fun": "runner.reconcile.lookup_jid", "return": {"minions": minions | {"odd": {"return": value}}}}
     event = types.SimpleNamespace(opts={"max_event_size": LIMIT})
     theirs = trimmed(data, LIMIT)
-    with without_idle_trimming(event, data):
-        assert (event.opts["max_event_size"] > LIMIT) is spared is (b"VALUE_TRIMMED" not in theirs)
-        assert trimmed(data, event.opts["max_event_size"]) == theirs
+    limit = fire_event(lambda *_: event.opts["max_event_size"], types.SimpleNamespace(event=event), data, "ret")
+    assert (limit > LIMIT) is spared is (b"VALUE_TRIMMED" not in theirs)
+    assert trimmed(data, limit) == theirs
     assert event.opts["max_event_size"] == LIMIT

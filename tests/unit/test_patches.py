@@ -11,11 +11,13 @@ import sys
 import time
 
 import pytest
+import salt.version
 from salt.utils.decorators.state import OutputUnifier
 
 from saltext.reconcile.master import callers
 from saltext.reconcile.patches import table
 from saltext.reconcile.patches.install import is_for_this_salt
+from saltext.reconcile.patches.processes import features_on
 
 FEATURES = [feature for feature in table.FEATURES if is_for_this_salt(feature)]
 TARGETS = sorted({patch.target for feature in FEATURES for patch in feature.patches})
@@ -119,6 +121,22 @@ def test_a_wrapper_that_other_code_has_replaced_is_not_called_installed(outcomes
     _, status = outcomes[f"{RUN_JOB} replaced"]
     assert status["seams"][f"steps at {RUN_JOB}"] == f"not installed, since {RUN_JOB} is not wrapped in the master"
     assert status["retcode"] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "release", "on"),
+    [
+        ({}, (3008, 7), True),
+        ({}, (3006, 0), True),
+        ({"speed_ups": False}, (3008, 7), False),
+        ({"mode": "audit"}, (3008, 7), False),
+        ({}, (3007, 999), False),
+        ({}, (3009, 0), False),
+    ],
+)
+def test_the_speed_ups_need_their_option_enforce_mode_and_a_known_release(monkeypatch, options, release, on):
+    monkeypatch.setattr(salt.version, "__saltstack_version__", salt.version.SaltStackVersion(*release))
+    assert (table.SPEED_UPS in features_on({"__role": "master", "engines": [{"reconcile": options}]}, "master")) is on
 
 
 def is_local_in_a_child(program):

@@ -7,7 +7,6 @@ import salt.client
 import salt.utils.event
 import salt.utils.jid
 
-from saltext.reconcile.master import event_socket
 from saltext.reconcile.master.config import MasterConfig
 
 
@@ -21,7 +20,6 @@ class Bus:
 
     def fire(self, tag: str, data: dict[str, Any]) -> None:
         try:
-            event_socket.write_directly(self._event)
             if not self._event.fire_event(data, tag):
                 raise ConnectionError("the master's event bus does not answer")
         except Exception:

@@ -42,8 +42,10 @@ def was_tried(feature: Feature) -> bool:
 def is_for_this_salt(feature: Feature) -> bool:
     import salt.version
 
-    running = salt.version.__saltstack_version__
-    return (running.major, running.minor or 0) >= feature.since
+    version = salt.version.__saltstack_version__
+    running = version.major, version.minor or 0
+    is_known = not feature.until or any(last[0] == running[0] and running <= last for last in feature.until)
+    return running >= feature.since and is_known
 
 
 def refusal(feature: Feature) -> str | None:

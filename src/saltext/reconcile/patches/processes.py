@@ -19,9 +19,13 @@ _loaders_seen = 0
 def features_on(opts: Mapping[str, Any], *places: str) -> list[Feature]:
     """The features of these places that a master's config turns on, in this release of Salt."""
     options = read_options(engine_config(opts) or {})
-    metrics = opts.get("metrics")
-    on = {None: True, "metrics": isinstance(metrics, Mapping) and metrics.get("enabled")}
-    if not (options.cli and options.mode == "enforce"):
+    metrics, enforcing = opts.get("metrics"), options.mode == "enforce"
+    on = {
+        None: True,
+        "metrics": isinstance(metrics, Mapping) and metrics.get("enabled"),
+        "speed_ups": options.speed_ups and enforcing,
+    }
+    if not (options.cli and enforcing):
         places = tuple(each for each in places if each != "command")
     return [each for each in FEATURES if each.where in places and on[each.switch] and is_for_this_salt(each)]
 

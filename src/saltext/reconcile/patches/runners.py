@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from saltext.reconcile.master import callers
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.patches import large_events, minion
+from saltext.reconcile.patches import minion
 
 if TYPE_CHECKING:
     from saltext.reconcile.model.returns import Observed, Return
@@ -103,9 +103,6 @@ def fire_event(original: Callable[..., object], self: Any, data: Any, tag: Any) 
             _start(running, data)
         elif tag == "ret":
             _finish(running, data)
-            if data["fun"].startswith("runner.reconcile."):
-                with guarded(running.opts, "runners", f"measuring the return of {data['fun']}"):
-                    running.cleanup.enter_context(large_events.without_idle_trimming(self.event, data))
     return original(self, data, tag)
 
 

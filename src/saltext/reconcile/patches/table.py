@@ -32,8 +32,10 @@ class Feature(NamedTuple):
     needs: str | None = None
     # The feature is left off, which is no fault, before this release of Salt.
     since: tuple[int, int] = (3006, 0)
-    # The setting that the feature is left off without: Salt's `metrics:enabled`.
-    switch: Literal["metrics"] | None = None
+    # For a feature that relies on more than signatures: the last release of each series whose source we have read.
+    until: tuple[tuple[int, int], ...] = ()
+    # The setting that the feature is left off without: Salt's `metrics:enabled`, or our `speed_ups` in enforce mode.
+    switch: Literal["metrics", "speed_ups"] | None = None
 
 
 _STORE_JOB = "salt.utils.job:store_job", "opts load event mminion"
@@ -67,6 +69,35 @@ PROGRESS = Feature(
         ),
     ),
     needs="steps",
+)
+
+SPEED_UPS = Feature(
+    "speed-ups",
+    "master",
+    "salt.client.mixins",
+    "The master takes more CPU, and every result stays the same.",
+    (
+        Patch(
+            _STORE_JOB[0],
+            "speed_ups.job_cache.store_job",
+            _STORE_JOB[1],
+            "spares the local job cache two chores that it repeats for each return",
+        ),
+        Patch(
+            "salt.utils.event:SaltEvent.connect_pull",
+            "speed_ups.event_socket.connect_pull",
+            "self timeout",
+            "writes events to the bus without a thread for each",
+        ),
+        Patch(
+            "salt.utils.event:NamespacedEvent.fire_event",
+            "speed_ups.large_events.fire_event",
+            "self data tag",
+            "skips the trimming of our runners' large answers, where Salt would trim nothing",
+        ),
+    ),
+    until=((3006, 30), (3007, 17), (3008, 7)),
+    switch="speed_ups",
 )
 
 FEATURES = (
@@ -141,7 +172,12 @@ FEATURES = (
                 "self data tag",
                 "learns the runner's jid, and corrects its return before it is fired",
             ),
-            Patch(_STORE_JOB[0], "runners.store_job", _STORE_JOB[1], "corrects a runner's return before it is cached"),
+            Patch(
+                _STORE_JOB[0],
+                "runners.store_job",
+                _STORE_JOB[1],
+                "corrects a runner's return before it is cached, and caches no poll of `salt-reconcile`",
+            ),
         ),
     ),
     Feature(
@@ -230,6 +266,7 @@ FEATURES = (
         since=(3008, 0),
     ),
     GIT_FETCHES,
+    SPEED_UPS,
     Feature(
         "gate",
         "master",

@@ -26,7 +26,7 @@ from saltext.reconcile.model.answers import (
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.status import STATUSES
 from saltext.reconcile.patches import install, processes
-from saltext.reconcile.patches.table import FEATURES
+from saltext.reconcile.patches.table import FEATURES, SPEED_UPS
 from saltext.reconcile.policy.store import MASTER, in_force_after_refusal
 from saltext.reconcile.sending.file import open_rollouts
 from saltext.reconcile.storage import clock, upkeep
@@ -159,6 +159,11 @@ def _ledger(config: MasterConfig, reader: Reader, unrecorded: int) -> LedgerStat
 
 
 def _warnings(config: MasterConfig, ledger: LedgerStatus, pruning_time: float | None) -> Iterator[str]:
+    if config.enforcing and config.options.speed_ups and not install.is_for_this_salt(SPEED_UPS):
+        yield (
+            f"The speed-ups are off, since this Salt is newer than release {__version__} of the extension knows. "
+            f"{SPEED_UPS.otherwise} Upgrade saltext-reconcile."
+        )
     if cache := config.opts.get("ext_job_cache"):
         yield (
             f"Minions write to the ext_job_cache {cache} themselves, so it and jobs.lookup_jid hold Salt's results, "

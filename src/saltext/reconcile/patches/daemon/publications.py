@@ -1,13 +1,16 @@
 """Records each job and its targets as it is published, so that the engine need not listen to the event bus."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
-from saltext.reconcile.master import callers, event_socket, syndics
+import salt.cache
+
+from saltext.reconcile.master import callers, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.publications import PLAN, published
-from saltext.reconcile.patches.daemon import job_cache, minions_below, salt_metrics
+from saltext.reconcile.patches.daemon import minions_below, salt_metrics
 from saltext.reconcile.probes import probes
 from saltext.reconcile.storage import nocache
 from saltext.reconcile.storage.recorder import Recorder
@@ -30,8 +33,10 @@ def prep_pub(
             if config.enforcing:
                 load["user"] = user
         if probes.is_ours(jid, load["fun"]):
-            master = job_cache.WithoutSavedLoads(self)
-            job_cache.drop_nocache_mark(self.opts, jid)
+            master = _WithoutSavedLoads(self)
+            if self.opts["master_job_cache"] == "salt_cache":
+                # It expires a job by its load, so it would keep the mark of a job that has none for ever.
+                salt.cache.Cache(self.opts).flush("jobs/nocache", jid)
             # Salt's client names the `ext_job_cache` here, and minions would write their answers to it.
             load["ret"] = ""
             salt_metrics.PUBLISHING_PROBE.set(True)
@@ -41,11 +46,26 @@ def prep_pub(
             Recorder.of(config).record(*marks, *published(config, job, plan if isinstance(plan, dict) else {}, relayed))
         elif not relayed and not extra.get(probes.REPEATED) and (questions := probes.questions(config, job)):
             Recorder.of(config).record(*questions)
-        event_socket.write_directly(self.event)
     publication = original(master, minions, jid, load, extra, missing)
     if probes.is_urgent(jid) and load.get("fun") == probes.ALL_JOBS and isinstance(publication, dict):
         publication["__ignore_process_count_max"] = True  # Older minions ignore this.
     return publication
+
+
+def _save_nothing(jid: object, load: object, minions: object = None) -> None:
+    """Salt checks that `save_load` takes `minions`."""
+
+
+class _WithoutSavedLoads:
+    """The master's `ClearFuncs`, for publishing a job that no job cache is to list. `nocache` spares only returns."""
+
+    def __init__(self, master: Any) -> None:
+        self._master = master
+        caches = (master.opts["master_job_cache"], master.opts["ext_job_cache"])
+        self.mminion = SimpleNamespace(returners={f"{cache}.save_load": _save_nothing for cache in caches})
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._master, name)
 
 
 def name_user(original: Callable[..., object], *args: Any, **kwargs: Any) -> object:

@@ -13,13 +13,13 @@ from saltext.reconcile.judge.marks import MARK, read_verdict
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RELAYED, RETURNED, RETURNED_TO_TOP, Record, VerdictRecord
-from saltext.reconcile.master import dry_highstates, event_socket, judging, syndics
+from saltext.reconcile.master import dry_highstates, judging, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded, report
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.targets import UNKNOWN_SYNDIC, minion_id
-from saltext.reconcile.patches.daemon import job_cache, salt_metrics
+from saltext.reconcile.patches.daemon import salt_metrics
 from saltext.reconcile.policy.rulebook import NO_RULES
 from saltext.reconcile.probes import probes
 from saltext.reconcile.storage import nocache
@@ -60,8 +60,6 @@ def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any 
             unnamed = _receive(config, load)
         if not is_probe:
             salt_metrics.count_return(load)
-        mminion = job_cache.sparing(config.opts, mminion)
-        event_socket.write_directly(event)
     except Exception as error:
         report(opts, "returns", "taking in a return", error)
     return original(for_salt, load, _RecordingBus(event, opts, unnamed) if unnamed else event, mminion)
