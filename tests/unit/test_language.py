@@ -102,7 +102,7 @@ def test_validator_and_schema_accept(pillar):
         ([], "reconcile", "expected a mapping"),
         ({"polices": {}}, "polices", "Did you mean 'policies'?"),
         ({"presets": ["pupet"]}, "presets:pupet", "Did you mean 'puppet'?"),
-        ({"builtins": {"timeout": False}}, "builtins:timeout", "Did you mean 'timed-out'?"),
+        ({"builtins": {"time-out": False}}, "builtins:time-out", "Did you mean 'timed-out'?"),
         ({"builtins": ["timed-out"]}, "builtins", "expected a mapping"),
         ({"policies": [{"p": policy()}]}, "policies", "Remove any dashes"),
         ({"policies": {"preset:puppet": policy()}}, "preset:puppet", "no colon"),
@@ -125,7 +125,7 @@ def test_validator_and_schema_accept(pillar):
         (with_policy(when={"retcode": True}), "retcode", "not an exit code"),
         (with_policy(when={"retcode": []}), "retcode", "not an exit code"),
         (with_policy(when={"output": "x" * (fields.MAX_PATTERN + 1)}), "output", "Shorten it to 4096"),
-        (with_policy(expires="30/06/2027"), "p:expires", "YYYY-MM-DD"),
+        (with_policy(expires="next June"), "p:expires", "YYYY-MM-DD"),
         (with_policy(priority="high"), "p:priority", "whole number"),
         (with_policy(reboot=2), "p:reboot", "true or false"),
         (with_policy(examples=[{"retcode": 3}]), "examples:1:expect", "missing"),
@@ -175,3 +175,25 @@ def test_every_problem_is_reported_at_once():
 
 def test_the_schema_is_well_formed():
     jsonschema.Draft202012Validator.check_schema(language.json_schema())
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["2099/01/31", "2099.1.31", "31 Jan 2099", "31st of January, 2099", "Jan 31, 2099", "31-JAN-2099", "31.01.2099",
+     "1/31/2099", "20990131", 20990131, "2099-01-31T10:00:00Z", "2099/01/31 23:59"],
+)  # fmt: skip
+def test_a_date_that_can_only_mean_one_day_is_taken(written):
+    SCHEMA.validate({"reconcile": with_policy(expires=written)})
+    assert language.validate(with_policy(expires=written))["policies"]["p"]["expires"] == "2099-01-31"
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ("01/02/2099", "may mean 2099-01-02 or 2099-02-01"),
+        *((each, "not a date") for each in ("31/01/99", "2099-31-01", "Jan 2099", "31 Jux 2099", 2099, True, "", None)),
+    ],
+)
+def test_a_date_that_is_in_doubt_is_refused(written, cause):
+    with pytest.raises(fields.InvalidError, match=cause):
+        language.validate(with_policy(expires=written))

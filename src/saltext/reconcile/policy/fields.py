@@ -1,5 +1,6 @@
 """The kinds of value that policies hold. Each reads a value, and says what it accepts as JSON Schema."""
 
+import contextlib
 import datetime
 import re
 from collections.abc import Callable, Mapping
@@ -13,7 +14,11 @@ MAX_LIST = 10_000
 
 _CODES = r"\s*(-?\d{1,10})\s*(?:-\s*(-?\d{1,10})\s*)?"
 _SHARE = r"\s*(\d{1,9})\s*|\s*(\d{1,3}(?:\.\d{1,6})?)\s*%\s*"
-_DATE = r"\d{4}-\d\d-\d\d"
+_TIME_OF_DAY = r"(?:T[\d:.+Z-]*| +\d{1,2}:[\d:.+Z-]*(?: UTC)?)$"
+# The names are English whatever the master's locale is.
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
+_DATE_FILLERS = ("st", "nd", "rd", "th", "of")
 
 
 class InvalidError(ValueError):
@@ -171,13 +176,33 @@ def retcode_ranges(codes: list[int | str]) -> list[tuple[int, int]]:
 
 
 def _date(value: object) -> str:
-    text = value.isoformat() if isinstance(value, datetime.date) else value
-    try:
-        if isinstance(text, str) and (found := re.fullmatch(rf"\s*({_DATE})(?:[T ][\d:.+Z-]*)?\s*", text)):
-            return datetime.date.fromisoformat(found[1]).isoformat()
-    except ValueError:
-        pass
-    raise invalid(f"{shown(value)} is not a date. Write it as YYYY-MM-DD.")
+    text = value.isoformat() if isinstance(value, datetime.date) else as_text(value)[:100]
+    days = sorted(_days_meant(re.sub(_TIME_OF_DAY, "", text.strip())))
+    if len(days) > 1:
+        raise invalid(f"{shown(value)} may mean {days[0]} or {days[1]}. Write it as YYYY-MM-DD.")
+    if not days:
+        raise invalid(f"{shown(value)} is not a date. Write it as YYYY-MM-DD.")
+    return days[0]
+
+
+def _days_meant(text: str) -> set[str]:
+    """Each day that `text` can be read as. The year has four digits, and fixes the order if it comes first."""
+    words = re.findall(r"\d+|[^\W\d]+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text).lower(), re.ASCII)
+    words = [word for word in words if word not in _DATE_FILLERS]
+    if len(words) != 3 or re.search(r"[^\w\s,./-]", text, re.ASCII):
+        return set()
+    first, second, third = words
+    orders = (
+        [(first, second, third)]
+        if len(first) == 4 and first.isdigit()
+        else [(third, second, first), (third, first, second)]
+    )
+    days = set()
+    for year, month, day in orders:
+        with contextlib.suppress(ValueError):
+            if len(year) == 4 and len(day) <= 2:
+                days.add(datetime.date(int(year), _MONTHS.get(month) or int(month[:9]), int(day)).isoformat())
+    return days
 
 
 def _share(value: object) -> int | str:
@@ -201,5 +226,5 @@ QUERY = Field(_compiles(queries.parse, "JMESPath query", "Literals go in backtic
 FLAG = Field(_flag, {"anyOf": [{"type": "boolean"}, {"enum": [0, 1]}, choice(*FLAG_WORDS).schema]})
 INTEGER = Field(_integer, {"type": ["integer", "string"], "pattern": r"^\s*-?\d{1,10}\s*$"})
 RETCODES = Field(_retcodes, {"anyOf": [_CODE_SCHEMA, {"type": "array", "items": _CODE_SCHEMA, "minItems": 1}]})
-DATE = Field(_date, {"type": "string", "pattern": rf"^\s*{_DATE}"})
+DATE = Field(_date, {"type": ["string", "integer"], "pattern": r"\d{4}", "minimum": 10_000_101})
 SHARE = Field(_share, {"type": ["integer", "string"], "minimum": 0, "pattern": f"^(?:{_SHARE})$"})
