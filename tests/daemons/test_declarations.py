@@ -18,7 +18,7 @@ def test_an_sls_that_is_edited_while_it_runs_is_unknown(lab):
     name = lab.write_sls("edited", SLS % ("", "idle"))
     assert lab.job("web1", "state.apply", name).only["retcode"] == 0
     path = next(lab.root.glob("*/edited.sls"))
-    path.write_text(f"edit: {{cmd.run: [name: 'touch {path}']}}\n" + SLS % ("", "idle"))
+    path.write_text(f"edit: {{cmd.run: [name: 'echo >> {path}']}}\n" + SLS % ("", "idle"))
     event = lab.job("web1", "state.apply", name).only
     assert event["retcode"] == 2
     assert "salt://edited.sls changed after the job started" in event["reconcile"]["reason"]

@@ -3,7 +3,6 @@
 import pytest
 from hypothesis import settings
 
-from saltext.reconcile.declarations import dropped
 from saltext.reconcile.ledger import postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -12,6 +11,5 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
-    """A busy machine may delay a login, and one garbage collection in pytest's process may take all the CPU time."""
+    """A busy machine may delay a login."""
     monkeypatch.setitem(postgres._DEFAULTS, "connect_timeout", "60")
-    monkeypatch.setattr(dropped, "_CPU_SECONDS", 2)

@@ -198,8 +198,8 @@ def test_any_built_in_rule_can_be_audited_alone(name):
     ("builtins", "words"),
     [
         ({"contract": "watch"}, "expected true, false or audit"),
-        ({"http.qery": False}, "Did you mean 'query'?"),
-        ({"htp.*": False}, "Did you mean 'http'?"),
+        ({"http.q*": False}, "A function is MODULE.FUNCTION."),
+        ({"empty_sls": False}, "Did you mean 'empty-sls'? For a module of this name, write empty_sls.*."),
         ({"contracts": "audit"}, "Did you mean 'contract'?"),
     ],
 )
@@ -215,3 +215,37 @@ def test_what_the_minion_side_audits_counts_only_in_the_masters_audit():
     rules = book(builtins={"module-run": "audit"})
     assert rewrite(ret, judge(ret, rules, RUN_CONTEXT)) is ret
     assert outcome(verdict(ret, rules.trial)) == ("failed", "builtin:module-run")
+
+
+@pytest.mark.parametrize(
+    ("fun", "value", "passes"),
+    [
+        ("vault.read_secret", {"success": False, "colour": "green"}, True),
+        ("vault.read_secret", {"success": False}, True),
+        ("pillar.get", {"success": False, "tries": 3}, True),
+        ("deploy.go", {"success": False, "error": "No disk."}, False),
+    ],
+)
+def test_success_false_is_a_failure_only_where_it_reports_one(fun, value, passes):
+    assert verdict(run(state("s", changes={fun: value}, function="module.run"))).passed is passes
+    assert verdict(job(fun, value, scheduled=True)).passed is passes
+    assert verdict(job("runner.salt.cmd", value, args=[fun])).passed is passes
+
+
+@pytest.mark.parametrize("key", ["deploy.go", "Deploy.Go", "deploy", "deploy.*"])
+@pytest.mark.parametrize("switch", [False, "audit"])
+def test_a_function_without_a_contract_can_be_switched_wherever_it_runs(key, switch):
+    value, rules = {"success": False, "error": "No disk."}, book(builtins={key: switch})
+    for ret in (
+        run(state("s", changes={"deploy.go": value}, function="module.run")),
+        job("deploy.go", value, scheduled=True),
+        job("runner.salt.execute", {"web1": value}, args=["web1", "deploy.go"]),
+    ):
+        assert verdict(ret, rules).passed
+        assert verdict(ret, rules.trial or rules).passed is (switch is False)
+        assert not verdict(ret, book(builtins={"deploy.other": switch})).passed
+
+
+def test_a_states_function_can_be_switched():
+    ret = run(state("web", comment="Failed to mask service web", function="service.masked"))
+    assert [verdict(ret, book(builtins=each)).passed for each in ({}, {"service.masked": False})] == [False, True]

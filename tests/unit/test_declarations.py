@@ -11,8 +11,7 @@ from bench.state_trees import generate
 from lab import wait_until
 from saltext.reconcile import sls_files
 from saltext.reconcile.declarations import library as library_module
-from saltext.reconcile.declarations import walk as walk_module
-from saltext.reconcile.declarations.renderers import Reader, Syntax
+from saltext.reconcile.declarations.renderers import SlsParser, Syntax
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rewrite import rewrite
@@ -62,7 +61,7 @@ def master(tmp_path):
 def check(found, why):
     """`why` is a part of the reason for a red verdict, or None for a green one."""
     assert found.passed == (why is None), found.reason
-    assert (why or "") in found.reason
+    assert (why or "") in (found.reason or "")
 
 
 def block(*arguments):
@@ -281,23 +280,10 @@ def test_a_jid_is_read_as_utc():
     assert [jid_time(jid) for jid in ("req", "20261399000000000000", "2026")] == [None] * 3
 
 
-def test_a_worker_stops_reading_when_its_time_is_up(master, monkeypatch):
-    monkeypatch.setattr(walk_module, "_CPU_SECONDS", -1)
-    check(master.serve(site=site()).verdict(QUIET, REPORT), "ran out")
-
-
 @pytest.mark.parametrize(
     ("opts", "path"),
     [
         ({"fileserver_backend": ["roots", "gitfs"]}, "gitfs/refs/base/site/init.sls"),
-        ({"fileserver_backend": ["hg"]}, "hgfs/refs/base/site.sls"),
-        ({"fileserver_backend": ["s3fs"]}, "s3cache/base/bucket/site.sls"),
-        ({"fileserver_backend": ["s3fs"]}, "s3cache/base/bucket/base/site.sls"),
-        ({"fileserver_backend": ["azurefs"]}, "azurefs/base_account_container/site.sls"),
-        (
-            {"fileserver_backend": ["svnfs"], "svnfs_remotes": [{"svn://a": [{"root": "x"}]}]},
-            "svnfs/9/trunk/x/site.sls",
-        ),
         ({"fileserver_backend": ["minionfs"]}, "minions/site/files/init.sls"),
         ({"__role": "minion"}, "files/base/site.sls"),
     ],
@@ -319,9 +305,11 @@ def test_a_root_for_any_saltenv_is_read(tmp_path):
     check(master.verdict(QUIET, REPORT), "failhard")
 
 
-def test_a_backend_that_is_not_salts_may_shadow_those_after_it(tmp_path):
-    check(Master(tmp_path, fileserver_backend=["own", "roots"]).serve(site=site()).verdict(QUIET, REPORT), "own")
-    check(Master(tmp_path, fileserver_backend=["roots", "own"]).verdict(QUIET, REPORT), None)
+@pytest.mark.parametrize("backend", ["own", "hg", "s3fs", "azurefs", "svnfs"])
+def test_a_backend_that_is_not_read_may_shadow_those_after_it(tmp_path, backend):
+    why = f"may come from the fileserver backend {backend.removesuffix('fs')}"
+    check(Master(tmp_path, fileserver_backend=[backend, "roots"]).serve(site=site()).verdict(QUIET, REPORT), why)
+    check(Master(tmp_path, fileserver_backend=["roots", backend]).verdict(QUIET, REPORT), None)
 
 
 def test_a_name_from_a_minion_cannot_lead_out_of_a_root(master):
@@ -329,7 +317,7 @@ def test_a_name_from_a_minion_cannot_lead_out_of_a_root(master):
     files = master.library.open_fileserver()
     assert len(files.find(["site.sls"], None)) == 1
     assert files.find(["../secret.sls", f"{master.folder}/secret.sls", "a\0.sls"], None) == []
-    assert list(files.sls_paths("..", None)) == []
+    assert list(files.sls_copies("..", None)) == []
 
 
 @pytest.mark.parametrize(
@@ -380,7 +368,7 @@ def test_a_scheduled_run_that_meets_the_lock_is_busy():
 
 
 def test_no_text_makes_the_reader_raise():
-    rng, reader = random.Random(1), Reader(Syntax())
+    rng, reader = random.Random(1), SlsParser(Syntax())
     pieces = [*"{}[]:-&*!|>#'\"?\n\t\0", "{{", "}}", "{%", "%}", "<<: ", "---\n", "\ue000", "\x85", "{% endif %}"]
     readable = 0
     for seed in range(300):

@@ -3,90 +3,162 @@
 Salt takes an SLS whose renderer is not available for an empty one, and leaves out an id that starts with `__`.
 """
 
-import time
+import contextlib
+import functools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from saltext.reconcile.declarations.job import Job
-from saltext.reconcile.declarations.library import Library, Reading
-from saltext.reconcile.declarations.names import HOLE, may_equal, may_match, shown
+from saltext.reconcile.declarations.library import FileView, Library
+from saltext.reconcile.declarations.names import HOLE, is_pattern, may_equal, may_match, shown
 from saltext.reconcile.declarations.outline import Place, UnreadableError
-from saltext.reconcile.declarations.renderers import ALWAYS_THERE, OPTIONAL
-from saltext.reconcile.declarations.sls_file import Declaration, SlsFile
+from saltext.reconcile.declarations.run import Run
+from saltext.reconcile.declarations.sls_file import Declaration, Include, SlsFile, Target
 from saltext.reconcile.declarations.tree import Tree
-from saltext.reconcile.declarations.walk import Walk
+from saltext.reconcile.declarations.walk import read_tree
 from saltext.reconcile.model.evidence import ABSENT, Evidence, any_of, seen, unknown
 from saltext.reconcile.text import brief
 
-# Every state run that passes is checked, so this is far less than a forgiven state may cost.
-_CPU_SECONDS = 0.2
-_MAX_REMEMBERED = 1000
+# Salt has shipped these renderers, and a minion may lack them or the library that they need.
+_OPTIONAL = frozenset(
+    {"gpg", "nacl", "aws_kms", "pass", "mako", "cheetah", "genshi", "wempy", "dson", "hjson", "json5", "toml", "pydsl"}
+)
 
 
-def behind_empty_run(tree: Tree) -> Evidence:
-    """Whether a run that has no states lost some."""
+class _Suspect(NamedTuple):
+    """A file of which Salt may have dropped states."""
+
+    file: SlsFile
+    # A renderer that it names, and that neither Salt nor the site's `_renderers` has.
+    unknown_renderer: str | None
+
+
+class _SureFiles(NamedTuple):
+    """The SLS names that were surely in a run."""
+
+    roots: tuple[Include, ...]
+    saltenv: str | None
+    returned: frozenset[str]
+
+    def suspects(self, view: FileView) -> list[list[_Suspect]]:
+        """Follow the includes that no condition hides. An SLS is given with each copy that may have been served."""
+        found = []
+        waiting: list[tuple[Include, str | None]] = [(Include(name, True), None) for name in sorted(self.returned)]
+        waiting += [(root, self.saltenv) for root in reversed(self.roots)]
+        followed = set()
+        while waiting:
+            include, saltenv = waiting.pop()
+            key = include.name, None if include.other_env else saltenv
+            if key in followed or not include.certain or is_pattern(include.name):
+                continue
+            followed.add(key)
+            with contextlib.suppress(UnreadableError):
+                copies = view.copies(*key)
+                shared = copies[0].sure_includes if copies else ()
+                waiting += [(each, key[1]) for each in shared if all(each in copy.sure_includes for copy in copies[1:])]
+                if copies and all(copy.may_drop for copy in copies):
+                    found.append([_suspect(view, view.library.file_of(copy)) for copy in copies])
+        return [each for each in found if each[0].file.ignored or each[0].file.sls not in self.returned]
+
+
+def behind_empty_run(run: Run, compiled_elsewhere: bool) -> Evidence:
+    """Whether a run that has no states lost some. `compiled_elsewhere` says that salt-ssh may have compiled it."""
+    tree, job = run.tree, run.job
     answers = []
     for file, certain in tree.files.items():
-        if odd := _odd_renderers(file):
+        if odd := file.odd_renderers:
             answers.append(unknown(f"{Place(file.path, 1)} names the renderer {odd[0]}, which the minion may lack"))
         for state in _ignored(tree, file):
             answers.append((seen if certain and state.certain else unknown)(_why_ignored(state)))
-    return any_of((*answers, unknown(tree.gap) if tree.gap else ABSENT))
+    answers.append(unknown(tree.gap) if tree.gap else ABSENT)
+    # A minion reports a top file that gives it nothing. Under salt-ssh, that is an empty run too.
+    if tree.may_lack_roots and (compiled_elsewhere or not job.uses_a_top_file):
+        answers.append(unknown(tree.may_lack_roots))
+    # A minion's config can make its returns terse, and then a run in which nothing changed is empty.
+    if compiled_elsewhere and not job.arguments.flag("terse"):
+        written = (each for file, sure in tree.files.items() if sure for each in file.states if each.certain)
+        if lost := next((each for each in written if not _may_be_excluded(run, each)), None):
+            answers.append(seen(f"the state {brief(shown(lost.id), 100)} at {lost.place} did not run"))
+    return any_of(answers)
 
 
 def beside_other_states(library: Library, job: Job) -> str | None:
     """Why a run surely lost states, if it did."""
-    started = job.returned.dates.started
-    reading = Reading(library, job.returned.dates, _CPU_SECONDS)
-    if job.fun == "state.sls_id" or job.arguments.flag("exclude"):
-        return None
-    try:
-        roots = tuple(root for root in job.roots(reading) if root.certain)
-    except UnreadableError:
-        return None
-    # One look serves every return of a job.
-    key, now = (roots, job.saltenv), time.time()
-    if not roots or (started is not None and library.found_whole.get(key, 0) > started):
-        return None
-    walk = Walk(only_certain=True)
-    walk.follow(reading, roots, job.saltenv)
-    tree = walk.tree
-    suspects = [file for file, certain in tree.files.items() if certain and (file.ignored or _odd_renderers(file))]
-    if not suspects and not reading.ran_out:
-        if len(library.found_whole) >= _MAX_REMEMBERED:
-            library.found_whole.clear()
-        library.found_whole[key] = now
-    excluded = [target for file in tree.files for target in file.excludes]
-    for file in suspects:
-        if any(target.kind != "sls" or may_match(target.name, file.sls) for target in excluded):
-            continue
-        if state := next((each for each in _ignored(tree, file) if each.certain), None):
-            return _why_ignored(state)
-        if file.sls not in job.returned.sls_names and (name := _lacking(reading, job, file)):
-            return f"{Place(file.path, 1)} names the renderer {name}, and Salt took the file for an empty one"
+    run = Run(job, functools.partial(read_tree, library))
+    for copies in _sure_suspects(library, job):
+        if all(causes := [_cause(run, each) for each in copies]):
+            return causes[0]
+    # Only the minion's request shows which way a condition went. It may also have wanted the file as a `source`.
+    for name, saltenv in job.returned.requested:
+        view = FileView(library, job.returned.dates.started)
+        causes = [_cause(run, _suspect(view, file)) for file in view.sls(name, saltenv)]
+        if causes and all(causes) and name in run.tree.includers:
+            return causes[0]
     return None
 
 
-def _lacking(reading: Reading, job: Job, file: SlsFile) -> str | None:
-    """The renderer that the minion must lack, given that none of the file's states is in the return."""
-    odd = _odd_renderers(file)
-    if odd and job.returned.complete and any(state.certain for state in file.states):
-        return odd[0]
+def may_drop_states(library: Library, name: str, saltenv: str) -> bool:
     try:
-        own = [name for name in odd if reading.fileserver.find((f"_renderers/{name}.py",), None)]
+        return any(copy.may_drop for copy in FileView(library).copies(name, saltenv))
     except UnreadableError:
-        return None
-    strange = (name for name in odd if name not in OPTIONAL and name not in own)
-    return None if job.arguments.flag("terse") else next(strange, None)
+        return False
 
 
-def _odd_renderers(file: SlsFile) -> list[str]:
-    return [brief(name, 60) for name in file.renderers if name not in ALWAYS_THERE]
+def _sure_suspects(library: Library, job: Job) -> list[list[_Suspect]]:
+    try:
+        roots = job.roots(library).includes
+    except UnreadableError:
+        roots = ()
+    files = _SureFiles(roots, job.saltenv, job.returned.sls_names)
+    return library.recall(files, job.returned.dates, files.suspects)
+
+
+def _suspect(view: FileView, file: SlsFile) -> _Suspect:
+    with contextlib.suppress(UnreadableError):
+        for name in file.odd_renderers:
+            own = f"_renderers/{name}.py", f"_renderers/{name}/__init__.py"
+            if name not in _OPTIONAL and not view.files.find(own, None):
+                return _Suspect(file, name)
+    return _Suspect(file, None)
+
+
+def _cause(run: Run, suspect: _Suspect) -> str | None:
+    file = suspect.file
+    # `state.sls_id` runs one state, so it wants no other. A file that is dropped whole may have added to that one.
+    for state in _ignored(run.tree, file) if file.ignored and run.job.fun != "state.sls_id" else ():
+        if state.certain and not _may_be_excluded(run, state):
+            return _why_ignored(state)
+    if file.odd_renderers and file.sls not in run.job.returned.sls_names and (name := _lacking(run, suspect)):
+        return f"{Place(file.path, 1)} names the renderer {name}, and Salt took the file for an empty one"
+    return None
+
+
+def _lacking(run: Run, suspect: _Suspect) -> str | None:
+    """The renderer that the minion must lack, given that none of the file's states is in the return."""
+    file, name = suspect
+    if name is None:
+        wanted = (state for state in file.states if state.certain and not _may_be_excluded(run, state))
+        return file.odd_renderers[0] if run.job.returned.complete and any(wanted) else None
+    excluded = any(may_equal(each.kind, "sls") and may_match(each.name, file.sls) for each in _excludes(run))
+    return None if excluded else name
+
+
+def _excludes(run: Run) -> list[Target]:
+    return [*run.job.excludes, *run.tree.excludes]
+
+
+def _may_be_excluded(run: Run, state: Declaration) -> bool:
+    return any(
+        (may_equal(each.kind, "sls") and may_match(each.name, state.sls))
+        or (may_equal(each.kind, "id") and may_equal(each.name, state.id))
+        for each in _excludes(run)
+    )
 
 
 def _ignored(tree: Tree, file: SlsFile) -> Iterator[Declaration]:
     """Such an id is also a way to hold arguments for an alias or for `use`, and then it is not meant to run."""
     for state in file.ignored:
-        uses = (argument for other in tree.files for _, argument in other.by_key.get("use", ()))
+        uses = (argument for _, argument in tree.with_key("use") if argument.key == "use")
         names = (target.name for argument in uses for target in argument.targets)
         lends = any(argument.key in ("use_in", HOLE) for argument in state.arguments)
         if not (state.anchored or lends or any(may_equal(name, state.id) for name in names)):

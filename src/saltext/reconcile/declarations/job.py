@@ -1,13 +1,15 @@
 """What a job's function and arguments say about the states that it was to run."""
 
+import contextlib
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from saltext.reconcile.declarations import nodes
-from saltext.reconcile.declarations.library import Dates, Reading, parse
+from saltext.reconcile.declarations.library import Dates, FileView, Library, parse
 from saltext.reconcile.declarations.outline import Place, UnreadableError
-from saltext.reconcile.declarations.renderers import Reader
+from saltext.reconcile.declarations.renderers import SlsParser
 from saltext.reconcile.declarations.sls_file import (
     Declaration,
     Include,
@@ -17,11 +19,12 @@ from saltext.reconcile.declarations.sls_file import (
     read_sls,
     targets,
 )
-from saltext.reconcile.declarations.top_file import ANYTHING
+from saltext.reconcile.declarations.top_file import ANYTHING, TopEntry
 from saltext.reconcile.model.returns import Arguments
 from saltext.reconcile.text import as_text, brief
 
 _NAME_SLS = ("state.apply", "state.sls", "state.test", "state.orchestrate", "state.orch")
+_NAME_SLS_OR_NOT = ("state.apply", "state.test")
 _MAX_TEXT = 100_000
 
 
@@ -51,6 +54,18 @@ class Returned(Protocol):
     @property
     def dates(self) -> Dates: ...
 
+    @property
+    def requested(self) -> Sequence[tuple[str, str]]:
+        """The name and saltenv of each SLS that the minion asked for during the job, and that Salt may drop."""
+
+
+class Roots(NamedTuple):
+    """The SLS names that a run may have started from."""
+
+    includes: tuple[Include, ...]
+    # Why it may have started from none.
+    doubt: str | None = None
+
 
 @dataclass
 class Job:
@@ -68,16 +83,27 @@ class Job:
         """Without the argument, the minion's config may name any."""
         return as_text(self.arguments.keywords["saltenv"]) if self.arguments.flag("saltenv") else None
 
-    @property
+    @functools.cached_property
     def excludes(self) -> list[Target]:
-        value = self.arguments.keywords.get("exclude") or []
-        return list(targets(nodes.from_data(value.split(",") if isinstance(value, str) else value), True, "sls"))
+        value = (
+            self._argument(2, "exclude") if self.fun == "state.sls" else self.arguments.keywords.get("exclude")
+        ) or []
+        node = nodes.from_data([name.strip() for name in value.split(",")] if isinstance(value, str) else value)
+        if isinstance(value, str) and value.startswith("["):  # salt-call sends a list as text.
+            with contextlib.suppress(UnreadableError):
+                node = nodes.from_text("", as_text(value)[:_MAX_TEXT]) or node
+        return list(targets(node, True, "sls"))
 
-    def _argument(self, position: int, keyword: str) -> Any:
+    @property
+    def uses_a_top_file(self) -> bool:
+        fun = self.fun.removeprefix("runner.")
+        return fun in ("state.top", "state.highstate") or (fun in _NAME_SLS_OR_NOT and not self._argument(0, "mods"))
+
+    def _argument(self, position: int, keyword: str) -> object:
         positional, keywords = self.arguments
         return positional[position] if len(positional) > position else keywords.get(keyword)
 
-    def inline_file(self, reader: Reader) -> SlsFile | None:
+    def inline_file(self, parser: SlsParser) -> SlsFile | None:
         """The states that are in the arguments themselves."""
         fun = self.fun.removeprefix("runner.")
         if fun in ("state.single", "state.orchestrate_single"):
@@ -94,41 +120,54 @@ class Job:
             return read_sls("", "", nodes.from_data(data))
         if len(data) > _MAX_TEXT:
             return SlsFile("", "", unreadable="the states in the job's arguments are too long to read")
-        return parse(reader, "", "", as_text(data), _no_template)[0]
+        return parse(parser, "", "", as_text(data), _no_template)[0]
 
-    def roots(self, reading: Reading) -> list[Include]:
-        """The SLS names that the run may have started from. Raises UnreadableError if its top file is missing."""
+    def roots(self, library: Library) -> Roots:
+        """Raises UnreadableError if the run's top file is missing."""
         fun = self.fun.removeprefix("runner.")
+        if self.uses_a_top_file:
+            named = as_text(self._argument(0, "topfn")).removeprefix("salt://")
+            return self._from_top(library, named if fun == "state.top" else library.top_file)
         mods = self._argument(1 if fun == "state.sls_id" else 0, "mods")
         if mods and fun in (*_NAME_SLS, "state.sls_id"):
             names = mods if isinstance(mods, (list, tuple)) else as_text(mods).split(",")
             # salt-call sends a list as text.
-            return [Include(name, True) for each in names if (name := as_text(each).strip("[]'\" "))]
-        if fun == "state.top":
-            return self._from_top(reading, as_text(self._argument(0, "topfn")).removeprefix("salt://"))
-        if fun in ("state.apply", "state.highstate", "state.test"):
-            return self._from_top(reading, reading.library.top_file)
-        return list(ANYTHING.includes)
+            return Roots(tuple(Include(name, True) for each in names if (name := as_text(each).strip("[]'\" "))))
+        return Roots(ANYTHING.includes, f"the files that {brief(fun, 100)} ran are not known")
 
-    def _from_top(self, reading: Reading, path: str) -> list[Include]:
-        tops = reading.tops(path)
-        if not tops and not reading.library.other_tops:
-            raise UnreadableError(f"salt://{path} was not found")
-        entries = [entry for top in tops for entry in top] + [ANYTHING] * reading.library.other_tops
+    def _from_top(self, library: Library, path: str) -> Roots:
+        tops = library.recall(("top", path), self.returned.dates, functools.partial(_read_tops, path))
+        if isinstance(tops, str):
+            raise UnreadableError(tops)
+        entries = [entry for _, top in tops for entry in top] + [ANYTHING] * library.other_tops
         # Which of several top files and saltenvs count depends on the minion's config.
-        alone = len(tops) == len({entry.saltenv for entry in entries}) == 1 and not self.arguments.flag("whitelist")
-        return [
-            include._replace(certain=include.certain and alone and bool(matches))
+        saltenvs = {entry.saltenv for entry in entries} | ({self.saltenv} - {None})
+        alone = len(tops) == len(saltenvs) == 1 and not self.arguments.flag("whitelist")
+        includes = tuple(
+            include if (alone and matches) or not include.certain else include._replace(certain=False)
             for entry in entries
             if (matches := entry.matches(self.minion)) is not False
             for include in entry.includes
-        ]
+        )
+        if not all(file.surely_renders for file, _ in tops):
+            return Roots(includes, f"salt://{path} may not have rendered")
+        has_one = any(each.certain for each in includes)
+        return Roots(includes, None if has_one else f"salt://{path} may give this host no SLS")
+
+
+def _read_tops(path: str, view: FileView) -> list[tuple[SlsFile, list[TopEntry]]] | str:
+    """The top files at `path`, or why they cannot be read."""
+    try:
+        tops = view.tops(path)
+    except UnreadableError as error:
+        return str(error)
+    return tops if tops or view.library.other_tops else f"salt://{path} was not found"
 
 
 def _no_template(path: str) -> str:
     raise UnreadableError(f"the job's arguments use the template salt://{brief(path, 100)}, which is not read here")
 
 
-def _parsed_flag(value: Any) -> Any:
+def _parsed_flag(value: object) -> object:
     """salt-call sends keywords as text."""
     return False if value in ("False", "false", "None") else value

@@ -1,44 +1,52 @@
-"""Parses each SLS file once, and again when it or a template that it uses has changed."""
+"""Parses each SLS file once, and again when it or a template that it uses has changed.
 
+Everything here only saves time. What a caller learns depends on the files alone, and not on what was cached.
+"""
+
+import contextlib
 import functools
 import hashlib
+import os
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import weakref
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from saltext.reconcile.declarations import template
+from saltext.reconcile.declarations import index, template
+from saltext.reconcile.declarations.index import Copy, Parsed
 from saltext.reconcile.declarations.outline import UnreadableError
-from saltext.reconcile.declarations.renderers import Reader, Syntax
-from saltext.reconcile.declarations.sls_file import SlsFile, read_sls
+from saltext.reconcile.declarations.renderers import SlsParser, Syntax
+from saltext.reconcile.declarations.sls_file import SlsFile, read_sls, sls_name
 from saltext.reconcile.declarations.top_file import ANYTHING, TopEntry, read_top
 
-_MAX_CACHED = 20_000
+T = TypeVar("T")
 
-
-class Copy(NamedTuple):
-    """A file that the fileserver may have given to a minion."""
-
-    path: str
-    saltenv: str
-    # Where it is on this host.
-    location: str
-    # Differs whenever the content does.
-    stamp: Hashable
+_MAX_PARSED = 200_000
+_MAX_LOOKS = 256
+# A top file is parsed under this name, which no SLS has.
+_TOP = ""
 
 
 class Fileserver(Protocol):
-    """The files as they are for one return. Each method may raise UnreadableError."""
+    """The files as they are at one moment. `find`, `read` and `sls_copies` may raise UnreadableError."""
+
+    # No file that it has found changed later than this.
+    newest: float
 
     def find(self, paths: Sequence[str], saltenv: str | None) -> list[Copy]:
         """Every copy that may have been served for the first of `paths` that exists. None is any saltenv."""
 
+    def sls_copies(self, folder: str, saltenv: str | None) -> list[Copy]:
+        """Every copy of every SLS file under `folder`."""
+
     def read(self, copy: Copy) -> str: ...
 
-    def changed_at(self, copy: Copy) -> float: ...
+    def changed_after(self, copy: Copy, moment: float) -> bool:
+        """Whether the content may have been another at that moment."""
 
-    def sls_paths(self, folder: str, saltenv: str | None) -> Iterable[str]:
-        """The paths of all SLS files under `folder`."""
+    def is_unchanged(self) -> bool:
+        """Whether it would give the same answers again now."""
 
 
 class Dates(NamedTuple):
@@ -50,21 +58,13 @@ class Dates(NamedTuple):
     rendered: float | None = None
 
 
-class Look(NamedTuple):
-    """When some files were looked at, and when the newest of them had changed."""
+@dataclass
+class _Look(Generic[T]):
+    """What was worked out from some files, and when they were last seen to be the same."""
 
+    answer: T
+    files: Fileserver
     at: float
-    newest: float
-
-
-class _Parsed(NamedTuple):
-    copy: Copy
-    # The templates that it includes or takes macros from, by path.
-    templates: dict[str, list[Copy]]
-    # Of its text and theirs.
-    digest: bytes
-    file: SlsFile
-    top: list[TopEntry]
 
 
 @dataclass(eq=False)
@@ -76,122 +76,162 @@ class Library:
     top_file: str = "top.sls"
     # Whether `master_tops` may give a minion any SLS.
     other_tops: bool = False
-    parsed: dict[tuple[str, str | None], _Parsed] = field(default_factory=dict)
-    # The branches of a repository hold mostly the same files.
-    by_digest: dict[tuple[bytes, str, str | None], _Parsed] = field(default_factory=dict)
-    # The entries of the top files at each path, as they were last seen.
-    tops: dict[str, tuple[list[list[TopEntry]], Look]] = field(default_factory=dict)
-    # When each set of SLS names was last seen to drop no states.
-    found_whole: dict[Hashable, float] = field(default_factory=dict)
+    # The file in which the engine keeps every SLS parsed.
+    index_file: str | None = None
 
     def __post_init__(self) -> None:
-        self.reader = Reader(self.syntax)
+        self.parser = SlsParser(self.syntax)
+        self.parsed: dict[str, Parsed] = {}
+        # The branches of a repository hold mostly the same files.
+        self.by_digest: dict[bytes, Parsed] = {}
+        self._index_stamp: tuple[int, int] | None = None
+        self._unpacked: weakref.WeakValueDictionary[bytes, SlsFile] = weakref.WeakValueDictionary()
+        self._looks: dict[Hashable, _Look[object]] = {}
+
+    def recall(self, question: Hashable, dates: Dates, work_out: "Callable[[FileView], T]") -> T:
+        """The answer of `work_out` for a run with these dates. It is called again only if a file has changed."""
+        look = self._look(question, dates, None, work_out)
+        if dates.started is not None and look.files.newest > dates.started:
+            look = self._look(question, dates, dates.started, work_out)
+        return look.answer
+
+    def _look(
+        self, question: Hashable, dates: Dates, as_of: float | None, work_out: "Callable[[FileView], T]"
+    ) -> _Look[T]:
+        now = time.time()
+        look = self._looks.pop((question, as_of), None)
+        # Files that were the same after the minion had fetched them need no second look.
+        if look is None or None in dates or not max(dates.started or 0, dates.rendered or 0) <= look.at <= now:
+            if look is None or not look.files.is_unchanged():
+                view = FileView(self, as_of)
+                look = _Look(work_out(view), view.files, now)
+            look.at = now
+        self._looks[question, as_of] = look
+        if len(self._looks) > _MAX_LOOKS:
+            del self._looks[next(iter(self._looks))]
+        return look  # type: ignore[return-value]  # Each question has answers of one type.
+
+    def file_of(self, parsed: Parsed) -> SlsFile:
+        """Copies that have the same content give the same object."""
+        if (file := self._unpacked.get(parsed.digest)) is None:
+            file = self._unpacked[parsed.digest] = index.unpack_file(parsed.packed)[0]
+        return file
+
+    def load_index(self) -> None:
+        """Take in the engine's index, if that has changed since the last time."""
+        with contextlib.suppress(OSError), open(self.index_file or os.devnull, "rb") as file:
+            status = os.fstat(file.fileno())
+            if self._index_stamp != (stamp := (status.st_ino, status.st_mtime_ns)):
+                self._index_stamp = stamp
+                self.parsed.update(entries := index.unpack(file.read(), self.syntax))
+                self.by_digest.update({each.digest: each for each in entries.values() if not each.templates})
+
+    def refresh(self) -> Iterator[None]:
+        """Parse every SLS file that is new or has changed, and forget those that are gone. It pauses after each."""
+        view, fresh = FileView(self), {}
+        for copy in view.files.sls_copies("", None):
+            name = _TOP if copy.path == self.top_file else sls_name(copy.path)
+            known = self.parsed.get(key := _key(copy, name))
+            with contextlib.suppress(UnreadableError):
+                fresh[key] = view.parsed(copy, name)
+            if fresh.get(key) is not known:
+                yield
+        self.parsed = fresh
+        self.by_digest = {each.digest: each for each in fresh.values() if not each.templates}
 
 
-class Reading:
-    """The library as one return sees it. A file that changed after its job started is unreadable."""
+class FileView:
+    """The library at one moment. With `as_of`, a file that changed after that time is unreadable."""
 
-    def __init__(self, library: Library, dates: Dates, cpu_seconds: float) -> None:
-        self.library, self._dates = library, dates
-        self._opened, self._deadline = time.time(), time.thread_time() + cpu_seconds
-        self._newest = 0.0
-        self.ran_out = False
+    def __init__(self, library: Library, as_of: float | None = None) -> None:
+        self.library, self.files, self._as_of = library, library.open_fileserver(), as_of
+        self._templates = functools.cache(lambda path, saltenv: self.files.find((path,), saltenv))
+        self._load_index = functools.cache(library.load_index)
 
-    @functools.cached_property
-    def fileserver(self) -> Fileserver:
-        return self.library.open_fileserver()
-
-    def look(self) -> Look | None:
-        """What has been read so far. None if that is of no use to other returns."""
-        return None if self.ran_out or self._is_too_new(self._newest) else Look(self._opened, self._newest)
-
-    def can_rely_on(self, look: Look) -> bool:
-        """Files that were unchanged from before the job until after the minion had them are the ones that ran."""
-        started, rendered = self._dates
-        if started is None or rendered is None:
-            return False
-        return look.newest <= started and max(started, rendered) <= look.at <= self._opened
-
-    def _is_too_new(self, changed: float) -> bool:
-        return self._dates.started is not None and changed > self._dates.started
+    def copies(self, name: str, saltenv: str | None) -> list[Parsed]:
+        """Each different file that may have been served under this name. Raises UnreadableError."""
+        base = name.replace(".", "/")
+        found = self.files.find((f"{base}.sls", f"{base}/init.sls"), saltenv)
+        return list({(each := self.parsed(copy, name)).digest: each for copy in found}.values())
 
     def sls(self, name: str, saltenv: str | None) -> list[SlsFile]:
-        """Each different file that may have been served under this name."""
-        base = name.replace(".", "/")
+        """What each of those declares."""
         try:
-            copies = self.fileserver.find((f"{base}.sls", f"{base}/init.sls"), saltenv)
-            return list({(each := self._parsed(copy, name)).digest: each.file for copy in copies}.values())
+            return list(map(self.library.file_of, self.copies(name, saltenv)))
         except UnreadableError as error:
-            return [SlsFile(name, f"{base}.sls", unreadable=str(error))]
+            return [SlsFile(name, f"{name.replace('.', '/')}.sls", unreadable=str(error))]
 
-    def tops(self, path: str) -> list[list[TopEntry]]:
-        """The entries of each different top file at `path`."""
-        if (known := self.library.tops.get(path)) and self.can_rely_on(known[1]):
-            return known[0]
-        copies = self.fileserver.find((path,), None)
-        tops = list({(each := self._parsed(copy, None)).digest: each.top for copy in copies}.values())
-        if (look := self.look()) and (tops or path == self.library.top_file):
-            self.library.tops[path] = tops, look
-        return tops
+    def tops(self, path: str) -> list[tuple[SlsFile, list[TopEntry]]]:
+        """Each different top file at `path`, with its entries."""
+        found = {(each := self.parsed(copy, _TOP)).digest: each for copy in self.files.find((path,), None)}
+        return [index.unpack_file(each.packed) for each in found.values()]
 
-    def _parsed(self, copy: Copy, sls: str | None) -> _Parsed:
-        if time.thread_time() > self._deadline:
-            self.ran_out = True
-            raise UnreadableError(f"the time for reading this run's files ran out before salt://{copy.path}")
-        cache = self.library.parsed
-        parsed = cache.get((copy.location, sls))
-        if parsed is None or parsed.copy != copy or not self._has_same_templates(parsed):
-            if len(cache) >= _MAX_CACHED or len(self.library.by_digest) >= _MAX_CACHED:
-                cache.clear()
-                self.library.by_digest.clear()
-            parsed = cache[copy.location, sls] = self._parse(copy, sls)
-        for each in (copy, *(each for copies in parsed.templates.values() for each in copies)):
-            changed = self.fileserver.changed_at(each)
-            self._newest = max(self._newest, changed)
-            if self._is_too_new(changed):
-                raise UnreadableError(f"salt://{each.path} changed after the job started")
+    def parsed(self, copy: Copy, name: str) -> Parsed:
+        key = _key(copy, name)
+        if (parsed := self._if_fresh(key, copy)) is None:
+            self._load_index()
+            parsed = self._if_fresh(key, copy) or self._parse(key, copy, name)
+        if self._as_of is not None:
+            for each in (copy, *(each for copies in parsed.templates.values() for each in copies)):
+                if self.files.changed_after(each, self._as_of):
+                    raise UnreadableError(f"salt://{each.path} changed after the job started")
         return parsed
 
-    def _has_same_templates(self, parsed: _Parsed) -> bool:
-        saltenv = parsed.copy.saltenv
-        return all(self.fileserver.find((path,), saltenv) == copies for path, copies in parsed.templates.items())
+    def _if_fresh(self, key: str, copy: Copy) -> Parsed | None:
+        parsed = self.library.parsed.get(key)
+        if parsed is None or parsed.stamp != copy.stamp:
+            return None
+        for path, copies in parsed.templates.items():
+            if self._templates(path, copy.saltenv) != copies:
+                return None
+        return parsed
 
-    def _parse(self, copy: Copy, sls: str | None) -> _Parsed:
-        text = self.fileserver.read(copy)
-        digest = hashlib.sha256(text.encode())
-        if twin := self.library.by_digest.get((digest.digest(), copy.path, sls)):
-            return twin._replace(copy=copy)
+    def _parse(self, key: str, copy: Copy, name: str) -> Parsed:
+        library, text = self.library, self.files.read(copy)
+        if max(len(library.parsed), len(library.by_digest)) >= _MAX_PARSED:
+            library.parsed, library.by_digest = {}, {}
+        digest = hashlib.sha256(repr((copy.path, name, text)).encode())
         templates: dict[str, list[Copy]] = {}
 
         def load(path: str) -> str | None:
-            templates[path] = self.fileserver.find((path,), copy.saltenv)
-            texts = set(map(self.fileserver.read, templates[path]))
+            templates[path] = self._templates(path, copy.saltenv)
+            texts = set(map(self.files.read, templates[path]))
             digest.update(repr(sorted(texts)).encode())
             if len(texts) > 1:
                 raise UnreadableError(f"salt://{copy.path} uses salt://{path}, of which there are different copies")
             return texts.pop() if texts else None
 
-        file, top = parse(self.library.reader, copy.path, sls, text, load)
-        parsed = _Parsed(copy, templates, digest.digest(), file, top)
-        if not templates:
-            self.library.by_digest[parsed.digest, copy.path, sls] = parsed
+        if twin := library.by_digest.get(digest.digest()):
+            parsed = twin._replace(stamp=copy.stamp)
+        else:
+            file, top = parse(library.parser, copy.path, None if name == _TOP else name, text, load)
+            parsed = index.entry(copy.stamp, templates, digest.digest(), file, top)
+            if not templates:
+                library.by_digest[parsed.digest] = parsed
+        library.parsed[key] = parsed
         return parsed
 
 
+def _key(copy: Copy, name: str) -> str:
+    return f"{copy.saltenv}:{name}:{copy.location}"
+
+
 def parse(
-    reader: Reader, path: str, sls: str | None, text: str, load: template.LoadTemplate
+    parser: SlsParser, path: str, sls: str | None, text: str, load: template.LoadTemplate
 ) -> tuple[SlsFile, list[TopEntry]]:
     """What `text` declares as the SLS of that name, or without a name as a top file."""
-    file, top = SlsFile(sls or "", path), [ANYTHING]
+    file, top = SlsFile(sls or "", path), [ANYTHING] * (sls is None)
     try:
-        document = reader.document(path, file.sls, text, load)
+        document = parser.document(path, file.sls, text, load)
         if sls is None:
-            top = read_top(document)
+            top, file.surely_renders = read_top(document), parser.surely_renders(text, document)
         else:
             file = read_sls(sls, path, document)
     except UnreadableError as error:
         file.unreadable = str(error)
     except RecursionError:
         file.unreadable = f"salt://{path} is nested too deeply"
-    file.renderers = tuple(reader.pipe(text))
+    except UnicodeError:
+        file.unreadable = f"salt://{path} prints text that is not Unicode"
+    file.renderers = tuple(parser.pipe(text))
     return file, top

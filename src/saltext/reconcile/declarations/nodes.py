@@ -39,6 +39,11 @@ class Node:
         """A mapping's keys as text, each with its node and its value."""
         return ((key.text or HOLE, key, value) for key, value in self.pairs or ())
 
+    def repeats_a_key(self) -> bool:
+        pairs = self.pairs or ()
+        inside = (*(value for _, value in pairs), *(self.items or ()))
+        return len({key.text for key, _ in pairs}) < len(pairs) or any(each.repeats_a_key() for each in inside)
+
 
 def from_text(path: str, text: str) -> Node | None:
     """The document in a file that is no template."""
@@ -67,7 +72,7 @@ def from_outline(path: str, rows: list[Row]) -> Node | None:
                 raise UnreadableError(f"{row.place} cannot be read without rendering it") from None
 
 
-def from_data(value: Any, depth: int = 0) -> Node:
+def from_data(value: object, depth: int = 0) -> Node:
     """Data that Salt has already rendered."""
     node = Node(Place("", 0), True, truth=bool(value))
     if depth > _MAX_DEPTH:

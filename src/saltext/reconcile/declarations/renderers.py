@@ -2,18 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile.declarations import nodes, template
 from saltext.reconcile.declarations.names import HOLE
 from saltext.reconcile.declarations.nodes import Node
 from saltext.reconcile.declarations.outline import Place, UnreadableError
 
-# Every minion has these.
-ALWAYS_THERE = frozenset({"jinja", "yaml", "yamlex", "json", "py", "pyobjects", "stateconf", "msgpack"})
 _DECRYPTING = frozenset({"gpg", "nacl", "aws_kms", "pass"})
-# Salt has shipped these, and a minion may lack them or the library that they need.
-OPTIONAL = _DECRYPTING | {"mako", "cheetah", "genshi", "wempy", "dson", "hjson", "json5", "toml", "pydsl"}
 _OLD_STYLE = re.compile(r"(yaml|json|yamlex)_(jinja|mako|wempy)")
 _MAKO_EXPRESSION = re.compile(r"\$\{[^{}\n]{0,500}\}")
 _MAKO_CODE = re.compile(r"<%|\$\{|^[ \t]{0,200}%|\\$", re.M)
@@ -23,14 +19,14 @@ class Syntax(NamedTuple):
     """The options of the master that decide how every minion renders an SLS."""
 
     renderer: str = "jinja|yaml"
-    jinja_options: Mapping[str, Any] = {}
+    jinja_options: Mapping[str, object] = {}
 
 
 def names_renderers(text: str) -> bool:
     return text.startswith("#!") and not text.startswith("#!/")
 
 
-class Reader:
+class SlsParser:
     def __init__(self, syntax: Syntax) -> None:
         self._default = syntax.renderer
         self._jinja = template.environment(syntax.jinja_options)
@@ -41,6 +37,11 @@ class Reader:
         if old := _OLD_STYLE.fullmatch(line):
             return [old[2], old[1]]
         return [part.strip().partition(" ")[0] for part in line.split("|")]
+
+    def surely_renders(self, text: str, document: Node | None) -> bool:
+        """Whether the file is plain YAML that Salt takes. Salt refuses a key that is given twice."""
+        is_plain = self.pipe(text) in (["yaml"], ["jinja", "yaml"]) and not template.has_jinja(text, self._jinja)
+        return is_plain and document is not None and not document.repeats_a_key()
 
     def document(self, path: str, sls: str, text: str, load: template.LoadTemplate) -> Node | None:
         """All that the file could render to."""

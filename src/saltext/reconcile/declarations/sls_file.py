@@ -9,10 +9,13 @@ from typing import NamedTuple
 from saltext.reconcile.declarations.names import HOLE, may_equal
 from saltext.reconcile.declarations.nodes import Node
 from saltext.reconcile.declarations.outline import Place
+from saltext.reconcile.text import brief
 
 _REQUISITES = ("require", "watch", "onchanges", "onfail", "prereq", "listen", "use")
 _REQUISITE_KEYS = frozenset(kind + form for kind in _REQUISITES for form in ("", "_in", "_any", "_all"))
 _MAX_VALUE = 500
+# Every minion has these renderers.
+_ALWAYS_THERE = frozenset({"jinja", "yaml", "yamlex", "json", "py", "pyobjects", "stateconf", "msgpack"})
 
 
 class Target(NamedTuple):
@@ -77,6 +80,17 @@ class SlsFile:
     excludes: list[Target] = field(default_factory=list)
     # Why it could declare anything else as well.
     unreadable: str | None = None
+    # For a top file: whether Salt cannot fail to render it.
+    surely_renders: bool = False
+
+    @property
+    def always_has_states(self) -> bool:
+        return any(state.certain and HOLE not in state.module for state in self.states)
+
+    @property
+    def odd_renderers(self) -> list[str]:
+        """The renderers that it names, and that a minion may lack."""
+        return [brief(name, 60) for name in self.renderers if name not in _ALWAYS_THERE]
 
     @functools.cached_property
     def by_id(self) -> dict[str, list[Declaration]]:
@@ -95,6 +109,11 @@ class SlsFile:
                 if argument.key in _REQUISITE_KEYS or HOLE in argument.key:
                     found.setdefault(HOLE if HOLE in argument.key else argument.key, []).append((each, argument))
         return found
+
+
+def sls_name(path: str) -> str:
+    """The name that includes the file at this path."""
+    return path.removesuffix(".sls").removesuffix("/init").replace("/", ".")
 
 
 def read_sls(sls: str, path: str, document: Node | None) -> SlsFile:

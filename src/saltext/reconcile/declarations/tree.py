@@ -22,6 +22,7 @@ _NOT_USED = frozenset(
     | {kind + form for kind in ("require", "watch", "prereq", "onfail", "onchanges", "use") for form in ("", "_in")}
 )
 _WITH_IN_FORM = ("require", "watch", "prereq", "onfail", "onchanges", "listen")
+_MAX_REMEMBERED = 20_000
 
 # Arguments from one source, of which the first layer that sets a key decides.
 Layer = Sequence[Argument]
@@ -37,15 +38,17 @@ class Tree:
     gap: str | None = None
     # Whether the job has the argument `exclude`.
     job_excludes: bool = False
+    # Why the run may have started from no SLS at all.
+    may_lack_roots: str | None = None
 
     def __post_init__(self) -> None:
         self._layers: dict[State, list[list[Layer]]] = {}
         self._pointing: dict[tuple[State, str], list[Target]] = {}
         self._awaited: dict[tuple[State, tuple[str, ...]], tuple[str, ...] | None] = {}
 
-    @property
-    def states_remembered(self) -> int:
-        return len(self._layers)
+    @functools.cached_property
+    def excludes(self) -> list[Target]:
+        return [target for file in self.files for target in file.excludes]
 
     def option(self, state: State, option: Option) -> Evidence:
         """Whether the option is on for `state`."""
@@ -91,7 +94,7 @@ class Tree:
     def may_have(self, state: State, kinds: Sequence[str]) -> bool:
         """Whether `state` may have a requisite of one of these kinds, on anything."""
         own = any(may_equal(each.key, kind) for each in self.arguments(state) for kind in kinds)
-        given = (target for kind in kinds for _, each in self._with_key(f"{kind}_in") for target in _targets(each))
+        given = (target for kind in kinds for _, each in self.with_key(f"{kind}_in") for target in _targets(each))
         return own or self.blind_spot(state).unknown or any(self._names(each.kind, each.name, state) for each in given)
 
     @property
@@ -107,7 +110,7 @@ class Tree:
     @functools.cached_property
     def _prereqs(self) -> dict[str, list[Target]]:
         return {
-            key: [target for _, each in self._with_key(key) for target in each.targets if not _is_guess(each, target)]
+            key: [target for _, each in self.with_key(key) for target in each.targets if not _is_guess(each, target)]
             for key in ("prereq", "prereq_in")
         }
 
@@ -118,7 +121,7 @@ class Tree:
         return any(
             target.kind in (state.module, "id") and target.name == state.id
             for kind in kinds
-            for holder, _ in self._with_key(f"{kind}_in")
+            for holder, _ in self.with_key(f"{kind}_in")
             if holder.certain and holder.own is None and HOLE not in holder.id and holder.sls in self._certain_sls
             for target in self._sure_targets(State(holder.module, holder.id, holder.name, holder.sls), f"{kind}_in")
         )
@@ -160,7 +163,7 @@ class Tree:
             arguments = [each for each in self.arguments(state) if may_equal(each.key, key)]
             arguments += [
                 argument
-                for holder, argument in self._with_key(key)
+                for holder, argument in self.with_key(key)
                 if HOLE not in holder.id and self._matches(Target(holder.module, holder.id, holder.place, True), state)
             ]
             self._pointing[state, kind] = [target for argument in arguments for target in _targets(argument)]
@@ -195,6 +198,8 @@ class Tree:
     def _readings(self, state: State) -> list[list[Layer]]:
         """The layers of arguments for each declaration that may be the one of `state`."""
         if state not in self._layers:
+            if len(self._layers) >= _MAX_REMEMBERED:  # Names that differ on each minion would fill the memory.
+                self.__post_init__()
             readings = self._written(state)
             uses = [each for layers in readings for layer in layers for each in layer if may_equal(each.key, "use")]
             used = [each._replace(certain=False) for each in self._used(state, uses) if each.key not in _NOT_USED]
@@ -249,7 +254,7 @@ class Tree:
             found += exact + [each for each in loose if may_equal(each.id, state.id) and _fits(each.module, state)]
         return found
 
-    def _with_key(self, key: str) -> Iterator[tuple[Declaration, Argument]]:
+    def with_key(self, key: str) -> Iterator[tuple[Declaration, Argument]]:
         for file in self.files:
             yield from file.by_key.get(key, ())
             yield from (each for each in file.by_key.get(HOLE, ()) if may_equal(each[1].key, key))
@@ -264,14 +269,14 @@ class Tree:
     @functools.cached_property
     def _extensions(self) -> list[tuple[Declaration, bool]]:
         """Each with whether its file surely counted. Salt may ignore the `extend` of an SLS that is excluded."""
-        excludes = self.job_excludes or any(file.excludes for file in self.files)
+        excludes = self.job_excludes or bool(self.excludes)
         return [(each, sure and not excludes) for file, sure in self.files.items() for each in file.extensions]
 
     @functools.cached_property
     def _use_ins(self) -> list[tuple[Declaration, Target]]:
         return [
             (holder, target)
-            for holder, argument in self._with_key("use_in")
+            for holder, argument in self.with_key("use_in")
             for target in argument.targets
             if not _is_guess(argument, target)
         ]

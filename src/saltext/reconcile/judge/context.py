@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from saltext.reconcile.contracts import Relayed
@@ -26,11 +26,18 @@ class RunContext(NamedTuple):
     arrived: float | None = None
     # Why the call that a relay passed on failed, if this host saw a failure that the value does not show.
     inner_failure: Callable[[Return, Relayed], str | None] = lambda relay, inner: None
+    # The name and saltenv of each SLS that a minion has asked for since that time, and that Salt may drop.
+    requested_since: Callable[[str, float], Sequence[tuple[str, str]]] = lambda minion, moment: ()
+    # The seconds from the job's last publication to its return.
+    took: float | None = None
+    # What would have let a run pass that stays red for skipped work.
+    remedy: str = (
+        "The minion side would have carried on. Add minion_side: '*' to the reconcile engine's options on the master."
+    )
 
     @classmethod
     def reading(cls, library: Library, failhard: bool) -> "RunContext":
-        """The context keeps the trees that it reads, and so do its copies."""
-        read_tree = walk.Trees(library).of
+        read_tree = functools.partial(walk.read_tree, library)
         return cls(utc_date(), read_tree, failhard, functools.partial(dropped.beside_other_states, library))
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from saltext.reconcile.judge.calls.by_contract import BY_LOOKUP
-from saltext.reconcile.judge.calls.functions import COMMANDS
+from saltext.reconcile.judge.calls.functions import COMMANDS, reports_no_success
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import rewrite
-from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.returns import Observed, Return
 from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
@@ -24,6 +24,8 @@ class ModuleCall(NamedTuple):
     code: int
     # The source file that provides the function, if that is known.
     provider: str | None = None
+    # What the minion side saw of the call.
+    observed: Observed | None = None
 
 
 class _Judged(NamedTuple):
@@ -73,8 +75,9 @@ def judge_module_run(
     against = [each for each in judged if each.counts_against]
     ruled = [each for each in judged if each.ruled]
     result = _with_evidence_of(result, against or ruled or judged[-1:])
-    if against and result.salt_verdict.passed:
-        detail = f"{against[0].ret.fun}: {against[0].judgement.verdict.reason}"
+    counted = [each for each in against if not book.leaves_alone(each.ret.fun)]
+    if counted and result.salt_verdict.passed:
+        detail = f"{counted[0].ret.fun}: {counted[0].judgement.verdict.reason}"
         result = replace(result, known_fault="inner-failure", detail=detail)
 
     decision = book.decide(result, run_context.today)
@@ -96,7 +99,7 @@ def slot_failure(calls: Sequence[ModuleCall], job: Return, book: Rulebook, run_c
         # A slot that gives a number or a truth value asks a question, as `cmd.retcode` does.
         asked = call._replace(code=0) if isinstance(call.value, int) else call
         verdict = judge(_as_job(asked, job), book, run_context).verdict
-        if not verdict.passed:
+        if not verdict.passed and (verdict.policy or not book.leaves_alone(call.fun)):
             return f"{call.fun}: {verdict.reason}"
     return None
 
@@ -114,11 +117,11 @@ def _as_job(call: ModuleCall, job: Return) -> Return:
     args = [*(arg for arg in call.args if not isinstance(arg, Mapping)), keywords]
     said = call.value if isinstance(call.value, dict) else {}
     code = call.code
-    if said.get("result") is False or said.get("success") is False:
+    if said.get("result") is False or reports_no_success(call.fun, said):
         code = code or 1
     elif call.fun not in COMMANDS and (call.value is True or said.get("retcode") == 0 or said.get("result") is True):
         code = 0  # The function says explicitly that it worked.
-    seen = job.observed._replace(provider=call.provider) if job.observed else None
+    seen = call.observed or (job.observed._replace(provider=call.provider) if job.observed else None)
     return Return(
         job.minion, call.fun, args, call.value, code, daemonless=job.daemonless, observed=seen, called_by_state=True
     )

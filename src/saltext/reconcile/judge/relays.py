@@ -7,7 +7,7 @@ from dataclasses import replace
 from saltext.reconcile.contracts import Contract, Relayed, contract_for
 from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.calls.commands import whole_number
-from saltext.reconcile.judge.calls.functions import COMMANDS, OK, salt_error, with_missed_failure
+from saltext.reconcile.judge.calls.functions import COMMANDS, OK, reports_no_success, salt_error, with_missed_failure
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.state_runs.states import STATE_RUNS, find_states, orchestration_data
@@ -63,7 +63,11 @@ def read_relay(
         return result, verdict if verdict.passed and verdict.policy else None
     if result.known_fault:
         return result, None
-    failed = [each for each in _verdicts(ret, arguments, contract, run_context, judge) if not each[1].passed]
+    failed = [
+        (inner, verdict)
+        for inner, verdict in _verdicts(ret, arguments, contract, run_context, judge)
+        if not verdict.passed and (verdict.policy or verdict is _NO_RETURN or not book.leaves_alone(inner.fun))
+    ]
     if not failed:
         return result, None
     worst = together(verdict for _, verdict in failed)
@@ -130,4 +134,4 @@ def _retcode_by_value(inner: Relayed) -> int:
     if fun in COMMANDS and not as_flag(inner.keywords.get("ignore_retcode")):
         code = value.get("retcode") if isinstance(value, dict) and "pid" in value else value
         return (whole_number(code) or 0) if fun.endswith(("retcode", "_all", "script", "chroot")) else 0
-    return int(isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success")))
+    return int(isinstance(value, dict) and (not value.get("result", True) or reports_no_success(fun, value)))

@@ -1,7 +1,7 @@
 """Judges a whole return: a function's, a state run's or a compound command's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,12 +9,13 @@ from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.declarations.run import Run
 from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.calls.by_contract import contract_of, with_contract
-from saltext.reconcile.judge.calls.functions import OK, read_function, with_missed_failure
+from saltext.reconcile.judge.calls.functions import OK, read_function, used_up_its_timeout, with_missed_failure
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import MARK, read_audit, read_mark, read_verdict, unmarked
 from saltext.reconcile.judge.relays import read_relay, relays_one_state_run
 from saltext.reconcile.judge.state_runs.declared import as_declared, declared_run
 from saltext.reconcile.judge.state_runs.empty_runs import read_empty_run
+from saltext.reconcile.judge.state_runs.module_states import read_module_run
 from saltext.reconcile.judge.state_runs.quiet_states import states_for_rules
 from saltext.reconcile.judge.state_runs.skipped_work import Part, hold_skipped_work, rescue
 from saltext.reconcile.judge.state_runs.states import (
@@ -24,7 +25,6 @@ from saltext.reconcile.judge.state_runs.states import (
     find_states,
     is_quiet,
     orchestration_data,
-    read_module_run,
     read_state,
     run_order,
 )
@@ -63,6 +63,8 @@ class Judgement:
     dry_run: bool = False
     # The statuses of the states that were left out.
     quiet: tuple[str, ...] = ()
+    # For a state run, its declarations. No file is read until they are asked a question.
+    declared: Run | None = field(default=None, compare=False)
 
     def all_parts(self) -> list[Part]:
         return [*self.parts, *(part for call in self.calls for part in call.judgement.parts)]
@@ -128,12 +130,14 @@ def _read_return(ret: Return, arguments: Arguments, run_context: RunContext) -> 
     if mark and mark.status == "crashed":
         return Result(ret.minion, ret.fun, arguments.texts(), value, mark._replace(policy=None))
     result = read_function(ret, arguments)
+    if used_up_its_timeout(ret, arguments, run_context.took):
+        return replace(result, known_fault="silent-timeout", retcode=None)
     if ret.fun in _RUNS and isinstance(value, dict) and (value.get("result"), value.get("comment")) == _DISABLED:
         return replace(result, known_fault="disabled")
     if ret.fun in _RUNS:
         data = orchestration_data(value)
         if data == {} and ret.code in (1, 2):
-            return read_empty_run(result, declared_run(ret, arguments, {}, run_context))
+            return read_empty_run(result, declared_run(ret, arguments, {}, run_context), run_context, ret.daemonless)
         if data is not value and isinstance(data, list):
             result = replace(result, retcode=None, texts=("\n".join(map(as_text, data)),))
             failure = salt_errors.read_state_errors(data)
@@ -176,7 +180,7 @@ def _judge_run(
     if any(part.decision.rescues for part in parts):
         parts = rescue(parts, states)
     if any(part.forgiven_here for part in parts):
-        parts = hold_skipped_work(parts, states, run, run_context.failhard, dry_run)
+        parts = hold_skipped_work(parts, states, run, run_context, dry_run)
 
     # The first of the worst states gives the reason, so it names the cause and not a state that was skipped.
     verdict = together([*(part.verdict for part in parts), _CHANGED if quiet_changes else OK])
@@ -192,7 +196,9 @@ def _judge_run(
         )
         verdict, ruled = verdict._replace(policy=decision.verdict.policy), decision.rule is not None
     dry_run = dry_run or any(part.result.value["result"] is None for part in parts)
-    return Judgement(verdict, parts, ruled=ruled, dry_run=dry_run, quiet=("changed",) if quiet_changes else ())
+    return Judgement(
+        verdict, parts, ruled=ruled, dry_run=dry_run, quiet=("changed",) if quiet_changes else (), declared=run
+    )
 
 
 def _salt_reports_success(ret: Return) -> bool:
@@ -221,7 +227,7 @@ def was_cut_short(ret: Return, judgement: Judgement, run_context: RunContext) ->
     forgiven = [part._replace(verdict=OK) for part in judgement.parts if part.tag and not part.verdict.passed]
     arguments = read_arguments(ret.args)
     run = declared_run(ret, arguments, states, run_context)
-    held = hold_skipped_work(forgiven, states, run, run_context.failhard, is_dry_run(ret.fun, arguments))
+    held = hold_skipped_work(forgiven, states, run, run_context, is_dry_run(ret.fun, arguments))
     return not all(part.verdict.passed for part in held)
 
 

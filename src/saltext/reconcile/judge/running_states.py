@@ -11,7 +11,8 @@ from saltext.reconcile.judge.calls.functions import OK
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, marked, unmarked
 from saltext.reconcile.judge.module_run import ModuleCall, judge_module_run, slot_failure
-from saltext.reconcile.judge.state_runs.states import SEPARATOR, read_module_run, read_state
+from saltext.reconcile.judge.state_runs.module_states import read_module_run
+from saltext.reconcile.judge.state_runs.states import SEPARATOR, read_state
 from saltext.reconcile.model.returns import MASKED, Return, read_arguments
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook

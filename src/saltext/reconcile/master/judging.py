@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from saltext.reconcile import sls_files
+from saltext.reconcile.declarations.dropped import may_drop_states
+from saltext.reconcile.declarations.sls_file import sls_name
 from saltext.reconcile.judge.budgets import relevant
 from saltext.reconcile.judge.calls.functions import read_function
 from saltext.reconcile.judge.context import RunContext, utc_date
@@ -17,7 +19,7 @@ from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import first_said, rewrite
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RETURNED, JobRecord, VerdictRecord
-from saltext.reconcile.master import inner_failures
+from saltext.reconcile.master import inner_failures, job_notes
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.policy.result import Result
@@ -56,8 +58,11 @@ def policy_store(config: MasterConfig) -> PolicyStore:
 class MasterJudge:
     def __init__(self, config: MasterConfig, policies: PolicyStore) -> None:
         self.config, self.policies = config, policies
-        context = RunContext.reading(sls_files.library(config.opts), bool(config.opts.get("failhard")))
-        self._context = context._replace(inner_failure=functools.partial(inner_failures.find, config))
+        self._library = sls_files.library(config.opts)
+        self._context = RunContext.reading(self._library, bool(config.opts.get("failhard")))._replace(
+            inner_failure=functools.partial(inner_failures.find, config),
+            requested_since=functools.partial(job_notes.requested_since, config),
+        )
 
     @staticmethod
     @functools.cache
@@ -66,8 +71,24 @@ class MasterJudge:
 
     def run_context(self, at: float | None = None, jid: str | None = None) -> RunContext:
         """With the `jid` of a job whose return arrived `at` that time, files that have changed since are unknown."""
-        published, arrived = (None, None) if jid is None else (jid_time(jid), at or time.time())
-        return self._context._replace(today=utc_date(at), published=published, arrived=arrived)
+        if jid is None:
+            return self._context._replace(today=utc_date(at))
+        arrived, sent = at or time.time(), job_notes.published(self.config, jid)
+        published, took = (sent.first, arrived - sent.last) if sent else (None, None)
+        return self._context._replace(today=utc_date(at), published=published, arrived=arrived, took=took)
+
+    def note_publication(self, jid: str, fun: object, args: object) -> None:
+        """Note the time if a verdict may depend on it, as it does for a state run and for a command's timeout."""
+        if "state." in str(fun) or (str(fun).startswith("cmd.") and "timeout" in read_arguments(args).keywords):
+            job_notes.note_published(self.config, jid)
+
+    def note_file_request(self, load: Mapping[str, object]) -> None:
+        """Take a minion's request for a file. Older releases of Salt do not say which minion asks."""
+        minion, path, saltenv = load.get("id"), load.get("path"), load.get("saltenv")
+        if isinstance(minion, str) and isinstance(saltenv, str) and isinstance(path, str) and path.endswith(".sls"):
+            name = sls_name(path)
+            if may_drop_states(self._library, name, saltenv):
+                job_notes.note_requested(self.config, minion, name, saltenv)
 
     def rulebooks(self, minion: str | None) -> tuple[Rulebook, Rulebook | None]:
         """The rules that take effect for this minion, and the rules to audit if there are any."""
@@ -77,7 +98,9 @@ class MasterJudge:
     def judge_return(self, jid: str, ret: Return, *, own_pillar: bool = True, phase: int = RETURNED) -> Outcome:
         """Without `own_pillar`, only the master's policies apply."""
         book, trial = self.rulebooks(ret.minion if own_pillar else None)
-        run_context = self.run_context(jid=jid)
+        # Of all that `cmd` returns, only an empty text needs the job's dates.
+        is_undated = ret.value is True or (isinstance(ret.fun, str) and ret.fun.startswith("cmd.") and ret.value != "")
+        run_context = self.run_context(jid=None if is_undated else jid)
         raw = first_said(ret)
         # In audit mode, the master takes back what a minion rewrote.
         seen = ret if book.active else raw

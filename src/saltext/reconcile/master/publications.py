@@ -36,6 +36,7 @@ def published(
     if plan:
         body |= {"planned": names(plan.get("planned")), "wait": float(plan.get("wait", 0))}
     target = job["tgt"] if len(job["tgt"]) <= 1000 else None
+    MasterJudge.of(config).note_publication(jid, job["fun"], job["arg"])
     record = MasterJudge.of(config).job_record(
         jid, job["fun"], job["arg"], tgt=target, tgt_type=job.get("tgt_type"), user=job.get("user")
     )

@@ -18,6 +18,9 @@ timed-out:
   about: A command was killed at its `timeout`, and the job passed.
   rules:
     - {when: {known_fault: timed-out}, outcome: failed, reason: The command was killed when its timeout ran out.}
+    - when: {known_fault: silent-timeout}
+      outcome: failed
+      reason: The command came back empty just as its timeout ran out, as one does that was killed. cmd.run_all would tell for sure.
   examples:
     - {fun: cmd.run, command: sleep 5, args: [timeout=1], output: 'sleep 5 : Timed out after 1 seconds', expect: failed}
     - {fun: cmd.retcode, command: sleep 5, args: [timeout=1], return: 1, expect: failed}
@@ -211,7 +214,8 @@ module-run:
     - {state: module.run, id: s, return: {result: true, changes: {cmd.retcode: 1}}, expect: failed}
     - {state: module.run, id: s, return: {result: true, changes: {cmd.retcode: 0}}, expect: changed}
     - {state: module.run, id: s, name: file.chown, return: {result: true, changes: {ret: File not found}}, expect: failed}
-    - {state: module.run, id: s, return: {result: true, changes: {deploy.go: {success: false}}}, expect: failed}
+    - {state: module.run, id: s, return: {result: true, changes: {deploy.go: {success: false, error: No disk.}}}, expect: failed}
+    - {state: module.run, id: s, return: {result: true, changes: {vault.read_secret: {success: false}}}, expect: changed}
     - {state: module.run, id: s, return: {result: true, changes: {state.sls_id: [Rendering SLS failed]}}, expect: failed}
     - {state: module.run, id: s, expect: changed,
        return: {result: true, changes: {cmd.retcode: 1}, comment: check_cmd determined the state succeeded}}

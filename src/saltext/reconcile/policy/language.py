@@ -2,15 +2,16 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NoReturn, cast
 
-from saltext.reconcile.contract_files import function_names, module_files
+from saltext.reconcile.contract_files import module_files
 from saltext.reconcile.model.status import PASSING, SILENT, STATUSES
 from saltext.reconcile.policy import fields as f
 from saltext.reconcile.policy.fields import Field, InvalidError, invalid, shown
 from saltext.reconcile.policy.shipped import builtin_names, preset_names
-from saltext.reconcile.text import as_flag, as_text, brief, nearest
+from saltext.reconcile.text import as_flag, as_text, brief, closest, nearest
 
 MAX_POLICIES = 20_000
 
@@ -19,6 +20,8 @@ PolicySet = dict[str, Any]
 # A value in `builtins`.
 Switch = bool | Literal["audit"]
 
+_MODULE = r"(?:runner\.|wheel\.)?\w+"
+_FUNCTION_SWITCH = rf"{_MODULE}\.(?:\*|\w+)"
 _RESULT_STATUS = f.choice(*(status for status in STATUSES if status not in SILENT))
 
 MATCH = {
@@ -176,23 +179,21 @@ def _read_builtins(value: object) -> dict[str, Switch]:
         return cast(Switch, flag)
 
     def unknown(name: str) -> NoReturn:
-        module, _, function = name.rpartition(".")
-        if module in module_files():
-            known = sorted(function_names(module_files()[module]))
-            raise invalid(f"no function of this name has a contract. {nearest(function, known)}")
-        if module:
-            raise invalid(f"no module of this name has contracts. {nearest(module, module_files())}")
-        raise invalid(f"there is no such built-in rule. {nearest(name, builtin_names())}")
+        fix = f"For a module of this name, write {name}.*." if name.isidentifier() else "A function is MODULE.FUNCTION."
+        raise invalid(f"there is no such built-in rule. {nearest(name, builtin_names())} {fix}")
 
-    def is_known(name: str) -> bool:
-        if name in builtin_names() or name.removesuffix(".*") in module_files():
-            return True
-        module, _, function = name.rpartition(".")
-        return module in module_files() and function in function_names(module_files()[module])
+    def key_of(name: str) -> str | None:
+        if name in builtin_names():
+            return name
+        if name.endswith(".*") or not re.fullmatch(_MODULE, name):
+            return name if re.fullmatch(_FUNCTION_SWITCH, name) else None
+        # A word that is nearly the name of a rule is more likely a slip than a module.
+        is_module = "." in name or name in module_files() or not closest(name, builtin_names(), 0.75)
+        return f"{name}.*" if is_module else None
 
     names = _by_name(value, builtin_names()[0])
-    read = f.read_each([(name, switch, names[name]) if is_known(name) else (name, unknown, name) for name in names])
-    return {f"{name}.*" if name in module_files() else name: each for name, each in read.items()}
+    read = f.read_each([(name, switch, names[name]) if key_of(name) else (name, unknown, name) for name in names])
+    return {key_of(name) or name: each for name, each in read.items()}
 
 
 def _by_name(value: object, example: str) -> dict[str, object]:
@@ -256,10 +257,9 @@ def json_schema() -> dict[str, Any]:
     preset = {"enum": list(preset_names())}
     properties = {key: dict(field.schema) for key, field in PILLAR.items()}
     properties["presets"]["anyOf"] = [preset, {"type": "array", "items": preset}, flags(preset_names())]
-    modules = "|".join(sorted(module_files())).replace(".", r"\.")
     properties["builtins"].update(
         type=["object", "null"],
-        propertyNames={"anyOf": [{"enum": [*builtin_names()]}, {"pattern": rf"^({modules})(\.(\*|\w+))?$"}]},
+        propertyNames={"anyOf": [{"enum": [*builtin_names()]}, {"pattern": f"^(?:{_MODULE}|{_FUNCTION_SWITCH})$"}]},
         additionalProperties={"anyOf": [f.FLAG.schema, f.choice("audit").schema]},
     )
     return {

@@ -40,6 +40,7 @@ KnownFault = Literal[
     "reported-busy",
     "reported-crash",
     "reported-failure",
+    "silent-timeout",
     "timed-out",
 ]
 

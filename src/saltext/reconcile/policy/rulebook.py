@@ -154,19 +154,28 @@ class Rulebook:
             return None
         return Rulebook(self._master, self._own, revision=self.revision, with_audit=True)
 
-    def builtin_switch(self, name: str, fun: str = "") -> tuple[str, Switch]:
-        """The key of `builtins` that governs a rule for a function's returns, and its value.
+    def builtin_switch(self, name: str, *functions: str | None) -> tuple[str, Switch]:
+        """The key of `builtins` that governs a rule for the results of these functions, and its value.
 
         A rule that is off is off for all functions. Otherwise a function outranks its module, and that the rule.
         """
-        if self._has_exceptions and self._builtins[name]:
-            for key in (fun, fun.rpartition(".")[0] + ".*"):
-                if "." in key and key in self._builtins:
-                    return key, self._builtins[key]
+        if self._has_exceptions and self._builtins[name] and (key := self._key_for(functions)):
+            return key, self._builtins[key]
         return name, self._builtins.get(name, False)
 
-    def has_builtin(self, name: str, fun: str = "") -> bool:
-        _, switch = self.builtin_switch(name, fun)
+    def _key_for(self, functions: Iterable[str | None]) -> str | None:
+        keys = (key for fun in functions if fun for key in (fun.lower(), fun.lower().rpartition(".")[0] + ".*"))
+        return next((key for key in keys if "." in key and key in self._builtins), None)
+
+    def has_builtin(self, name: str, *functions: str | None) -> bool:
+        return self._is_on(self.builtin_switch(name, *functions)[1])
+
+    def leaves_alone(self, fun: str) -> bool:
+        """Whether `builtins` keeps every built-in rule from judging this function, also where another one calls it."""
+        key = self._key_for((fun,)) if self._has_exceptions else None
+        return key is not None and not self._is_on(self._builtins[key])
+
+    def _is_on(self, switch: Switch) -> bool:
         return switch is True or (switch == "audit" and self.with_audit)
 
     def in_force(self, rule: Rule) -> bool:
@@ -178,7 +187,8 @@ class Rulebook:
         for layer in self.shipped_layers:
             rules = layer.index.candidates(result)
             if rules and self._has_exceptions and rules[0].origin == "builtin":
-                rules = [rule for rule in rules if self.has_builtin(rule.name.removeprefix("builtin:"), result.fun)]
+                functions = result.state, result.fun
+                rules = [rule for rule in rules if self.has_builtin(rule.name.removeprefix("builtin:"), *functions)]
             if rules and (fitting := _fitting(rules, result, status, today)):
                 rule = min(fitting, key=lambda rule: rule.precedence)
                 return Decision(rule.verdict(result), rule)

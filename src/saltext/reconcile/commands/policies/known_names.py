@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from saltext.reconcile import contract_files, sls_files
-from saltext.reconcile.declarations.library import Dates, Reading
+from saltext.reconcile.declarations.library import FileView
 from saltext.reconcile.declarations.names import HOLE
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.minions import matching_minions
 
-_PARSE_SECONDS = 20
 _LOADED_AS = re.compile(r"^__virtual(?:name|_aliases)__ *= *([^#\n]*)", re.M)
 _VIRTUAL = re.compile(r"^def __virtual__\(.*\n(?:(?:[ \t].*)?\n)*", re.M)
 _RETURNS_NAME = re.compile(r"""return ["'](\w+)["']""")
@@ -71,7 +70,7 @@ class KnownNames:
     @functools.cached_property
     def state_ids(self) -> set[str]:
         """An id has a hole where Jinja supplies a part. One that Jinja supplies whole tells nothing."""
-        reading = Reading(sls_files.library(self._opts), Dates(), _PARSE_SECONDS)
+        reading = FileView(sls_files.library(self._opts))
         ids = {state.id for name in sorted(self.sls_names) for file in reading.sls(name, None) for state in file.states}
         return {each for each in ids if each.strip(HOLE)}
 

@@ -20,7 +20,7 @@ from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.shell import SHELLS, Command
 from saltext.reconcile.redaction import quote, quote_last_line
-from saltext.reconcile.text import as_text
+from saltext.reconcile.text import as_seconds, as_text
 
 OK = Verdict("ok")
 
@@ -40,6 +40,9 @@ _POWERSHELL = re.compile("powershell|pwsh", re.I)
 _CODE_ONLY = ("cmd.retcode", "cmd.script_retcode")
 _ONE_STREAM = ("cmd.run_stdout", "cmd.run_stderr", "cmd.exec_code", "cmd.powershell")
 _TEXT_OR_ANYTHING = ("cmd.run", "cmd.shell", *_ONE_STREAM)
+# Salt gives a command ten seconds to end before it uses SIGKILL.
+_KILL_SECONDS = 15
+_EXPLANATIONS = ("comment", "error", "errors", "message", "reason")
 
 
 class _Reading(NamedTuple):
@@ -99,6 +102,25 @@ def read_function(ret: Return, arguments: Arguments) -> Result:
         whole_stderr=whole_stderr,
     )
     return with_gaps(result, ret, arguments)
+
+
+def used_up_its_timeout(ret: Return, arguments: Arguments, took: float | None) -> bool:
+    """Salt's message about a timeout stands in stdout. Without that, only the moment of the return shows one."""
+    if took is None or ret.value != "" or ret.fun not in _TEXT_OR_ANYTHING or not ret.salt_passed:
+        return False
+    drops_stdout = ret.fun == "cmd.run_stderr" or arguments.flag("hide_output")
+    timeout = as_seconds(arguments.keywords.get("timeout"))
+    # A return that is later still has waited somewhere else, such as in the minion's queue.
+    return drops_stdout and bool(timeout) and 0 <= took - (timeout or 0) < _KILL_SECONDS and not arguments.flag("bg")
+
+
+def reports_no_success(fun: str, value: object) -> bool:
+    """Whether `success: False` is the function's word on its own work. It may also be a key of some data."""
+    if not isinstance(value, dict) or value.get("success") is not False:
+        return False
+    if (contract := contract_for(fun)) and not contract.relay:
+        return not contract.returns_data
+    return value.keys() <= {"success", *_EXPLANATIONS} and any(map(value.get, _EXPLANATIONS))
 
 
 def _signals_the_daemon(fun: str) -> bool:
@@ -207,13 +229,15 @@ def _read_module(ret: Return, texts: tuple[str, ...], own_code: int | None) -> _
         # Salt's retcode for a runner is only ever what the runner put in its return.
         if isinstance(value, str) and "\nUsage:" in value and (error := salt_errors.read_error(value, ret.fun)):
             return _Reading(own_code, _missed(error), error.reason)
-        if (value is False or _runner_says_failed(value)) and not _is_data(ret.fun, value):
+        if (value is False or _runner_says_failed(ret.fun, value)) and not _is_data(ret.fun, value):
             return _Reading(own_code, "reported-failure", _returned(value))
         return _Reading(own_code)
     says_failed = isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success"))
     if says_failed and ret.code in (0, 1):
         # Salt sets the job's retcode to 1 for such a return, so only a code inside the return is a command's.
-        missed = ret.code == 0 and ret.scheduled
+        missed = (
+            ret.code == 0 and ret.scheduled and (not value.get("result", True) or reports_no_success(ret.fun, value))
+        )
         return _Reading(own_code, "reported-failure", _returned(value)) if missed else _Reading(own_code)
     if ret.fun.startswith("state.") or (own_code == 1 and ret.code in (0, 1) and never_ended(value, texts)):
         return _NOTHING
@@ -227,11 +251,13 @@ def _is_data(fun: str, value: object) -> bool:
     return contract is not None and (contract.returns_data or (value is False and contract.false_is_data))
 
 
-def _runner_says_failed(value: object) -> bool:
+def _runner_says_failed(fun: str, value: object) -> bool:
     """A `result` of None is a dry run, and an empty one is data."""
     if not isinstance(value, dict):
         return False
-    return value.get("result") is False or value.get("success") is False or bool(value.get("Error"))
+    is_relay = (contract := contract_for(fun)) is not None and contract.relay is not None
+    no_success = reports_no_success(fun, value) if is_relay else value.get("success") is False
+    return value.get("result") is False or no_success or bool(value.get("Error"))
 
 
 def _returned(value: object) -> str:

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -24,12 +24,14 @@ _CAN_BE_TERSE = ("state.apply", "state.sls", "state.highstate", "state.test")
 def declared_run(ret: Return, arguments: Arguments, states: States, run_context: RunContext) -> Run:
     """Nothing is read until the run is asked a question."""
     return Run(
-        Job(ret.fun, arguments, ret.minion, _Returned(ret.fun, arguments, states, run_context)), run_context.read_tree
+        Job(ret.fun, arguments, ret.minion, _Returned(ret.minion, ret.fun, arguments, states, run_context)),
+        run_context.read_tree,
     )
 
 
 @dataclass
 class _Returned:
+    minion: str
     fun: str
     arguments: Arguments
     results: States
@@ -59,13 +61,18 @@ class _Returned:
 
     @functools.cached_property
     def dates(self) -> Dates:
-        """A job that a minion starts has no jid yet, so it is dated by how long its states took."""
+        """A job that this master did not publish has no known start, so it is dated by how long its states took."""
         published, arrived = self.run_context.published, self.run_context.arrived
         if arrived is None:
             return Dates(published)
         seconds = self._milliseconds() / 1000
         started = published if published is not None and published <= arrived else arrived - seconds
         return Dates(started, arrived - min(seconds, _MAX_SECONDS_SINCE_RENDERING))
+
+    @property
+    def requested(self) -> Sequence[tuple[str, str]]:
+        published = self.run_context.published
+        return () if published is None else self.run_context.requested_since(self.minion, published)
 
     def _milliseconds(self) -> float:
         with contextlib.suppress(TypeError, OverflowError):

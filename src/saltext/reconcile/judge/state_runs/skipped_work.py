@@ -10,6 +10,7 @@ from saltext.reconcile.declarations.job import State
 from saltext.reconcile.declarations.names import shown
 from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.declarations.run import Run
+from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.state_runs.declared import as_declared, may_be_terse, ran_after, runs_at_the_end
 from saltext.reconcile.judge.state_runs.states import (
     REQUISITE_FAILED,
@@ -31,7 +32,6 @@ from saltext.reconcile.text import listing
 
 # A state that has `onfail` as well as `onchanges` says that it was skipped for the first.
 _SKIPS = (HELD_BACK, MASKED, TRIMMED)
-_USE_MINION_SIDE = "The minion side would have carried on. See the minion option reconcile_minion_side."
 _SKIP_LETTERS = frozenset(each[0] for each in _SKIPS)
 # Other functions take `failhard` from the master's config, whatever the minion's says.
 _OWN_CONFIG = ("state.high", "state.template_str")
@@ -91,12 +91,14 @@ def rescue(parts: list[Part], states: States) -> list[Part]:
     return list(judged.values())
 
 
-def hold_skipped_work(parts: list[Part], states: States, run: Run, failhard: bool, dry_run: bool) -> list[Part]:
+def hold_skipped_work(
+    parts: list[Part], states: States, run: Run, run_context: RunContext, dry_run: bool
+) -> list[Part]:
     """`parts`, with each forgiven state failed again if its failure may have kept other work from running.
 
     States that were blocked by forgiven ones pass too, if none of them would have run anyway.
     """
-    failhard = failhard or run.job.arguments.flag("failhard")
+    failhard = run_context.failhard or run.job.arguments.flag("failhard")
     failures = [part for part in parts if part.result.value["result"] is not True]
     blocked = [part for part in failures if part.result.skipped and not (part.decision.rule or part.earlier)]
     # A rescued state stays a failure to requisites, and so does one that no rule forgave.
@@ -116,7 +118,7 @@ def hold_skipped_work(parts: list[Part], states: States, run: Run, failhard: boo
     def held(part: Part) -> Part:
         if (why := next(aftermath.losses(part.tag or "", part.result), None)) is None:
             return part
-        remedy = "rescued_by does not change what requisites do." if _is_rescued(part) else _USE_MINION_SIDE
+        remedy = "rescued_by does not change what requisites do." if _is_rescued(part) else run_context.remedy
         reason = f"{label(part.result)} would be {part.verdict.status} by {part.verdict.policy}, but {why}. {remedy}"
         return part._replace(verdict=part.verdict._replace(status="failed", reason=reason))
 

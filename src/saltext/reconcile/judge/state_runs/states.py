@@ -2,29 +2,22 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
 from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.judge.calls import salt_errors
-from saltext.reconcile.judge.calls.by_contract import contract_of, with_contract
 from saltext.reconcile.judge.calls.commands import (
     command_line,
     never_ended,
     ran_to_its_end,
     read_streams,
-    says_timed_out,
-    whole_number,
 )
-from saltext.reconcile.judge.calls.functions import COMMANDS, read_function
 from saltext.reconcile.judge.calls.job_options import HIDE_OUTPUT
-from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.model.evidence import ABSENT, Evidence
-from saltext.reconcile.model.returns import HELD_BACK, TRIMMED, Return, read_arguments
+from saltext.reconcile.model.returns import HELD_BACK, TRIMMED
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
-from saltext.reconcile.policy.rulebook import Rulebook
 from saltext.reconcile.redaction import quote, quote_last_line
 from saltext.reconcile.text import as_text, brief
 
@@ -42,14 +35,13 @@ STATE_RUNS = frozenset(
     )
     for name in names
 )
-_CHECKED = "check_cmd determined the state"
+CHECKED = "check_cmd determined the state"
 _NOT_RUN = (HELD_BACK, REQUISITE_FAILED, "No changes detected", "The following requisites were not")
 _CONDITION_MET = ("unless condition is true", "onlyif condition is false", "All files in creates exist")
 _COMMAND_STATES = ("run", "wait", "watch", "script", "wait_script", "mod_watch")
-_MODULE_STATES = ("module.run", "module.wait", "module.mod_watch")
-_REFRESH = "saltutil.refresh_pillar"
+REFRESH = "saltutil.refresh_pillar"
 # `module.run` calls the function before a colon, and keys its changes by the whole.
-_REFRESH_STAND_IN = f"test.true:{_REFRESH}"
+REFRESH_STAND_IN = f"test.true:{REFRESH}"
 _SECONDS = re.compile(r"[1-9][0-9]{0,8}(\.[0-9]{1,9})?")
 _POWERSHELL = Option("shell", counts=lambda shell: "powershell" in shell.lower() or "pwsh" in shell.lower())
 _COMMAND_KEYS = frozenset({"pid", "retcode", "stdout", "stderr"})
@@ -151,11 +143,11 @@ def read_state(job: Result, tag: str, state: dict[str, Any], has_option: HasOpti
     whole_stderr = command is not None and not (hidden or command.muted)
     # Salt gives exit code 1 to a command that it killed, and says so only in the output.
     unexplained = code == 1 and not any(outputs) and (hidden or command is None) and not is_quiet(tag, state)
-    timeout = has_option(_timeout(state)) if unexplained else ABSENT
+    timeout = has_option(timeout_reached(state)) if unexplained else ABSENT
     is_exit_code = (
         code is not None
         and not is_quiet(tag, state)
-        and _CHECKED not in comment
+        and CHECKED not in comment
         and comment != TRIMMED
         and not never_ended(state["changes"], outputs[:1])
         and timeout.absent
@@ -197,7 +189,7 @@ def read_state(job: Result, tag: str, state: dict[str, Any], has_option: HasOpti
     )
 
 
-def _timeout(state: dict[str, Any], call: str | None = None) -> Option:
+def timeout_reached(state: dict[str, Any], call: str | None = None) -> Option:
     """A `timeout` that the state may have reached. One that is far longer than the state took does not count."""
     duration = state.get("duration")
 
@@ -238,64 +230,13 @@ def _label(state_id: str | None, function: str | None) -> str:
     return f"State {quote(state_id, 100)} ({brief(function, 100)})"
 
 
-def read_module_run(
-    result: Result, ret: Return, book: Rulebook, run_context: RunContext, has_option: HasOption
-) -> Result:
-    """`result` with any failure that the changes of a `module.run` state show. Other states come back as they are."""
-    state = result.value
-    if result.state not in _MODULE_STATES or _CHECKED in comment_of(state):
-        return result
-    changes = state.get("changes") if isinstance(state.get("changes"), dict) else {}
-    calls = {result.name: changes["ret"]} if "ret" in changes else changes
-    if state["result"] is False:
-        refresh = calls == {_REFRESH: False} or comment_of(state) == f"'{_REFRESH}': False"
-        return replace(result, known_fault="no-daemon") if ret.daemonless and refresh else result
-    for name, value in calls.items():
-        fun = as_text(name).partition(":")[0]
-        inner = replace(ret, fun=fun, value=value, retcode=0, success=True)
-        if cause := _inner_failure(inner, as_text(name), book, run_context, has_option):
-            timeout = _timeout(state, as_text(name))
-            is_exit_code = fun in ("cmd.retcode", "cmd.script_retcode") and (value != 1 or has_option(timeout).absent)
-            retcode = whole_number(value) if is_exit_code else result.retcode
-            return replace(result, known_fault="inner-failure", detail=f"{fun}: {cause}", retcode=retcode)
-    return replace(result, known_fault="no-daemon") if ret.daemonless and list(calls) == [_REFRESH_STAND_IN] else result
-
-
 def with_refresh_stand_in(low: dict[str, Any]) -> dict[str, Any]:
     """A state's declaration, in which a function that returns True stands for `saltutil.refresh_pillar`."""
     if low.get("state") != "module":
         return low
-    if _REFRESH in low:
-        return dict((_REFRESH_STAND_IN, []) if key == _REFRESH else (key, value) for key, value in low.items())
-    if low.get("name") == _REFRESH and not any("." in str(key) for key in low):  # The old syntax
+    if REFRESH in low:
+        return dict((REFRESH_STAND_IN, []) if key == REFRESH else (key, value) for key, value in low.items())
+    if low.get("name") == REFRESH and not any("." in str(key) for key in low):  # The old syntax
         kept = {key: value for key, value in low.items() if key not in ("wait", "timeout", "clean_cache")}
-        return {**kept, _REFRESH_STAND_IN: []}
+        return {**kept, REFRESH_STAND_IN: []}
     return low
-
-
-def _inner_failure(
-    inner: Return, call: str, book: Rulebook, run_context: RunContext, has_option: HasOption
-) -> str | None:
-    """Why one call failed. Salt passed it, so its word stands wherever an option may make it right."""
-    value = inner.value
-
-    def may_have(name: str) -> bool:
-        return not has_option(Option(name, call)).absent
-
-    if inner.fun in ("cmd.retcode", "cmd.script_retcode"):
-        return f"it returned {quote(value)}." if value and not may_have("ignore_retcode") else None
-    if inner.fun in COMMANDS:
-        timed_out = isinstance(value, str) and says_timed_out(value) and may_have("timeout")
-        return "it timed out." if timed_out else None
-    if isinstance(value, dict) and value.get("success") is False:
-        return "it returned success: False."
-    if inner.fun in STATE_RUNS and isinstance(value, list) and value:
-        return salt_errors.read_state_errors(value).reason
-    # The return has none of the call's arguments. With these, an empty list of files is no failure.
-    filters = [f"{name}=*" for name in ("include_pat", "exclude_pat") if value == [] and may_have(name)]
-    arguments = read_arguments(filters)
-    result = read_function(inner, arguments)
-    if contract := contract_of(inner):
-        result = with_contract(contract, result, inner, arguments, book, all_arguments=False)
-    verdict = book.shipped_decision(result, run_context.today).verdict
-    return None if verdict.passed else verdict.reason
