@@ -529,6 +529,7 @@ def test_a_dry_run_that_passed_may_stand_for_a_blocked_state(master, restart, wh
         (state("restart", function="service.enabled"), None),
         (state("restart", function="pkg.installed"), None),
         (state("restart", function="ssh_auth.present"), None),
+        (state("restart", function="postgres_tablespace.present"), None),
     ],
 )
 def test_an_unreadable_file_counts_only_if_a_later_state_could_react_to_a_watch(master, idle, why):
@@ -566,3 +567,46 @@ def test_a_template_that_may_be_missing_counts_once_it_is_there(master):
 def test_a_call_that_raises_declares_nothing(master):
     guard = "{% if not site %}\n{{ salt.test.exception('Set the site.') }}\n{% endif %}\n"
     check(master.serve(site=guard + site(restart="onchanges: [quiet]")).verdict(QUIET, REPORT, HANDLER), None)
+
+
+STRAY_TEXT = "{% if disks > 1 %}\nOne disk only!\n{% endif %}\n\ninclude: [empty]\n"
+
+
+@pytest.mark.parametrize(
+    ("other", "beside", "why"),
+    [
+        (STRAY_TEXT + "data:\n  file.directory:\n    - name: /srv", "empty", None),
+        (STRAY_TEXT + "{% if a %}\ndata:\n  file.directory\n{% endif %}", "empty", "salt://other.sls line 2 cannot"),
+        (STRAY_TEXT + "extend:\n  a.b:\n    cmd: []", "empty", "salt://other.sls line 2 cannot"),
+        ("#!py\ndef run(): ...", "db", None),
+        ("#!py\ndef run(): ...", "role", None),
+        ("#!py\ndef run(): ...", "site", "salt://other.sls line 1"),
+        ("#!py\ndef run(): ...", "secret", "salt://other.sls line 1"),
+        ("include: [role]\nextend: {restart: {service: [onchanges: [report]]}}", "empty", None),
+        ("include: [db]\nexclude: [sls: db]\nextend: {restart: {service: [onchanges: [report]]}}", "db", "line 3"),
+        ("include: [other]\nextend: {restart: {service: [onchanges: [report]]}}", "empty", "other.sls line 2"),
+    ],
+)
+def test_a_file_that_this_host_never_ran_holds_nothing_back(master, other, beside, why):
+    master.serve(site=site(restart="onchanges: [quiet]"), other=other, empty="", role="include: [db]")
+    master.serve(db="db: pkg.installed", secret="#!yaml|gpg\nkey: file.managed")
+    master.serve(top=f"base: {{'*': [site], db: [match: nodegroup, other, {beside}]}}")
+    check(master.verdict(QUIET, REPORT, HANDLER, args=()), why)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("a: test.nop\nStray text\n\n# A comment\nb: test.nop", 2),
+        ("Stray text\n\nb: test.nop", 1),
+        ("a: test.nop\nb: {test.nop: [a\nc: test.nop\nd: test.nop", 2),
+        ("a:\n  test.nop:\n    - b: 1\n   - c: 2", 4),
+    ],
+)
+def test_a_reason_names_the_line_that_is_at_fault(master, text, line):
+    check(master.serve(site=text).verdict(QUIET, REPORT, HANDLER), f"salt://site.sls line {line} is not YAML")
+
+
+def test_a_reason_names_the_line_of_a_macro_that_prints_the_argument(master):
+    master.serve(site="{% import 'm.jinja' as m %}\n" + block("{{- m.indented(map.a) }}")).write("base/m.jinja", MACROS)
+    check(master.verdict(QUIET, REPORT, HANDLER), "salt://m.jinja line 9 may name it")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import salt.states
 
-from saltext.reconcile.judge.state_runs.watchers import WITHOUT_MOD_WATCH
+from saltext.reconcile.judge.state_runs.watchers import without_mod_watch
 
 # These files have other names than the modules that they load as.
 _LOADS_AS = {"etcd_mod": "etcd"}
@@ -14,4 +14,5 @@ def test_no_listed_module_has_a_mod_watch():
     files = Path(salt.states.__path__[0]).glob("*.py")
     have_one = {_LOADS_AS.get(file.stem, file.stem) for file in files if "\ndef mod_watch(" in file.read_text()}
     assert {"cmd", "service"} <= have_one
-    assert not have_one & WITHOUT_MOD_WATCH
+    assert not have_one & without_mod_watch()
+    assert {file.stem for file in Path(salt.states.__path__[0]).glob("postgres_*.py")} <= without_mod_watch()

@@ -65,6 +65,8 @@ class Roots(NamedTuple):
     includes: tuple[Include, ...]
     # Why it may have started from none.
     doubt: str | None = None
+    # Entries of the top file that may have matched. One that did gave the run each SLS that is certain in it.
+    entries: tuple[tuple[Include, ...], ...] = ()
 
 
 @dataclass
@@ -142,17 +144,19 @@ class Job:
         entries = [entry for _, top in tops for entry in top] + [ANYTHING] * library.other_tops
         # Which of several top files and saltenvs count depends on the minion's config.
         saltenvs = {entry.saltenv for entry in entries} | ({self.saltenv} - {None})
-        alone = len(tops) == len(saltenvs) == 1 and not self.arguments.flag("whitelist")
-        includes = tuple(
-            include if (alone and matches) or not include.certain else include._replace(certain=False)
-            for entry in entries
-            if (matches := entry.matches(self.minion)) is not False
-            for include in entry.includes
-        )
+        whitelist = self.arguments.flag("whitelist")
+        alone = len(tops) == len(saltenvs) == 1 and not whitelist
+        sure: list[Include] = []
+        unsure = []
+        for entry in entries:
+            if (matches := entry.matches(self.minion)) and alone:
+                sure += entry.includes
+            elif matches is not False:
+                unsure += [(each,) for each in entry.includes] if whitelist else [entry.includes]
+        doubt = None if any(each.certain for each in sure) else f"salt://{path} may give this host no SLS"
         if not all(file.surely_renders for file, _ in tops):
-            return Roots(includes, f"salt://{path} may not have rendered")
-        has_one = any(each.certain for each in includes)
-        return Roots(includes, None if has_one else f"salt://{path} may give this host no SLS")
+            doubt = f"salt://{path} may not have rendered"
+        return Roots(tuple(sure), doubt, tuple(unsure))
 
 
 def _read_tops(path: str, view: FileView) -> list[tuple[SlsFile, list[TopEntry]]] | str:

@@ -228,7 +228,7 @@ def parse(
         else:
             file = read_sls(sls, path, document)
     except UnreadableError as error:
-        file.unreadable = str(error)
+        file.unreadable, file.always_has_states = str(error), error.has_states
     except RecursionError:
         file.unreadable = f"salt://{path} is nested too deeply"
     except UnicodeError:

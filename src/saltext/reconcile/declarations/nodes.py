@@ -1,5 +1,6 @@
 """YAML as nodes that know their place in a file. A mapping keeps every key, also one that is given twice."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,9 @@ _MAX_DEPTH = 50
 # Aliases count each time that they are used, so that a small file cannot stand for a huge one.
 _MAX_NODES = 200_000
 _MAX_RETRIES = 30
+_STATE_ID = re.compile(r"(?!(?:include|extend|exclude):|__)[\w/][\w./ -]*:")
+_STATE_FUNCTION = re.compile(r" {1,4}\w+\.\w+:?")
+_STRAY_TEXT = re.compile(r"\w(?:[^:]|:(?=\S))*")
 # YAML takes a word in mixed case, such as `oFF`, for text, and text counts as true.
 _FALSE = frozenset(
     form for word in ("", "~", "null", "false", "no", "off", "0") for form in (word, word.title(), word.upper())
@@ -50,7 +54,7 @@ def from_text(path: str, text: str) -> Node | None:
     try:
         return _Composer(path, text, None).document()
     except yaml.YAMLError as error:
-        raise UnreadableError(f"{Place(path, _line_of(error) + 1)} is not YAML") from None
+        raise UnreadableError(f"{Place(path, _line_at_fault(error, text.splitlines()) + 1)} is not YAML") from None
 
 
 def from_outline(path: str, rows: list[Row]) -> Node | None:
@@ -65,11 +69,24 @@ def from_outline(path: str, rows: list[Row]) -> Node | None:
         try:
             return _Composer(path, "".join(f"{row.text}\n" for row in rows), rows).document()
         except yaml.YAMLError as error:
+            at_fault = rows[min(_line_at_fault(error, [row.text for row in rows]), len(rows) - 1)]
             row = rows.pop(min(_line_of(error), len(rows) - 1))
             retries += 1
             copies = (each for each in rows if each.place == row.place and each.text.strip() == row.text.strip())
             if retries > _MAX_RETRIES or not (row.repeated and any(copies)):
-                raise UnreadableError(f"{row.place} cannot be read without rendering it") from None
+                why = f"{at_fault.place} cannot be read without rendering it"
+                raise UnreadableError(why, has_states=_surely_has_a_state(rows)) from None
+
+
+def _surely_has_a_state(rows: list[Row]) -> bool:
+    """Whether the template always prints an id at the top level, with a state's function under it."""
+    state_id = None
+    for row in rows:
+        if not row.text.startswith(" "):
+            state_id = row.certain and _STATE_ID.fullmatch(row.text)
+        elif state_id and row.certain and _STATE_FUNCTION.fullmatch(row.text):
+            return True
+    return False
 
 
 def from_data(value: object, depth: int = 0) -> Node:
@@ -89,6 +106,16 @@ def from_data(value: object, depth: int = 0) -> Node:
 def _line_of(error: yaml.YAMLError) -> int:
     mark = getattr(error, "problem_mark", None)
     return int(mark.line) if mark else 0
+
+
+def _line_at_fault(error: yaml.YAMLError, lines: Sequence[str]) -> int:
+    """YAML notices a stray line of text, or a bracket that is never closed, only at some later line."""
+    start = getattr(error, "context_mark", None)
+    if start and "block" not in getattr(error, "context", "block"):
+        return int(start.line)
+    line = _line_of(error)
+    earlier = [at for at, text in enumerate(lines[:line]) if text.strip() and not text.lstrip().startswith("#")]
+    return earlier[-1] if earlier and _STRAY_TEXT.fullmatch(lines[earlier[-1]]) else line
 
 
 class _Composer:

@@ -30,6 +30,11 @@ class Place(NamedTuple):
 class UnreadableError(Exception):
     """A file could declare anything. The message says where and why."""
 
+    def __init__(self, why: str, *, has_states: bool = False) -> None:
+        super().__init__(why)
+        # Whether it has a state all the same, whatever its template prints.
+        self.has_states = has_states
+
 
 class Row(NamedTuple):
     """One line of the outline."""

@@ -80,12 +80,10 @@ class SlsFile:
     excludes: list[Target] = field(default_factory=list)
     # Why it could declare anything else as well.
     unreadable: str | None = None
+    # Whether it has a state, whatever its template prints.
+    always_has_states: bool = False
     # For a top file: whether Salt cannot fail to render it.
     surely_renders: bool = False
-
-    @property
-    def always_has_states(self) -> bool:
-        return any(state.certain and HOLE not in state.module for state in self.states)
 
     @property
     def odd_renderers(self) -> list[str]:
@@ -136,6 +134,7 @@ def read_sls(sls: str, path: str, document: Node | None) -> SlsFile:
             file.unreadable = f"{key.place} could declare anything"
         else:
             (file.ignored if name.startswith("__") else file.states).extend(_declarations(sls, key, body, True))
+    file.always_has_states = any(state.certain and HOLE not in state.module for state in file.states)
     return file
 
 

@@ -113,7 +113,8 @@ class _Walk:
             case nodes.Break() | nodes.Continue():
                 return paths
             case nodes.FilterBlock() if node.filter.name == "indent":
-                return self.outline.write(paths, f"\n{_indentation(node.filter, scope)}{HOLE}\n", place, False)
+                paths = self.outline.write(paths, f"\n{_indentation(node.filter, scope)}", place, False)
+                return self.outline.write(paths, f"{HOLE}\n", place._replace(line=_first_printed(node)), False)
         raise UnreadableError(f"the Jinja at {place} could print anything")
 
     def _print(self, node: nodes.Expr, paths: list[Path], scope: Scope) -> list[Path]:
@@ -192,6 +193,15 @@ class _Walk:
                 self._templates[path] = Template(path, text, self._parser)
             found.append(self._templates[path])
         return found
+
+
+def _first_printed(block: nodes.Node) -> int:
+    """The line of the first thing that the block prints."""
+    for part in (part for output in block.find_all(nodes.Output) for part in output.nodes):
+        text = part.data if isinstance(part, nodes.TemplateData) else HOLE
+        if text.strip():
+            return part.lineno + text[: -len(text.lstrip())].count("\n")
+    return block.lineno
 
 
 def _is_inside_a_value(node: nodes.Node, paths: list[Path]) -> bool:

@@ -1,5 +1,6 @@
 """Finds the files of a state run: those that the job asked for, those in its return, and all that they include."""
 
+import contextlib
 import fnmatch
 import re
 from collections import deque
@@ -15,6 +16,9 @@ from saltext.reconcile.declarations.sls_file import Include, SlsFile, sls_name
 from saltext.reconcile.declarations.tree import Tree
 from saltext.reconcile.text import brief
 
+# How many includes deep to look for a state that would show that a file was in the run.
+_MAX_DEPTH = 10
+
 
 class _TreeKey(NamedTuple):
     """All that decides which files a run had. A fleet runs the same few sets of files again and again."""
@@ -28,18 +32,24 @@ class _TreeKey(NamedTuple):
     job_excludes: bool
 
     def tree(self, view: FileView, inline: SlsFile | None = None) -> Tree:
+        walk = _IncludeWalk(view, self.returned if self.complete and not self.job_excludes else None)
+        tree = self._follow(walk, inline)
+        if walk.complete is None:
+            return tree
         # An SLS that is excluded leaves no states in the return, and yet its `include` and `extend` may count.
-        if self.complete and not self.job_excludes:
-            tree = self._walk(view, inline, self.returned)
-            if not tree.excludes:
-                return tree
-        return self._walk(view, inline, None)
+        if tree.excludes:
+            return self._follow(_IncludeWalk(view, None), inline)
+        walk.nothing_is_excluded = True
+        return tree if all(tree.files.values()) else self._follow(walk, inline)
 
-    def _walk(self, view: FileView, inline: SlsFile | None, complete: Collection[str] | None) -> Tree:
-        walk = _IncludeWalk(view, Tree(job_excludes=self.job_excludes, may_lack_roots=self.roots.doubt), complete)
+    def _follow(self, walk: "_IncludeWalk", inline: SlsFile | None) -> Tree:
+        walk.start(Tree(job_excludes=self.job_excludes, may_lack_roots=self.roots.doubt))
         if inline:
             walk.add(inline, True)
         walk.follow(self.roots.includes, self.saltenv)
+        for entry in self.roots.entries:
+            if not walk.misses_one_of(entry, self.saltenv):
+                walk.follow((each._replace(certain=False) for each in entry), self.saltenv)
         reached = walk.names_found(self.saltenv)
         elsewhere = self.returned - {file.sls for file in walk.tree.files}
         walk.follow((Include(sls, True) for sls in sorted(self.returned & reached - elsewhere)), self.saltenv)
@@ -62,18 +72,24 @@ def read_tree(library: Library, job: Job) -> Tree:
 class _IncludeWalk:
     """`complete` has every SLS of which a state ran, if that is known. It rules out the files of other roles."""
 
-    def __init__(self, view: FileView, tree: Tree, complete: Collection[str] | None) -> None:
-        self.tree, self._view, self._complete = tree, view, complete
+    def __init__(self, view: FileView, complete: Collection[str] | None) -> None:
+        self._view, self.complete = view, complete
+        # Once this is known, a state that is missing from the return also rules out the files that would bring it.
+        self.nothing_is_excluded = False
         self._found: dict[tuple[str, str | None], list[SlsFile]] = {}
+        self._missed: dict[tuple[str, str | None], bool] = {}
+        self._globs: dict[tuple[str, str | None], list[str] | UnreadableError] = {}
+
+    def start(self, tree: Tree) -> None:
+        self.tree = tree
         self._followed: dict[tuple[str, str | None], bool] = {}
-        self._globs: dict[tuple[str, str | None], list[str]] = {}
 
     def add(self, file: SlsFile, certain: bool) -> None:
         self.tree.files[file] = certain or self.tree.files.get(file, False)
         self._note_gap(file.unreadable)
 
     def names_found(self, saltenv: str | None) -> set[str]:
-        return {name for (name, env), files in self._found.items() if files and env == saltenv}
+        return {name for name, env in self._followed if env == saltenv and self._found[name, env]}
 
     def follow(self, includes: Iterable[Include], saltenv: str | None) -> None:
         """A file that was found before is followed anew if it is now certain."""
@@ -103,12 +119,32 @@ class _IncludeWalk:
             self._note_gap(f"the SLS {brief(name, 100)} was not found")
         for file in files:
             sure = certain and len(files) == 1
-            if sure or not self._was_not_in_the_run(file):
+            if sure or not self._was_not_in_the_run(file, saltenv):
                 self.add(file, sure)
                 yield from ((each._replace(certain=each.certain and sure), saltenv, name) for each in file.includes)
 
-    def _was_not_in_the_run(self, file: SlsFile) -> bool:
-        return self._complete is not None and file.sls not in self._complete and file.always_has_states
+    def _was_not_in_the_run(self, file: SlsFile, saltenv: str | None) -> bool:
+        if self.complete is None or file.sls in self.complete:
+            return False
+        return file.always_has_states or self.misses_one_of(file.includes, saltenv)
+
+    def misses_one_of(self, includes: Iterable[Include], saltenv: str | None, depth: int = 0) -> bool:
+        """Whether the return lacks a state that these includes always bring, so that they were not followed."""
+        plain = (each for each in includes if each.certain and not each.other_env and not is_pattern(each.name))
+        return self.nothing_is_excluded and any(self._misses(each.name, saltenv, depth) for each in plain)
+
+    def _misses(self, name: str, saltenv: str | None, depth: int) -> bool:
+        if (name, saltenv) not in self._missed and name not in (self.complete or ()) and depth < _MAX_DEPTH:
+            self._missed[name, saltenv] = False  # For files that include each other.
+            with contextlib.suppress(UnreadableError):
+                copies = self._view.copies(name, saltenv)
+                # A file that Salt drops leaves no state in the return, though it was included.
+                self._missed[name, saltenv] = bool(copies) and all(
+                    not each.may_drop
+                    and (each.always_has_states or self.misses_one_of(each.sure_includes, saltenv, depth + 1))
+                    for each in copies
+                )
+        return self._missed.get((name, saltenv), False)
 
     def _names(self, name: str, saltenv: str | None) -> list[str]:
         if not is_pattern(name):
@@ -117,9 +153,11 @@ class _IncludeWalk:
             try:
                 self._globs[name, saltenv] = self._matching(name, saltenv)
             except UnreadableError as error:
-                self._note_gap(str(error))
-                self._globs[name, saltenv] = []
-        return self._globs[name, saltenv]
+                self._globs[name, saltenv] = error
+        if isinstance(names := self._globs[name, saltenv], UnreadableError):
+            self._note_gap(str(names))
+            return []
+        return names
 
     def _matching(self, pattern: str, saltenv: str | None) -> list[str]:
         """The names of the SLS files that an include with a hole or a wildcard may stand for."""
@@ -136,7 +174,7 @@ class _IncludeWalk:
 
     def _may_count(self, copy: Copy, name: str) -> bool:
         """A hole may stand for thousands of files. This rules out most of them without unpacking any."""
-        if self._complete is None or name in self._complete:
+        if self.complete is None or name in self.complete:
             return True
         try:
             parsed = self._view.parsed(copy, name)

@@ -9,7 +9,7 @@ import yaml
 _HERE = Path(__file__).parent
 
 
-def _load(path: Path) -> dict[str, Any]:
+def load_yaml(path: Path) -> dict[str, Any]:
     data: dict[str, Any] = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     return data
 
@@ -22,13 +22,13 @@ def preset_names() -> tuple[str, ...]:
 @functools.cache
 def preset(name: str) -> dict[str, Any]:
     """A preset's file: `about`, `source`, `tried`, `rules` and `examples`."""
-    return _load(_HERE / "presets" / f"{name}.yaml")
+    return load_yaml(_HERE / "presets" / f"{name}.yaml")
 
 
 @functools.cache
 def builtins() -> dict[str, dict[str, Any]]:
     """Each built-in by name: `about`, `rules` and `examples`."""
-    return _load(_HERE / "builtins.yaml")
+    return load_yaml(_HERE / "builtins.yaml")
 
 
 def builtin_names() -> tuple[str, ...]:
