@@ -10,6 +10,7 @@ from saltext.reconcile.judge.calls.salt_errors import echoes_arguments
 from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.state_runs.retries import retried_states
 from saltext.reconcile.ledger.records import (
+    MINION_SIDE,
     PHASES,
     RETURNED,
     JobRecord,
@@ -161,7 +162,7 @@ def verdict_record(
         phase,
         time.time(),
         verdict.status,
-        flags(verdict, judgement.statuses(), judgement.dry_run),
+        flags(verdict, judgement.statuses(), judgement.dry_run) | MINION_SIDE * raw.minion_side,
         codes[0],
         codes[1],
         verdict.policy,

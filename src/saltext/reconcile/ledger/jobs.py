@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from saltext.reconcile.judge.budgets import Budgets
 from saltext.reconcile.judge.rollup import Rollup, roll_up
 from saltext.reconcile.ledger import rollouts
-from saltext.reconcile.ledger.records import CHANGED, REBOOT, RETURNED, RecordedJob, Row, statuses_under
+from saltext.reconcile.ledger.records import CHANGED, MINION_SIDE, REBOOT, RETURNED, RecordedJob, Row, statuses_under
 from saltext.reconcile.ledger.step_notes import LoadJob, audited_steps, build_steps, noted_jid, root_causes
 from saltext.reconcile.model.job import (
     Job,
@@ -125,7 +125,10 @@ def _minions(recorded: RecordedJob, rows: dict[str, Row]) -> dict[str, MinionRes
 def _minion(row: Row) -> MinionResult:
     _, _, phase, at, status, flags, retcode, raw_retcode, policy, reason, revision, extra = row
     changed, reboot, returned = bool(flags & CHANGED), bool(flags & REBOOT), round(at, 3) if phase >= RETURNED else None
-    result = MinionResult(status, policy, reason, changed, reboot, raw_retcode, retcode, revision, returned)
+    side = bool(flags & MINION_SIDE)
+    result = MinionResult(
+        status, policy, reason, changed, reboot, raw_retcode, retcode, revision, returned, minion_side=side
+    )
     if not extra:
         return result
     details = row.details()

@@ -34,6 +34,8 @@ CHANGED, REBOOT, DRY_RUN = 1, 2, 4
 _STATUS_BITS = 3
 # This flag marks a verdict that was made from Salt's job cache. The real verdict replaces it if that turns up.
 STAND_IN = 1 << 16
+# The return came from a minion side that worked.
+MINION_SIDE = 1 << 20
 # A body starts with one of these, unless it is compressed: it is as it was returned, it is redacted, or it is erased.
 EXACT_BODY, REDACTED_BODY, NO_BODY = b"\x92", b"\x93", b"\0"
 # Format 1 compresses bodies of these sizes.

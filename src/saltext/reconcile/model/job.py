@@ -96,6 +96,8 @@ class MinionResult(JudgedWithFlags, frozen=True, gc=False):
     raw_success: object = None
     # A lookup sets this, and the `done` event does not have it.
     changed_states: list[ChangedState] | None = None
+    # Whether the minion side worked for this return. A step does not keep it.
+    minion_side: bool | UnsetType = UNSET
 
     @property
     def excused(self) -> bool:
