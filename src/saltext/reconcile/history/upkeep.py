@@ -9,7 +9,8 @@ from saltext.reconcile.history.runs import RunSource
 from saltext.reconcile.history.tables import CATCHING_UP, HIGHSTATE, NEWS_FROM
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.formats import PRUNED, SHED_JOBS
-from saltext.reconcile.model.document import write_document
+from saltext.reconcile.model.document import Document, write_document
+from saltext.reconcile.model.fleet import FleetProblem
 
 Fire = Callable[[str, dict[str, object]], object]
 _RUNS_AT_ONCE, _EVENTS_AT_ONCE, _PRUNED_AT_ONCE = 500, 200, 5000
@@ -88,13 +89,31 @@ def _save(fold: Fold) -> None:
         news_from = tables.mark(database, NEWS_FROM) or 0
         changes = [change for change in changes if change.at >= news_from]
     problems = fold.problems.describe([change.problem for change in changes], fold.now, since=0)
-    for change, problem in zip(changes, problems, strict=True):
-        if not (problem.acknowledged and problem.minions):
-            event = write_document(problem)
-            event.update(minions=problem.minions[:_MINIONS_IN_EVENT], minion_count=len(problem.minions))
-            if problem.ack:
-                event["ack"]["uncovered"] = problem.ack.uncovered[:_MINIONS_IN_EVENT]
-            _add_event(database, fold.now, f"reconcile/problem/{problem.id}/{change.name}", event)
+    events = [(change.name, _event(each)) for change, each in zip(changes, problems, strict=True) if _is_news(each)]
+    for name in ("opened", "regressed", "fixed"):
+        _tell_together([event for its, event in events if its == name and event["kind"] == "silent"])
+    for name, event in events:
+        _add_event(database, fold.now, f"reconcile/problem/{event['id']}/{name}", event)
+
+
+def _is_news(problem: FleetProblem) -> bool:
+    return not (problem.acknowledged and problem.minions)
+
+
+def _event(problem: FleetProblem) -> Document:
+    event = write_document(problem)
+    event.update(minions=problem.minions[:_MINIONS_IN_EVENT], minion_count=len(problem.minions))
+    if problem.ack:
+        event["ack"]["uncovered"] = problem.ack.uncovered[:_MINIONS_IN_EVENT]
+    return event
+
+
+def _tell_together(silences: list[Document]) -> None:
+    """Each silent minion is a problem of its own. This lets a reactor send one message for all that change at once."""
+    if others := [minion for event in silences[1:] for minion in event["minions"]]:
+        silences[0].update(other_minions=others[:_MINIONS_IN_EVENT], other_minion_count=len(others))
+        for event in silences[1:]:
+            event["told_with"] = silences[0]["id"]
 
 
 def _add_event(database: Database, now: float, tag: str, data: Mapping[str, object]) -> None:

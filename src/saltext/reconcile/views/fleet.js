@@ -74,5 +74,14 @@ for (const button of document.querySelectorAll("[data-search]")) {
 byId("filter").addEventListener("input", () => draw(0));
 byId("back").addEventListener("click", () => draw(first - PAGE));
 byId("forward").addEventListener("click", () => draw(first + PAGE));
+if (byId("outdated")) {
+  // The engine rewrites this page. It is not loaded again under someone who is searching or paging through it.
+  const check = () => byId("outdated").hidden = Date.now() / 60000 - data.now < 5;
+  check();
+  setInterval(() => {
+    check();
+    if (!(byId("filter").value || chosen.size || first || document.querySelector("details[open]"))) location.reload();
+  }, 20000);
+}
 byId("list").hidden = false;
 draw(0);

@@ -3,6 +3,8 @@
 import datetime
 from typing import NamedTuple
 
+from markupsafe import Markup
+
 from saltext.reconcile.model.fleet import STALE, Fleet, FleetDetails
 from saltext.reconcile.model.status import PASSING, STATUSES
 from saltext.reconcile.views import fleet_wording, html, sanitize
@@ -25,7 +27,15 @@ class Day(NamedTuple):
         return 100 * self.failed / self.runs if self.runs else 0
 
 
-def render(fleet: Fleet) -> str:
+def render_error(error: str) -> str:
+    """This stands in for a live page while there is no answer."""
+    head = '<!DOCTYPE html><html lang="en"><meta http-equiv="refresh" content="30"><title>Fleet not known</title>'
+    text = Markup(head + "<h1>The fleet is not known</h1><p>{}</p></html>\n").format(sanitize.line(error))
+    return text.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def render(fleet: Fleet, live: bool = False) -> str:
+    """A `live` page loads itself again, and says so if the engine has stopped writing it."""
     details = fleet.details or FleetDetails()
     days = [
         Day(date, sum(runs.values()), sum(number for status, number in runs.items() if status not in PASSING))
@@ -38,6 +48,7 @@ def render(fleet: Fleet) -> str:
         ("report.css", "fleet.css"),
         "fleet.js",
         fleet=fleet,
+        live=live,
         days=days,
         top=next(top for top in (1, 2, 5, 10, 20, 50, 100) if top >= highest),
         problems=problems[:_MAX_PROBLEMS],
