@@ -7,7 +7,7 @@ import pytest
 
 from saltext.reconcile.commands.fleet.history import rebuild
 from saltext.reconcile.model.errors import CommandError
-from tests.unit.fleets import DAY, RENDER_ERROR, Site, failed, highstate, passed, shown
+from tests.unit.fleets import DAY, RENDER_ERROR, Site, changed, failed, highstate, passed, shown
 from tests.unit.verdict_builders import run
 
 pytestmark = pytest.mark.once
@@ -123,3 +123,53 @@ def test_a_key_that_is_restored_from_a_backup_is_the_same_key(site):
     site.runs(GOOD)
     put_key(site, "minions", "old")
     assert codes(site) == (0, 0)
+
+
+CONFIG, SERVICE = changed("config"), {"function": "service.running"}
+SKIPPED = passed("reload", function="cmd.run", __state_ran__=False)
+HANDLERS = {
+    "watch": (failed("nginx", **SERVICE), [passed("nginx", **SERVICE)], changed("nginx", **SERVICE)),
+    "slow watch": (failed("nginx", **SERVICE), [passed("nginx", duration=5e3, **SERVICE)], changed("nginx", **SERVICE)),
+    "listen": (
+        failed("listener_nginx", function="service.mod_watch"),
+        [passed("nginx", **SERVICE)],
+        changed("listener_nginx", function="service.mod_watch"),
+    ),
+    "onchanges": (failed("reload", function="cmd.run"), [SKIPPED], changed("reload", function="cmd.run")),
+}
+
+
+def with_sls(tmp_path, watches):
+    watch = "[watch: [file: config]]" if watches else "[]"
+    (tmp_path / "top.sls").write_text("base: {'*': [site]}")
+    quiet = "".join(f"quiet{number}: file.managed\n" for number in range(3))
+    (tmp_path / "site.sls").write_text(f"config: file.managed\nnginx: {{service.running: {watch}}}\n{quiet}")
+
+
+@pytest.mark.parametrize("size", [3, 80])
+@pytest.mark.parametrize("kind", HANDLERS)
+def test_a_handler_that_failed_is_mended_only_by_running(site, tmp_path, kind, size):
+    with_sls(tmp_path, watches=True)
+    failure, skipped, mended = HANDLERS[kind]
+    site.runs(highstate(CONFIG, failure, size=size))
+    for more in ([], [passed("new")]):
+        assert site.runs(highstate(passed("config"), *skipped, *more, size=size)) == []
+        assert (codes(site), site.fleet().minions["web1"].last_pass) == ((1, 1), None)
+    assert "fixed=True" in shown(site.fleet())
+    assert (site.runs(highstate(CONFIG, mended, size=size)), codes(site)) == (["fixed"], (0, 0))
+
+
+@pytest.mark.parametrize(
+    ("watches", "before", "later"),
+    [
+        (False, CONFIG, [passed("nginx", **SERVICE)]),
+        (True, passed("config"), [passed("nginx", **SERVICE)]),
+        (True, CONFIG, [passed("nginx", skip_watch=True, **SERVICE)]),
+        (True, CONFIG, []),
+    ],
+    ids=["no watch", "nothing set it off", "its guard skips it", "it is gone"],
+)
+def test_other_failures_of_a_service_are_fixed_as_ever(site, tmp_path, watches, before, later):
+    with_sls(tmp_path, watches)
+    site.runs(highstate(before, failed("nginx", **SERVICE)))
+    assert (site.runs(highstate(passed("config"), *later)), codes(site)) == (["fixed"], (0, 0))

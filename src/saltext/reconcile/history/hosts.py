@@ -45,15 +45,17 @@ class HostHistory(msgspec.Struct, array_like=True):
         self.errors.pop(problem, None)
         for state in self.states.values():
             if state.problems.pop(problem, None) and not state.failures():
-                state.failing_in = []
+                state.failing_in, state.set_off = [], False
 
     def untested(self, run: MinionRun) -> list[str]:
-        """List the failures of highstates that this run, the last one added, was in no position to mend."""
-        if run.scope != HIGHSTATE or not run.environment:
-            return []
-        errors = [each for each, scopes in self.errors.items() if HIGHSTATE in scopes]
-        states = [each for each in self.states.values() if each.in_highstate and {*each.failing_in} - {run.environment}]
-        return [*errors, *(each for state in states for each in state.failures())]
+        """List the failures that this run, the last one added, should have had a say on, and did not try again."""
+        elsewhere = run.scope == HIGHSTATE and bool(run.environment)
+        found = [each for each, scopes in self.errors.items() if HIGHSTATE in scopes] if elsewhere else []
+        for state in self.states.values():
+            if state.problems and (state.in_highstate if run.scope == HIGHSTATE else state.scope == run.scope):
+                skipped = state.outcomes.endswith(IDLE) or state.set_off or state.listens_for() is not None
+                found += state.failures() if skipped or (elsewhere and {*state.failing_in} - {run.environment}) else ()
+        return found
 
     def add(self, run: MinionRun, summary: RunSummary) -> list[Sighting]:
         """Take in the minion's next real run. A problem that this ends is no longer in `problems`."""
@@ -100,27 +102,37 @@ class HostHistory(msgspec.Struct, array_like=True):
         state = self.states[key]
         if failed := [result for result in results if result.failed_by_itself]:
             yield from state.add_failures(run, failed)
-        elif state.still_fails_after(run, runs_the_same_files):
-            return
         outcome = FAILED if failed else CHANGED if any(result.changed for result in results) else PASSED
-        yield from state.add(run, summary, outcome, max(result.duration or 0 for result in results))
+        if outcome == PASSED and state.set_off and key not in unpack_keys(summary.guarded):
+            outcome = IDLE
+        if outcome in (FAILED, IDLE) or not state.still_fails_after(run, runs_the_same_files):
+            yield from state.add(run, summary, outcome, max(result.duration or 0 for result in results))
 
     def _judge_unlisted(self, run: MinionRun, summary: RunSummary, unlisted: list[int]) -> Iterator[Sighting]:
         """A state that the summary does not list has passed quietly, was idle, or was not in the run."""
-        idle, keys = unpack_keys(summary.idle), None if summary.keys is None else unpack_keys(summary.keys)
+        idle, guarded = unpack_keys(summary.idle), unpack_keys(summary.guarded)
+        keys = None if summary.keys is None else unpack_keys(summary.keys)
         last, at_most = self.states.get(summary.ended_on or -1), -(summary.floor or _UNKNOWN)
         for key in unlisted:
             state = self.states[key]
-            if key in idle:
+            present = key in guarded or (_has_the_states_of(run, summary, state) if keys is None else key in keys)
+            if key in idle or (present and state.set_off and key not in guarded):
                 yield from state.add(run, summary, IDLE, at_most)
-            elif _has_the_states_of(run, summary, state) if keys is None else key in keys:
+            elif present:
                 if not state.still_fails_after(run, runs_the_same_files):
                     yield from state.add(run, summary, PASSED, at_most)
-            elif _would_list_a_failure(run, summary, state, last):
+            elif not _may_be_an_idle_handler(state, keys) and _would_list_a_failure(run, summary, state, last):
                 if keys is None and state.in_highstate:
                     yield from state.add(run, summary, PASSED, at_most)
                 else:
                     del self.states[key]
+
+
+def _may_be_an_idle_handler(state: StateHistory, keys: set[int] | None) -> bool:
+    """The state has failed, and is not known to be in the run. `keys` has all the run's states, if it has few."""
+    if (listens_for := state.listens_for()) is None:
+        return state.set_off and keys is None
+    return bool(state.failures()) and (keys is None or listens_for in keys)
 
 
 def _is_complete_highstate(run: MinionRun, summary: RunSummary) -> bool:

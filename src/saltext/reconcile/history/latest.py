@@ -76,12 +76,14 @@ class LatestRun(msgspec.Struct, array_like=True):
         self.recent = [*(self.recent[:-1] if same_job else self.recent[1 - _RECENT :]), (int(row.at), row.status)]
         return not same_job
 
-    def failed_after_all(self, reason: str) -> "LatestRun":
+    def failed_after_all(self, reason: str, *, since_last_failure: bool = False) -> "LatestRun":
         """The run passed, but the minion failed the check of its rollout, or has a failure that it left untested."""
         earlier = self.recent[:-1]
+        while since_last_failure and earlier and earlier[-1][1] in PASSING:
+            earlier.pop()
         last_pass = max((at for at, status in earlier if status in PASSING), default=None)
-        since = next((at for at, _ in earlier if at > (last_pass or 0)), self.at)
-        recent = [*earlier, (int(self.at), "failed")]
+        recent = [*earlier, *((at, "failed") for at, _ in self.recent[len(earlier) :])]
+        since = next((at for at, _ in recent if at > (last_pass or 0)), self.at)
         return msgspec.structs.replace(
             self, status="failed", reason=reason, last_pass=last_pass, failing_since=since, recent=recent
         )

@@ -10,7 +10,8 @@ import msgspec
 from saltext.reconcile.history.causes import problem_id
 from saltext.reconcile.history.runs import MinionRun
 from saltext.reconcile.history.tables import HIGHSTATE
-from saltext.reconcile.ledger.run_summary import RunSummary, StateSummary
+from saltext.reconcile.judge.state_runs.states import SEPARATOR
+from saltext.reconcile.ledger.run_summary import RunSummary, StateSummary, state_key
 
 WINDOW, FLIPS, STREAK = 10, 3, 5
 # A state is slower if its last two runs took this many times its usual time, and this many milliseconds more.
@@ -22,6 +23,7 @@ MAX_CAUSES = 5
 FAILED, CHANGED, PASSED, IDLE = "fcpi"
 # Where no top file matches, Salt reports a state with this function that failed.
 NO_TOP_FILE = "no.None"
+_LISTENER = "listener_"
 
 
 class Sighting(NamedTuple):
@@ -60,9 +62,18 @@ class StateHistory(msgspec.Struct, array_like=True):
     problems: dict[str, str] = {}
     # It is failing in these environments. Release 0.2.0 noted none.
     failing_in: list[str] = []
+    # It failed when a `watch` set it off, so passing without changes does not show that it is mended.
+    set_off: bool = False
 
     def failures(self) -> list[str]:
         return [each for each, kind in self.problems.items() if kind == "failing"]
+
+    def listens_for(self) -> int | None:
+        """For `listen`, Salt runs a copy of a state, and only if that is set off. Give the key of the state itself."""
+        module, _, function = self.function.partition(".")
+        if function != "mod_watch" or not self.id.startswith(_LISTENER):
+            return None
+        return state_key(self.sls, f"{module}{SEPARATOR}{self.id.removeprefix(_LISTENER)}")
 
     def is_eventful(self) -> bool:
         return bool(self.problems) or FAILED in self.outcomes or self.durations[-1] >= 0
@@ -77,6 +88,7 @@ class StateHistory(msgspec.Struct, array_like=True):
     def add_failures(self, run: MinionRun, failed: list[StateSummary]) -> Iterator[Sighting]:
         """`failed` has more than one entry if the state has `names`."""
         self.failing_in = sorted({*self.failing_in, run.environment})
+        self.set_off = (self.set_off and bool(self.failures())) or any(each.set_off for each in failed)
         for result in failed:
             self.failed_at, self.position = run.row.at, result.position
             sighting = Sighting.failing(run.row.minion, result.sls, result.id, result.reason)
@@ -107,6 +119,7 @@ class StateHistory(msgspec.Struct, array_like=True):
         if outcome == IDLE:
             return
         self._end("failing")
+        self.set_off = False
         if flips < FLIPS:
             self._end("flaky")
         if self.usual is None and duration >= SLOWER_BY:

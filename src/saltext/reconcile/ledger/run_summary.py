@@ -4,13 +4,14 @@ A worker does this for every state run, so each pass over all the states is a `m
 """
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import compress, repeat
 from operator import is_, is_not
 from typing import Any, NamedTuple
 
 from saltext.reconcile import redaction
 from saltext.reconcile.judge.returns import Judgement
+from saltext.reconcile.judge.state_runs.declared import as_declared
 from saltext.reconcile.judge.state_runs.states import (
     SEPARATOR,
     STATE_RUNS,
@@ -21,6 +22,7 @@ from saltext.reconcile.judge.state_runs.states import (
     orchestration_data,
     run_order,
 )
+from saltext.reconcile.judge.state_runs.watchers import may_react
 from saltext.reconcile.model.returns import HELD_BACK, PARALLEL_UNFINISHED, WAIT_TAGS, Arguments, Return, read_arguments
 from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.packing import pack, unpack
@@ -32,7 +34,13 @@ _SLOWEST, _SLOW = 6, 1000
 # A run lists the keys of the states that passed if it has no more states than this, or than that if it was cut short.
 _FEW_STATES, _FEW_IF_CUT = 50, 300
 _KEY_BYTES = 4
-_NOT_RUN = (HELD_BACK, *PARALLEL_UNFINISHED)
+# Salt 3006 says no more than the last of these of a state that its `prereq` did not set off.
+_NOT_RUN = (HELD_BACK, *PARALLEL_UNFINISHED, "No changes detected")
+# Whether such a state ran shows in its own result, with or without a `watch`.
+_COMMANDS = (f"cmd{SEPARATOR}", f"module{SEPARATOR}")
+# Such a state is taken for a handler even where the SLS files do not show what it watches.
+_SERVICES = tuple(f"{module}{SEPARATOR}" for module in ("service", "supervisord", "docker_container"))
+_WATCH = ("watch", "watch_any")
 _OK, _CHANGED = Verdict("ok"), Verdict("changed", changed=True)
 
 # This gives the verdict on the state with a tag, and whether the state was skipped for a failed requisite.
@@ -53,6 +61,8 @@ class StateSummary(NamedTuple):
     position: int = -1
     # A requisite failed. One failure can skip hundreds of states, so these keep no reason.
     skipped: bool = False
+    # A `watch` had set it off when it failed. In the next run it will pass without doing that work again.
+    set_off: bool = False
 
     @property
     def passed(self) -> bool:
@@ -83,13 +93,13 @@ class RunSummary(NamedTuple):
     # `results` could not hold every state that belongs in it.
     cut: bool = False
     environment: str = ""
+    # These are the packed keys of the states that a `watch` could set off, and that their own guard skipped.
+    guarded: bytes = b""
 
 
 def decode_summary(packed: bytes) -> RunSummary:
-    """A newer master that shares the ledger may have added fields."""
-    summary = RunSummary(*unpack(packed)[: len(RunSummary._fields)])
-    results = [StateSummary._make(each[: len(StateSummary._fields)]) for each in summary.results]
-    return summary._replace(results=results)
+    summary = RunSummary(*unpack(packed))
+    return summary._replace(results=[StateSummary(*each) for each in summary.results])
 
 
 def is_highstate(fun: object, arguments: Arguments) -> bool:
@@ -138,8 +148,30 @@ def packed_summary(ret: Return, judgement: Judgement) -> bytes | None:
     verdicts = {part.tag: (part.verdict, part.result.skipped) for part in judgement.parts if part.tag}
     # A verdict on a state shows that the return has been checked to be a state run.
     states = orchestration_data(ret.value) if verdicts else find_states(ret.value)
-    summary = summarise(highstate, states, verdicts) if states else RunSummary(highstate)
+    summary = summarise(highstate, states, verdicts, _set_off(states, judgement)) if states else RunSummary(highstate)
     return pack(summary._replace(environment=environment_of(arguments, highstate))) if summary else None
+
+
+def _set_off(states: States, judgement: Judgement) -> set[str]:
+    """Find the failed states that watch one which changed. Salt reports a failure of `mod_watch` as the state's own."""
+    failed = (part.tag for part in judgement.parts if part.tag and not (part.verdict.passed or part.result.skipped))
+    tags = [tag for tag in failed if _may_be_a_handler(tag)]
+    changed = [as_declared(tag, state) for tag, state in states.items() if state.get("changes")] if tags else []
+    if not changed or (run := judgement.declared) is None:
+        return set()
+    handlers, found = [as_declared(tag, states[tag]) for tag in tags], set()
+    candidates = run.index(handlers, _WATCH)
+    for cause in changed:
+        for at in candidates(cause):
+            if tags[at] not in found and handlers[at] != cause:
+                watches = run.requisite(handlers[at], _WATCH, cause)
+                if watches.seen or (watches.unknown and tags[at].startswith(_SERVICES)):
+                    found.add(tags[at])
+    return found
+
+
+def _may_be_a_handler(tag: str) -> bool:
+    return may_react(tag) and not tag.startswith(_COMMANDS)
 
 
 def with_reasons(packed: bytes, text: str) -> bytes:
@@ -149,7 +181,7 @@ def with_reasons(packed: bytes, text: str) -> bytes:
     return pack(summary._replace(results=results))
 
 
-def summarise(highstate: bool, states: States, verdicts: Verdicts) -> RunSummary | None:
+def summarise(highstate: bool, states: States, verdicts: Verdicts, set_off: Collection[str] = ()) -> RunSummary | None:
     """`verdicts` may leave out the states that passed. Without the verdict on a failed state, there is no summary."""
     tags, values = list(states), list(states.values())
 
@@ -164,7 +196,7 @@ def summarise(highstate: bool, states: States, verdicts: Verdicts) -> RunSummary
     eventful = {*failed, *compress(tags, column("changes"))}
     slow, floor = _slowest(tags, column("duration"))
     listed = eventful | slow | {tag for tag, (verdict, _) in verdicts.items() if not verdict.passed}
-    results = [_state(tag, states[tag], verdicts) for tag in _first(listed, states, verdicts)]
+    results = [_state(tag, states[tag], verdicts, tag in set_off) for tag in _first(listed, states, verdicts)]
     ended_on = _ended_on(states, failed)
     few = len(tags) <= (_FEW_STATES if ended_on is None else _FEW_IF_CUT)
     return RunSummary(
@@ -179,6 +211,7 @@ def summarise(highstate: bool, states: States, verdicts: Verdicts) -> RunSummary
         _pack_keys(tags, states) if few else None,
         ended_on,
         len(results) < len(listed),
+        guarded=_pack_keys(filter(_may_be_a_handler, compress(tags, column("skip_watch"))), states),
     )
 
 
@@ -192,7 +225,7 @@ def _first(tags: set[str], states: States, verdicts: Verdicts) -> list[str]:
     return [tag for tag in ordered if tag in kept]
 
 
-def _state(tag: str, state: dict[str, object], verdicts: Verdicts) -> StateSummary:
+def _state(tag: str, state: dict[str, object], verdicts: Verdicts, set_off: bool) -> StateSummary:
     verdict, skipped = verdicts.get(tag) or (_CHANGED if state.get("changes") else _OK, False)
     names, redact = identify(tag, state), redaction.in_force().text
     # It is redacted before it is cut, since a pattern may not know half a secret.
@@ -208,6 +241,7 @@ def _state(tag: str, state: dict[str, object], verdicts: Verdicts) -> StateSumma
         brief(redact(reason), 1000 if verdict.reason else 120) if reason and not skipped else None,
         -1 if verdict.passed else min(max(run_order(state), -1), 1 << 31),
         skipped,
+        set_off,
     )
 
 

@@ -32,6 +32,8 @@ class FleetMinion(Struct, frozen=True, gc=False):
     drift: bool
     # These are the ids of its open problems.
     problems: list[str]
+    # The minion side worked in that run.
+    minion_side: bool
 
     @property
     def failing(self) -> bool:

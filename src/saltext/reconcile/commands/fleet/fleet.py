@@ -15,7 +15,7 @@ from saltext.reconcile.history.runs import scope_of
 from saltext.reconcile.history.tables import HIGHSTATE
 from saltext.reconcile.history.view import HistoryView
 from saltext.reconcile.judge.budgets import allow
-from saltext.reconcile.ledger.records import CHANGED, REBOOT
+from saltext.reconcile.ledger.records import CHANGED, MINION_SIDE, REBOOT
 from saltext.reconcile.ledger.run_summary import environment_of
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
@@ -28,6 +28,11 @@ from saltext.reconcile.text import listing
 
 _TREND_DAYS = 30
 _NEVER = LatestRun()
+_UNTESTED = "An earlier failure has not been tried again."
+_HOW_TO_CLOSE = (
+    "A failure that later runs did not try again stays open. Run it, or if it was mended by hand, "
+    "close it with salt-run reconcile.ack ID fixed=True reason=WHY."
+)
 
 
 class Question(NamedTuple):
@@ -83,7 +88,7 @@ def fleet(config: MasterConfig, question: Question, *, details: bool = False) ->
         max_age=max_age,
         summary={status: counts[status] for status in (*STATUSES, STALE) if status in counts},
         minions=listed,
-        notes=notes,
+        notes=notes + [_HOW_TO_CLOSE] * any((row.reason or "").startswith(_UNTESTED) for row in minions.values()),
         details=FleetDetails(problems, days, {minion: latest[minion].recent for minion in listed}) if details else None,
     )
 
@@ -114,7 +119,7 @@ def _with_untested(latest: LatestRun, problems: list[FleetProblem]) -> LatestRun
     if latest.untested and latest.status in PASSING:
         for each in problems:
             if each.id in latest.untested:
-                return latest.failed_after_all(f"An earlier failure has not been tried again. {each.reason}")
+                return latest.failed_after_all(f"{_UNTESTED} {each.reason}", since_last_failure=True)
     return latest
 
 
@@ -132,6 +137,7 @@ def _row(latest: LatestRun, stale: bool, problems: list[FleetProblem]) -> FleetM
         bool(latest.flags & REBOOT),
         latest.drift,
         [each.id for each in problems],
+        bool(latest.flags & MINION_SIDE),
     )
 
 
