@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import samples
+from lab.old_ledgers import write_in_its_format
 from saltext.reconcile.history import tables, upkeep
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
@@ -78,6 +79,7 @@ def runs(minions: int, hours: int, first: float, *, failing: float, roles: int =
 def fill(path: Path, minions: int, hours: int, last: float, *, failing: float) -> None:
     """Store the last hour's runs as the engine does, and copy them to each hour before by SQL."""
     with closing(SqliteLedger(path, write=True)) as ledger, ledger.transaction():
+        write_in_its_format(ledger)
         for records in runs(minions, 1, last - HOUR, failing=failing):
             ledger.apply(records)
     with closing(sqlite3.connect(path, isolation_level=None)) as db:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from bench import hourly
 from bench.measure import Measure
-from lab.old_ledgers import sqlite_of_format_1
+from lab.old_ledgers import sqlite_of_format_1, write_in_its_format
 from lab.processes import make_folder, remove_folder
 from saltext.reconcile.history import tables
 from saltext.reconcile.history.upkeep import catch_up, fold_queue
@@ -20,6 +20,7 @@ def bytes_for_each(runs: Iterable[list[Record]], *, history: bool = False) -> tu
         with contextlib.ExitStack() as stack:
             paths = sqlite_of_format_1(folder / "old.db"), folder / "new.db"
             ledgers = [stack.enter_context(contextlib.closing(SqliteLedger(path, write=True))) for path in paths]
+            write_in_its_format(ledgers[0])
             if history:
                 tables.create(ledgers[1], 0)
                 catch_up(ledgers[1], 0)

@@ -1,4 +1,4 @@
-"""A real cluster of two peers, each with a minion: on one PostgreSQL, and with a shared cachedir and no database."""
+"""A real cluster of two peers, each with a minion, on one PostgreSQL."""
 
 import psutil
 import pytest
@@ -19,12 +19,11 @@ POLICIES = {
 }
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
-def peers(request, make_module_lab, session_postgres):
-    engine = {"ledger": session_postgres.new_database() if request.param == "postgres" else None}
+@pytest.fixture(scope="module")
+def peers(make_module_lab, session_postgres):
+    engine = {"ledger": session_postgres.new_database()}
     labs = [make_module_lab(engine=engine, minions=(), start=False) for _ in range(2)]
-    shared = {"cachedir": str(labs[0].root / "shared-cache")} if request.param == "sqlite" else {}
-    form_cluster(labs, ["web1", "web2"], timeout=2, gather_job_timeout=8, **shared)
+    form_cluster(labs, ["web1", "web2"], timeout=2, gather_job_timeout=8)
     for lab in labs:
         lab.set_policies(POLICIES, minion="127.*", refresh=False)
     labs[0].master.accept("dead")

@@ -1,4 +1,4 @@
-"""Masters that share PostgreSQL are upgraded one at a time, with release 0.1.0 itself as the one that is behind."""
+"""A master on PostgreSQL is stopped, upgraded and started, from release 0.1.0 itself."""
 
 import contextlib
 import random
@@ -31,30 +31,22 @@ def raw(lab, jid):
     return minion["return"]
 
 
-def test_the_release_reads_all_until_the_command_finishes_the_upgrade(make_lab, postgres):
+def test_what_the_release_stored_is_read_before_and_after_the_upgrade(make_lab, postgres):
     url = postgres.new_database()
-    old, new = (make_lab(engine={"ledger": url}, minions=(), start=False) for _ in range(2))
-    old.env["PYTHONPATH"] = release_path()
-    old.start()
-    before = failed_run(old, FakeMinion(old, "web1"))
-    fake = FakeMinion(new.start(), "web2")
-    during = failed_run(new, fake)
+    lab = make_lab(engine={"ledger": url}, minions=(), start=False)
+    lab.env["PYTHONPATH"] = release_path()
+    before = failed_run(lab.start(), FakeMinion(lab, "web1"))
     with contextlib.closing(PostgresLedger(url)) as shared:
 
         def first_bytes():
             return sorted(body[:1] for (body,) in shared.run("SELECT body FROM reconcile_bodies"))
 
-        wait_until(lambda: first_bytes() == [b"x", b"x"], "both returns in format 1")
-        assert (raw(old, during[0]), raw(new, before[0])) == (during[1], before[1])
-        refused = new.salt_run("reconcile.upgrade")
-        assert (refused.code, shared.read_format()) == (1, 1)
-        assert [f":{lab.master.ret_port}" in refused.json["error"] for lab in (old, new)] == [True, False]
-
-        old.master.kill()
-        del old.env["PYTHONPATH"]
-        old.master.start()
-        wait_until(lambda: not shared.older_masters(120), "the upgraded master to check in")
-        assert "UPGRADED" in new.run("salt-run", "reconcile.upgrade").stdout
-        after = failed_run(new, fake)
-        wait_until(lambda: first_bytes() == [b"\xc1"] * 3, "all returns in format 2")
-    assert [raw(old, jid) for jid, _ in (before, during, after)] == [before[1], during[1], after[1]]
+        wait_until(lambda: first_bytes() == [b"x"], "the return in format 1")
+        lab.master.kill()
+        del lab.env["PYTHONPATH"]
+        lab.master.start()
+        during = failed_run(lab, FakeMinion(lab, "web1"))
+        assert ([raw(lab, jid) for jid, _ in (before, during)], shared.read_format()) == ([before[1], during[1]], 1)
+        assert "UPGRADED" in lab.run("salt-run", "reconcile.upgrade").stdout
+        wait_until(lambda: first_bytes() == [b"\xc1"] * 2, "both returns in format 2")
+    assert [raw(lab, jid) for jid, _ in (before, during)] == [before[1], during[1]]

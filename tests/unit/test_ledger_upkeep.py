@@ -12,11 +12,12 @@ import psycopg
 import pytest
 
 from bench import hourly, ledger_size
-from lab.old_ledgers import postgres_of_format_1, sqlite_of_format_1
+from lab.old_ledgers import postgres_of_format_1, sqlite_of_format_1, write_in_its_format
 from saltext.reconcile.commands.admin.status import status
 from saltext.reconcile.commands.admin.upgrade import upgrade
 from saltext.reconcile.commands.gate import Terms, on_fleet
 from saltext.reconcile.commands.jobs.list_jobs import list_jobs
+from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.history import tables as history_tables
 from saltext.reconcile.history.upkeep import catch_up
 from saltext.reconcile.ledger import retention, search
@@ -39,6 +40,7 @@ from saltext.reconcile.ledger.records import (
     inflate,
 )
 from saltext.reconcile.ledger.sqlite import SqliteLedger
+from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.options import read_options
@@ -68,6 +70,7 @@ def old_ledger(request, tmp_path):
     else:
         opened = PostgresLedger(postgres_of_format_1(request.getfixturevalue("postgres").new_database()))
     with contextlib.closing(opened):
+        write_in_its_format(opened)
         yield opened
 
 
@@ -165,13 +168,15 @@ def test_a_damaged_return_is_an_error_and_stops_no_new_one(tmp_path, runs):
             ledger.bodies(runs[0][0].jid)
 
 
-def test_format_1_is_written_as_it_is_and_converted_step_by_step(old_ledger, runs, monkeypatch):
+def test_format_1_is_read_as_it_is_and_converted_step_by_step(old_ledger, runs, monkeypatch):
     monkeypatch.setattr(upgrading, "_STEP_BODIES", 5)
     apply(old_ledger, *flat(runs[:20]))
     bodies = "SELECT body FROM reconcile_bodies"
     assert {body[:1] for (body,) in old_ledger.run(bodies)} == {b"x"}
     assert latest(old_ledger, runs[0][1].row.minion, "state.apply", NO_ARGUMENTS)[0] == runs[16][0].jid
+    assert exported(old_ledger, runs[:20]) == as_exported(runs[:20])
     old_ledger.upgrade()
+    write_in_its_format(old_ledger)
     apply(old_ledger, *flat(runs[20:]))
     steps = 0
     while upgrading.compact_old_bodies(old_ledger):
@@ -181,21 +186,55 @@ def test_format_1_is_written_as_it_is_and_converted_step_by_step(old_ledger, run
     assert_counted(old_ledger)
 
 
-@pytest.mark.parametrize(
-    ("options", "opts", "after"), [({}, {}, 2), ({}, {"cluster_id": "c"}, 1), ({"ledger": "postgresql:///x"}, {}, 1)]
-)
-def test_only_a_ledger_that_is_not_shared_upgrades_itself(tmp_path, options, opts, after):
-    config = MasterConfig.read({**make_config(tmp_path, **options).opts, **opts})
-    sqlite_of_format_1(config.ledger_path)
+@pytest.mark.parametrize("options", [{}, {"ledger": "postgresql:///x"}])
+def test_a_master_upgrades_its_own_file(tmp_path, options):
+    config = make_config(tmp_path, **options)
+    assert SqliteLedger.existing(sqlite_of_format_1(config.ledger_path), ships=False) is None
     settle(config)
     with contextlib.closing(SqliteLedger(config.ledger_path)) as ledger:
-        assert ledger.format == after
-    if opts:
-        assert "run salt-run reconcile.upgrade" in status(config).warnings[0]
-        upgrade(config)
-        assert status(config).ledger.converting
+        assert ledger.format == 2
+
+
+def test_verdicts_wait_for_the_upgrade_of_a_shared_ledger(postgres, tmp_path, runs, monkeypatch):
+    monkeypatch.setattr("saltext.reconcile.engine.postgres_writer._RETRY_SECONDS", 0)
+    url = postgres_of_format_1(postgres.new_database())
+    config = make_config(tmp_path, ledger=url)
+    with contextlib.closing(PostgresLedger(url)) as shared, contextlib.closing(PostgresWriter(config, url)) as writer:
+        write_in_its_format(shared)
+        apply(shared, *runs[0])
+        Recorder.of(config).record(*runs[1])
         settle(config)
-        assert (status(config).ledger.format, status(config).warnings) == (2, [])
+        writer.tick()
+        assert "run salt-run reconcile.upgrade" in status(config).problems[0]
+        assert (shared.read_format(), count(shared, "jobs"), len(jids(config))) == (1, 1, 2)
+        with Lookup(config) as lookup:
+            assert not on_fleet(lookup, [runs[0][1].row.minion], "state.apply", [], Terms((), {}, 0)).passed
+            assert "reconcile.upgrade" in lookup.reader.gaps["format"]
+        upgrade(config)
+        writer.tick()
+        assert "reconcile.upgrade" not in str(status(config).problems)
+        assert {body[:1] for (body,) in shared.run("SELECT body FROM reconcile_bodies")} == {b"\xc1"}
+        assert exported(shared, runs[:2]) == as_exported(runs[:2])
+
+
+def test_a_reader_that_was_open_before_the_upgrade_takes_no_spared_old_pass_for_the_latest(postgres):
+    url = postgres_of_format_1(postgres.new_database())
+    with contextlib.closing(PostgresLedger(url)) as reading, contextlib.closing(PostgresLedger(url)) as other:
+        apply(other, *returned("1", "a", 1), *returned("2", "a", 2, "failed"))
+        assert sorted(latest(reading, "a", "deploy", NO_ARGUMENTS)) == ["1", "2"]
+        other.upgrade()
+        list(retention.prune(other, 2.5, {"1"}))
+        assert latest(reading, "a", "deploy", NO_ARGUMENTS) == []
+
+
+def test_a_peer_of_a_cluster_without_postgres_says_that_it_sees_a_part_and_gives_up_on_nobody(tmp_path):
+    config = MasterConfig.read({**make_config(tmp_path).opts, "cluster_id": "c"})
+    Recorder.of(config).record(*returned("1", "a", time.time()))
+    assert any("A cluster needs PostgreSQL" in problem for problem in status(config).problems)
+    assert other_masters.may_hold_returns(config, {})
+    with Lookup(config) as lookup:
+        assert lookup.build_job(lookup.require("1")).partial
+        assert not on_fleet(lookup, ["a"], "deploy", [], Terms((), {}, 0)).passed
 
 
 def test_the_upgrade_mends_a_half_built_index_and_keeps_the_rights_of_other_roles(postgres, tmp_path):

@@ -9,7 +9,6 @@ from typing import Any
 
 from saltext.reconcile import __version__
 from saltext.reconcile.engine import policy_reload
-from saltext.reconcile.engine.cluster import ClusterSync
 from saltext.reconcile.engine.history import HistoryWriter
 from saltext.reconcile.engine.job_tracker import JobTracker
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
@@ -87,11 +86,10 @@ def run(opts: Mapping[str, Any]) -> None:
 def _tasks(config: MasterConfig, health: HealthFile) -> dict[str, Task]:
     options, policies = config.options, policy_store(config)
     # Other masters' records reach this one's jobs without passing through its journal.
-    shared = options.postgres or config.opts.get("cluster_id")
     tasks = {
         "heartbeat": Task(functools.partial(_heartbeat, health, Recorder.of(config)), HEARTBEAT_SECONDS, sleep=5),
         "ledger writer": Task(LedgerWriter(config).tick, 0.2, sleep=5),
-        "job tracker": Task(JobTracker(config).tick, 0.2, sleep=0 if shared else 5),
+        "job tracker": Task(JobTracker(config).tick, 0.2, sleep=0 if options.postgres else 5),
         "history writer": HistoryWriter(config).task(),
         "rollouts": Task(Rollouts(config).tick, 0.2, sleep=5),
         "policy reloader": Task(policy_reload.PolicyReloader(config, policies).tick, min(options.refresh_seconds, 5)),
@@ -100,8 +98,6 @@ def _tasks(config: MasterConfig, health: HealthFile) -> dict[str, Task]:
     if options.postgres:
         tasks["PostgreSQL writer"] = Task(PostgresWriter(config, options.postgres).tick, 0.2)
         tasks["probe relay"] = Task(ProbeRelay(config).tick, 0.5)
-    elif config.opts.get("cluster_id"):
-        tasks["cluster sync"] = Task(ClusterSync(config).tick, 0.01)  # It waits on the event bus.
     if options.metrics_file:
         from saltext.reconcile.engine.metrics import write_metrics
 

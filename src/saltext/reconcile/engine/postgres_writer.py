@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.formats import FORMAT
-from saltext.reconcile.ledger.postgres import PostgresLedger, RefusedError
+from saltext.reconcile.ledger.postgres import OLD_FORMAT, PostgresLedger, RefusedError
 from saltext.reconcile.ledger.records import Record, jid_of
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master import other_masters
@@ -15,7 +15,7 @@ from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.storage.recorder import Recorder
-from saltext.reconcile.storage.upkeep import Upkeep, allow_upgrade
+from saltext.reconcile.storage.upkeep import Upkeep
 
 _CHECK_IN_SECONDS = 2
 # A master that has had a record waiting, or has not checked in, for this long is behind.
@@ -69,14 +69,13 @@ class PostgresWriter:
     def _work(self) -> None:
         if self._shared is None:
             self._shared, self._connected = PostgresLedger(self._url), time.monotonic()
+            if self._shared.format < FORMAT:
+                raise LedgerError(OLD_FORMAT)
             self._upkeep.use(self._shared)
-        known_format = self._shared.format
         self._send(self._shared)
         if time.monotonic() >= self._next_check_in:
             self._check_in(self._shared)
             self._next_check_in = time.monotonic() + _CHECK_IN_SECONDS
-        if self._shared.format != known_format:
-            self._upkeep.use(self._shared)
         self._upkeep.take_turn()
 
     def _send(self, shared: PostgresLedger) -> None:
@@ -114,9 +113,7 @@ class PostgresWriter:
 
     def _check_in(self, shared: PostgresLedger) -> None:
         config, now = self._config, time.monotonic()
-        if shared.read_format() == FORMAT:
-            with contextlib.suppress(OSError):  # A full disk is reported by the journal.
-                allow_upgrade(config)
+        shared.read_format()  # A later release may have upgraded it.
         shared.check_in(config.name, self._policies.revision(MASTER), behind=now - self._caught_up > _BEHIND_SECONDS)
         masters = {}
         for name, each in shared.masters(config.options.keep_days * 86_400 + other_masters.GONE_SECONDS).items():

@@ -20,9 +20,8 @@ from saltext.reconcile.ledger.records import (
     RecordedJob,
     Row,
     VerdictRecord,
-    deflate,
 )
-from saltext.reconcile.ledger.sql import CHUNK, Connection
+from saltext.reconcile.ledger.sql import CHUNK, SqlConnection
 from saltext.reconcile.ledger.sql import LedgerError as LedgerError
 
 # A jid and a minion.
@@ -66,7 +65,7 @@ class Received(NamedTuple):
     phase: int
 
 
-class Database(Connection):
+class Database(SqlConnection):
     # A database in memory stores values as they come.
     transient = False
 
@@ -120,31 +119,29 @@ class Database(Connection):
             {each.row.jid for each in verdicts if each.body},
         )
         nocache = {jid for (jid,) in unkept}
-        compacts = self.format > 1
-        if compacts:
-            self.dictionaries.discard()
+        self.dictionaries.discard()
         rows, bodies, firsts = [], [], []
         for record in verdicts:
             row, fun, _, body = record
             key, phases = row[:2], known.setdefault(row[:2], {})
             if row.phase in phases and phases[row.phase] & STAND_IN <= row.flags & STAND_IN:
                 continue
-            if row.phase not in phases and (row.phase < RETURNED or max(phases, default=0) < RETURNED):
+            if _is_first(row, phases):
                 firsts.append(record)
             phases[row.phase] = row.flags
-            if compacts and row.extra and not row.flags & STAND_IN:
-                row = row._replace(extra=self.dictionaries.compact(row.extra, fun, row.minion, row.at, body=False))
+            if row.extra and not row.flags & STAND_IN:
+                row = row._replace(extra=self._compact(row.extra, fun, row, body=False))
             rows.append(row)
             if body is not None and key not in with_body and row.jid not in nocache:
                 with_body.add(key)
-                if compacts:
-                    body = self.dictionaries.compact(body, fun, row.minion, row.at, body=True)
-                bodies.append((*key, body if compacts or self.transient else deflate(body)))
+                bodies.append((*key, self._compact(body, fun, row, body=True)))
         self.run_many(_ADD_VERDICT, rows)
         self._add("bodies", bodies)
-        if compacts:
-            self.dictionaries.save()
+        self.dictionaries.save()
         return firsts
+
+    def _compact(self, value: bytes, fun: str, row: Row, *, body: bool) -> bytes:
+        return value if self.transient else self.dictionaries.compact(value, fun, row.minion, row.at, body=body)
 
     def _known(self, keys: Iterable[_Key]) -> tuple[dict[_Key, dict[int, int]], set[_Key]]:
         """Give the flags of each phase that is stored for these jobs and minions, and say which of them have a body."""
@@ -227,3 +224,8 @@ class Database(Connection):
             for row in sorted(self._rows(jid), key=lambda row: -row.phase):
                 yield VerdictRecord(row, fun, rules, bodies.pop(row.minion, None))
         yield from map(Note._make, self.run("SELECT * FROM reconcile_notes WHERE jid = ?", [jid]))
+
+
+def _is_first(row: Row, phases: Collection[int]) -> bool:
+    """A return that comes both directly and through a syndic has two phases, and counts once."""
+    return row.phase not in phases and (row.phase < RETURNED or max(phases, default=0) < RETURNED)

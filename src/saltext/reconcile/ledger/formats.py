@@ -1,5 +1,7 @@
 """The ledger's formats. Format 2 has the tables of format 1, with other indexes and with compact values."""
 
+from collections.abc import Mapping
+
 from saltext.reconcile.ledger.sql import LedgerError
 
 FORMAT = 2
@@ -11,13 +13,8 @@ PRUNED, SHED_BODIES, SHED_JOBS = "pruned", "shed bodies", "shed jobs"
 
 # This is the `args_key` of a job without arguments. Most jobs are such, so an index leaves them out.
 NO_ARGUMENTS = "9e076ceaf246b600"
-# PostgreSQL builds these before the upgrade's transaction, so that no master has to wait for them.
-NEW_INDEXES = {
-    "reconcile_verdicts_at": "reconcile_verdicts (minion, at)",
-    "reconcile_jobs_args": f"reconcile_jobs (args_key, started) WHERE args_key <> '{NO_ARGUMENTS}'",
-}
 
-# These statements bring a ledger to each format from the one before. A released entry never changes.
+# These statements bring a ledger to each format from the one before. What a released entry makes never changes.
 _MIGRATIONS = {
     1: [
         """CREATE TABLE reconcile_jobs (
@@ -44,7 +41,11 @@ _MIGRATIONS = {
     ],
     2: [
         "DROP INDEX reconcile_verdicts_minion",
-        *(f"CREATE INDEX IF NOT EXISTS {name} ON {columns}" for name, columns in NEW_INDEXES.items()),
+        # An upgrade by release 0.2.0 that was interrupted may have left these half built.
+        "DROP INDEX IF EXISTS reconcile_verdicts_at",
+        "DROP INDEX IF EXISTS reconcile_jobs_args",
+        "CREATE INDEX reconcile_verdicts_at ON reconcile_verdicts (minion, at)",
+        f"CREATE INDEX reconcile_jobs_args ON reconcile_jobs (args_key, started) WHERE args_key <> '{NO_ARGUMENTS}'",
         """CREATE TABLE reconcile_dictionaries (
             id BIGINT PRIMARY KEY, kind TEXT NOT NULL, made DOUBLE PRECISION NOT NULL, uses BIGINT NOT NULL,
             body {blob} NOT NULL)""",
@@ -64,6 +65,6 @@ def check_format(found: int, where: str) -> int:
     return found
 
 
-def migration(found: int, wanted: int = FORMAT, **dialect: str) -> list[str]:
+def migration(found: int, dialect: Mapping[str, str], wanted: int = FORMAT) -> list[str]:
     """List the statements that bring a ledger from one format to another."""
     return [sql.format(**dialect) for version in range(found + 1, wanted + 1) for sql in _MIGRATIONS[version]]

@@ -8,15 +8,19 @@ import socket
 import threading
 import urllib.parse
 from collections.abc import Iterable, Iterator, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from saltext.reconcile.ledger.database import Database, LedgerError
-from saltext.reconcile.ledger.formats import FORMAT, NEW_INDEXES, check_format, migration
-from saltext.reconcile.ledger.records import Done, Record, RecordedJob, VerdictRecord
+from saltext.reconcile.ledger.formats import FORMAT, check_format, migration
+from saltext.reconcile.ledger.records import Done, RecordedJob
 from saltext.reconcile.text import as_text, brief
 
+OLD_FORMAT = (
+    "The ledger in PostgreSQL has the format of an earlier release, which this one only reads. "
+    "Once no master runs that release, run salt-run reconcile.upgrade."
+)
 _MIGRATION_LOCK = int.from_bytes(b"rcnl", "big")
-_UPGRADE_LOCK = _MIGRATION_LOCK + 1
 # A row takes about this many bytes, with its share of the indexes.
 _ROW_BYTES = {
     "jobs": "330 + coalesce(octet_length(info), 0)",
@@ -27,8 +31,6 @@ _ROW_BYTES = {
     "dictionaries": "220 + octet_length(body)",
 }
 _OTHER_ROW_BYTES = "150 + pg_column_size(t.*)"
-# A master that reads format 2 says so with a sighting of this subject, which release 0.1.0 ignores.
-_READS = "reads format"
 # A server that vanishes without a word must not hold a caller for long. The URL can override each.
 _DEFAULTS = {
     "connect_timeout": "3",
@@ -87,6 +89,12 @@ def _hide_password(message: str, url: str) -> str:
 
 
 class PostgresLedger(Database):
+    product = "postgres"
+    dialect = MappingProxyType(
+        {"blob": "BYTEA", "serial": "BIGSERIAL", "clustered": "", "empty": "TRUNCATE"}
+        | {"snapshot": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
+    )
+
     def __init__(self, url: str, patience: float = _STATEMENT_SECONDS + 5) -> None:
         """Connects, and creates the tables if there are none. No call waits longer than `patience` for the server."""
         self._url, self._patience = url, patience
@@ -110,36 +118,31 @@ class PostgresLedger(Database):
             for setting in ("statement_timeout", "idle_in_transaction_session_timeout"):
                 self.run(f"SET {setting} = '{_STATEMENT_SECONDS}s'")
             if not self.read_format():
-                self._migrate(existing=False)
+                self.upgrade()
         except LedgerError:
             self.close()
             raise
 
-    def read_format(self) -> int:
+    def has_table(self, name: str) -> bool:
         # to_regclass is not used, since its cache can miss a table that another master has just made.
-        known = "SELECT 1 FROM pg_tables WHERE tablename = 'reconcile_format' AND schemaname = current_schema()"
-        found = int(self.run("SELECT version FROM reconcile_format")[0][0]) if self.run(known) else 0
+        return bool(self.run("SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = current_schema()", [name]))
+
+    def read_format(self) -> int:
+        found = self.run("SELECT version FROM reconcile_format")[0][0] if self.has_table("reconcile_format") else 0
         self.format = check_format(found, without_password(self._url))
         return self.format
 
     def follow_upgrade(self) -> None:
-        """Call it before each use of a connection that stays open, since any master may upgrade the ledger."""
-        if self.format < FORMAT:
-            self.read_format()
+        pass
 
-    def apply(self, records: Iterable[Record]) -> list[VerdictRecord]:
-        """The upgrade waits for a write in the old format, since the conversion looks at each stored body only once."""
-        if self.format < FORMAT:
-            self.run("SELECT pg_advisory_xact_lock_shared(?)", [_MIGRATION_LOCK])
-            self.read_format()
-        return super().apply(records)
-
-    def _migrate(self, *, existing: bool) -> None:
+    def upgrade(self) -> None:
+        """Make the tables, or bring them to this release's format, in one transaction."""
         with self.transaction():
-            self.run("SELECT pg_advisory_xact_lock(?)", [_MIGRATION_LOCK])
-            if self.read_format() and not existing:
+            self.run("SET LOCAL statement_timeout = 0")
+            self.lock(_MIGRATION_LOCK)
+            if self.read_format() == FORMAT:
                 return
-            for sql in migration(self.format, blob="BYTEA", clustered=""):
+            for sql in migration(self.format, self.dialect):
                 self.run(sql)
             self.run(
                 "CREATE TABLE IF NOT EXISTS reconcile_masters (master TEXT PRIMARY KEY, revision TEXT NOT NULL, "
@@ -162,20 +165,8 @@ class PostgresLedger(Database):
             with self._talking():
                 self._db.execute(f"GRANT {right} ON reconcile_dictionaries, reconcile_marks TO {role}")
 
-    def upgrade(self) -> None:
-        """Bring the tables to this release's format. The other masters go on writing, and it can be run again."""
-        if not self.run("SELECT pg_try_advisory_lock(?)", [_UPGRADE_LOCK])[0][0]:
-            raise LedgerError("The upgrade is still running from another command. Wait for it, and try again.")
-        if self.read_format() == FORMAT:
-            return
-        self.run("SET statement_timeout = 0")
-        for name, columns in NEW_INDEXES.items():
-            # A build that was interrupted leaves an index that no query uses.
-            if self.run("SELECT 1 FROM pg_index WHERE indexrelid = to_regclass(?) AND NOT indisvalid", [name]):
-                self.run(f"DROP INDEX CONCURRENTLY {name}")
-            self.run(f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {name} ON {columns}")
-        self.run(f"SET statement_timeout = '{_STATEMENT_SECONDS}s'")
-        self._migrate(existing=True)
+    def lock(self, number: int) -> None:
+        self.run("SELECT pg_advisory_xact_lock(?)", [number])
 
     def lock_jobs(self, jids: Iterable[str]) -> None:
         lock = 'SELECT 1 FROM reconcile_jobs WHERE jid IN ({}) ORDER BY jid COLLATE "C" FOR UPDATE'
@@ -193,6 +184,9 @@ class PostgresLedger(Database):
 
     def allocated_bytes(self) -> int:
         return sum(size for _, size in self._tables())
+
+    def is_larger_than(self, limit: int) -> bool:
+        return self.allocated_bytes() > limit and self.used_bytes() > limit  # The first is quick to ask.
 
     def used_bytes(self) -> int:
         """PostgreSQL's files do not shrink, so this is reckoned from the rows."""
@@ -271,27 +265,11 @@ class PostgresLedger(Database):
 
     def check_in(self, master: str, revision: str, *, behind: bool) -> None:
         """`behind` says that the master has a backlog of records."""
-        with self.transaction() if self.format < FORMAT else contextlib.nullcontext():
-            self.run(
-                f"INSERT INTO reconcile_masters VALUES (?, ?, {_NOW}, ?) ON CONFLICT (master) "
-                "DO UPDATE SET revision = excluded.revision, seen = excluded.seen, behind = excluded.behind",
-                [master, revision, behind],
-            )
-            if self.format < FORMAT:
-                self.run(
-                    f"INSERT INTO reconcile_sightings VALUES (?, ?, ?, {_NOW}, '') ON CONFLICT (subject, minion) "
-                    "DO UPDATE SET probe = excluded.probe, at = excluded.at",
-                    [master, _READS, str(FORMAT)],
-                )
-
-    def older_masters(self, seconds: float) -> list[str]:
-        """Name the masters whose last check-in, within that many seconds, was by a release that reads only format 1."""
-        rows = self.run(
-            f"SELECT master FROM reconcile_masters m WHERE seen >= {_NOW} - ? AND NOT EXISTS (SELECT 1 FROM "
-            "reconcile_sightings s WHERE s.subject = ? AND s.minion = m.master AND s.at >= m.seen) ORDER BY master",
-            [seconds, _READS],
+        self.run(
+            f"INSERT INTO reconcile_masters VALUES (?, ?, {_NOW}, ?) ON CONFLICT (master) "
+            "DO UPDATE SET revision = excluded.revision, seen = excluded.seen, behind = excluded.behind",
+            [master, revision, behind],
         )
-        return [master for (master,) in rows]
 
     def masters(self, seconds: float) -> dict[str, CheckIn]:
         """List the masters that have checked in within that many seconds."""

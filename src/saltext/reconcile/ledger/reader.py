@@ -10,10 +10,11 @@ from typing import TypeVar
 from saltext.reconcile import files
 from saltext.reconcile.ledger import rollouts, search, secrets
 from saltext.reconcile.ledger.database import Database, Filter, LedgerError, Listed, Received
+from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.journal import Journal
-from saltext.reconcile.ledger.postgres import PostgresLedger
+from saltext.reconcile.ledger.postgres import OLD_FORMAT, PostgresLedger
 from saltext.reconcile.ledger.records import ProbeAnswer, Record, RecordedJob, jid_of
-from saltext.reconcile.ledger.sqlite import CorruptError, SqliteLedger, readable, suspicion
+from saltext.reconcile.ledger.sqlite import CorruptError, SqliteLedger, readable, verify_request_path
 
 T = TypeVar("T")
 _RETRY_SECONDS = 5
@@ -56,7 +57,7 @@ class Reader:
             self.gaps["local"] = str(error)
             if isinstance(error, CorruptError):
                 with contextlib.suppress(OSError):
-                    os.close(files.create(suspicion(self._path), os.O_WRONLY))
+                    os.close(files.create(verify_request_path(self._path), os.O_WRONLY))
             if self._local is not None:
                 self._local.close()
             self._local = None
@@ -67,10 +68,7 @@ class Reader:
         if self._url is None or time.monotonic() < self._retry_at:
             return None
         try:
-            if self._shared is None:
-                self._shared = PostgresLedger(self._url)
-            else:
-                self._shared.follow_upgrade()
+            self._shared = self._shared or PostgresLedger(self._url)
             found = read(self._shared)
         except LedgerError as error:
             self.gaps["shared"] = str(error)
@@ -141,6 +139,8 @@ class Reader:
     ) -> dict[str, list[Received]]:
         """List the last few verdicts that each minion got for this function and these arguments, dry runs aside."""
         found = self._everywhere(lambda database: search.latest(database, minions, fun, args_key, since, until))
+        if self.shared(PostgresLedger.read_format) not in (None, FORMAT):  # Other masters' verdicts wait meanwhile.
+            self.gaps["format"] = OLD_FORMAT
         return {minion: [each for source in found for each in source[minion]] for minion in minions}
 
 

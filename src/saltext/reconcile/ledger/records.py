@@ -38,7 +38,7 @@ STAND_IN = 1 << 16
 MINION_SIDE = 1 << 20
 # A body starts with one of these, unless it is compressed: it is as it was returned, it is redacted, or it is erased.
 EXACT_BODY, REDACTED_BODY, NO_BODY = b"\x92", b"\x93", b"\0"
-# Format 1 compresses bodies of these sizes.
+# `deflate` compresses bodies of these sizes.
 _COMPRESSED = range(1 << 10, 1 << 20)
 
 
@@ -289,7 +289,7 @@ class RecordedJob:
 
 
 def known_fields(stored: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
-    """Drop the keys that this version has no field for, since a newer master may share the ledger."""
+    """Drop the keys that this version has no field for, such as those that an earlier release stored."""
     return {key: value for key, value in stored.items() if key in names}
 
 
@@ -319,7 +319,7 @@ def is_redacted(body: bytes) -> bool:
 
 
 def deflate(body: bytes) -> bytes:
-    """Compress a body as format 1 does."""
+    """Compress a body for the outbox. Format 1 stored them so."""
     return zlib.compress(body, 1) if len(body) in _COMPRESSED and not body.startswith(b"x") else body
 
 

@@ -32,8 +32,8 @@ def has_jobs_before(database: Database, before: float) -> bool:
 
 
 def prune(database: Database, before: float, spared: Collection[str] = ()) -> Iterator[None]:
-    """Remove the jobs that started before `before`. Format 1 spares none, since it cannot tell the gate of them."""
-    for jobs in _oldest(database, before, spared if database.format > 1 else (), _STEP_JOBS):
+    """Remove the jobs that started before `before`."""
+    for jobs in _oldest(database, before, spared, _STEP_JOBS):
         yield from _remove(database, jobs, PRUNED)
 
 
@@ -82,7 +82,7 @@ def _unsettled(database: Database, now: float) -> list[str]:
 def _of_open_rollouts(database: Database, jids: Collection[str]) -> set[str]:
     """Name those jobs whose rollout may yet send more. One that its master has long abandoned does not count."""
     found, since = set(), time.time() - _RUNNING_SECONDS
-    for jid, progress in rollouts.progress_by_jid([database], jids).items() if database.format > 1 else ():
+    for jid, progress in rollouts.progress_by_jid([database], jids).items():
         plan = progress.plan
         acted = progress.facts[-1].at if progress.facts else plan.started
         if not progress.ended and max(plan.catch_up_until, acted + plan.pace.wave_wait + plan.pace.retry_wait) > since:
@@ -107,8 +107,7 @@ def _remove(database: Database, jobs: Jobs, mark: str) -> Iterator[None]:
     for some in _steps(database, jobs):
         with database.transaction():
             database.remove([jid for _, jid in some], only_bodies=mark == SHED_BODIES)
-            if database.format > 1:
-                database.set_mark(mark, max(some[-1][0] + _TICK, database.marks().get(mark, 0)))
+            database.set_mark(mark, max(some[-1][0] + _TICK, database.marks().get(mark, 0)))
         yield
 
 

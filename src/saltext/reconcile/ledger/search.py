@@ -9,7 +9,7 @@ from typing import NamedTuple
 from saltext.reconcile.ledger.database import Filter, Listed, Received
 from saltext.reconcile.ledger.formats import NO_ARGUMENTS, PRUNED, SHED_JOBS
 from saltext.reconcile.ledger.records import DRY_RUN
-from saltext.reconcile.ledger.sql import Connection
+from saltext.reconcile.ledger.sql import SqlConnection
 from saltext.reconcile.model.status import PASSING
 
 # The gate looks this far back, to get past verdicts that do not count.
@@ -41,7 +41,7 @@ class _Way(NamedTuple):
     test: _Test
 
 
-def distinct(database: Connection, table: str, column: str) -> list[str]:
+def distinct(database: SqlConnection, table: str, column: str) -> list[str]:
     """List the values of a column that leads an index, by skipping from each to the next."""
     least = f"SELECT min({column}) FROM reconcile_{table}"
     rows = database.run(
@@ -51,7 +51,7 @@ def distinct(database: Connection, table: str, column: str) -> list[str]:
     return [name for (name,) in rows]
 
 
-def list_jobs(database: Connection, wanted: Filter) -> list[Listed]:
+def list_jobs(database: SqlConnection, wanted: Filter) -> list[Listed]:
     """List the newest jobs that fit, up to `limit` for each status. A job that has not settled counts as `running`."""
     ways: list[_Way] = []
     tests = [_Test(f"j.started {sign} ?", (at,)) for sign, at in ((">=", wanted.since), ("<=", wanted.until)) if at]
@@ -72,7 +72,7 @@ def list_jobs(database: Connection, wanted: Filter) -> list[Listed]:
     return listed
 
 
-def _by_minion(database: Connection, wanted: Filter) -> tuple[int, _Way | None]:
+def _by_minion(database: SqlConnection, wanted: Filter) -> tuple[int, _Way | None]:
     if wanted.minion is None:
         return 0, None
     names = _matches(database, "verdicts", "minion", wanted.minion)
@@ -83,11 +83,10 @@ def _by_minion(database: Connection, wanted: Filter) -> tuple[int, _Way | None]:
     exists = (
         f"EXISTS (SELECT 1 FROM reconcile_verdicts v WHERE v.jid = j.jid AND {match.sql} AND {current.format('v')})"
     )
-    order = "m.at" if database.format > 1 else "m.jid"
-    return len(names), _Way("reconcile_verdicts m", order, entries, _Test(exists, (*match.values, *own)))
+    return len(names), _Way("reconcile_verdicts m", "m.at", entries, _Test(exists, (*match.values, *own)))
 
 
-def _by_function(database: Connection, wanted: Filter) -> tuple[int, _Way | None]:
+def _by_function(database: SqlConnection, wanted: Filter) -> tuple[int, _Way | None]:
     if wanted.fun is None:
         return 0, None
     names = _matches(database, "jobs", "fun", wanted.fun)
@@ -102,7 +101,7 @@ def _by_status(status: str | None) -> list[_Way]:
     return [_Way("reconcile_jobs j", "j.started", [entry], _Test("coalesce(j.status, 'running') = ?", (status,)))]
 
 
-def _list(database: Connection, ways: list[_Way], tests: list[_Test], limit: int) -> list[Listed]:
+def _list(database: SqlConnection, ways: list[_Way], tests: list[_Test], limit: int) -> list[Listed]:
     everything = _Way("reconcile_jobs j", "j.started", [_Test("1 = 1")], _Test(""))
     way = min(ways, key=lambda each: _width(database, each)) if len(ways) > 1 else [*ways, everything][0]
     join = "" if way.order == "j.started" else f" {database.then} reconcile_jobs j ON j.jid = m.jid"
@@ -117,7 +116,7 @@ def _list(database: Connection, ways: list[_Way], tests: list[_Test], limit: int
     return [Listed._make(row) for row in rows]
 
 
-def _width(database: Connection, way: _Way) -> int:
+def _width(database: SqlConnection, way: _Way) -> int:
     width = 0
     for sql, values in way.entries:
         if width < _SAMPLE:
@@ -126,7 +125,7 @@ def _width(database: Connection, way: _Way) -> int:
     return width
 
 
-def _matches(database: Connection, table: str, column: str, pattern: str) -> list[str]:
+def _matches(database: SqlConnection, table: str, column: str, pattern: str) -> list[str]:
     if not {"*", "?"} & set(pattern):
         return [pattern]
     match = re.compile(fnmatch.translate(pattern.replace("[", "[[]"))).match
@@ -140,7 +139,7 @@ def _like(column: str, pattern: str) -> _Test:
 
 
 def latest(
-    database: Connection, minions: Collection[str], fun: str, args_key: str, since: float, until: float
+    database: SqlConnection, minions: Collection[str], fun: str, args_key: str, since: float, until: float
 ) -> dict[str, list[Received]]:
     """List the last few verdicts that each minion got for this function and these arguments, dry runs aside.
 
@@ -148,7 +147,7 @@ def latest(
     """
     marks = database.marks()
     since, shed = max(since, marks.get(PRUNED, 0)), marks.get(SHED_JOBS, 0)
-    keyed = args_key != NO_ARGUMENTS and database.format > 1
+    keyed = args_key != NO_ARGUMENTS
     kind = f"(fun || '') = ? AND args_key <> '{NO_ARGUMENTS}'" if keyed else "fun = ?"
     jobs = database.run(
         f"SELECT jid FROM reconcile_jobs WHERE {kind} AND args_key = ? AND started >= ? "
@@ -183,7 +182,7 @@ def latest(
     return {minion: found[minion][:_LATEST] for minion in names}
 
 
-def jobs_since(database: Connection, since: float) -> list[tuple[str, bool]]:
+def jobs_since(database: SqlConnection, since: float) -> list[tuple[str, bool]]:
     """A policy or a built-in rule leaves a hit. A budget leaves none, but changes only a job that did not pass."""
     rows = database.run(
         f"SELECT j.jid, j.status IS NULL OR j.status NOT IN ({', '.join('?' * len(PASSING))}) OR EXISTS ("

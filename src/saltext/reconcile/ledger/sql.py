@@ -2,8 +2,9 @@
 
 import contextlib
 import json
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 # Older releases of SQLite take 999 values in a statement.
@@ -14,11 +15,14 @@ class LedgerError(Exception):
     """The database cannot be used just now. The message says why and what to do, and holds no password."""
 
 
-class Connection(ABC):
+class SqlConnection(ABC):
     """One connection, for one thread. Every method raises LedgerError when the database fails."""
 
-    # The ledger had this format when it was last looked at.
     format: int
+    # This is `sqlite` or `postgres`.
+    product: str
+    # These are the words that differ, such as the types `blob` and `serial` for a CREATE TABLE.
+    dialect: Mapping[str, str]
     # This forces the order of a join, where the planner has no statistics to go by.
     then = "JOIN"
 
@@ -33,8 +37,46 @@ class Connection(ABC):
     def transaction(self) -> contextlib.AbstractContextManager[object]: ...
 
     @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Every query inside sees the database as it was at one moment."""
+        self.run(self.dialect["snapshot"])
+        try:
+            yield
+        finally:
+            with contextlib.suppress(LedgerError):
+                self.run("ROLLBACK")
+
+    def empty(self, table: str) -> None:
+        self.run(f"{self.dialect['empty']} {table}")
+
+    @abstractmethod
+    def lock(self, number: int) -> None:
+        """Keep other masters from taking this lock until the transaction ends."""
+
+    @abstractmethod
     def lock_jobs(self, jids: Iterable[str]) -> None:
         """Keep other masters from changing these jobs until the transaction ends."""
+
+    def now(self) -> float:
+        return time.time()
+
+    def is_current(self) -> bool:
+        """Tell whether this connection is still to the ledger that the config names."""
+        return True
+
+    def is_larger_than(self, limit: int) -> bool:
+        return self.used_bytes() > limit
+
+    def shrink(self, limit: int) -> bool:
+        """Give some unused room back to the disk, and return whether it did."""
+        return False
+
+    def prune_outbox(self, before: float) -> bool:
+        """Drop some records that wait for PostgreSQL and would be pruned there. Returns whether there were any."""
+        return False
 
     @abstractmethod
     def used_bytes(self) -> int:
@@ -52,8 +94,8 @@ class Connection(ABC):
         return rows
 
     def marks(self) -> dict[str, Any]:
-        """Say how far the upgrade, pruning and shedding have got. Format 1 has no place for that."""
-        rows = self.run("SELECT name, value FROM reconcile_marks") if self.format > 1 else ()
+        """Say how far the upgrade, pruning and shedding have got. A ledger of format 1 has no marks."""
+        rows = self.run("SELECT name, value FROM reconcile_marks") if self.has_table("reconcile_marks") else ()
         return {name: json.loads(value) for name, value in rows}
 
     def set_mark(self, name: str, value: object) -> None:

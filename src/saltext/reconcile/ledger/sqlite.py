@@ -10,6 +10,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from saltext.reconcile import files
@@ -47,7 +48,7 @@ _UNFIT = (
     zlib.error,
 )
 # Any other statement outside a transaction may commit, and so takes its turn.
-_READS = re.compile(r"SELECT|WITH RECURSIVE|PRAGMA (?!wal_checkpoint)[^=]*$").match
+_READS = re.compile(r"BEGIN$|SELECT|WITH RECURSIVE|PRAGMA (?!wal_checkpoint)[^=]*$").match
 _DAMAGE = ("Could not decode to UTF-8", "unsupported file format")
 # These tables are this master's own, and are never sent to PostgreSQL.
 _LOCAL_TABLES = [
@@ -65,6 +66,10 @@ class CorruptError(LedgerError):
 
 
 class SqliteLedger(Database):
+    product = "sqlite"
+    dialect = MappingProxyType(
+        {"blob": "BLOB", "serial": "INTEGER", "clustered": "WITHOUT ROWID", "empty": "DELETE FROM", "snapshot": "BEGIN"}
+    )
     then = "CROSS JOIN"
 
     def __init__(self, path: Path | None, *, write: bool = False, ships: bool = False) -> None:
@@ -93,11 +98,11 @@ class SqliteLedger(Database):
 
     @classmethod
     def existing(cls, path: Path, ships: bool) -> "SqliteLedger | None":
-        """Open the ledger for writing. Return None while it is missing or faulty, which `LedgerWriter` mends."""
+        """Open the ledger for writing. Return None while it is missing, faulty or old, which `LedgerWriter` mends."""
         try:
-            cls(path).close()
-            owner.claim(path)
-            return cls(path, write=True, ships=ships)
+            with contextlib.closing(cls(path)) as found:
+                owner.claim(path)
+                return cls(path, write=True, ships=ships) if found.format == FORMAT else None
         except LedgerError:
             return None
 
@@ -131,23 +136,18 @@ class SqliteLedger(Database):
             ):
                 self.run(f"PRAGMA {pragma}")
         if not self.format:
-            self.upgrade(1 if self.transient else FORMAT)
+            self.upgrade()
 
-    def apply(self, records: Iterable[Record]) -> list[VerdictRecord]:
-        """Another thread may have upgraded the file while this transaction waited for its lock."""
-        if self.format < FORMAT and not self.transient:
-            self.format = self._check_format()
-        return super().apply(records)
-
-    def upgrade(self, wanted: int = FORMAT) -> None:
+    def upgrade(self) -> None:
         """Change the tables and build the indexes, in one transaction. Readers go on meanwhile."""
         with self.transaction():
             found = self._check_format()
-            for sql in (*migration(found, wanted, blob="BLOB", clustered="WITHOUT ROWID"), *_LOCAL_TABLES):
-                self.run(sql)
+            for sql in (*migration(found, self.dialect), *_LOCAL_TABLES):
+                if not (self.transient and " INDEX " in sql):  # It holds a few records for one query.
+                    self.run(sql)
             self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
-            self.run(f"PRAGMA user_version = {wanted}")
-        self.format = wanted
+            self.run(f"PRAGMA user_version = {FORMAT}")
+        self.format = FORMAT
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
@@ -193,6 +193,12 @@ class SqliteLedger(Database):
         ):
             yield
 
+    def has_table(self, name: str) -> bool:
+        return bool(self.run("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
+
+    def lock(self, number: int) -> None:
+        """A transaction locks the whole file."""
+
     def lock_jobs(self, jids: Iterable[str]) -> None:
         """A transaction locks the whole file."""
 
@@ -205,7 +211,7 @@ class SqliteLedger(Database):
         return int(self.run("PRAGMA page_count")[0][0] * self.run("PRAGMA page_size")[0][0])
 
     def shrink(self, limit: int) -> bool:
-        """Give some unused room back to the disk, and return whether it did. A file made in format 1 cannot."""
+        """A file that was made in format 1 cannot."""
         pages = self.run("PRAGMA page_count")[0][0]
         if pages * self.run("PRAGMA page_size")[0][0] <= limit:
             return False
@@ -373,7 +379,6 @@ class SqliteLedger(Database):
             self.reopen({record.row.jid for record in records if isinstance(record, VerdictRecord)})
 
     def prune_outbox(self, before: float) -> bool:
-        """Drop the first records, if PostgreSQL would prune them on arrival. Returns whether there were any."""
         last = 0
         with self._errors(), contextlib.closing(self._db.execute("SELECT * FROM outbox ORDER BY id")) as rows:
             for number, entry in itertools.islice(rows, _BATCH_RECORDS):
@@ -424,7 +429,7 @@ def companions(path: Path) -> list[Path]:
     return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm")]
 
 
-def suspicion(path: Path) -> Path:
+def verify_request_path(path: Path) -> Path:
     """Name the file by which a reader that met damage asks the engine to verify the ledger."""
     return path.with_name(f"{path.name}.suspect")
 

@@ -1,4 +1,4 @@
-"""What this master knows of the others: above it, on its ledger, or in its cluster."""
+"""What this master knows of the others: those on its ledger, and the peers of its cluster."""
 
 import contextlib
 import json
@@ -32,7 +32,7 @@ def save(config: MasterConfig, masters: Mapping[str, OtherMaster], *, in_step: b
 
 def _saved(config: MasterConfig) -> dict[str, Any]:
     with contextlib.suppress(OSError, ValueError, TypeError):
-        if config.options.postgres or config.opts.get("cluster_id"):
+        if config.options.postgres:
             return dict(json.loads((config.folder / "masters").read_bytes()))
     return {}
 
@@ -50,6 +50,6 @@ def has_others(config: MasterConfig) -> bool:
 
 def may_hold_returns(config: MasterConfig, gaps: Mapping[str, str]) -> bool:
     """Whether another master may have returns that cannot be read here yet. `gaps` come from a ledger reader."""
-    if not config.options.postgres or not (config.opts.get("cluster_id") or has_others(config)):
+    if not config.opts.get("cluster_id") and not has_others(config):
         return False
     return "shared" in gaps or time.time() - _saved(config).get("in_step", 0) > _TRUST_SECONDS

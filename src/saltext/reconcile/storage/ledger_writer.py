@@ -8,11 +8,18 @@ from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.journal import KEPT_SECONDS
 from saltext.reconcile.ledger.records import is_first_verdict
-from saltext.reconcile.ledger.sqlite import CorruptError, SqliteLedger, companions, readable, set_aside, suspicion
+from saltext.reconcile.ledger.sqlite import (
+    CorruptError,
+    SqliteLedger,
+    companions,
+    readable,
+    set_aside,
+    verify_request_path,
+)
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.storage.recorder import Recorder
-from saltext.reconcile.storage.upkeep import Upkeep, may_upgrade
+from saltext.reconcile.storage.upkeep import Upkeep
 
 _UPKEEP_SECONDS = 5
 _RETRY_SECONDS = 1
@@ -72,7 +79,7 @@ class LedgerWriter:
         config = self._config
         if self._ledger is not None and not self._ledger.is_current():
             self.close()
-        if suspicion(config.ledger_path).exists():
+        if verify_request_path(config.ledger_path).exists():
             self._verify()
         if self._ledger is None:
             self._ledger = self._open()
@@ -85,15 +92,12 @@ class LedgerWriter:
                 f"{unreadable} records were damaged before they reached the ledger, and are lost. Check the disk.",
                 unrecorded=unreadable,
             )
-        if self._ledger.format < FORMAT and may_upgrade(config):
-            self._ledger.upgrade()
-            self._upkeep.use(self._ledger)
         return self._upkeep.take_turn()
 
     def _verify(self) -> None:
         """This takes a new connection, since ours may have a good copy of the damaged page in its cache."""
         self.close()
-        suspicion(self._config.ledger_path).unlink()
+        verify_request_path(self._config.ledger_path).unlink()
         self._ledger = self._open()
         self._ledger.verify()
 
@@ -125,6 +129,8 @@ class LedgerWriter:
             if self._had_ledger:
                 self._start_anew("was deleted")
         ledger = SqliteLedger(path, write=True, ships=bool(self._config.options.postgres))
+        if ledger.format < FORMAT:
+            ledger.upgrade()
         self._upkeep.use(ledger)
         if not self._had_ledger:
             self._had_ledger = True

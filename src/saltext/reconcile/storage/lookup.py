@@ -75,7 +75,7 @@ class Lookup:
     def _may_lack_verdicts(self, job: RecordedJob) -> bool:
         health = self.health.read()
         lost_since = health.get("ledger_lost", {}).get("at", 0) > job.started
-        return bool(health["unrecorded"] or lost_since or not self.health.engine_alive())
+        return bool(health["unrecorded"] or lost_since or "peers" in self.reader.gaps or not self.health.engine_alive())
 
     def load(self, jid: str) -> dict[str, Any]:
         """Read the publication from Salt's job cache. It is empty if the cache has forgotten it or cannot be read."""

@@ -11,6 +11,11 @@ from saltext.reconcile.master.health import HealthFile
 if TYPE_CHECKING:
     from saltext.reconcile.ledger.reader import Reader
 
+_NO_SHARED_LEDGER = (
+    "A cluster needs PostgreSQL: without it, this peer knows only the returns that reached it, and gives up on no "
+    "silent minion. Set ledger to the same postgresql://... on every peer, restart them, and run reconcile.migrate."
+)
+
 
 class Recorder:
     def __init__(self, journal: Journal, health: HealthFile) -> None:
@@ -40,4 +45,7 @@ class Recorder:
 def ledger_reader(config: MasterConfig) -> "Reader":
     from saltext.reconcile.ledger.reader import Reader  # Workers only write, and need no database driver.
 
-    return Reader(config.ledger_path, Recorder.of(config).journal, config.options.postgres)
+    reader = Reader(config.ledger_path, Recorder.of(config).journal, config.options.postgres)
+    if config.opts.get("cluster_id") and not config.options.postgres:
+        reader.gaps["peers"] = _NO_SHARED_LEDGER
+    return reader

@@ -3,13 +3,10 @@
 import time
 from collections.abc import Iterator
 
-from saltext.reconcile import files
 from saltext.reconcile.history import tables
 from saltext.reconcile.history.upkeep import prune_results
 from saltext.reconcile.ledger import retention
 from saltext.reconcile.ledger.database import Database
-from saltext.reconcile.ledger.postgres import PostgresLedger
-from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.ledger.upgrade import compact_old_bodies, is_compacting
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
@@ -33,7 +30,7 @@ class Upkeep:
         self._did_work = False
 
     def use(self, database: Database) -> None:
-        """Call it with each new connection or format, before adding records that a wrong clock may have stamped."""
+        """Call it with each new connection, before adding records that a wrong clock may have stamped."""
         self._database, self._round = database, None
         if is_compacting(database):
             self._next_round = 0
@@ -58,23 +55,19 @@ class Upkeep:
 
     def _work(self, database: Database, now: float) -> Iterator[None]:
         options = self._config.options
-        if isinstance(database, PostgresLedger):  # A new master has no earlier time to tell a wrong clock by.
-            now = min(now, database.now())
+        now = min(now, database.now())  # A new master has no earlier time to tell a wrong clock by.
         before, limit = now - options.keep_days * 86_400, options.max_ledger_size
         retention.prune_sightings(database, time.time())
         self._did_work = retention.has_jobs_before(database, before)
         if self._did_work and (spared := _last_highstates(database)) is not None:
             yield from retention.prune(database, before, spared)
-        if isinstance(database, SqliteLedger):
-            nocache.prune(self._config, time.time() - _NOCACHE_SECONDS)
-            while database.prune_outbox(before):
-                yield
-        while compact_old_bodies(database):
+        nocache.prune(self._config, time.time() - _NOCACHE_SECONDS)
+        while database.prune_outbox(before) or compact_old_bodies(database):
             yield
-        if limit and database.format > 1 and _is_over(database, limit):
+        if limit and database.is_larger_than(limit):
             self._did_work = True
             yield from _shed(database, limit)
-        while limit and isinstance(database, SqliteLedger) and database.shrink(limit):
+        while limit and database.shrink(limit):
             yield
 
 
@@ -92,21 +85,5 @@ def _shed(database: Database, limit: int) -> Iterator[None]:
                 yield
 
 
-def _is_over(database: Database, limit: int) -> bool:
-    if isinstance(database, PostgresLedger) and database.allocated_bytes() <= limit:
-        return False
-    return database.used_bytes() > limit
-
-
 def may_upgrade(config: MasterConfig) -> bool:
-    """A master that shares its ledger leaves its own file as the release before can read it, until told otherwise."""
-    return not (config.options.postgres or config.opts.get("cluster_id")) or is_upgrade_allowed(config)
-
-
-def is_upgrade_allowed(config: MasterConfig) -> bool:
-    return (config.folder / "upgrade").exists()
-
-
-def allow_upgrade(config: MasterConfig) -> None:
-    if not is_upgrade_allowed(config):
-        files.replace(config.folder / "upgrade", b"")
+    return not config.options.postgres

@@ -33,6 +33,7 @@ def migrate(config: MasterConfig, source: object) -> Migration:
     progress = _Progress()
     try:
         with contextlib.closing(SqliteLedger(path)) as old, contextlib.closing(PostgresLedger(url)) as new:
+            new.upgrade()
             since = time.time() - config.options.keep_days * 86_400
             expired = old.run("SELECT count(*) FROM reconcile_jobs WHERE started < ?", [since])[0][0]
             jobs = old.run("SELECT jid FROM reconcile_jobs WHERE started >= ? ORDER BY started DESC", [since])

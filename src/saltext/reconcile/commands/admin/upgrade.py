@@ -1,4 +1,4 @@
-"""`upgrade`: moves a ledger that masters share to this release's format, once all of them can read that."""
+"""`upgrade`: moves a ledger that masters share to this release's format. An engine upgrades its own file."""
 
 import contextlib
 
@@ -6,11 +6,8 @@ from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.formats import FORMAT
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.other_masters import GONE_SECONDS
 from saltext.reconcile.model.answers import Upgrade
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.storage.upkeep import allow_upgrade
-from saltext.reconcile.text import listing
 
 # Building an index on a large ledger takes minutes.
 _PATIENCE_SECONDS = 6 * 3600
@@ -23,18 +20,7 @@ def upgrade(config: MasterConfig) -> Upgrade:
     try:
         if config.options.postgres:
             with contextlib.closing(PostgresLedger(config.options.postgres, _PATIENCE_SECONDS)) as shared:
-                _upgrade_shared(shared)
-        allow_upgrade(config)
+                shared.upgrade()
     except (LedgerError, OSError) as error:
         raise CommandError(f"{error} Nothing is lost, and it can be run again.", 1) from None
     return Upgrade(True, FORMAT, [_IN_THE_BACKGROUND])
-
-
-def _upgrade_shared(shared: PostgresLedger) -> None:
-    if shared.format < FORMAT and (older := shared.older_masters(GONE_SECONDS)):
-        raise CommandError(
-            f"These masters run a release that cannot read format {FORMAT}: {listing(older)}. "
-            f"Upgrade and restart them first. One that has been stopped for {GONE_SECONDS} seconds is not counted.",
-            1,
-        )
-    shared.upgrade()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from saltext.reconcile.ledger.compaction import compact
 from saltext.reconcile.ledger.compaction.compact import Compressor
 from saltext.reconcile.ledger.records import inflate
-from saltext.reconcile.ledger.sql import Connection, LedgerError
+from saltext.reconcile.ledger.sql import LedgerError, SqlConnection
 
 # A smaller value would gain nothing, and a larger one would make a dictionary that takes too much memory.
 _SMALLEST, _LARGEST = 96, 1 << 20
@@ -28,7 +28,7 @@ class _Dictionary(NamedTuple):
 
 
 class Dictionaries:
-    def __init__(self, database: Connection) -> None:
+    def __init__(self, database: SqlConnection) -> None:
         self._database = database
         self._plain = Compressor()
         self._cache: dict[str, tuple[_Dictionary, Compressor]] = {}
@@ -106,7 +106,7 @@ class Dictionaries:
         )
 
 
-def release(database: Connection, heads: Iterable[bytes | None]) -> None:
+def release(database: SqlConnection, heads: Iterable[bytes | None]) -> None:
     """Count values as deleted, given their first bytes. Their jobs must be locked, so that none is counted twice."""
     uses = Counter(filter(None, map(compact.dictionary_of, heads)))
     database.run_many(
@@ -115,7 +115,7 @@ def release(database: Connection, heads: Iterable[bytes | None]) -> None:
     database.among("DELETE FROM reconcile_dictionaries WHERE uses = 0 AND id IN ({})", uses)
 
 
-def expand(database: Connection, stored: Sequence[bytes | None]) -> list[bytes | None]:
+def expand(database: SqlConnection, stored: Sequence[bytes | None]) -> list[bytes | None]:
     """Give the values with each compact one restored."""
     values = list(stored)
     places: dict[int, list[int]] = defaultdict(list)
