@@ -98,6 +98,10 @@ def _tasks(config: MasterConfig, health: HealthFile) -> dict[str, Task]:
     if options.postgres:
         tasks["PostgreSQL writer"] = Task(PostgresWriter(config, options.postgres).tick, 0.2)
         tasks["probe relay"] = Task(ProbeRelay(config).tick, 0.5)
+    if options.fleet_page:
+        from saltext.reconcile.engine.fleet_page import FleetPage
+
+        tasks["fleet page"] = FleetPage(config).task()
     if options.metrics_file:
         from saltext.reconcile.engine.metrics import write_metrics
 
