@@ -77,7 +77,7 @@ def ledger(rounds: int = 41, large: int = 10_000_000) -> Iterator[Measure]:
         sites = {}
         for verdicts in (100_000, large):
             opts = {**salt.config.DEFAULT_MASTER_OPTS, "__role": "master", "engines": ["reconcile"], "sock_dir": None}
-            config = MasterConfig.read({**opts, "cachedir": str(folder / str(verdicts))})
+            config = MasterConfig.read({**opts, "root_dir": str(folder), "cachedir": str(folder / str(verdicts))})
             SqliteLedger(config.ledger_path, write=True).close()
             sites[verdicts] = config, bulk.fill(config.ledger_path, verdicts, time.time() - 20 * 86_400, time.time())
 

@@ -40,6 +40,7 @@ class Master:
 
     def __init__(self, folder, **options):
         opts = {**salt.config.DEFAULT_MASTER_OPTS, "id": "boss", "cachedir": str(folder), "pki_dir": f"{folder}/pki"}
+        opts["root_dir"] = str(folder)
         # With the SLS to read, the master can tell that failhard was off.
         opts["file_roots"] = {"base": [str(folder)]}
         (Path(folder) / "app.sls").write_text("{% for id in ids %}\n{{ id }}: cmd.run\n{% endfor %}")
