@@ -1,6 +1,6 @@
 """
-Turn the minion side on for a proxy minion, or for one job. Other minions should set ``reconcile_minion_side: True``,
-since Salt runs no job at all while an executor that its config names is missing.
+Turn the minion side on for a proxy minion that has the package. Other minions need only the engine's option
+``minion_side``. Salt runs no job at all while an executor that its config names is missing.
 
 .. code-block:: yaml
 
@@ -17,11 +17,12 @@ log = logging.getLogger(__name__)
 def execute(opts: dict[str, Any], data: dict[str, Any], func: Any, args: Any, kwargs: Any) -> Any:
     """Turn the minion side on for this job, and leave running it to the next executor."""
     try:
-        from saltext.reconcile.patches import minion, processes
+        from saltext.reconcile.minion import installed
+        from saltext.reconcile.minion.synced import job
 
-        processes.patch_minion()
-        # A compound command names all its functions in `data`.
-        minion.begin(opts, getattr(func, "name", data["fun"]), [*args, dict(kwargs)])
+        if installed.install(opts):
+            # A compound command names all its functions in `data`.
+            job.begin(opts, getattr(func, "name", data["fun"]), [*args, dict(kwargs)], configured=True)
     except Exception:
         log.exception("reconcile: the extension failed to load, and the job runs without it")
     # Salt runs nothing, and calls that a success, unless an executor calls the function. `splay` only waits.

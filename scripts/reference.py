@@ -14,6 +14,7 @@ import yaml
 
 from saltext.reconcile import contract_files
 from saltext.reconcile.contracts import files as contracts
+from saltext.reconcile.minion.synced.patches import HOOKS
 from saltext.reconcile.model import answers, fleet, readiness
 from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy import fields, language, queries, result, shell, shipped
@@ -78,6 +79,10 @@ def patches() -> str:
             rows.append((about[0], f"`{patch.target}`", patch.purpose, about[1]))
             about = ["", ""]
     return f"{patch_count()} functions are patched:\n\n" + table("Feature|Function|The patch|Without the feature", rows)
+
+
+def minion_patches() -> str:
+    return table("Function|The patch", ((f"`{hook.target}`", hook.purpose) for hook in HOOKS))
 
 
 def patch_count() -> int:
@@ -167,6 +172,7 @@ def blocks() -> dict[str, str]:
         "budget": keys(language.BUDGET),
         "limits": limits(),
         "patches": patches(),
+        "minion-patches": minion_patches(),
         "runners": runners(),
         "states": states(),
         "alerts": table("Alert|Says|After", alerts()),

@@ -1,4 +1,4 @@
-"""The optional minion side, with a master and without one."""
+"""The minion side of the installed package, with a master and without one."""
 
 import sys
 
@@ -254,7 +254,7 @@ def test_a_broken_policy_pillar_stops_no_job(mixed):
     mixed.set_policies({"policies": {"typo": {"mtach": {}}}}, minion="ours", refresh=False)
     event = mixed.job("ours", "state.apply", "changes").only
     assert (event["retcode"], ran(event["return"])) == (0, {"applied"})
-    assert "Did you mean 'match'?" in mixed.minions["ours"].log()
+    assert "Did you mean 'match'?" in str(mixed.salt_run("reconcile.status").json["problems"])
 
 
 @pytest.mark.once
@@ -369,10 +369,21 @@ def test_the_check_cmd_of_a_parallel_state_runs_once_after_it_and_counts(mixed):
     done = f"{mixed.root}/{{{{ grains.id }}}}"
     sls = f"""
         wrong: {{cmd.run: [name: 'true', parallel: true, check_cmd: ['false']]}}
+        mended: {{cmd.run: [name: 'false', parallel: true, check_cmd: ['true']]}}
         right: {{cmd.run: [name: 'echo ran >> {done}.log', parallel: true, check_cmd: ['echo checked >> {done}.log']]}}
     """
     assert results(mixed.job("*", "state.apply", mixed.write_sls("checks", sls))) == {
-        "ours": {"wrong": False, "right": True},
-        "plain": {"wrong": True, "right": True},
+        "ours": {"wrong": False, "mended": True, "right": True},
+        "plain": {"wrong": True, "mended": False, "right": True},
     }
     assert (mixed.root / "ours.log").read_text().split() == ["ran", "checked"]
+
+
+def test_a_state_that_its_check_cmd_failed_is_forgiven_before_the_next_one(mixed):
+    shaky = {"match": {"id": "first"}, "when": {"status": "failed"}, "outcome": "warning", "reason": "It is shaky."}
+    mixed.set_policies({"policies": {"shaky": shaky}})
+    sls = "first: {cmd.run: [name: 'true', check_cmd: ['false']]}\nsecond: {test.nop: [require: [first]]}"
+    assert results(mixed.job("*", "state.apply", mixed.write_sls("checked", sls))) == {
+        "ours": {"first": True, "second": True},
+        "plain": {"first": False, "second": False},
+    }

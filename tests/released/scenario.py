@@ -63,16 +63,8 @@ _SLS = {
 _MODULE = """
     import os
 
-    import salt.channel.client
-
     def die():
         os._exit(1)
-
-    def ask():
-        load = {"cmd": "_master_opts", "id": __opts__["id"], "env_only": True, "reconcile": True}
-        with salt.channel.client.ReqChannel.factory(__opts__) as channel:
-            answer = channel.send(load)
-        return {"has_file_roots": "file_roots" in answer, "reconcile": answer.get("reconcile")}
 """
 _RUNNER = """
     import json
@@ -169,7 +161,6 @@ def observe(lab):
         "runners": _runners(lab, jids),
         "exit_codes": _exit_codes(lab, jids),
         "gate": _gates(lab, jids),
-        "minion_side": {"answer to _master_opts": lab.job("web1", "old.ask").only["return"]},
         "metrics": _metrics(lab),
         "events": _events(lab, jids),
     }

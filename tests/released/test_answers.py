@@ -8,7 +8,7 @@ from tests.released.signatures import signatures
 
 pytestmark = pytest.mark.once
 
-FILES = ("jobs", "runners", "exit_codes", "gate", "minion_side", "metrics", "events")
+FILES = ("jobs", "runners", "exit_codes", "gate", "metrics", "events")
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,6 @@ from saltext.reconcile.patches.processes import features_on
 
 FEATURES = [feature for feature in table.FEATURES if is_for_this_salt(feature)]
 TARGETS = sorted({patch.target for feature in FEATURES for patch in feature.patches})
-ON_THE_MASTER = {feature.name for feature in FEATURES if feature.where != "minion"}
 STATE_CALL, RUN_JOB = "salt.state:State.call", "salt.client:LocalClient.run_job"
 MISFITS = [(TARGETS[0], "removed"), (STATE_CALL, "decorated"), *((target, "changed") for target in TARGETS)]
 
@@ -96,7 +95,6 @@ def test_every_patch_fits_this_salt_and_shows_in_status(outcomes):
         f"{each.name} at {patch.target}": "installed" if each in FEATURES else "off"
         for each in table.FEATURES
         for patch in each.patches
-        if each.where != "minion"
     }
     assert not [problem for problem in status["problems"] if "patches" in problem]
 
@@ -112,8 +110,8 @@ def test_one_target_that_differs_leaves_its_features_to_salt_and_says_so(outcome
     assert sorted(wrappers) == wrappers_of(each for each in FEATURES if each.name not in lost)
     assert {
         key.partition(" at ")[0] for key, state in status["seams"].items() if state not in ("installed", "off")
-    } == lost & ON_THE_MASTER
-    for name in broken & ON_THE_MASTER:
+    } == lost
+    for name in broken:
         assert any(f"patches for {name} are not installed, since {target}" in line for line in status["problems"])
 
 

@@ -14,9 +14,12 @@ from saltext.reconcile.judge.module_run import ModuleCall, judge_module_run, slo
 from saltext.reconcile.judge.state_runs.module_states import read_module_run
 from saltext.reconcile.judge.state_runs.states import SEPARATOR, read_state
 from saltext.reconcile.model.returns import MASKED, Return, read_arguments
+from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
 from saltext.reconcile.text import as_text
+
+_BY_CHECK = "builtin:parallel-check"
 
 
 class Finished(NamedTuple):
@@ -34,8 +37,8 @@ class Finished(NamedTuple):
     provider: str | None = None
     # The calls that filled its slots.
     slots: Sequence[ModuleCall] = ()
-    # Whether it is a `parallel` state whose `check_cmd` has run and failed.
-    check_failed: bool = False
+    # Its `check_cmd` has `decided` the result, or has `passed` or `failed` after a `parallel` state.
+    check: str | None = None
     # Why each runner failed that a `salt.parallel_runners` step ran.
     failed_runners: Sequence[str] = ()
 
@@ -47,7 +50,7 @@ def tag_of(low: Mapping[str, Any]) -> str:
 def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: RunContext) -> dict[str, Any]:
     """The state's result, rewritten if a rule applies. `job` says which minion and job it belongs to."""
     low = state.low
-    if "check_cmd" in low and not state.check_failed:  # Salt runs check_cmd after this, and takes its answer.
+    if "check_cmd" in low:  # Salt runs check_cmd after this, and takes its answer.
         return state.result
     context = Result(job.minion, as_text(job.fun), read_arguments(job.args).texts(), None, OK)
     has_option = functools.partial(Option.in_chunk, low=low)
@@ -56,12 +59,16 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: Ru
     if low.get("stateful") and not state.result.get("changes"):
         result = _with_code_of_stateful(result, state.last_code)
     by_calls = None
-    if low.get("state") == "module":
+    if low.get("state") == "module" and state.check != "decided":
         by_calls = judge_module_run(result, low, state.calls, state.last_code, state.provider, book, run_context, job)
     verdict, changes = by_calls or (
         book.decide(read_module_run(result, job, book, run_context, has_option), run_context.today).verdict,
         None,
     )
+    if state.check == "passed" and not verdict.passed and not _by_policy(verdict):
+        status = "changed" if verdict.changed else "ok"
+        verdict = Verdict(status, _BY_CHECK, "Its check_cmd passed, and decides the result.", verdict.changed)
+        return state.result if state.result["result"] else marked(state.result, verdict)
     if verdict.policy is None and low.get("no_log") and _fails_once_masked(result, book, run_context):
         return marked(state.result, verdict._replace(reason="It was judged on the minion, before no_log masked it."))
     if verdict.passed and (fault := _fault_around(result, state, job, book, run_context)):
@@ -74,6 +81,10 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: Ru
         verdict = verdict._replace(reason=HIDDEN_BY_NO_LOG)
     # The mark keeps the changes that it replaces, where `no_log` would not mask them.
     return marked(state.result, verdict, **({"changes": changes} if changes and not low.get("no_log") else {}))
+
+
+def _by_policy(verdict: Verdict) -> bool:
+    return not (verdict.policy or "builtin:").startswith(("builtin:", "preset:"))
 
 
 def _fails_once_masked(result: Result, book: Rulebook, run_context: RunContext) -> bool:
@@ -91,7 +102,7 @@ def _fault_around(
 
     The state's own exit code is taken out, so that a preset or a policy for that code does not forgive this.
     """
-    if state.check_failed:
+    if state.check == "failed":
         return replace(result, known_fault="failed-check", detail=None, command=None, retcode=None)
     if state.failed_runners:
         return replace(result, known_fault="relay", detail=" ".join(sorted(state.failed_runners)))

@@ -49,11 +49,6 @@ def note_mine(config: MasterConfig, minion: str, data: Mapping[str, Any]) -> Non
             _note(_folder(config, minion), fun, True, failure.reason if failure else None)
 
 
-def of_minion(config: MasterConfig, minion: str) -> list[str]:
-    """The fingerprints of this minion's recent failures. Any minion can ask for them, so the reasons stay here."""
-    return [key for path in _folder(config, minion).glob("[!.]*") for key in _read(path)]
-
-
 @functools.cache
 def _job_cache(config: MasterConfig) -> "JobCache":
     from saltext.reconcile.master.job_cache import JobCache

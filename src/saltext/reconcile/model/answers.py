@@ -107,6 +107,15 @@ class MasterStatus(Struct, frozen=True):
     seen: str | None
 
 
+class MinionSideStatus(Struct, frozen=True):
+    target: str
+    # These count the accepted minions in the target that have the minion side, and that lack it.
+    have: int
+    lack: int
+    # These are the first of those that lack it.
+    lacking: list[str]
+
+
 class Status(Struct, frozen=True):
     healthy: bool
     retcode: int
@@ -123,6 +132,8 @@ class Status(Struct, frozen=True):
     patches: dict[str, str] = field(name="seams")
     # These are this master's rollouts that are under way, or wait to catch minions up.
     rollouts: list[Rollout] = []
+    # This is None without the option `minion_side`.
+    minion_side: MinionSideStatus | None = None
 
 
 class Refresh(Struct, frozen=True):
@@ -275,3 +286,4 @@ class Suggestion(Struct, frozen=True, tag_field="kind", tag="suggest"):
     policies: dict[str, object]
     presets: list[str]
     refused: list[Refusal]
+    contracts: dict[str, object] = {}

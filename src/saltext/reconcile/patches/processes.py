@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from saltext.reconcile.master import callers
-from saltext.reconcile.options import engine_config, make_engine_startable, minion_side, read_options
+from saltext.reconcile.options import engine_config, make_engine_startable, read_options
 from saltext.reconcile.patches.install import absence, install, is_for_this_salt, refusal, was_tried
 from saltext.reconcile.patches.table import FEATURES, Feature
 
@@ -42,14 +42,10 @@ def patch_process(opts: Mapping[str, Any]) -> None:
         for feature in features_on(opts, *places) if new else ():
             if feature in new:
                 install(feature)
-    elif minion_side(opts):
-        patch_minion()
+    elif "salt.minion" in sys.modules:
+        from saltext.reconcile.minion import installed
 
-
-def patch_minion() -> None:
-    for feature in FEATURES:
-        if feature.where == "minion" and feature.after in sys.modules:
-            install(feature)
+        installed.install_if_configured(opts)
 
 
 def patch_master_daemon(opts: Mapping[str, Any]) -> dict[str, str]:

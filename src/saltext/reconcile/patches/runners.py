@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from saltext.reconcile.master import callers
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.patches import minion
+from saltext.reconcile.minion.synced.process import shared
 
 if TYPE_CHECKING:
     from saltext.reconcile.model.returns import Observed, Return
@@ -166,8 +166,8 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
 
             chunks = running.orchestration.notes.chunks if running.orchestration else ()
             failure = runner_jobs.finish(MasterConfig.of(running.opts), data, running.observed(), chunks)
-            if job := minion.current_job():  # This is a minion's process, and the job is `saltutil.runner`.
-                job.runner_failures[data["fun"]] = failure
+            if minion_job := getattr(shared.thread, "started", None):  # The job is a minion's `saltutil.runner`.
+                minion_job["runners"][data["fun"]] = failure
         elif isinstance(value, dict) and "retcode" in value:
             data["success"] = value["retcode"] == 0
         if running.parent and (failure or data.get("success") is False or data.get("retcode")):

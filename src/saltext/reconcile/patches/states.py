@@ -1,8 +1,4 @@
-"""Wraps each state function, so that requisites, `retry` and `failhard` act on the verdict.
-
-The wrapper stands between Salt's state engine and its loader of states. Wrapping `State.call` would be too late:
-`retry` and `parallel` happen inside it.
-"""
+"""Wraps each step of an orchestration, so that requisites, `retry` and `failhard` act on the verdict."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -11,6 +7,7 @@ from typing import Any
 import salt.utils.args
 
 from saltext.reconcile.master.faults import report
+from saltext.reconcile.minion.synced.state_loader import JudgingLoader
 from saltext.reconcile.options import engine_config
 
 
@@ -43,67 +40,20 @@ def call(
 
 def load_states(original: Callable[..., Any], engine: Any) -> Any:
     loaded = original(engine)
-    if getattr(engine, "states_loader", None) == "states":
-        engine.states = _JudgingLoader(engine, engine.states)
+    if getattr(engine, "states_loader", None) == "states" and engine_config(engine.opts) is not None:
+        engine.states = JudgingLoader(engine, _run_step)
     return loaded
 
 
-def _given(function: Any, low: Mapping[str, Any], args: Any, kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """Pick out the arguments that the state's author wrote. Salt passes the function its defaults too."""
-    passed = dict(zip(salt.utils.args.get_function_argspec(function).args, args, strict=False)) | dict(kwargs)
-    return {key: value for key, value in passed.items() if key in low}
+def _run_step(engine: Any, low: Mapping[str, Any], call: "functools.partial[object]") -> object:
+    try:
+        from saltext.reconcile.patches.running_step import run_step
 
-
-class _JudgingLoader:
-    """Acts as Salt's loader of states, but wraps the function of the state that is being run."""
-
-    def __init__(self, engine: Any, loader: Any) -> None:
-        self.__dict__.update(_engine=engine, _loader=loader)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.__dict__.get("_loader"), name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._loader, name, value)
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._loader
-
-    def __iter__(self) -> Any:
-        return iter(self._loader)
-
-    def __len__(self) -> int:
-        return len(self._loader)
-
-    def __bool__(self) -> bool:
-        return bool(self._loader)
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        self._loader[name] = value
-
-    def __getitem__(self, name: str) -> Any:
-        function = self._loader[name]
-        # Salt sets `__low__` just before it calls a state's function.
-        low = self._loader.inject_globals.get("__low__")
-        if not low or name != f"{low.get('state')}.{low.get('fun')}" or low.get("__prereq__"):
-            return function
-        engine = self._engine
-
-        @functools.wraps(function)
-        def judged(*args: Any, **kwargs: Any) -> Any:
-            call = functools.partial(function, *args, **kwargs)
-            try:
-                if engine_config(engine.opts) is not None:
-                    from saltext.reconcile.patches.running_step import run_step
-
-                    run = functools.partial(run_step, engine, low, _given(function, low, args, kwargs))
-                else:
-                    from saltext.reconcile.patches.minion_states import run_state
-
-                    run = functools.partial(run_state, engine, low)
-            except Exception as error:
-                report(engine.opts, "steps", "loading the extension", error)
-                return call()
-            return run(call)
-
-        return judged
+        # Salt passes the function its defaults too, and the step is judged by the arguments that its author wrote.
+        names = salt.utils.args.get_function_argspec(call.func).args
+        passed = dict(zip(names, call.args, strict=False)) | call.keywords
+        given = {key: value for key, value in passed.items() if key in low}
+    except Exception as error:
+        report(engine.opts, "steps", "loading the extension", error)
+        return call()
+    return run_step(engine, low, given, call)

@@ -21,8 +21,8 @@ class Feature(NamedTuple):
 
     name: str
     # `daemon` is the master daemon. `master` is any process with the master's config, and `command` is such a process
-    # other than the daemon, unless `cli` is off or the mode is audit. `minion` is a minion with the minion side on.
-    where: Literal["daemon", "master", "command", "minion"]
+    # other than the daemon, unless `cli` is off or the mode is audit.
+    where: Literal["daemon", "master", "command"]
     # A process other than the master daemon gets the feature only once it has imported this module of Salt's.
     after: str
     # What the user gets if the feature is not installed.
@@ -118,8 +118,8 @@ FEATURES = (
                 "salt.master:AESFuncs.run_func",
                 "daemon.requests.run_func",
                 "self func load",
-                "reads minions' pillars and events and the returns that `publish` collects, "
-                "and serves policies to the minion side",
+                "reads minions' pillars and events and the returns that `publish` collects, and "
+                "serves the minion side and answers it",
             ),
         ),
     ),
@@ -393,101 +393,5 @@ FEATURES = (
         "salt.cli.run",
         "`salt-run` exits 0 for a user that Salt refuses.",
         (Patch("salt.cli.run:check_user", "cli.salt_run.check_user", "user", "exits 1 for a user that Salt refuses"),),
-    ),
-    Feature(
-        "minion side",
-        "minion",
-        "salt.minion",
-        "The master alone judges this minion's returns.",
-        (
-            _LOAD_STATES,
-            Patch(
-                "salt.utils.functools:call_function",
-                "minion_calls.call_function",
-                "fun *passed_args **passed_kwargs",
-                "sees each call of a `module.run` state, with its exit code",
-                older={"before 3008.7": "salt_function *args **kwargs"},
-            ),
-            Patch(
-                "salt.minion:Minion._execute_job_function",
-                "minion.execute_function",
-                "self function_name function_args executors opts data functions executor_loader",
-                "marks where a published job starts",
-                older={
-                    "3008.0 to 3008.6": "self function_name function_args executors opts data functions",
-                    "3006 and 3007": "self function_name function_args executors opts data",
-                },
-            ),
-            Patch(_SCHEDULED[0], "minion.scheduled", _SCHEDULED[1], "marks where a scheduled job starts"),
-            Patch(
-                "salt.minion:Minion._return_pub",
-                "minion.return_pub",
-                "self ret ret_cmd timeout",
-                "saves what it can of a return that Salt would lose",
-                older={"3006.0 to 3006.9, 3007.0 and 3007.1": "self ret ret_cmd timeout sync"},
-            ),
-        ),
-    ),
-    Feature(
-        "durations",
-        "minion",
-        "salt.minion",
-        "The `duration` of a job's first state includes the time that it takes to load the policies.",
-        (Patch(_STATE_CALL[0], "minion.call_state", _STATE_CALL[1], "loads the policies before Salt times a state"),),
-        needs="minion side",
-    ),
-    Feature(
-        "slots",
-        "minion",
-        "salt.minion",
-        "A state passes though one of its slots failed.",
-        (
-            Patch(
-                "salt.state:State.format_slots",
-                "minion_calls.format_slots",
-                "self cdata",
-                "sees the call in each slot, with its exit code",
-            ),
-        ),
-        needs="minion side",
-    ),
-    Feature(
-        "parallel checks",
-        "minion",
-        "salt.minion",
-        "Salt ignores the `check_cmd` of a `parallel` state.",
-        (
-            Patch(
-                "salt.state:State.call_parallel",
-                "parallel_checks.call_parallel",
-                "self cdata low inject_globals",
-                "moves `check_cmd` into the state's process",
-                older={"3006.0 to 3006.9, 3007.0 and 3007.1": "self cdata low"},
-            ),
-            Patch(
-                "salt.state:State._run_check_cmd",
-                "parallel_checks.run_check_cmd",
-                "self low",
-                "leaves out Salt's early run of it",
-                older={"3006 and 3007": "self low_data"},
-            ),
-        ),
-        needs="minion side",
-    ),
-    Feature(
-        "salt-call",
-        "minion",
-        "salt.cli.caller",
-        "`salt-call` keeps Salt's exit code.",
-        (
-            Patch("salt.cli.caller:BaseCaller.call", "minion.call", "self", "sets the exit code by the verdict"),
-            Patch(
-                "salt.cli.caller:ZeroMQCaller.return_pub",
-                "minion.return_pub",
-                "self ret",
-                "saves what it can of a return that Salt would lose",
-            ),
-        ),
-        needs="minion side",
     ),
 )

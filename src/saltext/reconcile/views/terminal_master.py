@@ -56,6 +56,8 @@ def _facts(status: Status) -> Iterator[tuple[str, str]]:
     running = f"running since {wording.moment(engine.started)}, pid {engine.pid}"
     yield "Engine", running if engine.running else "not running"
     yield "Patches", f"{list(status.patches.values()).count('installed')} of {len(status.patches)} installed"
+    if side := status.minion_side:
+        yield "Minions", f"{side.have:,} of the {side.have + side.lack:,} that match {side.target} have the minion side"
     yield "Policies", f"{policies.count}, revision {policies.revision}"
     for label, names in (("Presets", policies.presets), ("Budgets", policies.budgets)):
         if names:

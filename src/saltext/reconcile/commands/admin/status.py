@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 from saltext.reconcile import __version__
+from saltext.reconcile.commands.admin.minion_side import minion_side_status
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.formats import COMPACTED, FORMAT, SHED_BODIES, SHED_JOBS
@@ -29,7 +30,7 @@ from saltext.reconcile.patches import install, processes
 from saltext.reconcile.patches.table import FEATURES, SPEED_UPS
 from saltext.reconcile.policy.store import MASTER, in_force_after_refusal
 from saltext.reconcile.sending.file import open_rollouts
-from saltext.reconcile.storage import clock, upkeep
+from saltext.reconcile.storage import clock
 from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 from saltext.reconcile.text import listing
 
@@ -64,11 +65,12 @@ def status(config: MasterConfig) -> Status:
             f"The masters' policy revisions differ: {each}. "
             "Give them the same pillar, and run salt-run reconcile.refresh on each."
         )
+    side, side_warnings = minion_side_status(config)
     return Status(
         healthy=not problems,
         retcode=int(bool(problems)),
         problems=problems,
-        warnings=list(_warnings(config, ledger, saved.get("pruning_time") if running else None)),
+        warnings=[*_warnings(config, ledger, saved.get("pruning_time") if running else None), *side_warnings],
         version=__version__,
         mode=mode,
         engine=EngineStatus(running, saved.get("pid") if running else None, _when(saved.get("started"))),
@@ -78,6 +80,7 @@ def status(config: MasterConfig) -> Status:
         verdicts={name: counts[name][0] for name in STATUSES if name in counts},
         masters=masters,
         rollouts=under_way,
+        minion_side=side,
     )
 
 
@@ -114,8 +117,7 @@ def _patches(config: MasterConfig, missing_in_daemon: dict[str, str] | None) -> 
             state = f"{install.REFUSED}, since {missing[feature.name]}"
         elif feature in on and feature.where == "daemon" and missing_in_daemon is None:
             state = f"{install.REFUSED}, since the engine is not running"
-        if feature.where != "minion":
-            states |= {f"{feature.name} at {patch.target}": state for patch in feature.patches}
+        states |= {f"{feature.name} at {patch.target}": state for patch in feature.patches}
     return states, [install.problem(each, missing[each.name]) for each in FEATURES if each.name in missing]
 
 
@@ -151,7 +153,7 @@ def _ledger(config: MasterConfig, reader: Reader, unrecorded: int) -> LedgerStat
         unshipped=reader.local(SqliteLedger.unshipped) or 0,
         unrecorded=unrecorded,
         last_return=_when(last),
-        converting=marks.get(COMPACTED) is not None or (found < FORMAT and upkeep.may_upgrade(config)),
+        converting=marks.get(COMPACTED) is not None or (found < FORMAT and not config.options.postgres),
         max_bytes=config.options.max_ledger_size,
         returns_shed_before=_when(marks.get(SHED_BODIES)),
         jobs_shed_before=_when(marks.get(SHED_JOBS)),
@@ -171,11 +173,6 @@ def _warnings(config: MasterConfig, ledger: LedgerStatus, pruning_time: float | 
         )
     if ledger.converting:
         yield f"The engine is converting the ledger to format {FORMAT}. Every job can be read meanwhile."
-    elif ledger.format < FORMAT:
-        yield (
-            f"The ledger stays in format {ledger.format}, for masters on the previous release. It is larger and "
-            "slower, and max_ledger_size does not apply. When all are upgraded, run salt-run reconcile.upgrade."
-        )
     kept_from = timestamp(max(time.time() - config.options.keep_days * 86_400, 0))
     shed = [
         f"{what} from before {at}"

@@ -1,4 +1,4 @@
-"""Watches what minions ask of the master: their pillar, their policies, and the events that they send."""
+"""Watches what minions ask of the master: their pillar, their files, verdicts, and the events that they send."""
 
 import inspect
 import re
@@ -11,10 +11,11 @@ from saltext.reconcile.ledger.records import ProbeAnswer
 from saltext.reconcile.master import dry_highstates, inner_failures, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.master.judging import MasterJudge, policy_store
+from saltext.reconcile.minion import reports, serving
 from saltext.reconcile.model.targets import minion_id
 from saltext.reconcile.patches.daemon import minions_below
-from saltext.reconcile.policy.store import MASTER
+from saltext.reconcile.patches.daemon.returns import judging_lock
 from saltext.reconcile.probes import probes
 from saltext.reconcile.redaction import quote
 from saltext.reconcile.storage.recorder import Recorder
@@ -28,7 +29,12 @@ def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> o
     if func in ("_return", "_syndic_return", "_minion_event"):
         with guarded(self.opts, "requests", "reading who sent a return"):
             syndics.mark_senders(MasterConfig.of(self.opts), func, load)
-    if func not in ("_pillar", "_master_opts", "_master_tops", "_minion_event", "pub_ret", "_mine"):
+    if func in ("_file_hash", "_serve_file"):
+        with guarded(self.opts, "requests", "reading a request for a file"):
+            MasterJudge.of(MasterConfig.of(self.opts)).note_file_request(load)
+    if (own := _own_answer(self.opts, func, load)) is not None:
+        return own, {"fun": "send"}
+    if func not in ("_pillar", "_file_list", "_master_tops", "_minion_event", "pub_ret", "_mine"):
         return original(self, func, load)
     doing = f"reading a minion's request {func}"
     if func == "_minion_event":
@@ -39,7 +45,9 @@ def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> o
 
     def finish(done: Any) -> object:
         with guarded(self.opts, "requests", doing):
-            if isinstance(load.get("id"), str):
+            if func == "_file_list" and isinstance(done[0], list):
+                serving.add_to_list(MasterConfig.of(self.opts), load, done[0])
+            elif isinstance(load.get("id"), str):
                 _read_request(MasterConfig.of(self.opts), func, load, done[0], began)
         return done
 
@@ -49,6 +57,21 @@ def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> o
     return finish_later() if inspect.isawaitable(answer) else finish(answer)
 
 
+def _own_answer(opts: Mapping[str, Any], func: str, load: Any) -> object:
+    """The answer to a request for the minion side's code, or to one of its questions. None leaves a request to Salt."""
+    if func in serving.FILE_REQUESTS:
+        with guarded(opts, "minion side", "serving the minion side"):
+            if serving.is_for_our_file(config := MasterConfig.of(opts), load):
+                return serving.answer_for_file(config, func, load)
+    elif func == "_master_opts" and load.get("reconcile"):
+        if not isinstance(load["reconcile"], dict):
+            return reports.TURN_OFF
+        with guarded(opts, "minion side", f"answering {brief(load.get('id'))}"), judging_lock():
+            return {"reconcile": {"answer": reports.reply(MasterConfig.of(opts), load["id"], load["reconcile"])}}
+        return {"reconcile": {}}
+    return None
+
+
 def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answer: object, began: float) -> None:
     # Salt answers an event with {} if it refuses the sender.
     if func == "_minion_event" and answer != {}:
@@ -56,9 +79,9 @@ def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answ
             if isinstance(event, dict):
                 _take_event(config, minion_id(load["id"]), str(event.get("tag")), event.get("data"))
     elif func == "_pillar" and isinstance(answer, dict):
-        _take_pillar(config, load, answer, began)
-    elif func == "_master_opts" and isinstance(answer, dict):
-        _give_policies(config, load, answer)
+        if not (load.get("pillar_override") or load.get("ext")):
+            _take_pillar(config, load, answer, began)
+            reports.take_grains(config, load["id"], load.get("grains"), answer)
     elif func == "_master_tops":
         dry_highstates.note_options(config, load["id"], load.get("opts"))
     elif func == "pub_ret" and isinstance(answer, dict) and answer:
@@ -78,36 +101,13 @@ def _move_our_tags(load: dict[str, Any]) -> None:
 
 def _take_pillar(config: MasterConfig, load: Mapping[str, Any], pillar: dict[str, Any], began: float) -> None:
     """Store the policies of the pillar that a minion lives by, and of no other that it asks for."""
-    if load.get("pillar_override") or load.get("ext") or not config.options.minion_policies:
+    if not config.options.minion_policies:
         return
     pillarenv = load.get("pillarenv") or (load.get("saltenv") if config.opts.get("pillarenv_from_saltenv") else None)
     refresh = bool(load.get("clean_cache"))
     if config.opts.get("pillar_cache") and not refresh:
         began = 0  # It may come from Salt's cache, and be older than what `reconcile.refresh` has read.
     policy_store(config).offer_from_request(load["id"], pillar, pillarenv, began, refresh=refresh)
-
-
-def _give_policies(config: MasterConfig, load: Mapping[str, Any], answer: dict[str, Any]) -> None:
-    """The minion side asks for the rules that hold for it, so that both sides judge alike."""
-    if load.get("reconcile") and load.get("relayed"):  # It asks only how the calls of a relay ended.
-        answer["reconcile"] = {"relayed": inner_failures.of_minion(config, load["id"])}
-    elif load.get("reconcile"):
-        master, own = (policy_store(config).revision(owner) for owner in (MASTER, load["id"]))
-        answer["reconcile"] = {
-            "mode": config.options.mode,
-            "master": {**policy_store(config).policy_set(master), "budgets": {}},
-            "own": None if own == master else policy_store(config).policy_set(own),
-            "refused": policy_store(config).problems(load["id"]) or None,
-        }
-        if not load.get("switches"):
-            _simplify_builtins(answer["reconcile"])
-
-
-def _simplify_builtins(sets: dict[str, Any]) -> None:
-    """An older minion side fails on `audit`, and on a rule that it does not know unless that rule is off."""
-    merged = {**sets["master"]["builtins"], **(sets["own"] or {}).get("builtins", {})}
-    sets["master"]["builtins"] = {name: False for name, switch in merged.items() if switch is not True}
-    sets["own"] = sets["own"] and {**sets["own"], "builtins": {}}
 
 
 def _take_event(config: MasterConfig, sender: str, tag: str, data: Any) -> None:

@@ -17,6 +17,7 @@ from saltext.reconcile.master import dry_highstates, judging, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded, report
 from saltext.reconcile.master.judging import MasterJudge
+from saltext.reconcile.minion import reports
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.targets import UNKNOWN_SYNDIC, minion_id
 from saltext.reconcile.patches.daemon import salt_metrics
@@ -105,6 +106,9 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
         while args and isinstance(args[-1], dict) and MARK in args[-1]:
             args.pop()  # A minion must not speak for this master.
 
+    with guarded(config.opts, "minion side", f"reading the report of {brief(load['id'])}"):
+        (reports.take if syndic is None else reports.take_relayed)(config, load)
+
     phase = RETURNED if syndic is None else RELAYED
     if syndic is None and config.opts.get("order_masters"):
         syndics.note_minion(config, load["id"])
@@ -126,6 +130,7 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
     except Exception as error:
         report(config.opts, "evaluator", f"judging the return of {brief(ret.minion)} for job {jid}", error)
         records = [entries.unjudged_record(jid, ret, type(error).__name__)]
+    reports.pass_up(config, load)
 
     if fun in _SIGNALS:
         records += [

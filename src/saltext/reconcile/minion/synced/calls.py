@@ -1,0 +1,121 @@
+"""Sees the execution functions that a state calls, in `module.run` and in slots, with their exit codes."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from . import job as jobs
+from . import payload
+
+# While a `module.run` state is between its calls: its job, Salt's context, and the calls so far.
+_CALLS: contextvars.ContextVar[tuple[jobs.Job, Any, list[dict[str, Any]]] | None]
+_CALLS = contextvars.ContextVar("calls", default=None)
+_SLOT = "__slot__:"
+_READS_RETCODE = re.compile(r"\)\s*\.retcode\b")
+
+
+@contextlib.contextmanager
+def watching(job: jobs.Job, context: Any, active: bool) -> Iterator[list[dict[str, Any]]]:
+    calls: list[dict[str, Any]] = []
+    token = _CALLS.set((job, context, calls) if active else None)
+    try:
+        yield calls
+    finally:
+        _CALLS.reset(token)
+
+
+def call_function(original: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`module.run` keeps no call's exit code, and drops each return that it takes for a failure."""
+    if (watch := _CALLS.get()) is None:
+        return original(function, *args, **kwargs)
+    job, context, calls = watch
+    with watching(job, context, active=False):
+        calls.append(_observe(job, context, function, [*args, kwargs], lambda: original(function, *args, **kwargs)))
+    return calls[-1]["value"]
+
+
+def provider_of(function: object) -> str:
+    """The name of the source file that a loaded function comes from."""
+    return str(getattr(function, "__module__", "")).rpartition(".")[2]
+
+
+def _observe(
+    job: jobs.Job, context: Any, function: Any, args: Sequence[Any], call: Callable[[], Any]
+) -> dict[str, Any]:
+    context.pop("retcode", None)
+    with job.observing() as evidence:
+        value = call()
+    seen = {"fun": getattr(function, "name", ""), "args": (), "value": value, "code": context.get("retcode")}
+    with jobs.guarded("noting a call"):
+        seen.update(args=payload.without_secrets(args), seen={**evidence.report(), "provider": provider_of(function)})
+    return seen
+
+
+class _SlotFunctions:
+    """Stands in for the loader of execution functions while Salt fills a state's slots."""
+
+    def __init__(self, job: jobs.Job, functions: Any, context: Any) -> None:
+        self._job, self._functions, self._context = job, functions, context
+        self.calls: list[dict[str, Any]] = []
+
+    def __contains__(self, name: str) -> bool:
+        if name in self._functions:
+            return True
+        # Salt gives the state the slot's own text. This is what a job of that function would return.
+        self.calls.append({"fun": name, "args": (), "value": f"'{name}' is not available.", "code": 254})
+        return False
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        function = self._functions[name]
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            seen = _observe(self._job, self._context, function, [*args, kwargs], lambda: function(*args, **kwargs))
+            self.calls.append({**seen, "fun": name})
+            return seen["value"]
+
+        return call
+
+
+def format_slots(original: Callable[..., object], engine: Any, cdata: Mapping[str, Any]) -> object:
+    """Salt fills the slots just before it calls the state. It also fills those of `unless`, which have no `full`."""
+    engine.reconcile_slots, slots, job = (), [], None
+    with jobs.guarded("looking for slots"):
+        slots = list(_slots([cdata["args"], cdata["kwargs"]], depth=5)) if "full" in cdata else []
+        job = jobs.current() if slots else None
+    if job is None or job.terms() is None:
+        return original(engine, cdata)
+    functions = engine.functions
+    engine.functions = watched = _SlotFunctions(job, functions, engine.state_con)
+    try:
+        return original(engine, cdata)
+    finally:
+        engine.functions = functions
+        # A slot that ends in `.retcode` asks for the exit code, so that function's failure is its answer.
+        asking = [slot for slot in slots if _READS_RETCODE.search(slot)]
+        engine.reconcile_slots = [each for each in watched.calls if not any(f":{each['fun']}(" in s for s in asking)]
+
+
+def _slots(value: object, depth: int) -> Iterator[str]:
+    if isinstance(value, str):
+        if value.startswith(_SLOT):
+            yield value
+    elif depth and isinstance(value, (list, dict)):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _slots(each, depth - 1)
+
+
+def doubtful_slots(job: jobs.Job, slots: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A slot often fetches a secret. So a call that shows no failure is sent only if a rule needs to read its value."""
+    quiet = [each for each in slots if not _shows_failure(each)]
+    named = [{"fun": each["fun"], "args": each["args"]} for each in quiet]
+    needed = (job.ask("slots", slots=named) or ()) if quiet else ()
+    return [each for each in slots if _shows_failure(each)] + [quiet[position] for position in needed]
+
+
+def _shows_failure(call: Mapping[str, Any]) -> bool:
+    said = call["value"] if isinstance(call["value"], dict) else {}
+    return bool(call["code"]) or said.get("result") is False or said.get("success") is False

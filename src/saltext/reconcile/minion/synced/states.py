@@ -1,0 +1,136 @@
+"""Has the master judge a state as it finishes, so that requisites, `retry` and `failhard` act on the verdict."""
+
+from __future__ import annotations
+
+import inspect
+import multiprocessing
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from . import calls, payload, returns
+from . import job as jobs
+from .evidence import Low, options_of, tag_of
+from .state_loader import JudgingLoader
+
+# The master gets these keys of a state's declaration and its options. Of `module.run` it gets the calls too.
+_DECLARED = ("state", "fun", "name", "__id__", "__sls__", "no_log", "stateful")
+
+
+def load_states(original: Callable[..., Any], engine: Any) -> Any:
+    loaded = original(engine)
+    with jobs.guarded("loading the states"):
+        returns.adopt_job()
+        # The master judges a runner's steps itself, and a resource under its own id.
+        elsewhere = engine.opts.get("__role") == "master" or engine.opts.get("resource_type")
+        if jobs.is_running() and getattr(engine, "states_loader", None) == "states" and not elsewhere:
+            engine.states = JudgingLoader(engine, _run_state)
+    return loaded
+
+
+def _run_state(engine: Any, low: Low, call: Callable[[], Any]) -> Any:
+    job = None
+    with jobs.guarded("starting a state"):
+        job = jobs.current()
+    if job is None:
+        return call()
+    if job.terms() is None:
+        with job.observing():
+            return call()
+    # Each command leaves its exit code here. The state run sets the job's own when it ends.
+    context = engine.state_con
+    before = context.pop("retcode", 0)
+    slots = getattr(engine, "reconcile_slots", ())
+    try:
+        with job.observing() as evidence, calls.watching(job, context, low.get("state") == "module") as made:
+            result = call()
+    finally:
+        code = context.get("retcode")
+        context.setdefault("retcode", before)
+    with jobs.guarded("judging a state"):
+        if not isinstance(result, dict) or "result" not in result:
+            return result
+        facts = {"code": code, "seen": evidence.report(), "slots": calls.doubtful_slots(job, slots) if slots else []}
+        if low.get("state") == "module":
+            facts["calls"] = [_without_copy(each, result) for each in made]
+            if not made and "ret" in (result.get("changes") or ()):  # This is the old syntax.
+                facts["provider"] = calls.provider_of(engine.functions.get(low.get("name")))
+        if _check_is_ours(engine, low):
+            facts["check"] = "passed" if _run_own_check(engine, low) else "failed"
+        elif "check_cmd" in low and not low.get("parallel") and not _takes_check_cmd(engine, low):
+            engine.reconcile_unchecked = tag_of(low), result
+            return result
+        return _judged(job, engine, low, result, facts)
+    return result
+
+
+def _without_copy(call: dict[str, Any], result: Mapping[str, Any]) -> dict[str, Any]:
+    """`module.run` keeps in its changes the returns that it accepts."""
+    changes = result["changes"].items() if isinstance(result.get("changes"), dict) else ()
+    kept = next((key for key, value in changes if value is call["value"]), None)
+    return call if kept is None else {**call, "value": None, "kept": kept}
+
+
+def _judged(job: jobs.Job, engine: Any, low: Low, result: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
+    tag, dry_run = tag_of(low), bool(engine.opts.get("test"))
+    failed = result["result"] is False
+    if _is_doubtful(low, result, facts) or job.is_watched(low, failed=failed):
+        declared = {key: low[key] for key in _DECLARED if key in low}
+        if low["state"] == "module":
+            declared = {**payload.without_secrets({key: low[key] for key in low if key != "check_cmd"}), **declared}
+        answer = job.ask("state", low={**options_of(low), **declared}, result=result, dry_run=dry_run, **facts)
+        result = {**result, **(answer or {})}
+    if not dry_run and not low.get("no_log"):
+        job.applied[tag] = {"__id__": low.get("__id__"), "__sls__": low.get("__sls__"), **result}
+    return result
+
+
+def _is_doubtful(low: Low, result: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
+    """Whether a built-in rule may turn the result, whatever the state is called."""
+    if low["state"] == "module" or facts.get("slots") or facts.get("seen"):
+        return True
+    if result["result"] is False:
+        return facts.get("check") == "passed"
+    changes = result.get("changes")
+    return facts.get("check") == "failed" or (isinstance(changes, dict) and changes.get("retcode", 0) != 0)
+
+
+def call_parallel(original: Callable[..., Any], engine: Any, cdata: Any, low: Low, *args: Any, **kwargs: Any) -> Any:
+    """Salt runs a `parallel` state's `check_cmd` as the state starts, and drops the answer. We run it afterwards."""
+    with jobs.guarded("reading a state's check_cmd"):
+        # A process that is spawned and not forked does not know its job.
+        forks = multiprocessing.get_start_method() != "spawn"
+        job = jobs.current() if "check_cmd" in low and forks and not engine.opts.get("test") else None
+        is_judged = job and isinstance(engine.states, JudgingLoader) and (job.terms() or {}).get("parallel_checks")
+        if is_judged and not _takes_check_cmd(engine, low):
+            engine.reconcile_parallel = {*getattr(engine, "reconcile_parallel", ()), tag_of(low)}
+    return original(engine, cdata, low, *args, **kwargs)
+
+
+def run_check_cmd(original: Callable[..., Any], engine: Any, low: Low) -> Any:
+    """Salt updates the state's result with what this gives, so a state that has a check is judged here."""
+    if low.get("reconcile_finished"):
+        return original(engine, low)
+    if _check_is_ours(engine, low):
+        return {}
+    checked = original(engine, low)
+    with jobs.guarded("judging a state"):
+        tag, result = vars(engine).pop("reconcile_unchecked", (None, None))
+        if tag == tag_of(low) and (job := jobs.current()):
+            return _judged(job, engine, low, {**result, **checked}, {"check": "decided"})
+    return checked
+
+
+def _check_is_ours(engine: Any, low: Low) -> bool:
+    return "check_cmd" in low and tag_of(low) in getattr(engine, "reconcile_parallel", ())
+
+
+def _run_own_check(engine: Any, low: Low) -> bool:
+    commands = low["check_cmd"] if isinstance(low["check_cmd"], str) else list(low["check_cmd"])
+    return bool(engine._run_check_cmd({**low, "check_cmd": commands, "reconcile_finished": True})["result"])
+
+
+def _takes_check_cmd(engine: Any, low: Low) -> bool:
+    """A state such as `file.managed` runs its `check_cmd` itself, on a temporary file."""
+    function = engine.states[f"{low['state']}.{low['fun']}"]
+    has_own = f"{low['state']}.mod_run_check_cmd" in engine.states
+    return has_own and "check_cmd" in inspect.signature(function).parameters
