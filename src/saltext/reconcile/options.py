@@ -64,7 +64,7 @@ _UNITS = {
 }
 
 
-class _Reading(NamedTuple):
+class _Syntax(NamedTuple):
     # It gives the option's value from what was written, or raises ValueError.
     read: Callable[[object], object]
     expected: str
@@ -132,51 +132,50 @@ def _target(value: object) -> str | None:
     return " ".join(str(value).split())
 
 
-_FLAG, _NAMES = _Reading(_flag, "true or false"), _Reading(_names, "a list of names")
-_PATH = _Reading(_path, "an absolute path")
-_TIME = _Reading(_seconds, "a length of time above 0, such as 90s, 12h or 1d")
-_READINGS = {
-    "mode": _Reading(lambda value: _word(value, "enforce", "audit"), "one of enforce, audit"),
-    "ledger": _Reading(lambda value: _path(value, *_POSTGRES), "an absolute path or postgresql://..."),
-    "keep_days": _Reading(_days, "a number of days above 0, such as 90, 400d or 52w"),
-    "max_ledger_size": _Reading(_size, "a size of 1MB or more, such as 500MB or 20GB"),
-    "keep_returns": _Reading(lambda value: _word(value, "notable", "all", "none"), "one of notable, all, none"),
+_FLAG, _NAMES = _Syntax(_flag, "true or false"), _Syntax(_names, "a list of names")
+_PATH = _Syntax(_path, "an absolute path")
+_TIME = _Syntax(_seconds, "a length of time above 0, such as 90s, 12h or 1d")
+_SYNTAX = {
+    "mode": _Syntax(lambda value: _word(value, "enforce", "audit"), "one of enforce, audit"),
+    "ledger": _Syntax(lambda value: _path(value, *_POSTGRES), "an absolute path or postgresql://..."),
+    "keep_days": _Syntax(_days, "a number of days above 0, such as 90, 400d or 52w"),
+    "max_ledger_size": _Syntax(_size, "a size of 1MB or more, such as 500MB or 20GB"),
+    "keep_returns": _Syntax(lambda value: _word(value, "notable", "all", "none"), "one of notable, all, none"),
     "refresh_seconds": _TIME,
     "stale_after": _TIME,
     "metrics_file": _PATH,
     "fleet_page": _PATH,
-    "minion_side": _Reading(_target, "a compound target, such as '*' or 'web* and G@os:Debian'"),
+    "minion_side": _Syntax(_target, "a compound target, such as '*' or 'web* and G@os:Debian'"),
     "cli": _FLAG,
     "speed_ups": _FLAG,
     "minion_policies": _FLAG,
     "api_users": _NAMES,
     "syndics": _NAMES,
     "redact_returns": _FLAG,
-    "safe_pillar": _Reading(_names, "a list of pillar keys, such as app:version"),
+    "safe_pillar": _Syntax(_names, "a list of pillar keys, such as app:version"),
 }
-_NAMED = (*_READINGS, "redact")
+_NAMED = (*_SYNTAX, "redact")
 
 
-def engine_config(opts: Mapping[str, Any]) -> object:
+def _entries(engines: object) -> list[dict[object, object]]:
+    """`engines` is a mapping, or a list of names and mappings."""
+    listed = engines if isinstance(engines, list) else [engines] if isinstance(engines, dict) else []
+    return [{each: None} if isinstance(each, str) else each for each in listed if isinstance(each, (str, dict))]
+
+
+def engine_config(opts: Mapping[str, object]) -> object:
     """What stands under `reconcile` in a master's `engines`, or None if the engine is not there."""
     engines = opts.get("engines") if opts.get("__role") == "master" else None
-    listed = [engines] if isinstance(engines, dict) else engines if isinstance(engines, list) else []
-    entries = [{each: None} if isinstance(each, str) else each for each in listed if isinstance(each, (str, dict))]
+    entries = _entries(engines)
     ours = [entry for entry in entries if "reconcile" in entry]
     if not ours:
         return None
     # Options that are indented too little end up beside the engine's name, or pass for engines.
-    strays = [key for entry in entries for key in entry if key in _NAMED]
+    strays: list[object] = [key for entry in entries for key in entry if key in _NAMED]
     strays += [key for key in ours[0] if key != "reconcile" and ours[0] is not engines]
     doubts = dict.fromkeys([f"{key}{_BESIDE}" for key in strays] + [_TWICE] * (len(ours) > 1))
     config = ours[0]["reconcile"] or {}
     return {**config, **doubts} if doubts and isinstance(config, Mapping) else config
-
-
-def minion_side(opts: Mapping[str, Any]) -> bool:
-    """Whether a minion's config turns the minion side on, with its option or by naming the executor."""
-    named = "reconcile" in str(opts.get("module_executors"))
-    return opts.get("__role") != "master" and (named or as_flag(opts.get("reconcile_minion_side")) is True)
 
 
 def read_options(config: object) -> Options:
@@ -190,7 +189,7 @@ def read_options(config: object) -> Options:
     audit = False
     for key, value in config.items():
         try:
-            values[key] = _usable_patterns(value, problems) if key == "redact" else _READINGS[key].read(value)
+            values[key] = _usable_patterns(value, problems) if key == "redact" else _SYNTAX[key].read(value)
         except (KeyError, ValueError):
             about_mode = (
                 closest(str(key).removesuffix(_BESIDE).lower(), ["mode"], 0.75) or str(value).lower() == "audit"
@@ -205,10 +204,10 @@ def read_options(config: object) -> Options:
 def _problem(key: object, value: object) -> str:
     if key == _TWICE:
         return "engines:reconcile: the engine is listed twice. Keep one entry, with all of its options."
-    if not isinstance(key, str) or key not in _READINGS:
+    if not isinstance(key, str) or key not in _SYNTAX:
         return f"engines:reconcile:{key}: unknown option. {nearest(key, _NAMED)}"
     got = "" if key == "ledger" else f", got {value!r}"  # The ledger's value may hold a password.
-    return f"engines:reconcile:{key}: expected {_READINGS[key].expected}{got}."
+    return f"engines:reconcile:{key}: expected {_SYNTAX[key].expected}{got}."
 
 
 def _in_doubt(values: Mapping[str, object], problems: list[str]) -> Options:

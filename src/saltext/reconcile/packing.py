@@ -10,7 +10,7 @@ _PACKER_BYTES = 1 << 20
 _packers: list[msgpack.Packer] = []
 
 
-def _pack_other(value: Any) -> Any:
+def _pack_other(value: Any) -> object:
     if isinstance(value, datetime.datetime):
         return msgpack.ExtType(_DATETIME, value.isoformat().encode())
     if isinstance(value, (set, frozenset)):
@@ -18,11 +18,11 @@ def _pack_other(value: Any) -> Any:
     return dict(value) if hasattr(value, "keys") else str(value)
 
 
-def _unpack_other(code: int, data: bytes) -> Any:
+def _unpack_other(code: int, data: bytes) -> object:
     return datetime.datetime.fromisoformat(data.decode()) if code == _DATETIME else data
 
 
-def pack(value: Any) -> bytes:
+def pack(value: object) -> bytes:
     """Raises ValueError if `value` is nested too deeply."""
     # Making a packer costs more than packing a verdict, so they are reused. `pop` is safe among threads.
     try:

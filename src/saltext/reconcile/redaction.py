@@ -92,7 +92,7 @@ _TERM = re.compile(r"[GPIJ]\W?@")
 _DELIMITER = re.compile(r"([:;,|/])")
 
 
-def site_pattern(entry: str) -> Any:
+def site_pattern(entry: str) -> re.Pattern[str] | None:
     """Compile an entry of the option `redact`, or give None if it is a name. Raises ValueError."""
     if _NAME.fullmatch(entry):
         return None
@@ -101,7 +101,7 @@ def site_pattern(entry: str) -> Any:
     options = re2.Options()
     options.log_errors = False
     try:
-        return re2.compile(f"(?m){entry}", options)
+        return cast(re.Pattern[str], re2.compile(f"(?m){entry}", options))
     except re2.error as error:
         raise ValueError(as_text(error.args[0])) from None
 
@@ -149,7 +149,7 @@ class Redactor:
         return (found.start() for found in self._find_hints(packed))
 
     @functools.cached_property
-    def _of_the_site(self) -> list[Any]:
+    def _of_the_site(self) -> list[re.Pattern[str]]:
         return [pattern for pattern in map(site_pattern, self._more) if pattern is not None]
 
     def text(self, text: str) -> str:
@@ -259,7 +259,7 @@ class Redactor:
     def _is_name_of_secret(self, arg: object) -> bool:
         return isinstance(arg, str) and bool(_NAME_PATH.fullmatch(arg)) and any(map(self._is_secret, arg.split(":")))
 
-    def _argument(self, arg: object, depth: int) -> Any:
+    def _argument(self, arg: object, depth: int) -> object:
         if depth > _MAX_DEPTH:
             return REDACTED
         if isinstance(arg, (list, tuple)):
@@ -284,14 +284,14 @@ class Redactor:
     def _hides_value(self, keyword: str) -> bool:
         return keyword.lower() in _OPAQUE or bool(self._is_secret(keyword))
 
-    def _keyword(self, name: str, value: object, depth: int) -> Any:
+    def _keyword(self, name: str, value: object, depth: int) -> object:
         if name.lower() in _PILLAR:
             if isinstance(value, str):
                 return self._pillar_text(value)
             return self._pillar(value, "", depth) if isinstance(value, dict) else REDACTED
         return REDACTED if self._hides_value(name) else self._argument(value, depth)
 
-    def _pillar(self, value: object, path: str, depth: int) -> Any:
+    def _pillar(self, value: object, path: str, depth: int) -> object:
         if path and any(fnmatch.fnmatchcase(path[:-1], glob) for glob in self._safe_pillar):
             return self.value(value, depth)
         if not isinstance(value, dict) or depth > _MAX_DEPTH:
@@ -345,7 +345,7 @@ def _is_state_run(value: object) -> bool:
     return isinstance(value, dict) and bool(value) and all(_TAG_SEPARATOR in as_text(key) for key in value)
 
 
-def _blank(value: object, depth: int) -> Any:
+def _blank(value: object, depth: int) -> object:
     """A mapping keeps its keys, such as the `old` and `new` of a change."""
     if isinstance(value, dict) and depth < _MAX_DEPTH:
         return {key: _blank(each, depth + 1) for key, each in value.items()}
@@ -361,10 +361,10 @@ def _hide(found: re.Match[str]) -> str:
     return f"{found[0][:start]}{quote}{REDACTED}{quote}{found[0][end:]}"
 
 
-def _hide_for_site(found: Any) -> str:
+def _hide_for_site(found: re.Match[str]) -> str:
     """The secret is the pattern's first group, or all that it matches if it has none."""
     start, end = found.span(1 if found.re.groups and found.start(1) >= 0 else 0)
-    whole: str = found[0]
+    whole = found[0]
     return whole if start == end else whole[: start - found.start()] + REDACTED + whole[end - found.start() :]
 
 

@@ -19,7 +19,7 @@ from saltext.reconcile.master import state_folder
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HEARTBEAT_SECONDS, HealthFile
-from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.patches.processes import patch_master_daemon
 from saltext.reconcile.processes import is_alive
 from saltext.reconcile.storage.ledger_writer import LedgerWriter
@@ -51,6 +51,7 @@ def prepare(opts: Mapping[str, Any]) -> None:
             health.fault("state-folder", unmoved, lasting=True)
         health.note_start(config.name, config.enforcing)
         policy_reload.load_before_start(config, policy_store(config))
+        MasterJudge.of(config).rulebooks(None)  # Every worker inherits the compiled rules.
 
 
 def _move_state(config: MasterConfig) -> str | None:

@@ -3,11 +3,10 @@
 import hashlib
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from saltext.reconcile import redaction
 from saltext.reconcile.judge.calls.salt_errors import echoes_arguments
-from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.state_runs.retries import retried_states
 from saltext.reconcile.ledger.records import (
     MINION_SIDE,
@@ -28,6 +27,9 @@ from saltext.reconcile.model.status import RANK, Verdict
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.redaction import REDACTED
 from saltext.reconcile.text import as_text, brief
+
+if TYPE_CHECKING:  # A lookup makes notes, and judges nothing.
+    from saltext.reconcile.judge.returns import Judgement
 
 # A larger return is left to Salt's job cache, so that writing it down cannot delay it.
 MAX_BODY = 8 << 20
@@ -92,7 +94,7 @@ def note(jid: str, kind: str, key: str, body: object) -> Note:
     return Note(jid, kind, as_text(key)[:500], time.time(), pack(body))
 
 
-def _redacted(body: Any, is_free_text: bool) -> object:
+def _redacted(body: object, is_free_text: bool) -> object:
     if isinstance(body, dict):
         return {key: _redacted(value, key in _FREE_TEXT) for key, value in body.items()}
     if isinstance(body, list):
@@ -116,45 +118,26 @@ def verdict_record(
     jid: str,
     raw: Return,
     new: Return,
-    judgement: Judgement,
+    judgement: "Judgement",
     *,
-    audit: Judgement | None = None,
+    audit: "Judgement | None" = None,
     revision: str | None = None,
     keep: str = "notable",
     phase: int = RETURNED,
 ) -> VerdictRecord:
     """`raw` is what Salt first said, `new` what it became, and `audit` the judgement with audited rules in force."""
-    verdict, redactor = judgement.verdict, redaction.in_force()
+    verdict = judgement.verdict
     notable = judgement.ruled or not verdict.passed
-    extra: dict[str, object] = {}
-    rules: set[str] = set()
-    if notable or verdict.status != "ok":
-        rules = _rules(judgement)
-        parts = [part for part in judgement.all_parts() if part.verdict.policy or RANK[part.verdict.status] > 1]
-        if judgement.calls or any(part.tag for part in parts):
-            parts.sort(key=lambda part: (part.verdict.passed, part.result.skipped, part.verdict.policy is None))
-            extra["results"] = [
-                (
-                    kept_id(part.result.id or part.result.fun),
-                    *_kept(part.verdict)[:3],
-                    part.result.skipped,
-                    bool(part.earlier),
-                )
-                for part in parts[:_MAX_RESULTS]
-            ]
-        elif new.value is not raw.value:
-            extra["raw_return"] = raw.value if isinstance(raw.value, bool) else None
+    is_plain = not notable and verdict.status == "ok"
+    rules, extra = (set(), {}) if is_plain else (_rules(judgement), _results(raw, new, judgement))
     if notable and isinstance(raw.success, bool) and raw.success != (raw.code == 0):
         extra["raw_success"] = raw.success
     if audit is not None and (audit.verdict != verdict or _rules(audit) != rules):
-        extra["audit"] = _kept(audit.verdict)
-        extra["turning_rules"] = _turning_rules(judgement, audit) or None
+        extra |= {"audit": _kept(audit.verdict), "turning_rules": _turning_rules(judgement, audit) or None}
         rules |= _rules(audit)
         notable = True
-    if summary := packed_summary(new, judgement):
-        extra["run"] = summary
-    if isinstance(raw.fun, str) and raw.fun.startswith("state.") and (retried := retried_states(raw.value)):
-        extra["retried"] = {kept_id(state_id): attempts for state_id, attempts in retried.items()}
+    if isinstance(raw.fun, str) and raw.fun.startswith("state."):
+        extra |= _of_a_state_run(raw, new, judgement)
     codes = [_code(name, ret.retcode, extra) for name, ret in (("retcode", new), ("raw_retcode", raw))]
     row = Row(
         jid,
@@ -170,8 +153,30 @@ def verdict_record(
         revision,
         pack({key: value for key, value in extra.items() if value is not None}) if extra else None,
     )
-    body = _body(new, redactor) if keep == "all" or (notable and keep == "notable") else None
+    body = _body(new) if keep == "all" or (notable and keep == "notable") else None
     return VerdictRecord(row, function_name(raw.fun), tuple(rules), body)
+
+
+def _results(raw: Return, new: Return, judgement: "Judgement") -> dict[str, object]:
+    """Give the results of the states or functions that stand out, or else what a rule replaced."""
+    parts = [part for part in judgement.all_parts() if part.verdict.policy or RANK[part.verdict.status] > 1]
+    if not judgement.calls and not any(part.tag for part in parts):
+        return {} if new.value is raw.value else {"raw_return": raw.value if isinstance(raw.value, bool) else None}
+    parts.sort(key=lambda part: (part.verdict.passed, part.result.skipped, part.verdict.policy is None))
+    results = [
+        (kept_id(part.result.id or part.result.fun), *_kept(part.verdict)[:3], part.result.skipped, bool(part.earlier))
+        for part in parts[:_MAX_RESULTS]
+    ]
+    return {"results": results}
+
+
+def _of_a_state_run(raw: Return, new: Return, judgement: "Judgement") -> dict[str, object]:
+    found: dict[str, object] = {}
+    if summary := packed_summary(new, judgement):
+        found["run"] = summary
+    if retried := retried_states(raw.value):
+        found["retried"] = {kept_id(state_id): attempts for state_id, attempts in retried.items()}
+    return found
 
 
 def without_output(record: VerdictRecord) -> VerdictRecord:
@@ -198,21 +203,17 @@ def kept_id(state_id: object) -> str:
 
 def unjudged_record(jid: str, ret: Return, fault: str) -> VerdictRecord:
     """Record Salt's own result for a return that we failed to judge."""
-    codes = (
-        ret.retcode.values()
-        if isinstance(ret.retcode, dict)
-        else ret.retcode
-        if isinstance(ret.retcode, list)
-        else None
-    )
-    passed = ret.salt_passed if codes is None else bool(codes) and all(code == 0 for code in codes)
+    from saltext.reconcile.judge.returns import Judgement
+
+    codes = list(ret.retcode.values()) if isinstance(ret.retcode, dict) else ret.retcode
+    passed = bool(codes) and all(code == 0 for code in codes) if isinstance(codes, list) else ret.salt_passed
     verdict = Verdict(
         "warning" if passed else "failed", reason=f"Salt's result stands, since judging it failed: {fault}"
     )
     return verdict_record(jid, ret, ret, Judgement(verdict), keep="none")
 
 
-def _turning_rules(judgement: Judgement, audit: Judgement) -> list[str]:
+def _turning_rules(judgement: "Judgement", audit: "Judgement") -> list[str]:
     """Name each rule that turns a result of the return the same way as the audit turns the whole of it."""
     passed = audit.verdict.passed
     if passed == judgement.verdict.passed:
@@ -226,7 +227,7 @@ def _turning_rules(judgement: Judgement, audit: Judgement) -> list[str]:
     return sorted(set(filter(None, turned)) or filter(None, [audit.verdict.policy]))
 
 
-def _rules(judgement: Judgement) -> set[str]:
+def _rules(judgement: "Judgement") -> set[str]:
     names = (judgement.verdict.policy, *(part.verdict.policy for part in judgement.all_parts()))
     return {name for name in names if name}
 
@@ -242,12 +243,12 @@ def _code(name: str, retcode: object, extra: dict[str, object]) -> int | None:
     return None
 
 
-def _body(ret: Return, redactor: redaction.Redactor) -> bytes | None:
+def _body(ret: Return) -> bytes | None:
     value = ret.value
     functions = [brief(name) for name in ret.fun] if isinstance(ret.fun, list) else [brief(ret.fun)]
     if any(name.startswith(SECRETIVE) for name in functions) or _plainly_too_large(value):
         return None
-    if echoes_arguments(value, isinstance(ret.fun, list)) or _is_a_bare_secret(ret, functions, redactor):
+    if echoes_arguments(value, isinstance(ret.fun, list)) or _is_a_bare_secret(ret, functions):
         return None
     try:
         body = pack_body(value, ret.out if isinstance(ret.out, str) else None)
@@ -256,12 +257,12 @@ def _body(ret: Return, redactor: redaction.Redactor) -> bytes | None:
     return body if len(body) <= MAX_BODY else None
 
 
-def _is_a_bare_secret(ret: Return, functions: list[str], redactor: redaction.Redactor) -> bool:
+def _is_a_bare_secret(ret: Return, functions: list[str]) -> bool:
     """The answer to `grains.get db_password` has no name beside it, so no pattern would find it."""
     if not any(name.startswith(_BY_NAME) for name in functions) or not isinstance(ret.args, (list, tuple)):
         return False
     calls = ret.args if isinstance(ret.fun, list) else [ret.args]
-    return any(redactor.is_asked_of_a_secret(args, "") for args in calls if isinstance(args, (list, tuple)))
+    return any(redaction.in_force().is_asked_of_a_secret(args, "") for args in calls if isinstance(args, (list, tuple)))
 
 
 def _plainly_too_large(value: object) -> bool:

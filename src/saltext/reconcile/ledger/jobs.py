@@ -1,5 +1,7 @@
 """Builds a `Job` from the ledger's records."""
 
+import functools
+import operator
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
@@ -8,7 +10,16 @@ from msgspec.structs import replace
 from saltext.reconcile.judge.budgets import Budgets
 from saltext.reconcile.judge.rollup import Rollup, roll_up
 from saltext.reconcile.ledger import rollouts
-from saltext.reconcile.ledger.records import CHANGED, MINION_SIDE, REBOOT, RETURNED, RecordedJob, Row, statuses_under
+from saltext.reconcile.ledger.records import (
+    CHANGED,
+    MINION_SIDE,
+    REBOOT,
+    RETURNED,
+    JobInfo,
+    RecordedJob,
+    Row,
+    statuses_under,
+)
 from saltext.reconcile.ledger.step_notes import LoadJob, audited_steps, build_steps, noted_jid, root_causes
 from saltext.reconcile.model.job import (
     Job,
@@ -17,6 +28,7 @@ from saltext.reconcile.model.job import (
     MinionResult,
     PastVerdict,
     StateResult,
+    Step,
     Uncounted,
     all_steps,
     timestamp,
@@ -39,41 +51,25 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
         minions |= _with_applied_states(recorded, minions)
     # More minions may turn up until the job's publication is recorded and syndics have named theirs.
     complete = bool(info) and now >= info.open_until
-    # No budget excuses the minions that a cancelled batch run never reached.
-    cut_short = recorded.noted(rollouts.CANCEL) and not recorded.rollout and None in recorded.targets().values()
-    rollup = _roll_up(minions, {} if cut_short else info.budgets, complete)
-    if recorded.rollout:
-        rollup = rollouts.overrule(rollup, minions, recorded.rollout)
+    rollup = _judge_whole(recorded, minions, complete)
     verdict = rollup.verdict
     minions |= {minion: replace(minions[minion], within_budget=True) for minion in rollup.within_budget}
     steps = build_steps(recorded, load)
-
-    retcode, notes = EXIT_CODES[verdict.status] if minions or not complete else EXIT_NOT_FOUND, []
-    if fail_on or verdict.status == "busy":
-        seen = {verdict.status, *counts, *(status for row in rows.values() for status in statuses_under(row))}
-        seen.update(status for step in all_steps(steps) for status in (step.status, *(step.statuses or ())))
-        if verdict.status == "busy" and len(seen) > 1:
-            retcode = EXIT_CODES["offline"]  # Work was done somewhere, so a blind retry is not safe.
-        if found := sorted(seen & set(fail_on), key=RANK.__getitem__):
-            retcode, notes = 1, [f"fail_on: at least one result is {' or '.join(found)}."]
-    audit = None
-    if info.audit_budgets or any(result.audit for result in minions.values()):
-        audited = {minion: result.audit or result for minion, result in minions.items()}
-        audit = Judged(*_roll_up(audited, info.audit_budgets or info.budgets, complete).verdict[:3])
-    uncounted = [Uncounted(minion, row.status, None) for minion, row in sorted(recorded.strays().items())]
-    uncounted += [Uncounted(minion, status, sender) for minion, sender, status in recorded.unbelieved()]
-    flags = {row.flags for row in rows.values()}
+    seen = _all_statuses(counts, rows, steps) if fail_on or verdict.status == "busy" else set()
+    retcode, notes = _exit_code(verdict.status, seen, fail_on, matched=bool(minions) or not complete)
+    uncounted = _uncounted(recorded)
+    flags = functools.reduce(operator.or_, {row.flags for row in rows.values()}, 0)
     job = Job(
         *verdict[:3],
-        changed=any(each & CHANGED for each in flags),
-        reboot=any(each & REBOOT for each in flags),
+        changed=bool(flags & CHANGED),
+        reboot=bool(flags & REBOOT),
         jid=recorded.jid,
         fun=info.functions or recorded.fun,
         retcode=retcode,
         root_cause=root_causes(steps),
         settled=complete and "running" not in counts,
         summary={status: counts[status] for status in STATUSES if status in counts},
-        outstanding=[minion for minion, result in minions.items() if result.status == "running"],
+        outstanding=_running(minions),
         args=info.args,
         tgt=info.tgt,
         tgt_type=info.tgt_type,
@@ -87,12 +83,52 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
         steps=steps,
         resumed_from=noted_jid(recorded, RESUMES),
         resumed_as=noted_jid(recorded, CLAIM),
-        audit=audit,
+        audit=_audit(info, minions, complete),
         audit_steps=audited_steps(recorded) or None,
         overspent=list(rollup.allowance.overspent) or None,
         part_of=rollouts.part_of(recorded),
     )
     return rollouts.describe(job, recorded, recorded.rollout, now) if recorded.rollout else job
+
+
+def _judge_whole(recorded: RecordedJob, minions: dict[str, MinionResult], complete: bool) -> Rollup:
+    if recorded.rollout:
+        return rollouts.overrule(_roll_up(minions, recorded.info.budgets, complete), minions, recorded.rollout)
+    # No budget excuses the minions that a cancelled batch run never reached.
+    cut_short = recorded.noted(rollouts.CANCEL) and None in recorded.targets().values()
+    return _roll_up(minions, {} if cut_short else recorded.info.budgets, complete)
+
+
+def _audit(info: JobInfo, minions: dict[str, MinionResult], complete: bool) -> Judged | None:
+    if not info.audit_budgets and not any(result.audit for result in minions.values()):
+        return None
+    audited = {minion: result.audit or result for minion, result in minions.items()}
+    return Judged(*_roll_up(audited, info.audit_budgets or info.budgets, complete).verdict[:3])
+
+
+def _all_statuses(of_minions: Collection[str], rows: dict[str, Row], steps: list[Step]) -> set[str]:
+    """Give the status of every minion, state and step."""
+    of_states = (status for row in rows.values() for status in statuses_under(row))
+    of_steps = (status for step in all_steps(steps) for status in (step.status, *(step.statuses or ())))
+    return {*of_minions, *of_states, *of_steps}
+
+
+def _exit_code(status: str, seen: set[str], fail_on: Collection[str], *, matched: bool) -> tuple[int, list[str]]:
+    """Give the code, and a note if `fail_on` decided it."""
+    if found := sorted({status, *seen}.intersection(fail_on), key=RANK.__getitem__):
+        return 1, [f"fail_on: at least one result is {' or '.join(found)}."]
+    if status == "busy" and seen - {"busy"}:
+        return EXIT_CODES["offline"], []  # Work was done somewhere, so a blind retry is not safe.
+    return EXIT_CODES[status] if matched else EXIT_NOT_FOUND, []
+
+
+def _running(minions: Mapping[str, Judged]) -> list[str]:
+    return [minion for minion, each in minions.items() if each.status == "running"]
+
+
+def _uncounted(recorded: RecordedJob) -> list[Uncounted]:
+    strays = [Uncounted(minion, row.status, None) for minion, row in sorted(recorded.strays().items())]
+    return strays + [Uncounted(minion, status, sender) for minion, sender, status in recorded.from_untrusted_syndics()]
 
 
 def _uncounted_notes(uncounted: list[Uncounted]) -> Iterator[str]:
@@ -181,7 +217,7 @@ def _roll_up(minions: Mapping[str, Judged], budgets: Budgets, complete: bool) ->
     rollup = roll_up(verdicts, budgets, hopeful=True)
     if not rollup.verdict.passed:
         return rollup
-    if running := [minion for minion, each in minions.items() if each.status == "running"]:
+    if running := _running(minions):
         return rollup._replace(verdict=Verdict("running", reason=f"Waiting for {listing(running)}."))
     if not complete:
         return rollup._replace(verdict=Verdict("running", reason="Not every targeted minion is known yet."))

@@ -11,6 +11,10 @@ import salt.utils.jid
 
 from saltext.reconcile.master.config import MasterConfig
 
+# A cached return has `return`, and mostly `retcode`, `success` and `out`.
+Cached = dict[str, object]
+_READ_BYTES = 1 << 16
+
 
 class JobCache:
     def __init__(self, config: MasterConfig, ext_source: str | None = None) -> None:
@@ -33,8 +37,8 @@ class JobCache:
         """What was published, with the targeted `Minions` if the cache knows them. Empty for an unknown job."""
         return self._call("get_load", jid)
 
-    def returns(self, jid: str, minions: Iterable[str] | None = None) -> dict[str, dict[str, Any]]:
-        """Each cached return, or those of `minions`: `return`, and mostly `retcode`, `success` and `out`."""
+    def returns(self, jid: str, minions: Iterable[str] | None = None) -> dict[str, Cached]:
+        """Each cached return, or those of `minions`."""
         if minions is None or self._name != "local_cache":
             found = self._call("get_jid", jid)
             return found if minions is None else {minion: found[minion] for minion in minions if minion in found}
@@ -43,12 +47,23 @@ class JobCache:
         found = {}
         for minion in minions:
             try:
-                with open(f"{folder}/{minion}/return.p", "rb", buffering=0) as file:
-                    data = salt.payload.loads(file.read(), encoding="utf-8")
+                data = _read(f"{folder}/{minion}/return.p")
             except (OSError, ValueError):
                 continue
             found[minion] = data if isinstance(data, dict) and "return" in data else {"return": data}
             if found[minion].get("retcode") and os.path.exists(path := f"{folder}/{minion}/out.p"):
-                with open(path, "rb") as file:
-                    found[minion]["out"] = salt.payload.load(file)
+                found[minion]["out"] = _read(path)
         return found
+
+
+def _read(path: str) -> object:
+    """For 10,000 small files, `open` would cost more than reading them."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        data = os.read(descriptor, _READ_BYTES)
+        if len(data) == _READ_BYTES:
+            with open(descriptor, "rb", closefd=False) as file:
+                data += file.read()
+    finally:
+        os.close(descriptor)
+    return salt.payload.loads(data, encoding="utf-8")

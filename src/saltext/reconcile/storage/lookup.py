@@ -2,12 +2,11 @@
 
 import dataclasses
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from saltext.reconcile.judge.rewrite import restore
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.reader import Reader
@@ -23,16 +22,16 @@ from saltext.reconcile.ledger.records import (
 )
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
-from saltext.reconcile.master.job_cache import JobCache
-from saltext.reconcile.master.judging import MasterJudge
+from saltext.reconcile.master.job_cache import Cached, JobCache
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
-from saltext.reconcile.storage import recovery
+from saltext.reconcile.storage.cached_returns import cached_return, cached_value
 from saltext.reconcile.storage.recorder import ledger_reader
 from saltext.reconcile.text import brief, listing
 
+T = TypeVar("T")
 _CACHING_SECONDS = 5
 _JUDGED_NOW = "judged now, from Salt's job cache and by today's policies"
 
@@ -81,7 +80,7 @@ class Lookup:
         """Read the publication from Salt's job cache. It is empty if the cache has forgotten it or cannot be read."""
         return self._cached(self.cache.load, jid)
 
-    def _cached(self, read: Callable[..., dict[str, Any]], *args: object) -> dict[str, Any]:
+    def _cached(self, read: Callable[..., dict[str, T]], *args: object) -> dict[str, T]:
         try:
             return dict(read(*args))
         except Exception as error:  # Any returner may raise anything.
@@ -89,6 +88,8 @@ class Lookup:
             return {}
 
     def _from_cache(self, job: RecordedJob) -> RecordedJob | None:
+        from saltext.reconcile.storage import recovery  # Most lookups judge nothing, and need none of that code.
+
         load, returns = self.load(job.jid), self._cached(self.cache.returns, job.jid)
         if not load and not returns and not job.rows:
             return None
@@ -99,30 +100,28 @@ class Lookup:
         health = self.health.read()
         # Since then the cache holds rewritten results, and a policy could forgive the retcode that another gave.
         rewritten = "enforced_since" in health and not 0 < job.started < health["enforced_since"]
+        recover = recovery.unrecorded if rewritten else recovery.judged_now
         for minion in returns.keys() - recorded:
-            if rewritten:
-                row = recovery.unrecorded(job, minion, returns[minion], self.config).row
-            else:
-                ret = recovery.cached_return(job, minion, returns[minion])
-                row = recovery.warn_without_retcode(
-                    MasterJudge.of(self.config).judge_return(job.jid, ret).record.row, ret
-                )
+            row = recover(job, minion, returns[minion], self.config).row
             job.rows[minion, row.phase] = row._replace(at=job.started)
         if returns.keys() - recorded or not job.rows:
-            how = "shown as Salt's job cache has it" if rewritten else _JUDGED_NOW
-            self._notes.append(
-                "The ledger has no record of this job. "
-                f"It is {how}, and nothing checks on the minions that have not returned."
-            )
-            if health.get("ledger_lost", {}).get("at", 0) > job.started:
-                self._notes.append(health["ledger_lost"]["message"])
-            if health["unrecorded"]:
-                self._notes.append(
-                    f"{health['unrecorded']} verdicts could not be recorded, and this job's may be among them."
-                )
+            self._notes += self._why_unrecorded(job, "shown as Salt's job cache has it" if rewritten else _JUDGED_NOW)
         return job
 
+    def _why_unrecorded(self, job: RecordedJob, how: str) -> Iterator[str]:
+        yield (
+            "The ledger has no record of this job. "
+            f"It is {how}, and nothing checks on the minions that have not returned."
+        )
+        health = self.health.read()
+        if health.get("ledger_lost", {}).get("at", 0) > job.started:
+            yield health["ledger_lost"]["message"]
+        if health["unrecorded"]:
+            yield f"{health['unrecorded']} verdicts could not be recorded, and this job's may be among them."
+
     def _add_unrecorded(self, job: RecordedJob) -> None:
+        from saltext.reconcile.storage import recovery
+
         rows = job.current()
         silent = [minion for minion in job.targets() if minion not in rows or rows[minion].phase < RETURNED]
         cached = job.without_unbelieved(self._cached(self.cache.returns, job.jid, silent)) if silent else {}
@@ -164,13 +163,15 @@ class Lookup:
         self, job: RecordedJob, minions: Iterable[str] | None = None, *, raw: bool = False
     ) -> dict[str, Return]:
         """Load the returns that are still kept, as Salt's consumers got them or, if `raw`, as Salt first gave them."""
+        from saltext.reconcile.judge.rewrite import restore
+
         found = {}
         for own, row, stored in self._stored(job, minions, raw):
             if isinstance(stored, bytes):
                 value, out = unpack_body(stored)
-                ret = dataclasses.replace(recovery.cached_return(own, row.minion, {}), value=value, out=out)
+                ret = dataclasses.replace(cached_return(own, row.minion, {}), value=value, out=out)
             else:
-                ret = recovery.cached_return(own, row.minion, stored)
+                ret = cached_return(own, row.minion, stored)
             details = row.details()
             if raw:
                 first = details.raw_return
@@ -187,13 +188,13 @@ class Lookup:
         if raw:
             return {minion: ret.value for minion, ret in self.returns(job, minions, raw=True).items()}
         return {
-            row.minion: unpack_body(stored)[0] if isinstance(stored, bytes) else recovery.cached_value(own, stored)
+            row.minion: unpack_body(stored)[0] if isinstance(stored, bytes) else cached_value(own, stored)
             for own, row, stored in self._stored(job, minions, raw)
         }
 
     def _stored(
         self, job: RecordedJob, minions: Iterable[str] | None, raw: bool
-    ) -> Iterator[tuple[RecordedJob, Row, bytes | dict[str, Any]]]:
+    ) -> Iterator[tuple[RecordedJob, Row, bytes | Cached]]:
         """Yield each return as its body in the ledger or its entry in the job cache. A retry is a job of its own."""
         verdicts = job.verdicts()
         rows = [row for row in map(verdicts.get, verdicts if minions is None else minions) if row]
@@ -201,7 +202,12 @@ class Lookup:
             retried = [row.minion for row in rows if row.jid == jid and row.phase >= RETURNED]
             yield from self._stored(retry, retried, raw)
         rows = [row for row in rows if row.phase >= RETURNED and row.jid not in job.retries]
-        bodies = self.reader.bodies(job.jid) if rows else {}
+        stored = self._best_copies(job, rows, raw) if rows else {}
+        yield from ((job, row, stored[row.minion]) for row in rows if row.minion in stored)
+
+    def _best_copies(self, job: RecordedJob, rows: list[Row], raw: bool) -> Mapping[str, bytes | Cached]:
+        """The ledger's copy of a return is used, unless it is redacted and Salt's job cache still has the exact one."""
+        bodies = self.reader.bodies(job.jid)
         redacted = {row.minion for row in rows if row.minion in bodies and is_redacted(bodies[row.minion])}
         # An `ext_job_cache` holds only what Salt first said.
         may_restore = not self.config.options.redact_returns and (raw or not self.config.opts.get("ext_job_cache"))
@@ -209,12 +215,11 @@ class Lookup:
         cached = self._await_cached(job.jid, [row for row in rows if row.minion not in bodies or row.minion in exact])
         if redacted := redacted - cached.keys():
             self._notes.append(f"The returns of {listing(redacted)} are the ledger's, with their secrets redacted.")
-        stored = bodies | cached
-        yield from ((job, row, stored[row.minion]) for row in rows if row.minion in stored)
+        return {**bodies, **cached}
 
-    def _await_cached(self, jid: str, rows: list[Row]) -> dict[str, Any]:
+    def _await_cached(self, jid: str, rows: list[Row]) -> dict[str, Cached]:
         """Salt caches a return just after we have recorded its verdict, so one that has only now come is waited for."""
-        cached: dict[str, Any] = {}
+        cached: dict[str, Cached] = {}
         known = len(self._notes)
         while rows:
             cached |= self._cached(self.cache.returns, jid, [row.minion for row in rows])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from saltext.reconcile.judge.returns import judge
-from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import FROM_JOB_CACHE, STAND_IN, JobInfo, RecordedJob, Row, VerdictRecord
@@ -14,37 +13,10 @@ from saltext.reconcile.master.judging import MasterJudge, jid_time
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.policy.rulebook import NO_RULES
+from saltext.reconcile.storage.cached_returns import cached_return
 
 UNRECORDED = "Its verdict was not recorded. This is the result in Salt's job cache."
 NO_RETCODE = "The job cache has no retcode for it, so it may have failed."
-
-
-def cached_return(job: RecordedJob, minion: str, cached: Mapping[str, Any]) -> Return:
-    """Read one entry of the job cache as a return."""
-    fun, args = job.info.functions or job.fun, job.info.args
-    value = cached.get("return")
-    if job.ran_on_master and isinstance(value, dict) and "return" in value:
-        return as_runner_return(Return(minion, fun, args, value["return"], value.get("retcode"), value.get("success")))
-    if "retcode" not in cached or job.info.ssh:
-        cached = {**cached, **_from_salt_ssh(value, job)}
-    ret = Return.from_load({**cached, "id": minion, "fun": fun, "fun_args": args})
-    return replace(ret, scheduled=bool(job.info.schedule), daemonless=job.info.ssh)
-
-
-def cached_value(job: RecordedJob, cached: Mapping[str, Any]) -> object:
-    """Give the value of `cached_return`. Only a runner and salt-ssh wrap it."""
-    plain = "retcode" in cached and not job.info.ssh and not job.ran_on_master
-    return cached.get("return") if plain else cached_return(job, "", cached).value
-
-
-def _from_salt_ssh(answer: object, job: RecordedJob) -> dict[str, Any]:
-    """salt-ssh caches a host's whole answer as the return, with no retcode beside it."""
-    if isinstance(answer, dict) and type(answer.get("retcode")) is int:
-        return answer if "return" in answer else {"retcode": answer["retcode"]}
-    if isinstance(answer, dict) and "return" in answer and job.info.ssh:
-        return answer
-    failed = isinstance(answer, list) and answer and job.fun.startswith("state.") and ".show_" not in job.fun
-    return {"retcode": 1} if failed else {}
 
 
 def warn_without_retcode(row: Row, ret: Return) -> Row:
@@ -55,7 +27,7 @@ def warn_without_retcode(row: Row, ret: Return) -> Row:
     return row._replace(status="warning", reason=f"{row.reason or ''} {NO_RETCODE}".strip())
 
 
-def unrecorded(job: RecordedJob, minion: str, cached: Mapping[str, Any], config: MasterConfig) -> VerdictRecord:
+def unrecorded(job: RecordedJob, minion: str, cached: Mapping[str, object], config: MasterConfig) -> VerdictRecord:
     """Recover the verdict that Salt's consumers got. The cached result is rewritten, so no rule is tried again."""
     ret = cached_return(job, minion, cached)
     judgement = judge(ret, NO_RULES, MasterJudge.of(config).run_context())
@@ -68,6 +40,13 @@ def unrecorded(job: RecordedJob, minion: str, cached: Mapping[str, Any], config:
     return record._replace(
         row=warn_without_retcode(record.row, ret)._replace(raw_retcode=None, flags=record.row.flags | STAND_IN)
     )
+
+
+def judged_now(job: RecordedJob, minion: str, cached: Mapping[str, object], config: MasterConfig) -> VerdictRecord:
+    """Judge by today's policies a return that Salt cached before this master began to enforce."""
+    ret = cached_return(job, minion, cached)
+    record = MasterJudge.of(config).judge_return(job.jid, ret).record
+    return record._replace(row=warn_without_retcode(record.row, ret))
 
 
 def describe(job: RecordedJob, load: Mapping[str, Any], config: MasterConfig) -> None:

@@ -83,7 +83,3 @@ def _shed(database: Database, limit: int) -> Iterator[None]:
             yield
             while prune_results(database):
                 yield
-
-
-def may_upgrade(config: MasterConfig) -> bool:
-    return not config.options.postgres
