@@ -24,8 +24,8 @@ sys.path.insert(0, str(ROOT))
 
 from saltext.reconcile import contract_files  # noqa: E402
 from saltext.reconcile.contracts import ContractError, files  # noqa: E402
-from saltext.reconcile.contracts.model import SERIES, Variant  # noqa: E402
-from saltext.reconcile.contracts.parse import check_patterns, every_shape  # noqa: E402
+from saltext.reconcile.policy.contracts.model import SERIES, Variant  # noqa: E402
+from saltext.reconcile.policy.contracts.parse import check_patterns, every_shape  # noqa: E402
 from scripts.salt_source import Function, Salt, dotted  # noqa: E402
 
 CALLS = ROOT / "tests/contracts/calls"

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from saltext.reconcile.contracts import Contract, ContractError, contract_for, files
-from saltext.reconcile.contracts.parse import parse_module
 from saltext.reconcile.model.returns import read_arguments
+from saltext.reconcile.policy.contracts.parse import parse_module
 from saltext.reconcile.policy.shipped import builtins
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from saltext.reconcile.contracts.model import RULES
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.policy import language, patterns, queries, shipped
+from saltext.reconcile.policy.contracts.model import RULES
 from tests.unit.verdict_builders import TODAY, book
 
 FILES = {f"preset:{name}": shipped.preset(name) for name in shipped.preset_names()}

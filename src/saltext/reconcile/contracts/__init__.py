@@ -2,6 +2,6 @@
 
 from saltext.reconcile.contract_files import ContractError
 from saltext.reconcile.contracts.files import contract_for
-from saltext.reconcile.contracts.model import Contract, Failure, Relayed
+from saltext.reconcile.policy.contracts.model import Contract, Failure, Relayed
 
 __all__ = ["Contract", "ContractError", "Failure", "Relayed", "contract_for"]

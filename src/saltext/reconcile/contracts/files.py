@@ -4,8 +4,9 @@ import functools
 from pathlib import Path
 
 from saltext.reconcile.contract_files import FUNCTION, ContractError, function_names, module_files, read_text
-from saltext.reconcile.contracts.model import Contract, Variant
-from saltext.reconcile.contracts.parse import parse_module
+from saltext.reconcile.contracts.extensions import from_extensions
+from saltext.reconcile.policy.contracts.model import Contract, Variant
+from saltext.reconcile.policy.contracts.parse import parse_module
 
 
 @functools.lru_cache(maxsize=4096)
@@ -14,6 +15,9 @@ def contract_for(name: str, series: int | None = None, provider: str | None = No
 
     A caller that knows the Salt series, or the source file that provides the function, gets only those variants.
     """
+    # Our own runners start often, and the search for entry points would slow each of them.
+    if not name.startswith("runner.reconcile.") and (theirs := from_extensions().by_function.get(name)):
+        return theirs.for_series(series)
     module, _, function = name.rpartition(".")
     path = module_files().get(module)
     if path is None or function not in function_names(path):

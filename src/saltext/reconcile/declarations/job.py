@@ -147,7 +147,7 @@ class Job:
         whitelist = self.arguments.flag("whitelist")
         alone = len(tops) == len(saltenvs) == 1 and not whitelist
         sure: list[Include] = []
-        unsure = []
+        unsure: list[tuple[Include, ...]] = []
         for entry in entries:
             if (matches := entry.matches(self.minion)) and alone:
                 sure += entry.includes

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from saltext.reconcile.judge.calls.by_contract import BY_LOOKUP
+from saltext.reconcile.judge.calls.by_contract import BY_LOOKUP, contract_of
 from saltext.reconcile.judge.calls.functions import COMMANDS, reports_no_success
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import Judgement, judge
@@ -65,7 +65,7 @@ def judge_module_run(
         )
     judged = []
     for call in calls:
-        ret = _as_job(call, job)
+        ret = _as_job(call, job, book)
         kept = not old_syntax and any(call.value is each for each in changes.values())
         judged.append(_Judged(ret, judge(ret, book, run_context), not result.salt_verdict.passed and not kept))
     # A function that refused its arguments was never called.
@@ -98,7 +98,7 @@ def slot_failure(calls: Sequence[ModuleCall], job: Return, book: Rulebook, run_c
     for call in calls:
         # A slot that gives a number or a truth value asks a question, as `cmd.retcode` does.
         asked = call._replace(code=0) if isinstance(call.value, int) else call
-        verdict = judge(_as_job(asked, job), book, run_context).verdict
+        verdict = judge(_as_job(asked, job, book), book, run_context).verdict
         if not verdict.passed and (verdict.policy or not book.leaves_alone(call.fun)):
             return f"{call.fun}: {verdict.reason}"
     return None
@@ -112,12 +112,12 @@ def _old_arguments(low: Mapping[str, Any]) -> list[Any]:
     return [{**named, **(more if isinstance(more, Mapping) else {})}]
 
 
-def _as_job(call: ModuleCall, job: Return) -> Return:
+def _as_job(call: ModuleCall, job: Return, book: Rulebook) -> Return:
     keywords = {key: each for arg in call.args if isinstance(arg, Mapping) for key, each in arg.items()}
     args = [*(arg for arg in call.args if not isinstance(arg, Mapping)), keywords]
     said = call.value if isinstance(call.value, dict) else {}
     code = call.code
-    if said.get("result") is False or reports_no_success(call.fun, said):
+    if said.get("result") is False or reports_no_success(contract_of(Return(job.minion, call.fun), book), said):
         code = code or 1
     elif call.fun not in COMMANDS and (call.value is True or said.get("retcode") == 0 or said.get("result") is True):
         code = 0  # The function says explicitly that it worked.

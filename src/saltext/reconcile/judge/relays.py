@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from saltext.reconcile.contracts import Contract, Relayed, contract_for
 from saltext.reconcile.judge.calls import salt_errors
+from saltext.reconcile.judge.calls.by_contract import contract_of
 from saltext.reconcile.judge.calls.commands import whole_number
 from saltext.reconcile.judge.calls.functions import COMMANDS, OK, reports_no_success, salt_error, with_missed_failure
 from saltext.reconcile.judge.context import RunContext
@@ -59,13 +60,13 @@ def read_relay(
     if not ret.salt_passed:
         if not _shares_retcode(contract) or not book.has_builtin(RULE, ret.fun) or salt_error(ret):
             return result, None
-        verdict = together(each for _, each in _verdicts(ret, arguments, contract, run_context, judge))
+        verdict = together(each for _, each in _verdicts(ret, arguments, contract, book, run_context, judge))
         return result, verdict if verdict.passed and verdict.policy else None
     if result.known_fault:
         return result, None
     failed = [
         (inner, verdict)
-        for inner, verdict in _verdicts(ret, arguments, contract, run_context, judge)
+        for inner, verdict in _verdicts(ret, arguments, contract, book, run_context, judge)
         if not verdict.passed and (verdict.policy or verdict is _NO_RETURN or not book.leaves_alone(inner.fun))
     ]
     if not failed:
@@ -85,7 +86,7 @@ def _shares_retcode(contract: Contract) -> bool:
 
 
 def _verdicts(
-    ret: Return, arguments: Arguments, contract: Contract, run_context: RunContext, judge: JudgeInner
+    ret: Return, arguments: Arguments, contract: Contract, book: Rulebook, run_context: RunContext, judge: JudgeInner
 ) -> Iterator[tuple[Relayed, Verdict]]:
     seen = ret.observed.retcodes if ret.observed else {}
     for inner in contract.relayed(ret.value, *arguments):
@@ -93,7 +94,9 @@ def _verdicts(
         job = Return(inner.minion or ret.minion, inner.fun, args, inner.value)
         code = seen.get(inner.minion, inner.retcode)
         if _shares_retcode(contract):
-            code = (code if ret.fun.startswith("runner.") else ret.code) or _retcode_by_value(inner)
+            code = (code if ret.fun.startswith("runner.") else ret.code) or _retcode_by_value(
+                inner, contract_of(job, book)
+            )
             yield inner, judge(replace(job, retcode=code, observed=ret.observed, daemonless=ret.daemonless))
         elif contract.relay and contract.relay.to == "mine":  # The value is not the inner function's.
             reason = None if "mine_function" in inner.keywords else run_context.inner_failure(ret, inner)
@@ -105,7 +108,7 @@ def _verdicts(
         else:
             verdict = OK
             if inner.minion is not None:
-                verdict = judge(replace(job, retcode=code or _retcode_by_value(inner)))
+                verdict = judge(replace(job, retcode=code or _retcode_by_value(inner, contract_of(job, book))))
             elif orchestration_data(inner.value) is inner.value or inner.value["retcode"]:
                 verdict = judge(as_runner_return(job))
             reason = run_context.inner_failure(ret, inner) if verdict.passed and code is None else None
@@ -122,7 +125,7 @@ def _is_failed_run(inner: Relayed) -> bool:
     return inner.fun in STATE_RUNS and (failed_states or isinstance(inner.value, list))
 
 
-def _retcode_by_value(inner: Relayed) -> int:
+def _retcode_by_value(inner: Relayed, contract: Contract | None) -> int:
     """The retcode that the function had as a job, as far as its value shows that."""
     fun, value = inner.fun, inner.value
     if _is_failed_run(inner):
@@ -134,4 +137,4 @@ def _retcode_by_value(inner: Relayed) -> int:
     if fun in COMMANDS and not as_flag(inner.keywords.get("ignore_retcode")):
         code = value.get("retcode") if isinstance(value, dict) and "pid" in value else value
         return (whole_number(code) or 0) if fun.endswith(("retcode", "_all", "script", "chroot")) else 0
-    return int(isinstance(value, dict) and (not value.get("result", True) or reports_no_success(fun, value)))
+    return int(isinstance(value, dict) and (not value.get("result", True) or reports_no_success(contract, value)))

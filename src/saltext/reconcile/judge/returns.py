@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from saltext.reconcile.contracts import Contract
 from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.declarations.run import Run
 from saltext.reconcile.judge.calls import salt_errors
@@ -12,10 +13,11 @@ from saltext.reconcile.judge.calls.by_contract import contract_of, with_contract
 from saltext.reconcile.judge.calls.functions import OK, read_function, used_up_its_timeout, with_missed_failure
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import MARK, read_audit, read_mark, read_verdict, unmarked
+from saltext.reconcile.judge.observed_runs import for_return, noting_a_problem
 from saltext.reconcile.judge.relays import read_relay, relays_one_state_run
 from saltext.reconcile.judge.state_runs.declared import as_declared, declared_run
 from saltext.reconcile.judge.state_runs.empty_runs import read_empty_run
-from saltext.reconcile.judge.state_runs.module_states import read_module_run
+from saltext.reconcile.judge.state_runs.module_states import by_policies_for_calls, read_module_run
 from saltext.reconcile.judge.state_runs.quiet_states import states_for_rules
 from saltext.reconcile.judge.state_runs.skipped_work import Part, hold_skipped_work, rescue
 from saltext.reconcile.judge.state_runs.states import (
@@ -77,6 +79,7 @@ class Judgement:
 
 def judge(ret: Return, book: Rulebook, run_context: RunContext, *, thorough: bool = False) -> Judgement:
     """The verdict on `ret`, which is left as it is. If `thorough`, every state gets a part."""
+    run_context = for_return(run_context, ret)
     if isinstance(ret.fun, list):
         return _judge_compound(ret, book, run_context, thorough)
     if not (isinstance(ret.fun, str) and ret.fun.isascii()):
@@ -87,8 +90,9 @@ def judge(ret: Return, book: Rulebook, run_context: RunContext, *, thorough: boo
     if states and (_runs_states(ret.fun, arguments) or not ret.salt_passed or _none_failed(states)):
         return _judge_run(ret, arguments, states, book, run_context, thorough)
 
-    result, earlier = _read_return(ret, arguments, run_context), ret.relayed
-    if contract := contract_of(ret):
+    contract = contract_of(ret, book)
+    result, earlier = _read_return(ret, arguments, contract, run_context), ret.relayed
+    if contract:
         result = with_contract(contract, result, ret, arguments, book)
         if contract.relay:
             inner = partial(_verdict_on, book, run_context)
@@ -124,12 +128,12 @@ def _none_failed(states: States) -> bool:
     return all(state["result"] is not False for state in states.values())
 
 
-def _read_return(ret: Return, arguments: Arguments, run_context: RunContext) -> Result:
+def _read_return(ret: Return, arguments: Arguments, contract: Contract | None, run_context: RunContext) -> Result:
     value = ret.value
     mark = read_verdict(value.get(MARK)) if isinstance(value, dict) and not ret.salt_passed else None
     if mark and mark.status == "crashed":
         return Result(ret.minion, ret.fun, arguments.texts(), value, mark._replace(policy=None))
-    result = read_function(ret, arguments)
+    result = read_function(ret, arguments, contract)
     if used_up_its_timeout(ret, arguments, run_context.took):
         return replace(result, known_fault="silent-timeout", retcode=None)
     if ret.fun in _RUNS and isinstance(value, dict) and (value.get("result"), value.get("comment")) == _DISABLED:
@@ -174,6 +178,8 @@ def _judge_run(
         if ret.salt_passed and not result.salt_verdict.passed and earlier is None:
             result = _passed_by_salt(result, run.lets_fail(as_declared(tag, state)))
         decision = decide(result, book, run_context, earlier)
+        if earlier is None:
+            decision = by_policies_for_calls(decision, result, ret, book, run_context, has_option)
         parts.append(Part(tag, result, decision, decision.verdict, earlier if book.active else None))
 
     parts.sort(key=lambda part: run_order(part.result.value))
@@ -195,6 +201,7 @@ def _judge_run(
             replace(job, salt_verdict=verdict, known_fault="reported-failure"), run_context.today
         )
         verdict, ruled = verdict._replace(policy=decision.verdict.policy), decision.rule is not None
+    verdict = noting_a_problem(verdict, ret)
     dry_run = dry_run or any(part.result.value["result"] is None for part in parts)
     return Judgement(
         verdict, parts, ruled=ruled, dry_run=dry_run, quiet=("changed",) if quiet_changes else (), declared=run
@@ -223,6 +230,7 @@ def _for_dropped_states(job: Result, run: Run, book: Rulebook, run_context: RunC
 
 def was_cut_short(ret: Return, judgement: Judgement, run_context: RunContext) -> bool:
     """Whether a state run would stay red for skipped work, even with each of its failed states forgiven."""
+    run_context = for_return(run_context, ret)
     states = find_states(ret.value) or {}
     forgiven = [part._replace(verdict=OK) for part in judgement.parts if part.tag and not part.verdict.passed]
     arguments = read_arguments(ret.args)

@@ -112,7 +112,7 @@ pillar-errors:
     - {fun: pillar.ls, return: [colour, _errors], expect: failed}
 
 contract:
-  about: Any other of Salt's functions returned what its [contract](contracts.md) calls a failure, and the job passed.
+  about: Any other function returned what its [contract](contracts.md) calls a failure, and the job passed.
   rules:
     - {when: {known_fault: contract}, outcome: failed}
     - {when: {known_fault: contract-crash}, outcome: crashed}
@@ -142,6 +142,9 @@ lookup-retcode:
     - {fun: git.config_get, retcode: 1, return: 'ERROR: cwd is required', expect: failed}
     - {fun: cp.get_template, retcode: 1, return: /etc/motd, expect: ok}
     - {fun: cp.get_template, retcode: 1, return: '', expect: failed}
+    - {fun: slsutil.renderer, retcode: 1, return: {tuned: false}, expect: ok}
+    - {fun: slsutil.renderer, retcode: 1, return: 'The minion function caused an exception: Traceback', expect: crashed}
+    - {fun: slsutil.renderer, retcode: 1, return: '[ERROR   ] Rendering exception occurred', expect: failed}
     - {fun: pillar.get, retcode: 1, return: {success: false}, expect: ok}
     - {fun: pillar.items, retcode: 1, return: {success: false, _errors: [No top file]}, expect: failed}
     - {fun: pkg.install, retcode: 3010, return: {7zip: {old: '', new: '24'}}, expect: changed, reboot: true}

@@ -9,13 +9,14 @@ from typing import Any, Literal, NoReturn, cast
 from saltext.reconcile.contract_files import module_files
 from saltext.reconcile.model.status import PASSING, SILENT, STATUSES
 from saltext.reconcile.policy import fields as f
+from saltext.reconcile.policy.contracts.own import CONTRACTS
 from saltext.reconcile.policy.fields import Field, InvalidError, invalid, shown
 from saltext.reconcile.policy.shipped import builtin_names, preset_names
 from saltext.reconcile.text import as_flag, as_text, brief, closest, nearest
 
 MAX_POLICIES = 20_000
 
-# A validated `reconcile` pillar: plain JSON data, with presets, builtins, policies and budgets all present.
+# A validated `reconcile` pillar: plain JSON data, with all of `SECTIONS` present.
 PolicySet = dict[str, Any]
 # A value in `builtins`.
 Switch = bool | Literal["audit"]
@@ -233,14 +234,17 @@ PILLAR = {
             anyOf=[{"required": ["failed"]}, {"required": ["missing"]}],
         )
     ).about("Budgets by name. Only the master's pillar supplies them."),
+    "contracts": CONTRACTS.about("How the site's own functions report failure: a line for each, by its name."),
 }
 _PILLAR = f.table(PILLAR)
+# Every policy set has these. Any other key is left out while it is empty, so that it changes no revision.
+SECTIONS = ("presets", "builtins", "policies", "budgets")
 
 
 def validate(pillar: object) -> PolicySet:
     """The value of the `reconcile` pillar key in its normal form. Raises InvalidError with every problem."""
     values = f.read_each([("reconcile", _PILLAR.read, pillar)])["reconcile"]
-    return {key: values.get(key, {}) for key in PILLAR}
+    return {**{key: {} for key in SECTIONS}, **{key: value for key, value in values.items() if value}}
 
 
 def revision(policies: PolicySet) -> str:

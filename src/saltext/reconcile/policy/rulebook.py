@@ -1,19 +1,22 @@
 """The evaluator: which of the rules in force decides a result."""
 
 import functools
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from saltext.reconcile.model.status import PASSING, STATUSES, Verdict
 from saltext.reconcile.policy import fields as f
 from saltext.reconcile.policy import language, shipped
+from saltext.reconcile.policy.contracts.model import Contract
+from saltext.reconcile.policy.contracts.own import own_contracts
 from saltext.reconcile.policy.evidence import NEVER_RETURNED
 from saltext.reconcile.policy.index import Index
 from saltext.reconcile.policy.language import PolicySet, Switch
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rules import Origin, Rule
 
-EMPTY: PolicySet = {key: {} for key in language.PILLAR}
+EMPTY: PolicySet = {key: {} for key in language.SECTIONS}
 
 # Shipped rules have a few keys that policies lack. docs/contributing.md describes them.
 _TRUSTED_PATTERN = f.Field(str, {})  # Tests compile these, so that start-up need not.
@@ -80,6 +83,7 @@ class Policies:
     def __init__(self, spec: PolicySet, origin: Origin = "master") -> None:
         self.spec = spec
         self.layer = Layer(Rule.of(name, origin, policy) for name, policy in spec["policies"].items())
+        self.contracts = own_contracts(spec.get("contracts", {}), f"the {origin}'s pillar")
 
 
 @functools.lru_cache(maxsize=32)
@@ -106,26 +110,30 @@ class Rulebook:
         self.budgets: Mapping[str, Any] = {}
         self.policy_layers: list[Layer] = []
         self.shipped_layers: list[Layer] = []
+        # The site's own contracts, by function.
+        self.contracts: Mapping[str, Contract] = {}
         self._builtins: Mapping[str, Switch] = {}
         self._has_exceptions = False
-        if master is None:
-            return
-        own = own or EMPTY
+        if master is not None:
+            self._add_policies(master, own or EMPTY)
+            self._add_shipped_rules(master.spec, own or EMPTY)
+
+    def _add_policies(self, master: Policies, own: PolicySet) -> None:
         theirs = master.spec["policies"]
         # A fleet may have thousands of books, so none keeps a copy of what the master has too.
         differing = {name: policy for name, policy in own["policies"].items() if policy != theirs.get(name)}
-        self._own = {**own, "policies": differing, "budgets": {}}
-        mine = {
-            name: each
-            for name, each in differing.items()
-            if not (name in theirs and self._forces_failure(theirs[name]))
-        }
-        self._replaced = frozenset(name for name, policy in mine.items() if self._counts(policy.get("mode")))
+        lines = {} if own.get("contracts") == master.spec.get("contracts") else own.get("contracts", {})
+        self._own = {**own, "policies": differing, "budgets": {}, "contracts": lines}
+        allowed = {name: each for name, each in differing.items() if not self._forces_failure(theirs.get(name))}
+        mine = Policies({**EMPTY, "policies": allowed, "contracts": lines}, "minion")
+        self._replaced = frozenset(rule.name for rule in mine.layer.rules if self._counts(rule.mode))
         self.budgets = {name: spec for name, spec in master.spec["budgets"].items() if self._counts(spec.get("mode"))}
-        layers = [master.layer, Policies({**EMPTY, "policies": mine}, "minion").layer]
-        self.policy_layers = [layer for layer in layers if layer.rules]
-        presets = {**master.spec["presets"], **own["presets"]}
-        builtins = {**dict.fromkeys(shipped.builtin_names(), True), **master.spec["builtins"], **own["builtins"]}
+        self.policy_layers = [layer for layer in (master.layer, mine.layer) if layer.rules]
+        self.contracts = ChainMap(mine.contracts, master.contracts) if lines else master.contracts
+
+    def _add_shipped_rules(self, master: PolicySet, own: PolicySet) -> None:
+        presets = {**master["presets"], **own["presets"]}
+        builtins = {**dict.fromkeys(shipped.builtin_names(), True), **master["builtins"], **own["builtins"]}
         self._builtins = builtins
         # The layer has every built-in rule that is not off. Audits and switches for a function are tested later.
         self._has_exceptions = any(switch == "audit" or "." in name for name, switch in builtins.items())
@@ -140,8 +148,8 @@ class Rulebook:
     def _counts(self, mode: str | None) -> bool:
         return self.with_audit or mode != "audit"
 
-    def _forces_failure(self, policy: Mapping[str, Any]) -> bool:
-        return policy["outcome"] == "failed" and self._counts(policy.get("mode"))
+    def _forces_failure(self, policy: Mapping[str, str] | None) -> bool:
+        return policy is not None and policy["outcome"] == "failed" and self._counts(policy.get("mode"))
 
     @functools.cached_property
     def trial(self) -> "Rulebook | None":

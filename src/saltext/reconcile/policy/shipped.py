@@ -4,12 +4,12 @@ import functools
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 _HERE = Path(__file__).parent
 
 
 def load_yaml(path: Path) -> dict[str, Any]:
+    import yaml
+
     data: dict[str, Any] = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     return data
 

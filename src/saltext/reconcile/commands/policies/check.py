@@ -9,6 +9,7 @@ from saltext.reconcile.commands.policies.near_misses import misses_of
 from saltext.reconcile.commands.policies.pillar_files import read_files, read_master_pillar
 from saltext.reconcile.commands.policies.reevaluate import RecordingRulebook
 from saltext.reconcile.commands.policies.unmatched import unmatched_names
+from saltext.reconcile.contracts.extensions import from_extensions
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.judge.examples import try_example
 from saltext.reconcile.master.config import MasterConfig
@@ -40,6 +41,7 @@ def check(config: MasterConfig, file: object, strict: object) -> Check:
             warnings.append(problem)
         else:
             notes.append(problem.describe())
+    warnings += (located(lint.Mistake("extension", (), problem)) for problem in from_extensions().problems)
     revision = language.revision(policies) if reading.policies else None
     if file is None and revision and config.configured and revision != policy_store(config).revision(MASTER):
         notes.append("These are not the policies in force. salt-run reconcile.refresh puts them in force.")
@@ -47,6 +49,7 @@ def check(config: MasterConfig, file: object, strict: object) -> Check:
     counts = {
         "policies": len(policies["policies"]),
         "budgets": len(policies["budgets"]),
+        **({"contracts": len(policies["contracts"])} if "contracts" in policies else {}),
         "presets": sum(policies["presets"].values()),
         "examples": sum(len(policy.get("examples", ())) for policy in policies["policies"].values()),
     }

@@ -162,7 +162,7 @@ def _results(reevaluation: Reevaluation, book: Rulebook, today: str, notes: list
                 NearMiss(rule.name, rule.origin, rule.outcome, misses) for rule, misses in near[:MAX_NEAR_MISSES]
             ]
             salt_said, code = finding.result.salt_verdict.status, finding.result.retcode
-            remarks = list(_remarks(finding, len(near)))
+            remarks = list(_remarks(finding, book, len(near)))
             results.append(ExplainedResult(*finding.verdict[:3], finding.label, salt_said, code, remarks, closest))
     return results
 
@@ -171,7 +171,7 @@ def _decided_for_the_step(finding: Finding) -> bool:
     return finding.whole_run and finding.decision.rule is not None
 
 
-def _remarks(finding: Finding, near: int) -> Iterator[str]:
+def _remarks(finding: Finding, book: Rulebook, near: int) -> Iterator[str]:
     result, rule = finding.result, finding.decision.rule
     if rule and rule.origin == "minion":
         yield f"{rule.name} is from the minion's own pillar."
@@ -180,7 +180,7 @@ def _remarks(finding: Finding, near: int) -> Iterator[str]:
     if result.command and result.retcode is None and not finding.verdict.passed:
         yield f"It has no exit code: {why_no_exit_code(result)}."
     # A state has no contract, and that of a command only names the rules that judge it.
-    contract = None if result.id or result.command else contract_for(result.fun)
+    contract = None if result.id or result.command else book.contracts.get(result.fun) or contract_for(result.fun)
     if contract:
         yield f"Contract: {contract.describe()}"
     if near > MAX_NEAR_MISSES:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from saltext.reconcile.commands.arguments import read_expiry, read_jid
+from saltext.reconcile.commands.policies.contract_drafts import draft_contracts
 from saltext.reconcile.commands.policies.drafts import as_pillar, draft, name_for
 from saltext.reconcile.commands.policies.near_misses import all_shipped, why_no_exit_code
 from saltext.reconcile.commands.policies.reevaluate import Finding, Reevaluation, policies_of, reevaluate
@@ -34,6 +35,7 @@ from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
 MAX_POLICIES = 100
+_MAX_MINIONS_FOR_CONTRACTS = 100
 # Such a function judges the same return again by other rules.
 Reevaluate = Callable[[Rulebook], Reevaluation | None]
 
@@ -49,13 +51,16 @@ def suggest(config: MasterConfig, jid: object, minion: object = None, expires: o
         job = lookup.build_job(recorded)
         drafts = _Drafts(lookup, read_minion(minion, job))
         drafts.job(recorded, job)
+        passed = [name for name, each in job.minions.items() if each.passed and str(minion or name) == name]
+        cases = job_cases(lookup, recorded, job, passed[:_MAX_MINIONS_FOR_CONTRACTS])
+        contracts = draft_contracts(cases, policy_store(config).book(MASTER))
     for policy in drafts.policies.values():
         policy.update(last_day, examples=policy.pop("examples"))
 
     refused = [Refusal(label, reason, sorted(minions)) for (label, reason), minions in drafts.refused.items()]
     # The presets in force are repeated, since pillar would replace a list of presets with this mapping.
     presets = {**drafts.in_force["presets"], **dict.fromkeys(sorted(drafts.presets), True)}
-    pillar = {"presets": presets if drafts.presets else {}, "policies": drafts.policies}
+    pillar = {"presets": presets if drafts.presets else {}, "policies": drafts.policies, "contracts": contracts}
     pillar = {key: value for key, value in pillar.items() if value}
     comments = [f"The preset {name} knows this exit code: {reason}" for name, reason in drafts.presets.items()]
     if drafts.policies:
@@ -64,8 +69,13 @@ def suggest(config: MasterConfig, jid: object, minion: object = None, expires: o
             "Remove minion: to cover every minion. Add this to your policies, and try them with reconcile.replay.",
             *comments,
         ]
+    if contracts:
+        comments += [
+            f"{listing(contracts)} passed in job {job.jid}, and returned what looks like a failure.",
+            "Add the contract only if that value always means that the function has failed.",
+        ]
     comments += [f"No policy for {each.result} on {listing(each.minions)}. {each.reason}" for each in refused]
-    retcode = int(not pillar and not PASSING.issuperset(drafts.still))
+    retcode = int(not (drafts.policies or drafts.presets) and not PASSING.issuperset(drafts.still))
     text = as_pillar(comments or [f"Nothing failed in job {job.jid}."], pillar)
     return Suggestion(retcode, job.jid, text, drafts.policies, sorted(drafts.presets), refused)
 

@@ -40,19 +40,22 @@ def unmatched_names(config: MasterConfig, policies: PolicySet) -> list[Unmatched
         return []
     complain = functools.cache(_Search(config, known).complaint)
     found: list[Unmatched] = []
-    for keys, glob in _names(policies):
-        if len(found) < _MAX_REPORTED and (complaint := complain(keys[-1], glob)):
+    for keys, key, glob in _names(policies):
+        if len(found) < _MAX_REPORTED and (complaint := complain(key, glob)):
             found.append(Unmatched(keys, *complaint))
     return found
 
 
-def _names(policies: PolicySet) -> Iterator[tuple[tuple[str, ...], str]]:
+def _names(policies: PolicySet) -> Iterator[tuple[tuple[str, ...], str, str]]:
+    """The place of each name, its kind, and the name."""
+    yield from ((("contracts", name), "fun", name) for name in policies.get("contracts", ()))
+    yield from ((("builtins", name), "switch", name) for name in policies["builtins"] if "." in name)
     for section in ("policies", "budgets"):
         for name, spec in policies[section].items():
             for key in ("fun", "minion", "state", "sls", "id"):
-                yield from (((section, name, "match", key), glob) for glob in spec.get("match", {}).get(key, ()))
+                yield from (((section, name, "match", key), key, glob) for glob in spec.get("match", {}).get(key, ()))
             if rescuer := spec.get("when", {}).get("rescued_by"):
-                yield (section, name, "when", "rescued_by"), rescuer
+                yield (section, name, "when", "rescued_by"), "rescued_by", rescuer
 
 
 class _Search:
@@ -60,6 +63,7 @@ class _Search:
         self._config, self._known = config, known
         self._kinds: dict[str, tuple[str, Callable[[], Collection[str]]]] = {
             "fun": ("function", lambda: known.functions),
+            "switch": ("function", lambda: {name.lower() for name in known.functions | known.state_functions}),
             "minion": ("minion", lambda: known.minions),
             "state": ("state function", lambda: known.state_functions),
             "sls": ("SLS", lambda: known.sls_names),
@@ -77,7 +81,7 @@ class _Search:
         cause = f"No {noun} that this master knows matches '{brief(glob, 100)}'."
         if fix := self._under_another_name(key, glob):
             return f"{cause} {fix}", True
-        module = glob.rpartition(".")[0] if key in ("fun", "state") else ""
+        module = glob.rpartition(".")[0] if key in ("fun", "state", "switch") else ""
         siblings = [name for name in names if module and name.rpartition(".")[0] == module]
         if near := _nearest(glob, names, _CLOSE) or _nearest(glob, siblings, 0):
             return f"{cause} Did you mean '{brief(near, 100)}'?", True
@@ -110,9 +114,9 @@ class _Search:
 
     def _was_recorded(self, key: str, glob: str) -> bool:
         """The ledger also knows salt-ssh hosts, the minions of syndics, and modules that only minions have."""
-        if key not in ("fun", "minion"):
+        if key not in ("fun", "switch", "minion"):
             return False
-        wanted = Filter(fun=glob, limit=1) if key == "fun" else Filter(minion=glob, limit=1)
+        wanted = Filter(minion=glob, limit=1) if key == "minion" else Filter(fun=glob, limit=1)
         with ledger_reader(self._config) as reader:
             return bool(reader.list_jobs(wanted))
 

@@ -3,4 +3,4 @@ slsutil:
   file_exists: {kind: question, tried: true}
   findup: {kind: raises, tried: true}
   path_exists: {kind: question, tried: true}
-  renderer: {kind: question, data: true, tried: true}
+  renderer: {kind: question, data: true, lookup: {is: any, except: {starts: [An Exception, TypeError]}}, tried: true}

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import cast
 
 from saltext.reconcile.contracts import Contract, contract_for
-from saltext.reconcile.contracts.model import RULE
 from saltext.reconcile.judge.calls.functions import salt_error
 from saltext.reconcile.model.returns import TRIMMED, Arguments, Return
+from saltext.reconcile.policy.contracts.model import RULE
 from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.rulebook import Rulebook
 from saltext.reconcile.text import listing
@@ -17,10 +17,12 @@ BY_LOOKUP = f"builtin:{LOOKUP_RULE}"
 FETCH_RULE = "failed-fetch"
 
 
-def contract_of(ret: Return) -> Contract | None:
-    """The function's contract, narrowed to the Salt series and the provider if this process ran the function."""
-    seen = ret.observed
-    return contract_for(ret.fun, seen.series, seen.provider) if seen else contract_for(ret.fun)
+def contract_of(ret: Return, book: Rulebook) -> Contract | None:
+    """The function's contract, narrowed to the Salt series and the provider where those were observed."""
+    series, provider = (ret.observed.series, ret.observed.provider) if ret.observed else (None, None)
+    if own := book.contracts.get(ret.fun):
+        return own.for_series(series)
+    return contract_for(ret.fun, series, provider)
 
 
 def with_contract(
@@ -40,7 +42,13 @@ def with_contract(
             if known or failure.rule != RULE or contract.fails_whatever_the_arguments(ret.value):
                 fault = cast(KnownFault, failure.rule + ("-crash" if failure.crashed else ""))
                 return replace(result, known_fault=fault, detail=failure.reason)
-    if ret.salt_passed or not contract.leaked(ret.code, ret.value, *arguments) or salt_error(ret):
+    # Under `sudo_user`, a text may be salt-call's log and not the function's return.
+    if (
+        ret.salt_passed
+        or (result.removed and ret.value)
+        or not contract.leaked(ret.code, ret.value, *arguments)
+        or salt_error(ret)
+    ):
         return result
     # If this rule is off, the result keeps any fault that another rule acts on.
     if result.known_fault and not book.has_builtin(LOOKUP_RULE, ret.fun):

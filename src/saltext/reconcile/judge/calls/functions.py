@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from saltext.reconcile.contracts import contract_for
+from saltext.reconcile.contracts import Contract
 from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.calls.commands import (
     command_line,
@@ -56,7 +56,7 @@ class _Reading(NamedTuple):
 _NOTHING = _Reading()
 
 
-def read_function(ret: Return, arguments: Arguments) -> Result:
+def read_function(ret: Return, arguments: Arguments, contract: Contract | None = None) -> Result:
     """The result of a return that is not a state run. `ret.fun` is one function's name."""
     texts, own_code = read_streams(ret.value)
     # Patterns do not look inside other data, so they cannot tell that it holds no error.
@@ -71,8 +71,8 @@ def read_function(ret: Return, arguments: Arguments) -> Result:
         whole_stderr = not hidden and command is not None and not command.muted
         hidden = hidden or (command is not None and command.diverted)
     elif not passed or own_code is not None or ret.scheduled or ret.fun.startswith(MASTER_SIDE):
-        reading = _read_module(ret, texts, own_code)
-    elif ret.value is False and _signals_the_daemon(ret.fun):
+        reading = _read_module(ret, contract, texts, own_code)
+    elif ret.value is False and _signals_the_daemon(contract):
         if ret.daemonless and ret.fun == "saltutil.refresh_pillar":
             reading = _Reading(known_fault="no-daemon")
         elif ret.success and not ret.daemonless:  # salt-call sends no `success`, and may have no daemon to signal.
@@ -114,19 +114,20 @@ def used_up_its_timeout(ret: Return, arguments: Arguments, took: float | None) -
     return drops_stdout and bool(timeout) and 0 <= took - (timeout or 0) < _KILL_SECONDS and not arguments.flag("bg")
 
 
-def reports_no_success(fun: str, value: object) -> bool:
+def reports_no_success(contract: Contract | None, value: object) -> bool:
     """Whether `success: False` is the function's word on its own work. It may also be a key of some data."""
     if not isinstance(value, dict) or value.get("success") is not False:
         return False
-    if (contract := contract_for(fun)) and not contract.relay:
-        return not contract.returns_data
+    if contract and not contract.relay:
+        return not contract.returns_data and not (contract.source and contract.can_fail)
     return value.keys() <= {"success", *_EXPLANATIONS} and any(map(value.get, _EXPLANATIONS))
 
 
-def _signals_the_daemon(fun: str) -> bool:
+def _signals_the_daemon(contract: Contract | None) -> bool:
     """Such a function returns whether it could, so what False means depends on whether there is a daemon."""
-    contract = contract_for(fun) if fun.startswith("saltutil.refresh_") else None
-    return contract is not None and contract.is_judged_by("error-value")
+    return (
+        contract is not None and contract.name.startswith("saltutil.refresh_") and contract.is_judged_by("error-value")
+    )
 
 
 def with_missed_failure(result: Result, failure: Verdict) -> Result:
@@ -223,20 +224,20 @@ def _is_timeout_message(fun: str, arguments: Arguments, command: Command | None,
     return not words or words[0].strip("'\"") in text[:1000] or text.startswith("[")
 
 
-def _read_module(ret: Return, texts: tuple[str, ...], own_code: int | None) -> _Reading:
+def _read_module(ret: Return, contract: Contract | None, texts: tuple[str, ...], own_code: int | None) -> _Reading:
     value = ret.value
     if ret.fun.startswith(MASTER_SIDE):
         # Salt's retcode for a runner is only ever what the runner put in its return.
         if isinstance(value, str) and "\nUsage:" in value and (error := salt_errors.read_error(value, ret.fun)):
             return _Reading(own_code, _missed(error), error.reason)
-        if (value is False or _runner_says_failed(ret.fun, value)) and not _is_data(ret.fun, value):
+        if (value is False or _runner_says_failed(contract, value)) and not _is_data(contract, value):
             return _Reading(own_code, "reported-failure", _returned(value))
         return _Reading(own_code)
     says_failed = isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success"))
     if says_failed and ret.code in (0, 1):
         # Salt sets the job's retcode to 1 for such a return, so only a code inside the return is a command's.
         missed = (
-            ret.code == 0 and ret.scheduled and (not value.get("result", True) or reports_no_success(ret.fun, value))
+            ret.code == 0 and ret.scheduled and (not value.get("result", True) or reports_no_success(contract, value))
         )
         return _Reading(own_code, "reported-failure", _returned(value)) if missed else _Reading(own_code)
     if ret.fun.startswith("state.") or (own_code == 1 and ret.code in (0, 1) and never_ended(value, texts)):
@@ -245,18 +246,16 @@ def _read_module(ret: Return, texts: tuple[str, ...], own_code: int | None) -> _
     return _Reading(ret.code or own_code, "leaked-retcode" if leaked else None)
 
 
-def _is_data(fun: str, value: object) -> bool:
+def _is_data(contract: Contract | None, value: object) -> bool:
     """Whether the runner's contract says that False, or a mapping that looks like a failure, is only its answer."""
-    contract = contract_for(fun)
     return contract is not None and (contract.returns_data or (value is False and contract.false_is_data))
 
 
-def _runner_says_failed(fun: str, value: object) -> bool:
+def _runner_says_failed(contract: Contract | None, value: object) -> bool:
     """A `result` of None is a dry run, and an empty one is data."""
     if not isinstance(value, dict):
         return False
-    is_relay = (contract := contract_for(fun)) is not None and contract.relay is not None
-    no_success = reports_no_success(fun, value) if is_relay else value.get("success") is False
+    no_success = reports_no_success(contract, value) if contract and contract.relay else value.get("success") is False
     return value.get("result") is False or no_success or bool(value.get("Error"))
 
 

@@ -18,14 +18,19 @@ from saltext.reconcile.judge.state_runs.states import (
     comment_of,
     timeout_reached,
 )
-from saltext.reconcile.model.returns import Return, read_arguments
+from saltext.reconcile.model.returns import TRIMMED, Return, read_arguments
+from saltext.reconcile.model.status import PASSING, RANK
+from saltext.reconcile.policy.patterns import any_glob
 from saltext.reconcile.policy.result import Result
-from saltext.reconcile.policy.rulebook import Rulebook
+from saltext.reconcile.policy.rulebook import Decision, Rulebook
+from saltext.reconcile.policy.rules import Rule
 from saltext.reconcile.redaction import quote
 from saltext.reconcile.text import as_text
 
 _MODULE_STATES = ("module.run", "module.wait", "module.mod_watch")
 _CODE_ONLY = ("cmd.retcode", "cmd.script_retcode")
+# Without the command's line, these may be the exit code of a shell, a wrapper or a timeout.
+_MAY_NOT_BE_ITS_OWN = (1, 2, 124, 125, 126, 127, 137, 143, 9009)
 _RETURNED_FALSE = re.compile(r"'([^'\n]{1,200})': False")
 
 
@@ -33,7 +38,7 @@ def read_module_run(
     result: Result, ret: Return, book: Rulebook, run_context: RunContext, has_option: HasOption
 ) -> Result:
     """`result` with any failure that the changes of a `module.run` state show. Other states come back as they are."""
-    calls = _calls_shown(result)
+    calls = calls_shown(result)
     if ret.daemonless and (calls == {REFRESH: False} or list(calls) == [REFRESH_STAND_IN]):
         return replace(result, known_fault="no-daemon")
     for call, value in calls.items() if result.value["result"] is not False else ():
@@ -46,7 +51,50 @@ def read_module_run(
     return result
 
 
-def _calls_shown(result: Result) -> dict[str, object]:
+def by_policies_for_calls(
+    decision: Decision, result: Result, ret: Return, book: Rulebook, run_context: RunContext, has_option: HasOption
+) -> Decision:
+    """The decision on a `module.run` state, once the policies that name one of its functions have been tried."""
+    calls = calls_shown(result) if book.policy_layers else None
+    if not calls:
+        return decision
+    rules = {call: _policy_for(_as_job(ret, call, value), result, book, run_context) for call, value in calls.items()}
+    fitting = sorted(filter(None, rules.values()), key=lambda rule: -RANK[rule.outcome])
+    if not fitting:
+        return decision
+    if fitting[0].outcome in PASSING:
+        # A policy for the state itself comes first, and each call that failed needs a policy of its own.
+        others = ((_as_job(ret, call, value), call) for call, value in calls.items() if rules[call] is None)
+        uncovered = any(_inner_failure(*each, book, run_context, has_option) for each in others)
+        by_policy = decision.rule is not None and decision.rule.origin in ("master", "minion")
+        if by_policy or uncovered or not (result.salt_verdict.passed or _shows_what_it_rejected(result)):
+            return decision
+    return Decision(fitting[0].verdict(result), fitting[0])
+
+
+def _policy_for(inner: Return, state: Result, book: Rulebook, run_context: RunContext) -> Rule | None:
+    """The policy that would decide the call as a job. One that fits the job's own function has had its turn."""
+    said = inner.value if isinstance(inner.value, dict) else {}
+    code = whole_number(inner.value if inner.fun in _CODE_ONLY else said.get("retcode"))
+    inner = replace(inner, retcode=code or int(said.get("result") is False), success=None)
+    result = _read_call(inner, [], book)
+    if inner.fun in COMMANDS and (code is None or code in _MAY_NOT_BE_ITS_OWN):
+        result = replace(result, retcode=None)
+    status = book.shipped_decision(result, run_context.today).verdict.status
+    rules = (rule for rule in book.fitting_policies(result, status, run_context.today) if "rescued_by" not in rule.when)
+    rule = next((each for each in rules if not any_glob(each.match.get("fun", ("*",)), state.fun)), None)
+    if rule and rule.outcome in PASSING:
+        # Nothing is forgiven while a policy that would forbid it needs the call's arguments.
+        first, *_ = book.fitting_policies(replace(result, args=(TRIMMED,)), status, run_context.today) or [rule]
+        return None if first.unconfirmed else rule
+    return rule
+
+
+def _shows_what_it_rejected(result: Result) -> bool:
+    return "ret" in (result.value.get("changes") or ()) or bool(_RETURNED_FALSE.fullmatch(comment_of(result.value)))
+
+
+def calls_shown(result: Result) -> dict[str, object]:
     """Each call's return. The new syntax keeps none that it rejected, and names a False in its comment."""
     if result.state not in _MODULE_STATES or CHECKED in (comment := comment_of(result.value)):
         return {}
@@ -78,7 +126,7 @@ def _inner_failure(
     if inner.fun in COMMANDS:
         timed_out = isinstance(value, str) and says_timed_out(value) and may_have("timeout")
         return "it timed out." if timed_out else None
-    if reports_no_success(inner.fun, value):
+    if reports_no_success(contract_of(inner, book), value):
         return "it returned success: False."
     if inner.fun in STATE_RUNS and isinstance(value, list) and value:
         return salt_errors.read_state_errors(value).reason
@@ -90,6 +138,6 @@ def _inner_failure(
 
 def _read_call(inner: Return, known_arguments: list[str], book: Rulebook) -> Result:
     arguments = read_arguments(known_arguments)
-    result = read_function(inner, arguments)
-    contract = contract_of(inner)
+    contract = contract_of(inner, book)
+    result = read_function(inner, arguments, contract)
     return with_contract(contract, result, inner, arguments, book, all_arguments=False) if contract else result

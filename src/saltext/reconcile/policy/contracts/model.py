@@ -7,7 +7,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from saltext.reconcile.contracts.values import Call, Shape, any_fits
+from saltext.reconcile.policy.contracts.values import Call, Shape, any_fits
 from saltext.reconcile.redaction import quote
 
 SERIES = (3006, 3007, 3008)
@@ -166,6 +166,8 @@ class Contract:
 
     name: str
     variants: tuple[Variant, ...]
+    # Where it was written, unless it is one of ours.
+    source: str | None = None
 
     @cached_property
     def can_fail(self) -> bool:
@@ -188,6 +190,10 @@ class Contract:
             each.kind in ("question", "relay", "doubt") or any_fits(each.ok or (), False, Call((), (), {}))
             for each in self.variants
         )
+
+    def for_series(self, series: int | None) -> "Contract | None":
+        variants = tuple(each for each in self.variants if series is None or series in each.series)
+        return self if variants == self.variants else Contract(self.name, variants, self.source) if variants else None
 
     def is_judged_by(self, rule: str) -> bool:
         return any(rule in variant.judged_by for variant in self.variants)
@@ -245,6 +251,8 @@ class Contract:
             series = "" if variant.series == SERIES else " on Salt " + "/".join(map(str, variant.series))
             places.setdefault(str(variant), []).append(variant.provider + series)
         told = [f"{text} (in {', '.join(where)})" if len(places) > 1 else text for text, where in places.items()]
+        if self.source:
+            return f"{self.name} {'; or '.join(told)}; this is from {self.source}."
         tried = sum(variant.tried for variant in self.variants)
         basis = "tried on" if tried == len(self.variants) else "partly tried on" if tried else "read from the source of"
         return f"{self.name} {'; or '.join(told)}; this was {basis} Salt."

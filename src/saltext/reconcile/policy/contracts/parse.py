@@ -5,19 +5,19 @@ from collections.abc import Collection
 from typing import Any, TypeVar
 
 from saltext.reconcile.contract_files import ContractError
-from saltext.reconcile.contracts.model import RULES, SERIES, Relay, Variant
-from saltext.reconcile.contracts.values import WORDS, Shape
+from saltext.reconcile.policy.contracts.model import RULES, SERIES, Relay, Variant
+from saltext.reconcile.policy.contracts.values import WORDS, Shape
 from saltext.reconcile.policy.patterns import regex
 from saltext.reconcile.policy.queries import parse as parse_query
 from saltext.reconcile.text import nearest
 
 T = TypeVar("T")
 
-_KINDS = ("raises", "question")
-_KIND_KEYS = ("kind", "fails", "relay", "judged_by", "doubt")
-_LINE_KEYS = (*_KIND_KEYS, "ok", "lookup", "codes", "data", "args", "salt", "reason", "rule", "tried")
-_VALUE_KEYS = ("is", "equals", "starts", "matches", "has", "query")
-_SHAPE_KEYS = (*_VALUE_KEYS, "at", "except", "if", "unless", "reason", "rule", "crashed")
+KINDS = ("raises", "question")
+KIND_KEYS = ("kind", "fails", "relay", "judged_by", "doubt")
+LINE_KEYS = (*KIND_KEYS, "ok", "lookup", "codes", "data", "args", "salt", "reason", "rule", "tried")
+VALUE_KEYS = ("is", "equals", "starts", "matches", "has", "query")
+SHAPE_KEYS = (*VALUE_KEYS, "at", "except", "if", "unless", "reason", "rule", "crashed")
 # The keys that make a line's kind, the first of them that it has.
 _KIND_BY_KEY = {"relay": "relay", "fails": "action", "judged_by": "rule", "doubt": "doubt"}
 
@@ -32,7 +32,7 @@ def parse_module(data: Any, file: str) -> dict[str, tuple[Variant, ...]]:
             try:
                 if not isinstance(name, str):
                     raise ValueError("YAML does not read this name as text. Put it in quotes.")
-                functions[name] = functions.get(name, ()) + _entry(provider, entry, data)
+                functions[name] = functions.get(name, ()) + read_entry(provider, entry, data)
             except ValueError as error:
                 raise ContractError(f"{file}: {provider}.{name}: {error}") from None
     for name, variants in functions.items():
@@ -50,7 +50,7 @@ def _would_veto(variant: Variant, variants: tuple[Variant, ...]) -> bool:
     return any(str(shape) not in own for other in variants for shape in other.fails)
 
 
-def _entry(provider: str, entry: Any, data: dict[str, Any]) -> tuple[Variant, ...]:
+def read_entry(provider: str, entry: Any, data: dict[str, Any]) -> tuple[Variant, ...]:
     if isinstance(entry, dict) and "same_as" in entry:
         _check_keys(entry, ("same_as", "tried"))
         source, _, name = str(entry["same_as"]).rpartition(".")
@@ -58,7 +58,7 @@ def _entry(provider: str, entry: Any, data: dict[str, Any]) -> tuple[Variant, ..
         if target is None or (isinstance(target, dict) and "same_as" in target):
             raise ValueError("`same_as` must name a FUNCTION or PROVIDER.FUNCTION of this file that is written out.")
         tried = _one(entry, "tried", bool) or False
-        return tuple(dataclasses.replace(each, tried=tried) for each in _entry(provider, target, data))
+        return tuple(dataclasses.replace(each, tried=tried) for each in read_entry(provider, target, data))
     variants = tuple(_variant(provider, line) for line in (entry if isinstance(entry, list) else [entry]))
     series = [number for variant in variants for number in variant.series]
     if not series or len(series) != len(set(series)):
@@ -68,12 +68,12 @@ def _entry(provider: str, entry: Any, data: dict[str, Any]) -> tuple[Variant, ..
 
 def _variant(provider: str, line: Any) -> Variant:
     line = line if isinstance(line, dict) else {"kind": line}
-    _check_keys(line, _LINE_KEYS)
-    if "kind" in line and line["kind"] not in _KINDS:
-        raise ValueError(f"'{line['kind']}' is not a valid kind. {nearest(line['kind'], _KINDS)}")
+    _check_keys(line, LINE_KEYS)
+    if "kind" in line and line["kind"] not in KINDS:
+        raise ValueError(f"'{line['kind']}' is not a valid kind. {nearest(line['kind'], KINDS)}")
     kind = line.get("kind") or next((kind for key, kind in _KIND_BY_KEY.items() if key in line), None)
     if kind is None:
-        raise ValueError(f"Say what the function is, with one of: {', '.join(_KIND_KEYS)}.")
+        raise ValueError(f"Say what the function is, with one of: {', '.join(KIND_KEYS)}.")
     if kind == "raises" and "fails" in line:
         raise ValueError("A function that has `fails` does not always raise. Remove `kind`.")
     for key, needed in (("codes", "lookup"), ("reason", "fails"), ("rule", "fails")):
@@ -128,9 +128,9 @@ def _shapes(data: dict[str, Any], key: str) -> tuple[Shape, ...]:
 def _shape(data: Any) -> Shape:
     if not isinstance(data, dict):
         return Shape(words=(_word(data),))
-    _check_keys(data, _SHAPE_KEYS)
-    if not any(key in data for key in _VALUE_KEYS):
-        raise ValueError(f"Describe the value with one of: {', '.join(_VALUE_KEYS)}.")
+    _check_keys(data, SHAPE_KEYS)
+    if not any(key in data for key in VALUE_KEYS):
+        raise ValueError(f"Describe the value with one of: {', '.join(VALUE_KEYS)}.")
     at = _listed(data, "at")
     if not all(type(step) is str or (type(step) is int and step >= 0) for step in at):
         raise ValueError("`at` takes keys, positions from 0 up, and '*'.")

@@ -1,0 +1,1 @@
+"""The format of a contract, which says how one function reports failure."""
