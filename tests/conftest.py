@@ -1,6 +1,7 @@
 """Labs as fixtures. The docstring of the `lab` package says what they offer."""
 
 import contextlib
+import gc
 import os
 
 import pytest
@@ -21,6 +22,12 @@ def pytest_configure(config):
     os.environ.setdefault("LAB_SHORTCUTS", "1")
     config.addinivalue_line("markers", "needs(*programs): skipped without these programs, and failed when CI=true")
     config.addinivalue_line("markers", "salt_since(major, minor): skipped on an older Salt, which lacks what it tests")
+
+
+def pytest_collection_finish():
+    """By default Python would search all of Salt and of the tests for garbage, thousands of times."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_unconfigure():

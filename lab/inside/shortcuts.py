@@ -9,6 +9,7 @@ import functools
 import gc
 import importlib
 import importlib.machinery
+import importlib.util
 import os
 import pkgutil
 import sys
@@ -34,6 +35,7 @@ _LIBRARIES = """
     salt.utils.vt salt.utils.yamlloader_old
     difflib msgspec.json psycopg psycopg2.extras re2 xml.etree.ElementTree
 """
+_SALTS_FOLDERS = "*.py cli/*.py client/**/*.py grains/*.py modules/*.py output/*.py returners/*.py runners/*.py"
 # These layers of the extension import no Salt and patch nothing, so it makes no difference when they are imported.
 _PURE_LAYERS = ("model", "policy", "judge", "ledger", "views")
 
@@ -41,6 +43,7 @@ _PURE_LAYERS = ("model", "policy", "judge", "ledger", "views")
 def take_all() -> None:
     _import_libraries()
     _keep_import_caches()
+    _keep_bytecode()
     _compress_lightly()
     _trust_private_keys()
     _read_entry_points_once()
@@ -71,6 +74,19 @@ def _keep_import_caches() -> None:
             forget(finder)
 
     importlib.machinery.FileFinder.invalidate_caches = forget_other_folders
+
+
+def _keep_bytecode() -> None:
+    """Read the bytecode of Salt and of the extension once. Each fork still runs a module when it first imports it."""
+    loader_class, known = importlib.machinery.SourceFileLoader, {}
+    read = loader_class.get_code
+    salts = Path(salt.__file__).parent
+    paths = [path for kind in _SALTS_FOLDERS.split() for path in salts.glob(kind)]
+    if ours := importlib.util.find_spec("saltext") and importlib.util.find_spec("saltext.reconcile"):
+        paths += Path(str(ours.origin)).parent.rglob("*.py")
+    for path in paths:
+        known[str(path)] = read(loader_class(path.stem, str(path)), path.stem)
+    loader_class.get_code = lambda loader, name: known.get(loader.path) or read(loader, name)
 
 
 def _compress_lightly() -> None:
@@ -130,7 +146,7 @@ def exit_without_teardown(code: int) -> None:
     """End as Python does, except for freeing every object, which in a fork copies all the memory that it shares."""
     sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()
-    gc.collect()  # Salt warns of the clients that nobody closed.
+    gc.collect(1)  # Salt warns of the clients that nobody closed. The oldest objects are the fork server's.
     for stream in (sys.stdout, sys.stderr):
         if not stream.closed:
             stream.flush()
