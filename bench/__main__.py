@@ -17,6 +17,7 @@ from bench.measure import HEADING, Measure
 
 MEASURES: dict[str, Callable[[], Iterator[Measure]]] = {
     "one-minion": whole_master.one_minion_jobs,
+    "real-minion": whole_master.real_minion_jobs,
     "idle": whole_master.idle,
     "highstates": whole_master.scheduled_highstates,
     "orchestration": whole_master.nested_orchestration,

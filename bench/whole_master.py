@@ -10,6 +10,7 @@ from bench import samples, tables
 from bench.masters import caught_up, config_of, master
 from bench.measure import Measure, compare, interleave
 from lab import Lab, wait_until
+from lab.daemons import UNTUNED
 from lab.fake import new_jid
 from lab.processes import family
 from lab.sender import Sender
@@ -19,6 +20,8 @@ from saltext.reconcile.master.health import HealthFile
 _IDLE_SECONDS = 60
 # This is long enough for either master to finish with its last return.
 _SETTLE_SECONDS = 0.6
+# The engine is awake for two seconds after a record.
+_ENGINE_SECONDS = 3
 _ORCHESTRATIONS = {
     "outer": "".join(f"part{n}: {{salt.runner: [name: state.orchestrate, mods: inner]}}\n" for n in range(3)),
     "inner": "".join(f"step{n}: {{salt.runner: [name: test.arg, arg: [{n}]]}}\n" for n in range(3)),
@@ -85,6 +88,35 @@ def one_minion_jobs(rounds: int = 7) -> Iterator[Measure]:
     yield _side_by_side("Every process: a job of one minion", _published, 1.05, rounds, 20)
 
 
+@contextlib.contextmanager
+def _plain_labs() -> Iterator[tuple[Lab, Lab]]:
+    """Stock Salt and ours with Salt's defaults, each with a real minion, and 101 policies in the master's pillar."""
+    forgiven = {"match": {"command": "exit 3"}, "when": {"retcode": 3}, "outcome": "warning", "reason": "It is fine."}
+    policies = samples.policies(100)
+    with contextlib.ExitStack() as stack:
+        stock, ours = (Lab(engine=engine, minions=["web1"], master=UNTUNED) for engine in (False, True))
+        for lab in (stock, ours):
+            lab.set_policies({**policies, "policies": {**policies["policies"], "three": forgiven}})
+            stack.enter_context(lab)
+        yield stock, ours
+
+
+def real_minion_jobs(rounds: int = 5) -> Iterator[Measure]:
+    """The 200 jobs go in rounds of 40."""
+
+    def cost(lab: Lab, retcode: int) -> float:
+        before = cpu_of(lab.master.pid)
+        for _ in range(40):
+            assert lab.job("web1", "cmd.run_all", "exit 3").only["retcode"] == retcode
+        time.sleep(_ENGINE_SECONDS)
+        return (cpu_of(lab.master.pid) - before) / 40 * 1e6
+
+    with _plain_labs() as (stock, ours):
+        found = interleave({"stock": lambda: cost(stock, 3), "ours": lambda: cost(ours, 0)}, rounds)
+    title = "Every process: a forgiven `cmd.run_all` on a real minion, under 101 policies"
+    yield compare(title, found["stock"], found["ours"], "µs", at_most=0.95)
+
+
 def scheduled_highstates(minions: int = 100, rounds: int = 7) -> Iterator[Measure]:
     """The minions sign in during a first round, which does not count."""
     title = f"Every process: scheduled highstates of {minions:,} minions, a tenth with a forgiven state"
@@ -109,7 +141,7 @@ def nested_orchestration(rounds: int = 11) -> Iterator[Measure]:
 
 
 def idle(rounds: int = 1) -> Iterator[Measure]:
-    with master(engine=False) as stock, master(engine=True) as ours:
+    with _plain_labs() as (stock, ours):
         time.sleep(_IDLE_SECONDS + 10)  # By then both have started, and the engine has read the pillar once more.
         shares: tuple[list[float], list[float]] = [], []
         for _ in range(rounds):
