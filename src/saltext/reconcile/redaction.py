@@ -116,8 +116,16 @@ class Redactor:
         # The same reasons come with return after return.
         self._remembered = functools.lru_cache(maxsize=1024)(self._redact)
         self._hints = "|".join([_NAME_HINTS, _SHAPE_HINTS, *names])
-        self._is_secret = re.compile(rf"{_WORDS}|(?:{self._endings})$", re.IGNORECASE).search
-        self._has_hint = re.compile(self._hints).search
+
+    # Every salt-run makes a redactor, and few use it, so each pattern is compiled when it is first needed.
+
+    @functools.cached_property
+    def _is_secret(self) -> Callable[[str], object]:
+        return re.compile(rf"{_WORDS}|(?:{self._endings})$", re.IGNORECASE).search
+
+    @functools.cached_property
+    def _has_hint(self) -> Callable[[str], object]:
+        return re.compile(self._hints).search
 
     def _compile(self, pattern: str) -> re.Pattern[str]:
         # `/etc/passwd: denied` names a file, and so does `password_file: /etc/x`.
