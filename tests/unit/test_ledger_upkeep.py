@@ -227,6 +227,24 @@ def test_a_reader_that_was_open_before_the_upgrade_takes_no_spared_old_pass_for_
         assert latest(reading, "a", "deploy", NO_ARGUMENTS) == []
 
 
+def test_a_master_with_the_default_keep_days_does_not_prune_what_another_keeps(postgres, tmp_path):
+    url = postgres.new_database()
+
+    def prune(name, **options):
+        config = MasterConfig.read({**make_config(tmp_path / name, ledger=url, **options).opts, "id": name})
+        with contextlib.closing(PostgresWriter(config, url)) as writer:
+            writer.tick()
+
+    with contextlib.closing(PostgresLedger(url)) as shared:
+        apply(shared, *returned("old", "a", time.time() - 90 * DAY), *returned("new", "a", time.time()))
+        prune("first", keep_days=365)
+        prune("second")
+        assert count(shared, "jobs") == 2
+        shared.set_mark(next(name for name in shared.marks() if "first@" in name), [365, time.time() - 8 * DAY])
+        prune("second")
+        assert count(shared, "jobs") == 1
+
+
 def test_a_peer_of_a_cluster_without_postgres_says_that_it_sees_a_part_and_gives_up_on_nobody(tmp_path):
     config = MasterConfig.read({**make_config(tmp_path).opts, "cluster_id": "c"})
     Recorder.of(config).record(*returned("1", "a", time.time()))

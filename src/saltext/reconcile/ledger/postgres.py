@@ -21,6 +21,8 @@ OLD_FORMAT = (
     "Once no master runs that release, run salt-run reconcile.upgrade."
 )
 _MIGRATION_LOCK = int.from_bytes(b"rcnl", "big")
+# Each master has a mark of this name with its `keep_days`, which counts until it has been away this long.
+_KEEP_DAYS, _ABSENT_SECONDS = "keep days of ", 7 * 86_400
 # A row takes about this many bytes, with its share of the indexes.
 _ROW_BYTES = {
     "jobs": "330 + coalesce(octet_length(info), 0)",
@@ -174,6 +176,14 @@ class PostgresLedger(Database):
 
     def now(self) -> float:
         return float(self.run(f"SELECT {_NOW}")[0][0])
+
+    def days_to_keep(self, master: str, days: float) -> float:
+        now = self.now()
+        self.set_mark(f"{_KEEP_DAYS}{master}", [days, now])
+        wishes = {name: value for name, value in self.marks().items() if name.startswith(_KEEP_DAYS)}
+        gone = {name for name, (_, at) in wishes.items() if at < now - _ABSENT_SECONDS}
+        self.among("DELETE FROM reconcile_marks WHERE name IN ({})", gone)
+        return float(max(wishes[name][0] for name in wishes.keys() - gone))
 
     def _tables(self) -> list[tuple[str, int]]:
         """List the ledger's tables, the history's too, each with the size of its files."""

@@ -63,6 +63,10 @@ class SqlConnection(ABC):
     def now(self) -> float:
         return time.time()
 
+    def days_to_keep(self, master: str, days: float) -> float:
+        """Say for how long this master wants jobs kept, and give the longest that any master on the ledger wants."""
+        return days
+
     def is_current(self) -> bool:
         """Tell whether this connection is still to the ledger that the config names."""
         return True

@@ -56,7 +56,10 @@ class Upkeep:
     def _work(self, database: Database, now: float) -> Iterator[None]:
         options = self._config.options
         now = min(now, database.now())  # A new master has no earlier time to tell a wrong clock by.
-        before, limit = now - options.keep_days * 86_400, options.max_ledger_size
+        before, limit = (
+            now - database.days_to_keep(self._config.name, options.keep_days) * 86_400,
+            options.max_ledger_size,
+        )
         retention.prune_sightings(database, time.time())
         self._did_work = retention.has_jobs_before(database, before)
         if self._did_work and (spared := _last_highstates(database)) is not None:
