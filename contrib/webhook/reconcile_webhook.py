@@ -66,6 +66,7 @@ def _text(change: str, data: dict) -> str:
             ": ".join(filter(None, (data.get("sls"), data.get("state_id")))),
             f"On {', '.join(minions[:_NAMED])}" + f" and {more} more" * (more > 0),
             f"It was: {data.get('reason')}" if change == "fixed" else data.get("reason"),
+            data.get("detail"),
             None if change == "fixed" else "salt-run reconcile.problems",
         ]
     return "\n".join([_inert(head), "```", *(_inert(line) for line in lines if line), "```"])

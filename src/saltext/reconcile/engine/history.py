@@ -84,6 +84,7 @@ class HistoryWriter:
         if self._database is None and (database := self._connect()):
             self._database = database
             tables.create(database, self._started - _START_SECONDS)
+            upkeep.carry_acks_over(database, time.time())
         return self._database
 
     def _connect(self) -> Database | None:

@@ -12,7 +12,7 @@ from saltext.reconcile.history.latest import LatestRun
 from saltext.reconcile.history.problems import ProblemStore
 from saltext.reconcile.history.results import ResultStore
 from saltext.reconcile.history.runs import MinionRun, is_later
-from saltext.reconcile.history.state_history import Sighting
+from saltext.reconcile.history.state_history import REGROUPED, WAIVED, Sighting
 from saltext.reconcile.history.tables import HIGHSTATE, upsert
 from saltext.reconcile.judge.state_runs.states import STATE_RUNS
 from saltext.reconcile.ledger.database import Database
@@ -62,10 +62,18 @@ class Fold:
         if not (run.summary and is_later(row.at, host.at, self.now)):
             return
         had = host.problems()
-        for sighting in {each.id: each for each in host.add(run, run.summary)}.values():
+        seen = {each.id: each for each in host.add(run, run.summary)}
+        for sighting in seen.values():
             self.problems.see(sighting, row.minion, row.at, row.jid, joins=sighting.id not in had)
-        for ended in sorted(had - host.problems()) if had else ():
-            self.problems.leave(ended, row.minion, row.at)
+        has = host.problems() if had else {}
+        for problem, was in sorted(had.items()):
+            if problem not in has:
+                self.problems.leave(problem, row.minion, row.at)
+            elif has[problem] == WAIVED != was:
+                self.problems.waive(problem, row.minion, row.at)
+            elif has[problem] == REGROUPED:
+                host.drop(problem)
+                self.problems.regroup(problem, row.minion, seen.values())
         if (latest := self._latest[run.scope][row.minion]).jid == row.jid:
             latest.untested = host.untested(run)
 

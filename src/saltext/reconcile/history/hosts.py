@@ -9,6 +9,7 @@ from saltext.reconcile.history.runs import MinionRun
 from saltext.reconcile.history.state_history import (
     CHANGED,
     FAILED,
+    FORGIVEN,
     IDLE,
     MAX_CAUSES,
     NO_TOP_FILE,
@@ -38,8 +39,10 @@ class HostHistory(msgspec.Struct, array_like=True):
     # A highstate's environment counts as a part of its scope here.
     errors: dict[str, str] = {}
 
-    def problems(self) -> set[str]:
-        return {*self.errors, *(each for state in self.states.values() for each in state.problems)}
+    def problems(self) -> dict[str, str]:
+        """Give the kind of each problem by its id."""
+        kinds = {each: kind for state in self.states.values() for each, kind in state.problems.items()}
+        return kinds | dict.fromkeys(self.errors, "failing")
 
     def drop(self, problem: str) -> None:
         self.errors.pop(problem, None)
@@ -106,7 +109,8 @@ class HostHistory(msgspec.Struct, array_like=True):
         if outcome == PASSED and state.set_off and key not in unpack_keys(summary.guarded):
             outcome = IDLE
         if outcome in (FAILED, IDLE) or not state.still_fails_after(run, runs_the_same_files):
-            yield from state.add(run, summary, outcome, max(result.duration or 0 for result in results))
+            duration, waived = max(each.duration or 0 for each in results), any(each.waived_by for each in results)
+            yield from state.add(run, summary, FORGIVEN if waived and not failed else outcome, duration)
 
     def _judge_unlisted(self, run: MinionRun, summary: RunSummary, unlisted: list[int]) -> Iterator[Sighting]:
         """A state that the summary does not list has passed quietly, was idle, or was not in the run."""

@@ -20,9 +20,11 @@ _USUAL_RUNS = 3
 # A minion whose error is worded differently each time has at most this many problems for one state.
 MAX_CAUSES = 5
 # These are the outcomes of a state.
-FAILED, CHANGED, PASSED, IDLE = "fcpi"
+FAILED, FORGIVEN, CHANGED, PASSED, IDLE = "fwcpi"
 # Where no top file matches, Salt reports a state with this function that failed.
 NO_TOP_FILE = "no.None"
+# A failing problem has one of these in place of its kind while a rule forgives it, and once another id has replaced it.
+WAIVED, REGROUPED = "waived", "regrouped"
 _LISTENER = "listener_"
 
 
@@ -34,10 +36,18 @@ class Sighting(NamedTuple):
     sls: str | None
     state_id: str | None
     reason: str | None
+    # This is the line of the output that best says why it failed, if the reason lacks it.
+    detail: str | None = None
+    # This is the id that the reason alone gives, which is all that release 0.2.0 went by.
+    id_by_reason: str | None = None
 
     @classmethod
-    def failing(cls, minion: str, sls: str | None, state_id: str | None, reason: str | None) -> "Sighting":
-        return cls(problem_id("failing", minion, sls, state_id, reason or ""), "failing", sls, state_id, reason)
+    def failing(
+        cls, minion: str, sls: str | None, state_id: str | None, reason: str | None, said: str = ""
+    ) -> "Sighting":
+        ids = [problem_id("failing", minion, sls, state_id, reason or "", each) for each in (said, "")]
+        line = said.partition("\n")[0]
+        return cls(ids[0], "failing", sls, state_id, reason, None if line in (reason or "") else line, ids[1])
 
 
 class StateHistory(msgspec.Struct, array_like=True):
@@ -64,6 +74,10 @@ class StateHistory(msgspec.Struct, array_like=True):
     failing_in: list[str] = []
     # It failed when a `watch` set it off, so passing without changes does not show that it is mended.
     set_off: bool = False
+    # Its failures were told apart by their reasons alone, as in release 0.2.0.
+    by_reason_alone: bool = True
+    # It has been seen to pass without changes, so something keeps it from running every time.
+    can_rest: bool = False
 
     def failures(self) -> list[str]:
         return [each for each, kind in self.problems.items() if kind == "failing"]
@@ -89,9 +103,12 @@ class StateHistory(msgspec.Struct, array_like=True):
         """`failed` has more than one entry if the state has `names`."""
         self.failing_in = sorted({*self.failing_in, run.environment})
         self.set_off = (self.set_off and bool(self.failures())) or any(each.set_off for each in failed)
+        if self.by_reason_alone and failed[0].said is not None:
+            self.by_reason_alone = False
+            self._turn("failing", REGROUPED)
         for result in failed:
             self.failed_at, self.position = run.row.at, result.position
-            sighting = Sighting.failing(run.row.minion, result.sls, result.id, result.reason)
+            sighting = Sighting.failing(run.row.minion, result.sls, result.id, result.reason, result.said or "")
             if sighting.id in self.problems or len(self.failures()) < MAX_CAUSES:
                 self.problems[sighting.id] = "failing"
                 yield sighting
@@ -101,6 +118,11 @@ class StateHistory(msgspec.Struct, array_like=True):
         self.in_highstate |= run.scope == HIGHSTATE
         self.outcomes = (self.outcomes + outcome)[-WINDOW:]
         self.durations = [*self.durations, duration][-WINDOW:]
+        self.can_rest = self.can_rest or PASSED in self.outcomes or IDLE in self.outcomes
+        if outcome == FORGIVEN:
+            self._turn("failing", WAIVED)
+        elif outcome in (PASSED, CHANGED):
+            self._end(WAIVED)
         for kind, what in self._findings(outcome, duration):
             found = problem_id(kind, run.row.minion, self.sls, self.id, self.function)
             self.problems[found] = kind
@@ -112,9 +134,11 @@ class StateHistory(msgspec.Struct, array_like=True):
             yield "flaky", f"went between passing and failing {flips} times in {len(self.outcomes)} runs"
         if outcome == FAILED:
             return
-        if self.outcomes.endswith(CHANGED * STREAK):
+        # A command with no guard is meant to run every time.
+        worth_telling = self.can_rest or not self.function.startswith(("cmd.", "module."))
+        if worth_telling and self.outcomes.endswith(CHANGED * STREAK):
             yield "always_changing", f"reported changes in each of its last {STREAK} runs"
-        elif outcome != CHANGED:
+        elif outcome != CHANGED or not worth_telling:
             self._end("always_changing")
         if outcome == IDLE:
             return
@@ -140,10 +164,13 @@ class StateHistory(msgspec.Struct, array_like=True):
         if self.problems:
             self.problems = {each: its for each, its in self.problems.items() if its != kind}
 
+    def _turn(self, kind: str, into: str) -> None:
+        self.problems = {each: into if its == kind else its for each, its in self.problems.items()}
+
     def _flips(self) -> int:
         if FAILED not in self.outcomes:
             return 0
-        failed = [outcome == FAILED for outcome in self.outcomes if outcome != IDLE]
+        failed = [outcome == FAILED for outcome in self.outcomes if outcome not in (IDLE, FORGIVEN)]
         return sum(one != other for one, other in itertools.pairwise(failed))
 
     def _usual_if_slower(self) -> int | None:

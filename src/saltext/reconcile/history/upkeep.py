@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from saltext.reconcile.history import minion_keys, tables
 from saltext.reconcile.history.fold import DAY, SSH, SYNDIC, Fold
+from saltext.reconcile.history.problems import ProblemStore
 from saltext.reconcile.history.runs import RunSource
 from saltext.reconcile.history.tables import CATCHING_UP, HIGHSTATE, NEWS_FROM
 from saltext.reconcile.ledger.database import Database
@@ -19,6 +20,15 @@ _JOB_RECORD_SECONDS = 30
 _MINIONS_IN_EVENT = 1000
 # Besides its last highstate, this many of a minion's last runs with other arguments outlive the pruning.
 _SCOPES_KEPT = 10
+_ACKS_CARRIED = "acks carried over"
+
+
+def carry_acks_over(database: Database, now: float) -> None:
+    """This is done once for each ledger, before the first run is folded."""
+    with tables.writing(database):
+        if tables.mark(database, _ACKS_CARRIED) is None:
+            ProblemStore(database).carry_acks_over(now)
+            tables.set_mark(database, _ACKS_CARRIED, now)
 
 
 def catch_up(database: Database, now: float) -> bool:

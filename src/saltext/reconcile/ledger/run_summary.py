@@ -7,10 +7,11 @@ import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import compress, repeat
 from operator import is_, is_not
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from saltext.reconcile import redaction
-from saltext.reconcile.judge.returns import Judgement
+from saltext.reconcile.judge.calls.commands import read_streams
+from saltext.reconcile.judge.marks import MARK, unmarked
 from saltext.reconcile.judge.state_runs.declared import as_declared
 from saltext.reconcile.judge.state_runs.states import (
     SEPARATOR,
@@ -23,10 +24,14 @@ from saltext.reconcile.judge.state_runs.states import (
     run_order,
 )
 from saltext.reconcile.judge.state_runs.watchers import may_react
+from saltext.reconcile.model.error_lines import both_ends, telling_line
 from saltext.reconcile.model.returns import HELD_BACK, PARALLEL_UNFINISHED, WAIT_TAGS, Arguments, Return, read_arguments
 from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.text import brief
+
+if TYPE_CHECKING:  # A lookup reads summaries, and does without the judge.
+    from saltext.reconcile.judge.returns import Judgement
 
 MAX_RESULTS = 1000
 # This many of the slowest states are listed, if they took this many milliseconds.
@@ -34,6 +39,8 @@ _SLOWEST, _SLOW = 6, 1000
 # A run lists the keys of the states that passed if it has no more states than this, or than that if it was cut short.
 _FEW_STATES, _FEW_IF_CUT = 50, 300
 _KEY_BYTES = 4
+# This many characters of a line of output are kept.
+_SAID = 500
 # Salt 3006 says no more than the last of these of a state that its `prereq` did not set off.
 _NOT_RUN = (HELD_BACK, *PARALLEL_UNFINISHED, "No changes detected")
 # Whether such a state ran shows in its own result, with or without a `watch`.
@@ -63,6 +70,10 @@ class StateSummary(NamedTuple):
     skipped: bool = False
     # A `watch` had set it off when it failed. In the next run it will pass without doing that work again.
     set_off: bool = False
+    # These lines of its output say why it failed, where the reason may not. Release 0.2.0 looked for none.
+    said: str | None = None
+    # It failed, and this rule forgave that.
+    waived_by: str | None = None
 
     @property
     def passed(self) -> bool:
@@ -139,7 +150,7 @@ def _pack_keys(tags: Iterable[str], states: States) -> bytes:
     return b"".join([key.to_bytes(_KEY_BYTES, "big") for key in keys])
 
 
-def packed_summary(ret: Return, judgement: Judgement) -> bytes | None:
+def packed_summary(ret: Return, judgement: "Judgement") -> bytes | None:
     """Only a state run that really ran has one."""
     if not isinstance(ret.fun, str) or ret.fun not in STATE_RUNS or judgement.dry_run:
         return None
@@ -152,7 +163,7 @@ def packed_summary(ret: Return, judgement: Judgement) -> bytes | None:
     return pack(summary._replace(environment=environment_of(arguments, highstate))) if summary else None
 
 
-def _set_off(states: States, judgement: Judgement) -> set[str]:
+def _set_off(states: States, judgement: "Judgement") -> set[str]:
     """Find the failed states that watch one which changed. Salt reports a failure of `mod_watch` as the state's own."""
     failed = (part.tag for part in judgement.parts if part.tag and not (part.verdict.passed or part.result.skipped))
     tags = [tag for tag in failed if _may_be_a_handler(tag)]
@@ -177,7 +188,7 @@ def _may_be_a_handler(tag: str) -> bool:
 def with_reasons(packed: bytes, text: str) -> bytes:
     """Put `text` in place of every reason."""
     summary = decode_summary(packed)
-    results = [each._replace(reason=text) if each.reason else each for each in summary.results]
+    results = [each._replace(reason=text, said=each.said and "") if each.reason else each for each in summary.results]
     return pack(summary._replace(results=results))
 
 
@@ -195,7 +206,9 @@ def summarise(highstate: bool, states: States, verdicts: Verdicts, set_off: Coll
         return None
     eventful = {*failed, *compress(tags, column("changes"))}
     slow, floor = _slowest(tags, column("duration"))
-    listed = eventful | slow | {tag for tag, (verdict, _) in verdicts.items() if not verdict.passed}
+    listed = (
+        eventful | slow | {tag for tag, (verdict, _) in verdicts.items() if not verdict.passed or MARK in states[tag]}
+    )
     results = [_state(tag, states[tag], verdicts, tag in set_off) for tag in _first(listed, states, verdicts)]
     ended_on = _ended_on(states, failed)
     few = len(tags) <= (_FEW_STATES if ended_on is None else _FEW_IF_CUT)
@@ -242,7 +255,33 @@ def _state(tag: str, state: dict[str, object], verdicts: Verdicts, set_off: bool
         -1 if verdict.passed else min(max(run_order(state), -1), 1 << 31),
         skipped,
         set_off,
+        None if verdict.passed or skipped else _said(state, verdict),
+        verdict.policy if _is_waived(state, verdict) else None,
     )
+
+
+def _said(state: dict[str, object], verdict: Verdict) -> str:
+    """Give the most telling line and the last one. A rule's reason, and that of a crash, need neither."""
+    if verdict.policy or verdict.status != "failed":
+        return ""
+    changes = state.get("changes")
+    streams, code = read_streams(changes if isinstance(changes, dict) else None)
+    outputs = [text for text in reversed(streams) if text.strip()] if code else [comment_of(state)]
+    # It is redacted before it is split, since some patterns span lines.
+    outputs = [redaction.in_force().text(both_ends(text.strip())) for text in outputs]
+    if not outputs:
+        return ""
+    last = outputs[0].rpartition("\n")[2]
+    lines = dict.fromkeys(brief(line, _SAID) for line in (telling_line(outputs) or last, last))
+    is_all = len(outputs) == 1 and brief(outputs[0], _SAID) in (verdict.reason or "") and "\n" not in outputs[0]
+    return "" if is_all else "\n".join(lines)
+
+
+def _is_waived(state: dict[str, object], verdict: Verdict) -> bool:
+    """A shipped rule that gives no warning only corrects Salt, which took a good exit code for a bad one."""
+    if not (verdict.passed and verdict.policy and MARK in state) or unmarked(state).get("result") is not False:
+        return False
+    return verdict.status == "warning" or not verdict.policy.startswith(("preset:", "builtin:"))
 
 
 def _milliseconds(duration: object) -> int | None:

@@ -9,7 +9,7 @@ STALE = "stale"
 EXPIRY_NOTICE_DAYS = 7
 # The most urgent kind and phase come first.
 KINDS = ("failing", "silent", "flaky", "slower", "always_changing")
-PHASES = ("regressed", "new", "ongoing", "fixed")
+PHASES = ("regressed", "new", "ongoing", "waived", "fixed")
 
 
 def timestamp_or_none(at: float | None) -> str | None:
@@ -62,6 +62,8 @@ class FleetProblem(Struct, frozen=True, kw_only=True):
     sls: str | None
     state_id: str | None
     reason: str | None
+    # This line of the output says why it failed, where the reason does not.
+    detail: str | None
     # These have it now. If it is fixed, they had it.
     minions: list[str]
     first_seen: str
@@ -78,8 +80,12 @@ class FleetProblem(Struct, frozen=True, kw_only=True):
         return self.ack is not None and not self.ack.uncovered
 
     @property
+    def is_open(self) -> bool:
+        return self.phase not in ("waived", "fixed")
+
+    @property
     def needs_attention(self) -> bool:
-        return self.kind in ("failing", "silent") and self.phase != "fixed" and not self.acknowledged
+        return self.kind in ("failing", "silent") and self.is_open and not self.acknowledged
 
 
 class FleetDetails(Struct, frozen=True):

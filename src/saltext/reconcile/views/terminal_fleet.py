@@ -1,4 +1,4 @@
-"""Renders `fleet`, `problems`, `ack`, `history` and `policies` for a terminal. Each fits a screen at any size."""
+"""Renders `fleet`, `problems`, `ack`, `history` and `policies` for a terminal. No failing problem is left out."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
@@ -36,7 +36,7 @@ from saltext.reconcile.views.wording import and_more, count
 T = TypeVar("T")
 _MAX_CAUSES, _MAX_DAYS, _MAX_PROBLEMS, _MAX_RESULTS, _MAX_WAIVERS = 7, 4, 9, 12, 25
 _REASON = 200
-_TONES = {"failing": "failed", "silent": "offline", "fixed": "ok"}
+_TONES = {"failing": "failed", "silent": "offline"}
 
 
 def fleet_lines(doc: Mapping[str, object]) -> Iterator[Line] | None:
@@ -83,7 +83,8 @@ def _fleet(fleet: Fleet) -> Iterator[Line]:
     if fleet.reason and ("budget" in fleet.reason or "fail_on" in fleet.reason):
         yield plain(sanitize.line(fleet.reason, 500))
     yield from _notes(fleet.notes)
-    yield from _failing(fleet)
+    if failing := [minion for minion, row in fleet.minions.items() if row.failing]:
+        yield from (*heading("Failing"), *_by_cause(fleet, failing, "reconcile.problems"))
     yield from _stale(fleet)
     yield from _passing(fleet)
     if not fleet.minions:
@@ -95,9 +96,11 @@ def _fleet(fleet: Fleet) -> Iterator[Line]:
 
 def _passing(fleet: Fleet) -> Iterator[Line]:
     rows = fleet.minions
-    passing = _grouped((m for m, row in rows.items() if not row.failing and not row.stale), lambda m: rows[m].status)
+    passing = [minion for minion, row in rows.items() if not row.failing and not row.stale]
     yield from heading("Passing") if passing else ()
-    for group in sorted(passing, key=lambda group: -RANK[rows[group[0]].counted_as]):
+    yield from _by_cause(fleet, [minion for minion in passing if rows[minion].status == "warning"], "--out=json")
+    others = _grouped((minion for minion in passing if rows[minion].status != "warning"), lambda m: rows[m].status)
+    for group in sorted(others, key=lambda group: -RANK[rows[group[0]].counted_as]):
         yield [(status := rows[group[0]].counted_as, f"  {status}"), ("plain", f" on {who(group)}")]
     flagged = {
         "A later dry run found drift on": [minion for minion, row in rows.items() if row.drift],
@@ -107,18 +110,19 @@ def _passing(fleet: Fleet) -> Iterator[Line]:
     yield from (plain(f"  {text} {who(minions)}") for text, minions in flagged.items() if minions)
 
 
-def _failing(fleet: Fleet) -> Iterator[Line]:
+def _by_cause(fleet: Fleet, minions: list[str], where: str) -> Iterator[Line]:
+    """Give the reasons of the largest groups, and then name the minions of the others. `where` has all the reasons."""
     rows = fleet.minions
-    groups = _grouped(
-        (minion for minion, row in rows.items() if row.failing),
-        lambda minion: (rows[minion].status, gist(rows[minion].reason or "", minion)),
-    )
-    yield from heading("Failing") if groups else ()
-    for group in sorted(groups, key=len, reverse=True)[:_MAX_CAUSES]:
+    groups = _grouped(minions, lambda minion: (rows[minion].status, gist(rows[minion].reason or "", minion)))
+    groups.sort(key=len, reverse=True)
+    for group in groups[:_MAX_CAUSES]:
         first, since = rows[group[0]], min(rows[minion].failing_since or "~" for minion in group)
-        yield [(first.counted_as, f"  {first.counted_as}"), ("plain", f" since {minute(since)} on {who(group)}")]
+        when = f" since {minute(since)}" if first.failing else ""
+        yield [(first.counted_as, f"  {first.counted_as}"), ("plain", f"{when} on {who(group)}")]
         yield plain(f"    {sanitize.line(first.reason or '', _REASON)}")
-    yield from _more(len(groups) - _MAX_CAUSES, "cause")
+    for group in _grouped((minion for rest in groups[_MAX_CAUSES:] for minion in rest), lambda m: rows[m].status):
+        status = rows[group[0]].counted_as
+        yield [(status, f"  {status}"), ("plain", f" for other reasons on {who(group)}. See {where}.")]
 
 
 def _stale(fleet: Fleet) -> Iterator[Line]:
@@ -150,34 +154,52 @@ def _problems(answer: Problems) -> Iterator[Line]:
     yield plain(f"{by_phase(problems) or 'No problem fits'}. New and fixed count from {minute(answer.since)} UTC.")
     yield from _notes(answer.notes)
 
-    sections = _grouped(problems, lambda each: "fixed" if each.fixed else each.kind)
-    # Every section shows one problem, and the first sections get the room that is left.
+    sections = _grouped(problems, lambda each: each.kind if each.is_open else each.phase)
+    # Every section shows one problem in full, and the first sections get the room that is left.
     room = _MAX_PROBLEMS - len(sections)
     for section in sections:
-        title = "fixed" if section[0].fixed else section[0].kind
+        title = section[0].kind if section[0].is_open else section[0].phase
         yield from heading(title.replace("_", " ").capitalize())
         alike = _grouped(section, lambda each: (each.phase, each.acknowledged) if each.kind == "silent" else each.id)
-        shown = alike[: 1 + room]
+        shown = alike if title == "silent" else alike[: 1 + max(room, 0)]
         room -= len(shown) - 1
         for group in shown:
             yield from _problem(group[0]) if len(group) == 1 else _silent(group)
-        yield from _more(sum(map(len, alike[len(shown) :])), "problem")
+        left = [each for group in alike[len(shown) :] for each in group]
+        yield from map(_in_brief, left) if title == "failing" else _more(len(left), "problem")
     if first := next((each for each in problems if each.needs_attention and each.last_jid), None):
         yield from _next(f"lookup_jid {sanitize.name(first.last_jid)}")
 
 
 def _tone(problem: FleetProblem) -> str:
-    return "ok" if problem.fixed else "plain" if problem.acknowledged else _TONES.get(problem.kind, "warning")
+    if not problem.is_open:
+        return "ok" if problem.fixed else "warning"
+    return "plain" if problem.acknowledged else _TONES.get(problem.kind, "warning")
+
+
+def _headline(problem: FleetProblem) -> Line:
+    what = f"{state_name(problem.sls, problem.state_id)}, on {who(problem.minions)}"
+    if problem.kind == "silent":
+        state = "It has run a highstate again." if problem.fixed else sanitize.line(problem.reason or "", _REASON)
+        what = f"{who(problem.minions)}: {state}"
+    phase = _tone(problem), f"{sanitize.name(problem.phase):9}"
+    return [("plain", f"  {sanitize.name(problem.id)}  "), phase, ("plain", f"  {what}")]
+
+
+def _in_brief(problem: FleetProblem) -> Line:
+    why = (problem.detail or problem.reason or "").partition(") failed: ")
+    return [
+        *_headline(problem),
+        ("plain", " (acknowledged)" * problem.acknowledged + f": {sanitize.line(why[2] or why[0], 100)}"),
+    ]
 
 
 def _problem(problem: FleetProblem) -> Iterator[Line]:
-    start = [("plain", f"  {sanitize.name(problem.id)}  "), (_tone(problem), f"{sanitize.name(problem.phase):9}")]
-    if problem.kind == "silent":
-        state = "It has run a highstate again." if problem.fixed else sanitize.line(problem.reason or "", _REASON)
-        yield [*start, ("plain", f"  {who(problem.minions)}: {state}")]
-    else:
-        yield [*start, ("plain", f"  {state_name(problem.sls, problem.state_id)}, on {who(problem.minions)}")]
+    yield _headline(problem)
+    if problem.kind != "silent":
         yield plain(f"    {sanitize.line(problem.reason or '', _REASON)}")
+        if problem.detail:
+            yield plain(f"    | {sanitize.line(problem.detail, _REASON)}")
         yield plain(f"    {course(problem)}")
     if text := acknowledgement(problem):
         yield plain(f"    {text}")

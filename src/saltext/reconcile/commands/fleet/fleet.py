@@ -64,7 +64,8 @@ def fleet(config: MasterConfig, question: Question, *, details: bool = False) ->
         targeted = question.target.find(config, sources)
         if not targeted.known:
             raise question.target.no_match()
-        problems = find_problems(config, view, targeted, None) if view.complete else []
+        found = find_problems(config, view, targeted, None) if view.complete else []
+        problems = [each for each in found if each.is_open]
         latest = _last_runs(config, view, targeted, scope, read_arguments(question.args))
         notes = [*question.target.notes(sources[SYNDIC]), *limits(config, view)]
         trend = details and scope == HIGHSTATE and view.complete

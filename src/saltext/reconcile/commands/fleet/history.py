@@ -3,7 +3,7 @@
 import time
 
 from saltext.reconcile.commands.fleet.targets import limits
-from saltext.reconcile.history import tables
+from saltext.reconcile.history import tables, upkeep
 from saltext.reconcile.history.results import ResultFilter
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.fleet import History, Rebuild
@@ -12,6 +12,7 @@ from saltext.reconcile.storage import history as stored
 
 def rebuild(config: MasterConfig) -> Rebuild:
     with stored.writing(config) as database:
+        upkeep.carry_acks_over(database, time.time())
         tables.start_over(database, time.time())
     return Rebuild()
 

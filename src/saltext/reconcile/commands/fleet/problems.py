@@ -64,7 +64,7 @@ def find_problems(
 
 
 def _urgency(problem: FleetProblem) -> tuple[object, ...]:
-    place = problem.phase == "fixed", not problem.needs_attention, KINDS.index(problem.kind)
+    place = problem.phase == "fixed", not problem.is_open, not problem.needs_attention, KINDS.index(problem.kind)
     return *place, PHASES.index(problem.phase), -len(problem.minions), problem.first_seen, problem.id
 
 

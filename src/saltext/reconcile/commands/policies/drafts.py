@@ -10,6 +10,8 @@ from typing import Any
 import yaml
 
 from saltext.reconcile.commands.policies.reevaluate import Finding
+from saltext.reconcile.history.causes import pieces_of_outage
+from saltext.reconcile.model.error_lines import both_ends, outage_in, telling_line
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.shell import read_command
 from saltext.reconcile.redaction import REDACTED
@@ -17,9 +19,8 @@ from saltext.reconcile.text import as_text, brief
 
 _MAX_LINE = 200
 _MAX_VALUE = 1000
-# These differ each time that the same thing goes wrong: dates, times, durations, process ids and long numbers.
-_VARYING = re.compile(r"(\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d:\d\d(?:[.,]\d+)?|\d+\.\d+(?= ?m?s)|(?<=\[)\d+(?=\]:)|\d{6,})")
 _JINJA_OPENS = re.compile(r"\{(?=[{%#])")
+_LABELS = ("pid", "process", "bytes", "seconds", "milliseconds")
 _OTHER_OUTPUT = "Some other error"
 
 
@@ -31,7 +32,7 @@ def draft(finding: Finding, minion: str, as_step: bool = False) -> dict[str, Any
     evidence: dict[str, object] = {"retcode": 1 if result.retcode is None else result.retcode}
     if line := _last_message(result):
         when["output"] = _pattern(line)
-        evidence["output"] = line[:_MAX_LINE]
+        evidence["output"] = line[:_MAX_VALUE]
     elif not result.retcode:
         value = json.dumps(result.value, default=as_text) if result.id is None or as_step else None
         if value is None or len(value) > _MAX_VALUE:
@@ -86,21 +87,40 @@ def _identity(result: Result, as_step: bool) -> dict[str, str]:
 
 
 def _last_message(result: Result) -> str:
-    """Give the last line of stderr, or else of stdout, or else of the comment."""
+    """Give the line that reports an outage, or else the last line of stderr, of stdout or of the comment."""
     texts = [text.decode(errors="replace") for text in result.searched]
     if result.id is not None and isinstance(result.value, dict) and "changes" in result.value and texts:
         # A command's state has the same comment however it failed.
         *texts, comment = texts
         texts = texts if result.retcode else [comment, *texts]
     lines = (text[-4000:].strip("\0 \t\r\n").rpartition("\n")[2].strip() for text in reversed(texts))
-    return next(filter(None, lines), "")
+    return telling_line([both_ends(text) for text in reversed(texts)], only_outages=True) or next(
+        filter(None, lines), ""
+    )
 
 
 def _pattern(line: str) -> str:
-    pieces = _VARYING.split(line[:_MAX_LINE])
-    escaped = [re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", piece) for piece in pieces]
-    escaped[1::2] = [re.sub(r"\d+", r"\\d+", piece) for piece in escaped[1::2]]
-    return r"^\s*" + "".join(escaped) + (r"\s*$" if len(line) <= _MAX_LINE else "")
+    """Whatever differs each time that the same thing goes wrong is matched by its shape."""
+    pattern, room = r"^[\s-]*" if outage_in(line) else r"^\s*", _MAX_LINE
+    for piece, varies in pieces_of_outage(line[: 10 * _MAX_LINE]):
+        if varies:
+            pattern += _shape(piece)
+        elif len(piece) > room:
+            return pattern + _escaped(piece[:room])
+        else:
+            pattern, room = pattern + _escaped(piece), room - len(piece)
+    return pattern + (r"[\s-]*$" if outage_in(line) else r"\s*$")
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
+
+
+def _shape(piece: str) -> str:
+    """A time keeps its form. Of anything else, such as an address or `pid 7`, each word but a label may be any word."""
+    if re.fullmatch(r"[\d/: -]*\d(?:[.,]\d+)?(?: ?m?s)?", piece) and "::" not in piece and piece[0] != "/":
+        return re.sub(r"\d+", r"\\d+", _escaped(piece))
+    return " +".join(word if word.lower() in _LABELS else r"\S+" for word in piece.split())
 
 
 class _Dumper(yaml.SafeDumper):
