@@ -13,7 +13,6 @@ from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
@@ -31,8 +30,6 @@ _REVIEW_SECONDS, _PRUNE_SECONDS = 600, 3600
 _PAUSE_SECONDS = 0.03
 # The workers start before the engine, so a run from up to this long before its start is news too.
 _START_SECONDS = 60
-# A cluster's first peer has fired an event if it was heard from this long after the event was due here.
-_PEER_SECONDS = 60
 
 
 class HistoryWriter:
@@ -77,10 +74,8 @@ class HistoryWriter:
         self._database = None
 
     def _open(self) -> Database | None:
-        if isinstance(self._database, SqliteLedger) and not self._database.is_current():
+        if self._database is not None and not self._database.is_current():
             self.close()
-        if isinstance(self._database, PostgresLedger):
-            self._database.follow_upgrade()
         if self._database is None and (database := self._connect()):
             self._database = database
             tables.create(database, self._started - _START_SECONDS)
@@ -107,7 +102,7 @@ class HistoryWriter:
         if self._note_expiring(database) or runs or review:
             runs, events = upkeep.waiting(database)
         if events:
-            self._fire(database)
+            _until_done(lambda: upkeep.fire_events(database, self._bus.fire))
         if time.monotonic() >= self._next_prune:
             keep_seconds = config.options.keep_days * DAY
             self._next_prune = time.monotonic() + min(_PRUNE_SECONDS, keep_seconds / 10)
@@ -135,15 +130,6 @@ class HistoryWriter:
             upkeep.add_event_once(database, time.time(), key, EXPIRING_TAG, write_document(each))
         self._policies_seen = seen
         return True
-
-    def _fire(self, database: Database) -> None:
-        """Each peer of a cluster without PostgreSQL has a history of its own, and Salt repeats an event on all."""
-        config = self._config
-        peers = {} if config.options.postgres else other_masters.last_known(config)
-        if (first := min([config.name, *peers])) == config.name:
-            _until_done(lambda: upkeep.fire_events(database, self._bus.fire))
-        else:
-            upkeep.drop_events(database, peers[first].seen - _PEER_SECONDS)
 
 
 def _until_done(step: Callable[[], bool]) -> None:

@@ -6,9 +6,8 @@ A trigger queues each new verdict on a state job, so it does not matter which ma
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from saltext.reconcile.ledger.database import Database, LedgerError
+from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.records import RELAYED
-from saltext.reconcile.ledger.sqlite import SqliteLedger
 
 HIGHSTATE = "highstate"
 _LOCK = int.from_bytes(b"rcnh", "big")
@@ -62,27 +61,20 @@ NEWS_FROM = "news from"
 
 
 def exist(database: Database) -> bool:
-    if isinstance(database, SqliteLedger):
-        return bool(database.run("SELECT 1 FROM sqlite_master WHERE name = 'reconcile_history_marks'"))
-    known = "SELECT 1 FROM pg_tables WHERE tablename = 'reconcile_history_marks' AND schemaname = current_schema()"
-    return bool(database.run(known))
+    return database.has_table("reconcile_history_marks")
 
 
 def create(database: Database, news_from: float) -> None:
     if exist(database):
         return
-    local = isinstance(database, SqliteLedger)
-    dialect = {"blob": "BYTEA", "clustered": "", "serial": "BIGSERIAL"}
-    if local:
-        dialect = {"blob": "BLOB", "clustered": "WITHOUT ROWID", "serial": "INTEGER"}
     with writing(database):
         if exist(database):
             return
         for name, columns in _TABLES.items():
-            database.run(f"CREATE TABLE IF NOT EXISTS reconcile_history_{name} {columns.format(**dialect)}")
+            database.run(f"CREATE TABLE IF NOT EXISTS reconcile_history_{name} {columns.format(**database.dialect)}")
         for name, columns in _INDEXES.items():
             database.run(f"CREATE INDEX IF NOT EXISTS reconcile_history_{name} ON reconcile_history_{columns}")
-        for sql in _SQLITE_TRIGGERS if local else _POSTGRES_TRIGGERS:
+        for sql in {"sqlite": _SQLITE_TRIGGERS, "postgres": _POSTGRES_TRIGGERS}[database.product]:
             database.run(sql)
         set_mark(database, NEWS_FROM, news_from)
         set_mark(database, CATCHING_UP, 0)
@@ -91,9 +83,8 @@ def create(database: Database, news_from: float) -> None:
 def start_over(database: Database, now: float) -> None:
     """Empty what is derived, so that the engine reads all the ledger's verdicts again."""
     with writing(database):
-        empty = "DELETE FROM" if isinstance(database, SqliteLedger) else "TRUNCATE"
         for name in ("latest", "hosts", "shapes", "runs", "days"):
-            database.run(f"{empty} reconcile_history_{name}")
+            database.empty(f"reconcile_history_{name}")
         # No verdict says that a minion is silent, and its event must not be fired again.
         derived = "FROM reconcile_history_problems WHERE kind <> 'silent'"
         database.run(f"DELETE FROM reconcile_history_members WHERE problem IN (SELECT id {derived})")
@@ -106,20 +97,8 @@ def start_over(database: Database, now: float) -> None:
 def writing(database: Database) -> Iterator[None]:
     """One master at a time writes the derived tables, and it sees all that the one before it wrote."""
     with database.transaction():
-        if not isinstance(database, SqliteLedger):
-            database.run("SELECT pg_advisory_xact_lock(?)", [_LOCK])
+        database.lock(_LOCK)
         yield
-
-
-@contextlib.contextmanager
-def reading(database: Database) -> Iterator[None]:
-    """Every query inside sees the database as it was at one moment."""
-    database.run("BEGIN" if isinstance(database, SqliteLedger) else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-    try:
-        yield
-    finally:
-        with contextlib.suppress(LedgerError):
-            database.run("ROLLBACK")
 
 
 def upsert(database: Database, table: str, keys: str, values: str, rows: Sequence[Sequence[object]]) -> None:

@@ -163,15 +163,10 @@ def fire_events(database: Database, fire: Fire) -> bool:
     return True
 
 
-def drop_events(database: Database, before: float) -> None:
-    database.run("DELETE FROM reconcile_history_events WHERE at < ?", [before])
-
-
 def _horizon(database: Database) -> float:
     """Give the time before which the ledger has dropped its jobs, by age or to stay within its size."""
-    if database.format > 1:
-        return float(max(database.marks().get(name, 0) for name in (PRUNED, SHED_JOBS)))
-    return float(database.run("SELECT min(started) FROM reconcile_jobs")[0][0] or 0)
+    marks = database.marks()
+    return float(max(marks.get(name, 0) for name in (PRUNED, SHED_JOBS)))
 
 
 def prune_results(database: Database) -> bool:

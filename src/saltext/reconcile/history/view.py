@@ -62,5 +62,5 @@ def open_view(ledger: Database | None, pending: Sequence[Record], now: float) ->
     with contextlib.closing(SqliteLedger(None)) as memory, contextlib.closing(SqliteLedger(None)) as blank:
         memory.add_sound(pending)
         tables.create(blank, now)
-        with tables.reading(ledger or blank):
+        with (ledger or blank).snapshot():
             yield HistoryView(ledger or blank, memory, blank, now)
