@@ -6,7 +6,7 @@ It follows the order of the tests in `salt.state.State.check_requisite`.
 from collections.abc import Iterator, Sequence
 
 from saltext.reconcile.declarations.job import State
-from saltext.reconcile.declarations.run import Run
+from saltext.reconcile.declarations.run import DeclaredRun
 from saltext.reconcile.declarations.tree import Tree
 
 ONCHANGES = ("onchanges", "onchanges_any")
@@ -22,7 +22,7 @@ def waits_for_a_failure(tree: Tree, state: State) -> bool:
     return not (tree.may_have(state, ONCHANGES) and tree.may_have(state, _WATCH))
 
 
-def would_have_run(run: Run, cut_off: Sequence[State], changing: Sequence[State]) -> Iterator[State]:
+def would_have_run(run: DeclaredRun, cut_off: Sequence[State], changing: Sequence[State]) -> Iterator[State]:
     """The first states of `cut_off` that may have run. `changing` are the others that would have had changes."""
     tree = run.tree
     # If none of them is set off from outside, they cannot set each other off.

@@ -8,12 +8,13 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from saltext.reconcile.declarations.job import Job
+from saltext.reconcile.declarations.index import Parsed
+from saltext.reconcile.declarations.job import StateJob
 from saltext.reconcile.declarations.library import FileView, Library
 from saltext.reconcile.declarations.names import HOLE, is_pattern, may_equal, may_match, shown
 from saltext.reconcile.declarations.outline import Place, UnreadableError
-from saltext.reconcile.declarations.run import Run
-from saltext.reconcile.declarations.sls_file import Declaration, Include, SlsFile, Target
+from saltext.reconcile.declarations.run import DeclaredRun
+from saltext.reconcile.declarations.sls_file import Declaration, Include, RequisiteTarget, SlsFile
 from saltext.reconcile.declarations.tree import Tree
 from saltext.reconcile.declarations.walk import read_tree
 from saltext.reconcile.model.evidence import ABSENT, Evidence, any_of, seen, unknown
@@ -41,27 +42,30 @@ class _SureFiles(NamedTuple):
     returned: frozenset[str]
 
     def suspects(self, view: FileView) -> list[list[_Suspect]]:
-        """Follow the includes that no condition hides. An SLS is given with each copy that may have been served."""
-        found = []
+        """Each SLS that may have lost states, with every copy of it that may have been served."""
+        found = (copies for copies in self._copies(view) if all(copy.may_drop for copy in copies))
+        suspects = ([_suspect(view, view.library.file_of(copy)) for copy in copies] for copies in found)
+        return [each for each in suspects if each[0].file.ignored or each[0].file.sls not in self.returned]
+
+    def _copies(self, view: FileView) -> Iterator[list[Parsed]]:
+        """Follow the includes that no condition hides, and that all the copies of a file share."""
         waiting: list[tuple[Include, str | None]] = [(Include(name, True), None) for name in sorted(self.returned)]
-        waiting += [(root, self.saltenv) for root in reversed(self.roots)]
+        waiting += [(root, self.saltenv) for root in reversed(self.roots) if root.certain]
         followed = set()
         while waiting:
             include, saltenv = waiting.pop()
             key = include.name, None if include.other_env else saltenv
-            if key in followed or not include.certain or is_pattern(include.name):
+            if key in followed or is_pattern(include.name):
                 continue
             followed.add(key)
             with contextlib.suppress(UnreadableError):
-                copies = view.copies(*key)
-                shared = copies[0].sure_includes if copies else ()
-                waiting += [(each, key[1]) for each in shared if all(each in copy.sure_includes for copy in copies[1:])]
-                if copies and all(copy.may_drop for copy in copies):
-                    found.append([_suspect(view, view.library.file_of(copy)) for copy in copies])
-        return [each for each in found if each[0].file.ignored or each[0].file.sls not in self.returned]
+                if copies := view.copies(*key):
+                    shared = set.intersection(*(set(copy.sure_includes) for copy in copies))
+                    waiting += [(each, key[1]) for each in sorted(shared)]
+                    yield copies
 
 
-def behind_empty_run(run: Run, compiled_elsewhere: bool) -> Evidence:
+def behind_empty_run(run: DeclaredRun, compiled_elsewhere: bool) -> Evidence:
     """Whether a run that has no states lost some. `compiled_elsewhere` says that salt-ssh may have compiled it."""
     tree, job = run.tree, run.job
     answers = []
@@ -76,15 +80,19 @@ def behind_empty_run(run: Run, compiled_elsewhere: bool) -> Evidence:
         answers.append(unknown(tree.may_lack_roots))
     # A minion's config can make its returns terse, and then a run in which nothing changed is empty.
     if compiled_elsewhere and not job.arguments.flag("terse"):
-        written = (each for file, sure in tree.files.items() if sure for each in file.states if each.certain)
-        if lost := next((each for each in written if not _may_be_excluded(run, each)), None):
-            answers.append(seen(f"the state {brief(shown(lost.id), 100)} at {lost.place} did not run"))
+        answers.append(_state_that_did_not_run(run))
     return any_of(answers)
 
 
-def beside_other_states(library: Library, job: Job) -> str | None:
+def _state_that_did_not_run(run: DeclaredRun) -> Evidence:
+    written = (each for file, sure in run.tree.files.items() if sure for each in file.states if each.certain)
+    lost = next((each for each in written if not _may_be_excluded(run, each)), None)
+    return seen(f"the state {brief(shown(lost.id), 100)} at {lost.place} did not run") if lost else ABSENT
+
+
+def beside_other_states(library: Library, job: StateJob) -> str | None:
     """Why a run surely lost states, if it did."""
-    run = Run(job, functools.partial(read_tree, library))
+    run = DeclaredRun(job, functools.partial(read_tree, library))
     for copies in _sure_suspects(library, job):
         if all(causes := [_cause(run, each) for each in copies]):
             return causes[0]
@@ -104,7 +112,7 @@ def may_drop_states(library: Library, name: str, saltenv: str) -> bool:
         return False
 
 
-def _sure_suspects(library: Library, job: Job) -> list[list[_Suspect]]:
+def _sure_suspects(library: Library, job: StateJob) -> list[list[_Suspect]]:
     try:
         roots = job.roots(library).includes
     except UnreadableError:
@@ -122,7 +130,7 @@ def _suspect(view: FileView, file: SlsFile) -> _Suspect:
     return _Suspect(file, None)
 
 
-def _cause(run: Run, suspect: _Suspect) -> str | None:
+def _cause(run: DeclaredRun, suspect: _Suspect) -> str | None:
     file = suspect.file
     # `state.sls_id` runs one state, so it wants no other. A file that is dropped whole may have added to that one.
     for state in _ignored(run.tree, file) if file.ignored and run.job.fun != "state.sls_id" else ():
@@ -133,7 +141,7 @@ def _cause(run: Run, suspect: _Suspect) -> str | None:
     return None
 
 
-def _lacking(run: Run, suspect: _Suspect) -> str | None:
+def _lacking(run: DeclaredRun, suspect: _Suspect) -> str | None:
     """The renderer that the minion must lack, given that none of the file's states is in the return."""
     file, name = suspect
     if name is None:
@@ -143,11 +151,11 @@ def _lacking(run: Run, suspect: _Suspect) -> str | None:
     return None if excluded else name
 
 
-def _excludes(run: Run) -> list[Target]:
+def _excludes(run: DeclaredRun) -> list[RequisiteTarget]:
     return [*run.job.excludes, *run.tree.excludes]
 
 
-def _may_be_excluded(run: Run, state: Declaration) -> bool:
+def _may_be_excluded(run: DeclaredRun, state: Declaration) -> bool:
     return any(
         (may_equal(each.kind, "sls") and may_match(each.name, state.sls))
         or (may_equal(each.kind, "id") and may_equal(each.name, state.id))

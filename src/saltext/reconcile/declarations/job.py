@@ -13,8 +13,8 @@ from saltext.reconcile.declarations.renderers import SlsParser
 from saltext.reconcile.declarations.sls_file import (
     Declaration,
     Include,
+    RequisiteTarget,
     SlsFile,
-    Target,
     arguments_in,
     read_sls,
     targets,
@@ -70,7 +70,7 @@ class Roots(NamedTuple):
 
 
 @dataclass
-class Job:
+class StateJob:
     fun: str
     arguments: Arguments
     minion: str
@@ -86,7 +86,7 @@ class Job:
         return as_text(self.arguments.keywords["saltenv"]) if self.arguments.flag("saltenv") else None
 
     @functools.cached_property
-    def excludes(self) -> list[Target]:
+    def excludes(self) -> list[RequisiteTarget]:
         value = (
             self._argument(2, "exclude") if self.fun == "state.sls" else self.arguments.keywords.get("exclude")
         ) or []

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from saltext.reconcile.declarations.names import HOLE
-from saltext.reconcile.declarations.outline import Place, Row, UnreadableError
+from saltext.reconcile.declarations.outline import OutlineRow, Place, UnreadableError
 from saltext.reconcile.text import as_text
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -57,7 +57,7 @@ def from_text(path: str, text: str) -> Node | None:
         raise UnreadableError(f"{Place(path, _line_at_fault(error, text.splitlines()) + 1)} is not YAML") from None
 
 
-def from_outline(path: str, rows: list[Row]) -> Node | None:
+def from_outline(path: str, rows: list[OutlineRow]) -> Node | None:
     """The document in the outline of a template.
 
     Two conditions may always go together, which the outline does not know. So it can have a line in a place where it is
@@ -78,7 +78,7 @@ def from_outline(path: str, rows: list[Row]) -> Node | None:
                 raise UnreadableError(why, has_states=_surely_has_a_state(rows)) from None
 
 
-def _surely_has_a_state(rows: list[Row]) -> bool:
+def _surely_has_a_state(rows: list[OutlineRow]) -> bool:
     """Whether the template always prints an id at the top level, with a state's function under it."""
     state_id = None
     for row in rows:
@@ -121,7 +121,7 @@ def _line_at_fault(error: yaml.YAMLError, lines: Sequence[str]) -> int:
 class _Composer:
     """PyYAML's own composers lose anchors, and the fast one has no limit on nesting."""
 
-    def __init__(self, path: str, text: str, rows: Sequence[Row] | None) -> None:
+    def __init__(self, path: str, text: str, rows: Sequence[OutlineRow] | None) -> None:
         self._path, self._rows = path, rows
         self._events = yaml.parse(text, _LOADER)
         self._anchors: dict[str, list[Node]] = {}

@@ -1,7 +1,7 @@
 """An argument of a state that a verdict can depend on, such as `failhard` or `timeout`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile.declarations import nodes
 from saltext.reconcile.declarations.names import HOLE, may_equal
@@ -32,7 +32,7 @@ class Option(NamedTuple):
                 inner = (each for each in argument.keywords if may_equal(each.key, self.name))
                 yield from (each._replace(certain=each.certain and argument.certain) for each in inner)
 
-    def in_chunk(self, low: Mapping[str, Any]) -> Evidence:
+    def in_chunk(self, low: Mapping[str, object]) -> Evidence:
         """Whether it is on in a low chunk, which Salt has compiled."""
         wanted = {key: low[key] for key in (self.name, self.call, "kwargs") if key is not None and key in low}
         given = self.among(arguments_in(nodes.from_data(wanted), self.call is not None))

@@ -36,7 +36,7 @@ class UnreadableError(Exception):
         self.has_states = has_states
 
 
-class Row(NamedTuple):
+class OutlineRow(NamedTuple):
     """One line of the outline."""
 
     text: str
@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class _Line:
-    row: Row
+    row: OutlineRow
     depth: int
     parent: "_Line | None"
     children: "dict[tuple[str, Place], _Line]" = field(default_factory=dict)
@@ -71,7 +71,7 @@ def merged(*groups: Iterable[Path]) -> list[Path]:
 
 class Outline:
     def __init__(self, path: str) -> None:
-        self._root = _Line(Row("", Place(path, 1), True), -1, None)
+        self._root = _Line(OutlineRow("", Place(path, 1), True), -1, None)
         self._steps = 0
         self._uses: Counter[Place] = Counter()
         self._copies: Counter[tuple[str, Place]] = Counter()
@@ -111,18 +111,18 @@ class Outline:
         if key not in parent.children:
             # What a template prints whole may be items, and then those that follow it are its siblings.
             depth += _is_hole(content)
-            parent.children[key] = _Line(Row(content, path.place, path.certain), depth, parent)
+            parent.children[key] = _Line(OutlineRow(content, path.place, path.certain), depth, parent)
             self._uses[path.place] += 1
             self._copies[key] += 1
         return Path(parent.children[key])
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[OutlineRow]:
         """The outline as YAML, in which a key may be given more than once."""
-        rows: list[Row] = []
+        rows: list[OutlineRow] = []
         self._add_rows(self._root, 0, True, rows)
         return rows
 
-    def _add_rows(self, parent: _Line, shift: int, certain: bool, rows: list[Row]) -> None:
+    def _add_rows(self, parent: _Line, shift: int, certain: bool, rows: list[OutlineRow]) -> None:
         lines = list(parent.children.values())
         in_list = any(_is_item(line.row.text) for line in lines)
         in_mapping = parent is self._root or any(_KEY.search(line.row.text) for line in lines)
@@ -138,7 +138,7 @@ class Outline:
             # Branches may indent differently, and a line must not end up under its sibling.
             moved = shift + max(0, line.depth // 2 - lines[0].depth // 2)
             sure = certain and printed and self._uses[place] == 1
-            rows.append(Row(" " * (line.depth // 2 - moved) + text, place, sure, repeated))
+            rows.append(OutlineRow(" " * (line.depth // 2 - moved) + text, place, sure, repeated))
             self._add_rows(line, moved, sure, rows)
 
 

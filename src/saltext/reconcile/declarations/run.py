@@ -3,17 +3,17 @@
 import functools
 from collections.abc import Callable, Sequence
 
-from saltext.reconcile.declarations.job import Job, State
+from saltext.reconcile.declarations.job import State, StateJob
 from saltext.reconcile.declarations.names import HOLE, may_match
-from saltext.reconcile.declarations.sls_file import Declaration, Target
+from saltext.reconcile.declarations.sls_file import Declaration, RequisiteTarget
 from saltext.reconcile.declarations.tree import Tree
 from saltext.reconcile.model.evidence import Evidence, any_of, unknown
 
 _MAX_COMPARISONS = 200_000
 
 
-class Run:
-    def __init__(self, job: Job, read_tree: Callable[[Job], Tree]) -> None:
+class DeclaredRun:
+    def __init__(self, job: StateJob, read_tree: Callable[[StateJob], Tree]) -> None:
         self.job, self._read_tree = job, read_tree
         self._comparisons = 0
 
@@ -77,7 +77,7 @@ class Run:
         ]
 
 
-def _is_excluded(state: Declaration, by: Target) -> bool:
+def _is_excluded(state: Declaration, by: RequisiteTarget) -> bool:
     """Whether an entry of `exclude` surely removes `state`."""
     if by.kind == "sls":
         return may_match(by.name, state.sls)

@@ -18,7 +18,7 @@ _MAX_VALUE = 500
 _ALWAYS_THERE = frozenset({"jinja", "yaml", "yamlex", "json", "py", "pyobjects", "stateconf", "msgpack"})
 
 
-class Target(NamedTuple):
+class RequisiteTarget(NamedTuple):
     """One entry of a requisite or of `exclude`."""
 
     # A state module, `id` or `sls`.
@@ -37,7 +37,7 @@ class Argument(NamedTuple):
     truth: bool | None = None
     # The start of its value, if that is a scalar.
     text: str = ""
-    targets: tuple[Target, ...] = ()
+    targets: tuple[RequisiteTarget, ...] = ()
     # What `module.run` passes to the function that the key names.
     keywords: tuple["Argument", ...] = ()
 
@@ -77,7 +77,7 @@ class SlsFile:
     # States that Salt passes over, because their id starts with two underscores.
     ignored: list[Declaration] = field(default_factory=list)
     includes: list[Include] = field(default_factory=list)
-    excludes: list[Target] = field(default_factory=list)
+    excludes: list[RequisiteTarget] = field(default_factory=list)
     # Why it could declare anything else as well.
     unreadable: str | None = None
     # Whether it has a state, whatever its template prints.
@@ -153,14 +153,14 @@ def _includes(sls: str, path: str, key: Node, body: Node) -> Iterator[Include]:
             yield Include(name, key.certain and node.certain and HOLE not in name, item.pairs is not None)
 
 
-def targets(value: Node, certain: bool, bare: str = "id") -> Iterator[Target]:
+def targets(value: Node, certain: bool, bare: str = "id") -> Iterator[RequisiteTarget]:
     """The entries of a requisite. One that is only a name is of the kind `bare`."""
     for item in value.items if value.items is not None else [value]:
         sure = certain and item.certain
         if item.text:
-            yield Target(HOLE if _is_hidden(item) else bare, item.text, item.place, sure)
+            yield RequisiteTarget(HOLE if _is_hidden(item) else bare, item.text, item.place, sure)
         for kind, key, name in item.entries():
-            yield Target(kind.partition(".")[0], name.text or HOLE, key.place, sure and key.certain)
+            yield RequisiteTarget(kind.partition(".")[0], name.text or HOLE, key.place, sure and key.certain)
 
 
 def _declarations(sls: str, key: Node, body: Node, certain: bool) -> Iterator[Declaration]:
@@ -184,26 +184,37 @@ def _names(state_id: str, value: Node, calls: bool) -> Iterator[tuple[str, bool,
     """Each name that the state runs under, whether it surely does, and the arguments that are its own."""
     given = [entry for item in value.items or () for entry in item.entries()]
     lists = [(key, names) for word, key, names in given if word == "names"]
-    perhaps = [(key, names) for word, key, names in given if HOLE in word and may_equal(word, "names")]
-    for key, names in (*lists, *((key, names) for key, names in perhaps if names.items or _is_hidden(names))):
-        sure = key.certain and key.text == "names"
-        for item in names.items if names.items is not None else [names]:
-            if item.text is not None:
-                yield item.text, sure and item.certain, ()
-            for name, node, own in item.entries():
-                extra = (Argument(HOLE, own.place, False),) if _is_hidden(own) else tuple(arguments_in(own, calls))
-                yield name, sure and node.certain, extra
+    for key, names in (*lists, *_may_be_names(given)):
+        yield from _listed_names(names, key.certain and key.text == "names", calls)
     if any(key.certain and names.truth for key, names in lists):
         return
-    named = [(key, name) for word, key, name in given if may_equal(word, "name")]
     if hidden := _is_hidden(value) or any(map(_is_hidden, value.items or ())):
         yield HOLE, False, ()
-    if hidden or any(key.text != "name" for key, _ in named):
-        yield HOLE, not lists, None
-    elif len(named) == 1 and named[0][0].certain:
-        yield named[0][1].text or state_id, not lists, None
-    else:
-        yield HOLE if named else state_id, not lists, None
+    yield HOLE if hidden else _one_name(state_id, given), not lists, None
+
+
+def _may_be_names(given: list[tuple[str, Node, Node]]) -> Iterator[tuple[Node, Node]]:
+    for word, key, value in given:
+        if HOLE in word and may_equal(word, "names") and (value.items or _is_hidden(value)):
+            yield key, value
+
+
+def _listed_names(names: Node, certain: bool, calls: bool) -> Iterator[tuple[str, bool, tuple[Argument, ...]]]:
+    for item in names.items if names.items is not None else [names]:
+        if item.text is not None:
+            yield item.text, certain and item.certain, ()
+        for name, node, own in item.entries():
+            extra = (Argument(HOLE, own.place, False),) if _is_hidden(own) else tuple(arguments_in(own, calls))
+            yield name, certain and node.certain, extra
+
+
+def _one_name(state_id: str, given: list[tuple[str, Node, Node]]) -> str:
+    match [(key, name) for word, key, name in given if may_equal(word, "name")]:
+        case []:
+            return state_id
+        case [(key, name)] if key.text == "name" and key.certain:
+            return name.text or state_id
+    return HOLE
 
 
 def arguments_in(value: Node, calls: bool) -> Iterator[Argument]:

@@ -16,7 +16,7 @@ from jinja2.parser import Parser
 
 from saltext.reconcile.declarations.expressions import ANY, Scope, Template, Texts
 from saltext.reconcile.declarations.names import HOLE
-from saltext.reconcile.declarations.outline import Outline, Path, Place, Row, UnreadableError, merged
+from saltext.reconcile.declarations.outline import Outline, OutlineRow, Path, Place, UnreadableError, merged
 
 # Gives the text of another template, by its path on the fileserver, or None if there is no such file.
 LoadTemplate = Callable[[str], str | None]
@@ -61,7 +61,7 @@ def has_jinja(text: str, parser: jinja2.Environment) -> bool:
     return any(start and start in text for start in (*starts, parser.line_statement_prefix, parser.line_comment_prefix))
 
 
-def outline(path: str, sls: str, text: str, parser: jinja2.Environment, load: LoadTemplate) -> list[Row]:
+def outline(path: str, sls: str, text: str, parser: jinja2.Environment, load: LoadTemplate) -> list[OutlineRow]:
     """All that the SLS in the file `path` could print."""
     folder = posixpath.dirname(path)
     dotted = folder.replace("/", ".")

@@ -8,11 +8,11 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from saltext.reconcile.declarations.job import Job, State
+from saltext.reconcile.declarations.job import State, StateJob
 from saltext.reconcile.declarations.names import HOLE, is_pattern, may_equal, may_match, shown
 from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.declarations.outline import Place
-from saltext.reconcile.declarations.sls_file import Argument, Declaration, SlsFile, Target
+from saltext.reconcile.declarations.sls_file import Argument, Declaration, RequisiteTarget, SlsFile
 from saltext.reconcile.model.evidence import ABSENT, Evidence, any_of, seen, unknown
 from saltext.reconcile.text import brief
 
@@ -43,11 +43,11 @@ class Tree:
 
     def __post_init__(self) -> None:
         self._layers: dict[State, list[list[Layer]]] = {}
-        self._pointing: dict[tuple[State, str], list[Target]] = {}
+        self._pointing: dict[tuple[State, str], list[RequisiteTarget]] = {}
         self._awaited: dict[tuple[State, tuple[str, ...]], tuple[str, ...] | None] = {}
 
     @functools.cached_property
-    def excludes(self) -> list[Target]:
+    def excludes(self) -> list[RequisiteTarget]:
         return [target for file in self.files for target in file.excludes]
 
     def option(self, state: State, option: Option) -> Evidence:
@@ -108,7 +108,7 @@ class Tree:
         return named or any(not _is_guess(each, target) for each in own for target in each.targets)
 
     @functools.cached_property
-    def _prereqs(self) -> dict[str, list[Target]]:
+    def _prereqs(self) -> dict[str, list[RequisiteTarget]]:
         return {
             key: [target for _, each in self.with_key(key) for target in each.targets if not _is_guess(each, target)]
             for key in ("prereq", "prereq_in")
@@ -126,7 +126,7 @@ class Tree:
             for target in self._sure_targets(State(holder.module, holder.id, holder.name, holder.sls), f"{kind}_in")
         )
 
-    def _sure_targets(self, state: State, key: str) -> list[Target]:
+    def _sure_targets(self, state: State, key: str) -> list[RequisiteTarget]:
         """Where a key is given twice, one list may replace the other."""
         given = [each for each in self.arguments(state) if may_equal(each.key, key)]
         if len(self._readings(state)) != 1 or len(given) != 1 or not given[0].certain:
@@ -154,7 +154,7 @@ class Tree:
                 if self._names(target.kind, target.name, state):
                     yield _evidence(target, f"{kind}_in")
 
-    def _targets_of_in_form(self, state: State, kind: str) -> list[Target]:
+    def _targets_of_in_form(self, state: State, kind: str) -> list[RequisiteTarget]:
         """Salt turns an `_in` form into a requisite on its state's id, which other states can match by name."""
         if kind not in _WITH_IN_FORM:
             return []
@@ -164,12 +164,13 @@ class Tree:
             arguments += [
                 argument
                 for holder, argument in self.with_key(key)
-                if HOLE not in holder.id and self._matches(Target(holder.module, holder.id, holder.place, True), state)
+                if HOLE not in holder.id
+                and self._matches(RequisiteTarget(holder.module, holder.id, holder.place, True), state)
             ]
             self._pointing[state, kind] = [target for argument in arguments for target in _targets(argument)]
         return self._pointing[state, kind]
 
-    def _matches(self, target: Target, state: State) -> bool:
+    def _matches(self, target: RequisiteTarget, state: State) -> bool:
         """Whether a requisite may stand for `state`. On Salt 3008, an SLS also stands for all that it includes."""
         if may_equal(target.kind, "sls") and any(
             may_match(target.name, sls) for sls in self._includes_of(state.sls) if sls
@@ -208,17 +209,8 @@ class Tree:
 
     def _written(self, state: State) -> list[list[Layer]]:
         """The same without `use`: an entry in `names`, then each `extend`, then the state's own list."""
-        extensions = [
-            (each, sure and may_equal(each.id, state.id) and HOLE not in each.id + each.module and each.own is None)
-            for each, sure in self._extensions
-            if self._names(each.module, each.id, state)
-        ]
-        named = [argument._replace(certain=False) for each, _ in extensions for argument in each.own or ()]
-        extended = [
-            argument._replace(certain=argument.certain and sure)
-            for each, sure in extensions
-            for argument in each.arguments
-        ]
+        extensions = [(each, sure) for each, sure in self._extensions if self._names(each.module, each.id, state)]
+        named, extended = _extending(state, extensions)
         declarations = self._declarations(state)
         if not any(may_equal(argument.key, key) for argument in extended for key in ("name", "names")):
             declarations = [each for each in declarations if may_equal(each.name, state.name)] or declarations
@@ -273,7 +265,7 @@ class Tree:
         return [(each, sure and not excludes) for file, sure in self.files.items() for each in file.extensions]
 
     @functools.cached_property
-    def _use_ins(self) -> list[tuple[Declaration, Target]]:
+    def _use_ins(self) -> list[tuple[Declaration, RequisiteTarget]]:
         return [
             (holder, target)
             for holder, argument in self.with_key("use_in")
@@ -310,7 +302,7 @@ class Tree:
         return {(kind, state.id) for state in states for kind in (state.module, "id")}
 
 
-def plain_tree(job: Job) -> Tree:
+def plain_tree(job: StateJob) -> Tree:
     """For a return that was made up: its states have no options and no requisites, and there are no others."""
     files: dict[str, SlsFile] = {}
     for module, state_id, name, sls in job.states:
@@ -319,26 +311,36 @@ def plain_tree(job: Job) -> Tree:
     return Tree(dict.fromkeys(files.values(), True))
 
 
-def unread_tree(job: Job) -> Tree:
+def unread_tree(job: StateJob) -> Tree:
     return Tree(gap="the SLS files cannot be read here")
+
+
+def _extending(state: State, extensions: list[tuple[Declaration, bool]]) -> tuple[list[Argument], list[Argument]]:
+    """The arguments that `extend` gives to entries of the state's `names`, and those that it gives to the state."""
+    named, extended = [], []
+    for each, sure in extensions:
+        applies = sure and may_equal(each.id, state.id) and HOLE not in each.id + each.module and each.own is None
+        named += [argument._replace(certain=False) for argument in each.own or ()]
+        extended += [argument._replace(certain=argument.certain and applies) for argument in each.arguments]
+    return named, extended
 
 
 def _fits(kind: str, state: State) -> bool:
     return kind == "id" or may_equal(kind, state.module) or may_equal(kind, "id")
 
 
-def _targets(argument: Argument) -> Sequence[Target]:
+def _targets(argument: Argument) -> Sequence[RequisiteTarget]:
     """An argument that a template prints whole may name anything."""
     hidden = HOLE in argument.key and argument.truth is None and not argument.targets
-    return [Target(HOLE, HOLE, argument.place, False)] if hidden else argument.targets
+    return [RequisiteTarget(HOLE, HOLE, argument.place, False)] if hidden else argument.targets
 
 
-def _is_guess(argument: Argument, target: Target) -> bool:
+def _is_guess(argument: Argument, target: RequisiteTarget) -> bool:
     """Whether nothing in the file suggests the requisite: a template prints both the key and the value."""
     return HOLE in argument.key and target.kind == HOLE
 
 
-def _evidence(target: Target, key: str) -> Evidence:
+def _evidence(target: RequisiteTarget, key: str) -> Evidence:
     if target.certain and HOLE not in target.kind + target.name:
         return seen(f"{key} is set at {target.place}")
     return unknown(f"{target.place} may name it in {key}")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from saltext.reconcile.declarations.index import Copy
-from saltext.reconcile.declarations.job import Job, Roots
+from saltext.reconcile.declarations.job import Roots, StateJob
 from saltext.reconcile.declarations.library import FileView, Library
 from saltext.reconcile.declarations.names import HOLE, is_pattern, literal_start
 from saltext.reconcile.declarations.outline import UnreadableError
@@ -57,7 +57,7 @@ class _TreeKey(NamedTuple):
         return walk.tree
 
 
-def read_tree(library: Library, job: Job) -> Tree:
+def read_tree(library: Library, job: StateJob) -> Tree:
     returned, inline = job.returned, job.inline_file(library.parser)
     try:
         roots = Roots(tuple(inline.includes)) if inline else job.roots(library)

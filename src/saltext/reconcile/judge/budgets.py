@@ -1,6 +1,6 @@
 """Applies budgets, which say how many minions of a job or step may fail, or be missing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -10,7 +10,8 @@ from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rules import match_misses
 
 # Budgets are validated pillar data, by name.
-Budgets = Mapping[str, Mapping[str, Any]]
+Budget = Mapping[str, Any]
+Budgets = Mapping[str, Budget]
 _KINDS = {"failed": frozenset({"failed", "crashed", "busy"}), "missing": MISSING}
 
 
@@ -42,26 +43,32 @@ def allow(budgets: Budgets, statuses: Mapping[str, str], hopeful: bool = False) 
     over: set[str] = set()
     reasons: dict[bool, list[str]] = {True: [], False: []}
     for name, budget in sorted(budgets.items()):
-        globs = budget["match"].get("minion")
-        matched = {minion: status for minion, status in statuses.items() if not globs or any_glob(globs, minion)}
-        any_passed = any(status in PASSING or (hopeful and status == "running") for status in matched.values())
-        for kind, counted in _KINDS.items():
-            spent = [minion for minion, status in matched.items() if status in counted]
-            if kind not in budget or not spent:
-                continue
-            limit = _limit(budget[kind], len(matched))
-            holds = any_passed and len(spent) <= limit
-            count = f"{len(spent)} of {len(matched)} minions {kind}"
+        for spent, holds, reason in _draws(name, budget, statuses, hopeful):
+            reasons[holds].append(reason)
             if holds:
                 within.update(dict.fromkeys(spent, name))
-                reasons[True].append(f"{count}, and the budget {name} allows {limit}. {budget['reason']}")
             else:
                 over.update(spent)
-                short = f"allows {limit}" if any_passed else "needs at least one to pass"
-                reasons[False].append(f"{count}, and the budget {name} {short}.")
     excused = frozenset(within.keys() - over)
     policy = f"budget:{min(within[minion] for minion in excused)}" if excused and not over else None
     return Allowance(excused, policy, " ".join(reasons[not over]) or None, tuple(reasons[False]))
+
+
+def _draws(
+    name: str, budget: Budget, statuses: Mapping[str, str], hopeful: bool
+) -> Iterator[tuple[list[str], bool, str]]:
+    """For each of the budget's limits that is drawn on: the minions, whether it holds, and a sentence that says so."""
+    globs = budget["match"].get("minion")
+    matched = {minion: status for minion, status in statuses.items() if not globs or any_glob(globs, minion)}
+    any_passed = not (PASSING | {"running"} if hopeful else PASSING).isdisjoint(matched.values())
+    for kind, counted in _KINDS.items():
+        spent = [minion for minion, status in matched.items() if status in counted]
+        if kind in budget and spent:
+            limit = _limit(budget[kind], len(matched))
+            holds = any_passed and len(spent) <= limit
+            rule = f"allows {limit}" if any_passed else "needs at least one to pass"
+            sentence = f"{len(spent)} of {len(matched)} minions {kind}, and the budget {name} {rule}."
+            yield spent, holds, f"{sentence} {budget['reason']}" if holds else sentence
 
 
 def _limit(share: int | str, minions: int) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from saltext.reconcile.contracts import Relayed
 from saltext.reconcile.declarations import dropped, tree, walk
-from saltext.reconcile.declarations.job import Job
+from saltext.reconcile.declarations.job import StateJob
 from saltext.reconcile.declarations.library import Library
 from saltext.reconcile.model.returns import Return
 
@@ -16,11 +16,11 @@ class RunContext(NamedTuple):
     """The date, and what this host knows of the SLS files and of its own config."""
 
     today: str
-    read_tree: Callable[[Job], tree.Tree] = tree.unread_tree
+    read_tree: Callable[[StateJob], tree.Tree] = tree.unread_tree
     # Whether `failhard` is on in the master's config.
     failhard: bool = False
     # Why a run that has states surely lost others.
-    find_dropped: Callable[[Job], str | None] = lambda job: None
+    find_dropped: Callable[[StateJob], str | None] = lambda job: None
     # When the job was published and when its return arrived. With neither, the files are taken as they are now.
     published: float | None = None
     arrived: float | None = None

@@ -4,23 +4,28 @@ The mark travels with the state, so the job cache, a master above and the ledger
 and a state that has been judged is not judged again.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 from saltext.reconcile.model.status import RANK, Verdict
 from saltext.reconcile.text import brief
 
+# What Salt returns for one state. A minion sent it, so any value may be of any type.
+StateResult = dict[str, Any]
+
 MARK = "__reconcile__"
 HIDDEN_BY_NO_LOG = "The details are hidden by no_log."
 
 
-def _note(mark: dict[str, Any]) -> str:
-    return f"Reconciled as {mark['status']}{' by ' + mark['policy'] if mark.get('policy') else ''}: {mark['reason']}"
+def _note(mark: Mapping[str, object]) -> str:
+    by = f" by {mark['policy']}" if mark.get("policy") else ""
+    return f"Reconciled as {mark['status']}{by}: {mark['reason']}"
 
 
-def marked(state: dict[str, Any], verdict: Verdict, **replaced: object) -> dict[str, Any]:
+def marked(state: StateResult, verdict: Verdict, **replaced: object) -> StateResult:
     """A copy of the raw `state` that says `verdict`, with any other keys `replaced`."""
     result = (None if state.get("result") is None else True) if verdict.passed else False
-    mark: dict[str, Any] = verdict._asdict()
+    mark: dict[str, object] = verdict._asdict()
     new = {**state, "result": result, **replaced, MARK: mark}
     mark["raw"] = {key: state[key] for key in ("result", MARK, *replaced) if key in state}
     comment = state.get("comment")
@@ -32,12 +37,12 @@ def marked(state: dict[str, Any], verdict: Verdict, **replaced: object) -> dict[
     return new
 
 
-def with_audit(state: dict[str, Any], verdict: Verdict) -> dict[str, Any]:
+def with_audit(state: StateResult, verdict: Verdict) -> StateResult:
     """A copy of `state` that keeps its result, and tells the master what an audited rule would have given it."""
     return {**state, MARK: {**state.get(MARK, {}), "audit": verdict._asdict()}}
 
 
-def read_audit(state: dict[str, Any]) -> Verdict | None:
+def read_audit(state: StateResult) -> Verdict | None:
     """The failure that `with_audit` noted, if there is one."""
     verdict = read_verdict(state[MARK].get("audit")) if isinstance(state[MARK], dict) else None
     return None if verdict is None or verdict.passed else verdict
@@ -59,7 +64,7 @@ def read_verdict(mark: object) -> Verdict | None:
     )
 
 
-def read_mark(state: dict[str, Any]) -> Verdict | None:
+def read_mark(state: StateResult) -> Verdict | None:
     """The verdict that `state` already has. A mark that contradicts the state's result is ignored."""
     verdict = read_verdict(state.get(MARK))
     if verdict is None or not isinstance(state[MARK].get("raw"), dict):
@@ -67,7 +72,7 @@ def read_mark(state: dict[str, Any]) -> Verdict | None:
     return verdict if verdict.passed == (state.get("result") is not False) else None
 
 
-def unmarked(state: dict[str, Any]) -> dict[str, Any]:
+def unmarked(state: StateResult) -> StateResult:
     """`state` as Salt first gave it."""
     if MARK not in state or read_mark(state) is None:
         return state

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile.judge.calls.by_contract import BY_LOOKUP, contract_of
 from saltext.reconcile.judge.calls.functions import COMMANDS, reports_no_success
@@ -18,8 +18,8 @@ from saltext.reconcile.policy.rulebook import Rulebook
 class ModuleCall(NamedTuple):
     fun: str
     # As the state declares them, with a mapping for each keyword.
-    args: Sequence[Any]
-    value: Any
+    args: Sequence[object]
+    value: object
     # The exit code that it left in Salt's context. A job would take it as its retcode, but `module.run` ignores it.
     code: int
     # The source file that provides the function, if that is known.
@@ -46,51 +46,57 @@ class _Judged(NamedTuple):
 
 def judge_module_run(
     result: Result,
-    low: Mapping[str, Any],
+    low: Mapping[str, object],
     calls: Sequence[ModuleCall],
     last_code: int,
     provider: str | None,
     book: Rulebook,
     run_context: RunContext,
     job: Return,
-) -> tuple[Verdict, dict[str, Any] | None] | None:
+) -> tuple[Verdict, dict[str, object] | None] | None:
     """The state's verdict, and its changes if they are to be replaced. None if some of its calls were not seen."""
     changes = result.value.get("changes")
     changes = changes if isinstance(changes, dict) else {}
-    declared = sum("." in str(key) for key in low)
     if old_syntax := not calls and "ret" in changes:
-        calls, declared = (
-            [ModuleCall(str(low.get("name")), _old_arguments(low), changes["ret"], last_code, provider)],
-            1,
-        )
+        calls = [ModuleCall(str(low.get("name")), _old_arguments(low), changes["ret"], last_code, provider)]
+    elif not calls or len(calls) < sum("." in str(key) for key in low):
+        return None  # A function that refused its arguments was never called.
     judged = []
     for call in calls:
         ret = _as_job(call, job, book)
         kept = not old_syntax and any(call.value is each for each in changes.values())
         judged.append(_Judged(ret, judge(ret, book, run_context), not result.salt_verdict.passed and not kept))
-    # A function that refused its arguments was never called.
-    if not judged or len(judged) < declared:
-        return None
+    verdict = _verdict_by_calls(result, judged, book, run_context.today)
+    return verdict, _with_rejected_returns(changes, judged, old_syntax) if verdict.passed else None
 
+
+def _verdict_by_calls(result: Result, judged: list[_Judged], book: Rulebook, today: str) -> Verdict:
     against = [each for each in judged if each.counts_against]
     ruled = [each for each in judged if each.ruled]
     result = _with_evidence_of(result, against or ruled or judged[-1:])
-    counted = [each for each in against if not book.leaves_alone(each.ret.fun)]
-    if counted and result.salt_verdict.passed:
-        detail = f"{counted[0].ret.fun}: {counted[0].judgement.verdict.reason}"
-        result = replace(result, known_fault="inner-failure", detail=detail)
-
-    decision = book.decide(result, run_context.today)
+    decision = book.decide(_with_inner_failure(result, against, book), today)
     verdict = decision.verdict
     if failed_by_policy := [each for each in against if _by_policy(each.judgement.verdict)]:
         verdict = failed_by_policy[0].judgement.verdict
     elif ruled and not against and not _by_policy(verdict):
         verdict = together(each.judgement.verdict for each in ruled)
-    verdict = verdict._replace(changed=verdict.changed or (decision.rule is None and result.salt_verdict.changed))
-    # `module.run` leaves out the returns that it rejected, and `onchanges` goes by what is there.
-    returns = {"ret" if old_syntax else each.ret.fun: each for each in judged if each.rejected and verdict.passed}
-    restored = {key: rewrite(each.ret, each.judgement).value for key, each in returns.items()}
-    return verdict, {**changes, **restored} if restored else None
+    return verdict._replace(changed=verdict.changed or (decision.rule is None and result.salt_verdict.changed))
+
+
+def _with_inner_failure(result: Result, against: list[_Judged], book: Rulebook) -> Result:
+    failed = next((each for each in against if not book.leaves_alone(each.ret.fun)), None)
+    if failed is None or not result.salt_verdict.passed:
+        return result
+    return replace(result, known_fault="inner-failure", detail=f"{failed.ret.fun}: {failed.judgement.verdict.reason}")
+
+
+def _with_rejected_returns(
+    changes: dict[str, object], judged: list[_Judged], old_syntax: bool
+) -> dict[str, object] | None:
+    """`module.run` leaves out the returns that it rejected, and `onchanges` goes by what is there."""
+    rejected = {"ret" if old_syntax else each.ret.fun: each for each in judged if each.rejected}
+    restored = {key: rewrite(each.ret, each.judgement).value for key, each in rejected.items()}
+    return {**changes, **restored} if restored else None
 
 
 def slot_failure(calls: Sequence[ModuleCall], job: Return, book: Rulebook, run_context: RunContext) -> str | None:
@@ -104,7 +110,7 @@ def slot_failure(calls: Sequence[ModuleCall], job: Return, book: Rulebook, run_c
     return None
 
 
-def _old_arguments(low: Mapping[str, Any]) -> list[Any]:
+def _old_arguments(low: Mapping[str, object]) -> list[object]:
     """The old syntax puts `m_` before a name that the state uses itself, and nests further keywords."""
     own = ("name", "fun", "state", "kwargs")
     named = {key[2:] if key[:2] == "m_" else key: each for key, each in low.items() if key not in own}

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable, Sequence
 
 from saltext.reconcile.declarations import nodes
-from saltext.reconcile.declarations.job import Job
+from saltext.reconcile.declarations.job import StateJob
 from saltext.reconcile.declarations.outline import Place
 from saltext.reconcile.declarations.sls_file import Argument, Declaration, SlsFile, arguments_in
 from saltext.reconcile.declarations.tree import Tree
@@ -49,7 +49,7 @@ def _not_at_work(ret: Return) -> str | None:
     return ret.minion_side_problem and f"Salt's results stood on the minion, since {ret.minion_side_problem}."
 
 
-def _tree(states: Sequence[object], job: Job) -> Tree:
+def _tree(states: Sequence[object], job: StateJob) -> Tree:
     """The states that the minion did not list have no argument that matters."""
     files: dict[str, SlsFile] = {}
     includers: dict[str, set[str]] = {}

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from saltext.reconcile.contracts import Contract, Relayed, contract_for
 from saltext.reconcile.judge.calls import salt_errors
@@ -57,27 +58,28 @@ def read_relay(
     judge: JudgeInner,
 ) -> tuple[Result, Verdict | None]:
     """`result` with any failure that the relay dropped, and the inner verdict if that forgives the relay's retcode."""
+    verdicts = _InnerJudge(contract, ret, book, run_context, judge).verdicts(arguments)
     if not ret.salt_passed:
         if not _shares_retcode(contract) or not book.has_builtin(RULE, ret.fun) or salt_error(ret):
             return result, None
-        verdict = together(each for _, each in _verdicts(ret, arguments, contract, book, run_context, judge))
+        verdict = together(each for _, each in verdicts)
         return result, verdict if verdict.passed and verdict.policy else None
-    if result.known_fault:
-        return result, None
-    failed = [
-        (inner, verdict)
-        for inner, verdict in _verdicts(ret, arguments, contract, book, run_context, judge)
-        if not verdict.passed and (verdict.policy or verdict is _NO_RETURN or not book.leaves_alone(inner.fun))
-    ]
-    if not failed:
-        return result, None
+    failed = [] if result.known_fault else [each for each in verdicts if _counts_against(*each, book)]
+    return _with_inner_failures(result, failed) if failed else result, None
+
+
+def _counts_against(inner: Relayed, verdict: Verdict, book: Rulebook) -> bool:
+    return not verdict.passed and bool(verdict.policy or verdict is _NO_RETURN or not book.leaves_alone(inner.fun))
+
+
+def _with_inner_failures(result: Result, failed: list[tuple[Relayed, Verdict]]) -> Result:
     worst = together(verdict for _, verdict in failed)
     inner = next(inner for inner, verdict in failed if verdict.reason == worst.reason)
     minions = [each.minion for each, _ in failed if each.minion is not None]
     detail = f"{brief(inner.fun, 100)}{f' on {listing(minions)}' if minions else ''}: {worst.reason}"
-    if ret.fun.startswith("runner.salt.") and any(_is_failed_run(each) for each, _ in failed):
-        return with_missed_failure(result, Verdict("failed", reason=detail)), None
-    return replace(result, known_fault="relay-crash" if worst.status == "crashed" else "relay", detail=detail), None
+    if result.fun.startswith("runner.salt.") and any(_is_failed_run(each) for each, _ in failed):
+        return with_missed_failure(result, Verdict("failed", reason=detail))
+    return replace(result, known_fault="relay-crash" if worst.status == "crashed" else "relay", detail=detail)
 
 
 def _shares_retcode(contract: Contract) -> bool:
@@ -85,39 +87,54 @@ def _shares_retcode(contract: Contract) -> bool:
     return contract.relay is not None and contract.relay.to == "module" and not contract.relay.minions
 
 
-def _verdicts(
-    ret: Return, arguments: Arguments, contract: Contract, book: Rulebook, run_context: RunContext, judge: JudgeInner
-) -> Iterator[tuple[Relayed, Verdict]]:
-    seen = ret.observed.retcodes if ret.observed else {}
-    for inner in contract.relayed(ret.value, *arguments):
+class _InnerJudge(NamedTuple):
+    """Judges the returns that one relay passes on."""
+
+    contract: Contract
+    ret: Return
+    book: Rulebook
+    run_context: RunContext
+    judge: JudgeInner
+
+    def verdicts(self, arguments: Arguments) -> Iterator[tuple[Relayed, Verdict]]:
+        ret, relay = self.ret, self.contract.relay
+        yield from ((inner, self._verdict(inner)) for inner in self.contract.relayed(ret.value, *arguments))
+        # Some relays leave out a minion that gave no return.
+        if ret.observed and relay and relay.minions and (call := self.contract.inner_call(*arguments)):
+            for minion in ret.observed.silent:
+                if not isinstance(ret.value, dict) or ret.value.get(minion, False) is False:
+                    yield Relayed(minion, *call, None, None), _NO_RETURN
+
+    def _verdict(self, inner: Relayed) -> Verdict:
+        ret, relay = self.ret, self.contract.relay
         args = [*inner.positional, {**inner.keywords, "__kwarg__": True}]
         job = Return(inner.minion or ret.minion, inner.fun, args, inner.value)
-        code = seen.get(inner.minion, inner.retcode)
-        if _shares_retcode(contract):
-            code = (code if ret.fun.startswith("runner.") else ret.code) or _retcode_by_value(
-                inner, contract_of(job, book)
-            )
-            yield inner, judge(replace(job, retcode=code, observed=ret.observed, daemonless=ret.daemonless))
-        elif contract.relay and contract.relay.to == "mine":  # The value is not the inner function's.
-            reason = None if "mine_function" in inner.keywords else run_context.inner_failure(ret, inner)
-            yield inner, Verdict("failed", reason=reason) if reason else OK
-        elif code == 0:
-            yield inner, OK  # The master has judged that minion's return, by that minion's own policies.
-        elif isinstance(inner.value, str) and inner.value.startswith("Minion did not return"):
-            yield inner, _NO_RETURN
-        else:
-            verdict = OK
-            if inner.minion is not None:
-                verdict = judge(replace(job, retcode=code or _retcode_by_value(inner, contract_of(job, book))))
-            elif orchestration_data(inner.value) is inner.value or inner.value["retcode"]:
-                verdict = judge(as_runner_return(job))
-            reason = run_context.inner_failure(ret, inner) if verdict.passed and code is None else None
-            yield inner, Verdict("failed", reason=reason) if reason else verdict
-    # Some relays leave out a minion that gave no return.
-    if ret.observed and contract.relay and contract.relay.minions and (call := contract.inner_call(*arguments)):
-        for minion in ret.observed.silent:
-            if not isinstance(ret.value, dict) or ret.value.get(minion, False) is False:
-                yield Relayed(minion, *call, None, None), _NO_RETURN
+        code = ret.observed.retcodes.get(inner.minion, inner.retcode) if ret.observed else inner.retcode
+        if _shares_retcode(self.contract):
+            job = replace(job, observed=ret.observed, daemonless=ret.daemonless)
+            return self._as_job(job, inner, code if ret.fun.startswith("runner.") else ret.code)
+        if relay and relay.to == "mine":  # The value is not the inner function's.
+            return OK if "mine_function" in inner.keywords else self._failure_seen(inner) or OK
+        if code == 0:
+            return OK  # The master has judged that minion's return, by that minion's own policies.
+        verdict = self._from_elsewhere(job, inner, code)
+        return (verdict.passed and code is None and self._failure_seen(inner)) or verdict
+
+    def _from_elsewhere(self, job: Return, inner: Relayed, code: int | None) -> Verdict:
+        """The verdict on what a minion, a runner or a wheel function returned."""
+        if isinstance(inner.value, str) and inner.value.startswith("Minion did not return"):
+            return _NO_RETURN
+        if inner.minion is not None:
+            return self._as_job(job, inner, code)
+        passed_orchestration = orchestration_data(inner.value) is not inner.value and not inner.value["retcode"]
+        return OK if passed_orchestration else self.judge(as_runner_return(job))
+
+    def _as_job(self, job: Return, inner: Relayed, code: int | None) -> Verdict:
+        return self.judge(replace(job, retcode=code or _retcode_by_value(inner, contract_of(job, self.book))))
+
+    def _failure_seen(self, inner: Relayed) -> Verdict | None:
+        reason = self.run_context.inner_failure(self.ret, inner)
+        return Verdict("failed", reason=reason) if reason else None
 
 
 def _is_failed_run(inner: Relayed) -> bool:

@@ -7,8 +7,9 @@ from typing import Any
 
 from saltext.reconcile.judge.marks import MARK, marked, unmarked
 from saltext.reconcile.judge.returns import Judgement
-from saltext.reconcile.judge.state_runs.states import find_states, orchestration_data, with_states
+from saltext.reconcile.judge.state_runs.states import States, find_states, orchestration_data, with_states
 from saltext.reconcile.model.returns import STATE_FAILURE, Return
+from saltext.reconcile.policy.rules import Rule
 
 
 def rewrite(ret: Return, judgement: Judgement) -> Return:
@@ -18,23 +19,28 @@ def rewrite(ret: Return, judgement: Judgement) -> Return:
     if judgement.calls:
         return _rewrite_compound(ret, judgement)
     passed = judgement.verdict.passed
-    value = ret.value
-    failure = 1
-    if judgement.parts and judgement.parts[0].tag is None:
-        rule = judgement.parts[0].decision.rule
-        value = value if rule is None or rule.returns is None else rule.returns
-        if isinstance(value, dict) and value.get("outputter") == "highstate" and "retcode" in value:
-            value = {**value, "retcode": int(not passed)}
+    if part := judgement.of_function:
+        value, failure = _function_value(ret.value, part.decision.rule, passed), 1
     else:
-        failure = STATE_FAILURE
-        states = dict(orchestration_data(value))
-        for part in judgement.parts:
-            if part.tag is not None and part.verdict != (part.earlier or part.result.salt_verdict):
-                states[part.tag] = marked(part.result.value, part.verdict)
-        value = with_states(value, states, passed)
+        value, failure = with_states(ret.value, _marked_states(ret.value, judgement), passed), STATE_FAILURE
     # The `salt` command takes a negative retcode for success.
     code = ret.code if ret.code >= 0 else 128 - ret.code if ret.code > -128 else 1
     return replace(ret, value=value, retcode=0 if passed else code or failure, success=passed)
+
+
+def _function_value(value: object, rule: Rule | None, passed: bool) -> object:
+    value = value if rule is None or rule.returns is None else rule.returns
+    if isinstance(value, dict) and value.get("outputter") == "highstate" and "retcode" in value:
+        return {**value, "retcode": int(not passed)}
+    return value
+
+
+def _marked_states(value: object, judgement: Judgement) -> States:
+    states = dict(orchestration_data(value))
+    for part in judgement.parts:
+        if part.tag is not None and part.verdict != (part.earlier or part.result.salt_verdict):
+            states[part.tag] = marked(part.result.value, part.verdict)
+    return states
 
 
 def _rewrite_compound(ret: Return, judgement: Judgement) -> Return:

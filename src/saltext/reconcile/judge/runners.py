@@ -16,24 +16,36 @@ def as_runner_return(ret: Return) -> Return:
         return replace(ret, retcode=1, success=False)
     if not isinstance(value, dict):
         return ret
-    if is_bare_orchestration(ret):
-        (run,) = value.values()
-        failed = isinstance(run, list) or any(state["result"] is False for state in (find_states(run) or {}).values())
-        value = {"data": value, "outputter": "highstate", "retcode": int(failed)}
-        ret = replace(ret, value=value)
-    data = value.get("data")
+    ret = _wrapped(ret) if is_bare_orchestration(ret) else ret
+    value, data = ret.value, ret.value.get("data")
     code = ret.code or whole_number(value.get("retcode", data.get("retcode") if isinstance(data, dict) else None)) or 0
     if orchestration_data(value) is not value:
         return replace(ret, retcode=code, success=code == 0)
-    if ret.fun.startswith("runner.reconcile.") and (
-        verdict := read_verdict({**value, "reason": value.get("reason") or ""})
-    ):
-        # The return of one of this extension's runners. `fail_on` may have failed a status that passes.
-        ret = replace(ret, relayed=verdict if bool(code) == bool(EXIT_CODES[verdict.status]) else None)
-    # Salt takes whatever stands under `data` for state runs, and unsets `success` if it is anything else.
-    # For a lookup that holds failed ones, it is the job that failed and not the runner.
+    if ret.fun.startswith("runner.reconcile."):
+        ret = _with_its_own_verdict(ret, code)
+    return replace(ret, retcode=code, success=ret.success if _keeps_success(ret) else None)
+
+
+def _wrapped(ret: Return) -> Return:
+    (run,) = ret.value.values()
+    failed = isinstance(run, list) or any(state["result"] is False for state in (find_states(run) or {}).values())
+    return replace(ret, value={"data": ret.value, "outputter": "highstate", "retcode": int(failed)})
+
+
+def _with_its_own_verdict(ret: Return, code: int) -> Return:
+    """For one of this extension's runners. Its `fail_on` may have failed a status that passes."""
+    verdict = read_verdict({**ret.value, "reason": ret.value.get("reason") or ""})
+    return replace(ret, relayed=verdict if bool(code) == bool(EXIT_CODES[verdict.status]) else None) if verdict else ret
+
+
+def _keeps_success(ret: Return) -> bool:
+    """Salt takes whatever stands under `data` for state runs, and unsets `success` if it is anything else.
+
+    For a lookup that holds failed ones, it is the job that failed and not the runner.
+    """
+    data = ret.value.get("data")
     runs = isinstance(data, dict) and any(map(find_states, data.values())) and not ret.fun.startswith("runner.jobs.")
-    return replace(ret, retcode=code, success=ret.success if runs or "data" not in value else None)
+    return runs or "data" not in ret.value
 
 
 def is_bare_orchestration(ret: Return) -> bool:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from saltext.reconcile.judge.calls.by_contract import BY_LOOKUP
 from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.judge.returns import Judgement, judge, was_cut_short
+from saltext.reconcile.judge.returns import Judgement, judge
+from saltext.reconcile.judge.runs import was_cut_short
 from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.policy.result import Result
@@ -50,7 +51,7 @@ def judge_member(step: DeclaredStep, ret: Return, book: Rulebook, run_context: R
     """A minion keeps the verdict on its return, unless a policy that matches the step says otherwise."""
     judgement = judge(ret, book, run_context)
     result = step.around(_as_one(ret, judgement))
-    if judgement.parts and judgement.parts[0].tag is None:
+    if judgement.of_function:
         # A function's return is one result, so all policies compete for it, those for the step among them.
         fallback = book.shipped_decision(result, run_context.today)
         if ret.relayed and book.active:
@@ -98,8 +99,8 @@ def _may_overrule(rule: Rule, run: Judgement, cut_short: bool) -> bool:
 
 def _as_one(ret: Return, judgement: Judgement) -> Result:
     """Treat a whole return as one result. A state run has the exit code that all its failed states share."""
-    if judgement.parts and judgement.parts[0].tag is None:
-        return judgement.parts[0].result
+    if part := judgement.of_function:
+        return part.result
     parts = judgement.all_parts()
     failed = [part.result for part in parts if not part.verdict.passed]
     codes = {result.retcode for result in failed}

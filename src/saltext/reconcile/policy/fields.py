@@ -9,6 +9,12 @@ from typing import Any, NamedTuple, NoReturn
 from saltext.reconcile.policy import patterns, queries
 from saltext.reconcile.text import FLAG_WORDS, as_flag, as_text, brief, nearest
 
+# It gives a value in its normal form, whose type depends on the key.
+ReadValue = Callable[[Any], Any]
+# A mapping whose values have been read.
+Values = dict[str, Any]
+Schema = dict[str, object]
+
 MAX_PATTERN = 4096
 MAX_LIST = 10_000
 
@@ -39,8 +45,8 @@ def invalid(cause: str, *path: str) -> InvalidError:
 class Field(NamedTuple):
     """`read` gives a value in its normal form, which it also accepts, or raises InvalidError."""
 
-    read: Callable[[Any], Any]
-    schema: dict[str, Any]
+    read: ReadValue
+    schema: Schema
 
     def about(self, description: str) -> "Field":
         return Field(self.read, {"description": description, **self.schema})
@@ -50,9 +56,9 @@ def shown(value: object) -> str:
     return "nothing" if value is None else brief(repr(value[:500]) if isinstance(value, str) else value, 60)
 
 
-def read_each(items: list[tuple[str, Callable[[Any], Any], Any]]) -> dict[str, Any]:
+def read_each(items: list[tuple[str, ReadValue, object]]) -> Values:
     """Read every (key, reader, value), and report the problems of all of them together."""
-    values: dict[str, Any] = {}
+    values: Values = {}
     problems: list[tuple[tuple[str, ...], str]] = []
     for key, read, value in items:
         try:
@@ -64,7 +70,7 @@ def read_each(items: list[tuple[str, Callable[[Any], Any], Any]]) -> dict[str, A
     return values
 
 
-def table(fields: Mapping[str, Field], check: Callable[[dict[str, Any]], None] | None = None, **schema: Any) -> Field:
+def table(fields: Mapping[str, Field], check: Callable[[Values], None] | None = None, **schema: object) -> Field:
     """A mapping with known keys, which come back in the order of `fields`."""
 
     def unknown(key: object) -> NoReturn:
@@ -72,7 +78,7 @@ def table(fields: Mapping[str, Field], check: Callable[[dict[str, Any]], None] |
             raise invalid("unknown key. Between braces a comma ends a value, so write a list of numbers as [2, 3].")
         raise invalid(f"unknown key. {nearest(key, fields)}")
 
-    def read(value: object) -> dict[str, Any]:
+    def read(value: object) -> Values:
         value = {} if value is None else value
         if not isinstance(value, Mapping):
             raise invalid(f"expected a mapping with keys such as {next(iter(fields))}, got {shown(value)}.")
@@ -91,7 +97,7 @@ def table(fields: Mapping[str, Field], check: Callable[[dict[str, Any]], None] |
 def one_or_many(item: Field) -> Field:
     """A value or a list of them, as a list without repeats."""
 
-    def read(value: object) -> list[Any]:
+    def read(value: object) -> list[object]:
         items = value if isinstance(value, (list, tuple)) else [value]
         if not 0 < len(items) <= MAX_LIST:
             raise invalid(f"expected from 1 to {MAX_LIST} values, got {len(items)}.")
@@ -101,7 +107,7 @@ def one_or_many(item: Field) -> Field:
 
 
 def many(item: Field) -> Field:
-    def read(value: object) -> list[Any]:
+    def read(value: object) -> list[object]:
         value = [] if value is None else value
         if not isinstance(value, (list, tuple)):
             raise invalid(f"expected a list, got {shown(value)}. Start each entry with a dash.")
@@ -131,7 +137,7 @@ def _text(value: object) -> str:
     return text
 
 
-def _compiles(compiler: Callable[[str], Any], kind: str, fix: str) -> Callable[[Any], str]:
+def _compiles(compiler: Callable[[str], object], kind: str, fix: str) -> Callable[[object], str]:
     def read(value: object) -> str:
         # A YAML block ends in a line end that its author did not mean to match.
         text = _text(value).rstrip("\r\n")

@@ -29,17 +29,7 @@ class Index:
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = list(rules)
-        options = [(rule, _anchors(rule)) for rule in self.rules]
-        uses = Counter(anchor for _, keys in options for globs in keys for anchors in globs for anchor in anchors)
-        self._everywhere: list[Rule] = []
-        self._filed: dict[_Anchor, list[Rule]] = {}
-        for rule, keys in options:
-            choices = [{min(anchors, key=uses.__getitem__) for anchors in globs} for globs in keys]
-            if not choices:
-                self._everywhere.append(rule)
-                continue
-            for anchor in min(choices, key=lambda anchors: max(uses[anchor] for anchor in anchors)):
-                self._filed.setdefault(anchor, []).append(rule)
+        self._everywhere, self._filed = _file(self.rules)
         shapes = {(key, kind, len(text) if kind in ("start", "end") else 0) for key, kind, text in self._filed}
         self._shapes = {key: [shape[1:] for shape in shapes if shape[0] == key] for key, _, _ in shapes}
         self.step_keys = tuple(key for key in STEP_KEYS if key in self._shapes)
@@ -129,6 +119,18 @@ class Index:
             if len(self._found) >= _MAX_CACHED:
                 self._found.clear()
             self._found[key, value] = rules
+
+
+def _file(rules: list[Rule]) -> tuple[list[Rule], dict[_Anchor, list[Rule]]]:
+    """The rules that require no text, and the others by their rarest."""
+    options = [(rule, _anchors(rule)) for rule in rules]
+    uses = Counter(anchor for _, keys in options for globs in keys for anchors in globs for anchor in anchors)
+    filed: dict[_Anchor, list[Rule]] = {}
+    for rule, keys in options:
+        choices = [{min(anchors, key=uses.__getitem__) for anchors in globs} for globs in keys]
+        for anchor in min(choices, key=lambda anchors: max(uses[anchor] for anchor in anchors), default=()):
+            filed.setdefault(anchor, []).append(rule)
+    return [rule for rule, keys in options if not keys], filed
 
 
 def _anchors(rule: Rule) -> list[list[list[_Anchor]]]:

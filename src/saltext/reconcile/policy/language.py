@@ -4,20 +4,20 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NoReturn, cast
+from typing import Literal, NoReturn, cast
 
 from saltext.reconcile.contract_files import module_files
 from saltext.reconcile.model.status import PASSING, SILENT, STATUSES
 from saltext.reconcile.policy import fields as f
 from saltext.reconcile.policy.contracts.own import CONTRACTS
-from saltext.reconcile.policy.fields import Field, InvalidError, invalid, shown
+from saltext.reconcile.policy.fields import Field, InvalidError, Schema, Values, invalid, shown
 from saltext.reconcile.policy.shipped import builtin_names, preset_names
 from saltext.reconcile.text import as_flag, as_text, brief, closest, nearest
 
 MAX_POLICIES = 20_000
 
 # A validated `reconcile` pillar: plain JSON data, with all of `SECTIONS` present.
-PolicySet = dict[str, Any]
+PolicySet = Values
 # A value in `builtins`.
 Switch = bool | Literal["audit"]
 
@@ -62,7 +62,7 @@ EXAMPLE = {
 }
 
 
-def _check_example(example: dict[str, Any]) -> None:
+def _check_example(example: Values) -> None:
     if "expect" not in example:
         raise invalid("it is missing. Say which status the example must get.", "expect")
     try:
@@ -74,7 +74,7 @@ def _check_example(example: dict[str, Any]) -> None:
 _EXAMPLES = f.many(f.table(EXAMPLE, _check_example, type="object", required=["expect"]))
 
 
-def _read_examples(value: object) -> list[Any]:
+def _read_examples(value: object) -> list[object]:
     # Salt appends lists when it merges a pillar file twice.
     return list({json.dumps(example): example for example in _EXAMPLES.read(value)}.values())
 
@@ -108,12 +108,12 @@ BUDGET = {
 }
 
 
-def _require(values: dict[str, Any], keys: Iterable[str], why: str) -> None:
+def _require(values: Values, keys: Iterable[str], why: str) -> None:
     if problems := [((key,), f"it is missing or empty. {why}") for key in keys if not values.get(key)]:
         raise InvalidError(*problems)
 
 
-def check_policy(policy: dict[str, Any]) -> None:
+def check_policy(policy: Values) -> None:
     _require(policy, ["outcome"], "Give one of: ok, changed, drift, warning, failed.")
     if policy["outcome"] in PASSING:
         _require(policy, ["match", "when", "reason"], "A passing outcome needs match, when and reason.")
@@ -123,7 +123,7 @@ def check_policy(policy: dict[str, Any]) -> None:
         raise invalid("it can only make a result pass. Give the policy a passing outcome.", "when", "rescued_by")
 
 
-def _check_budget(budget: dict[str, Any]) -> None:
+def _check_budget(budget: Values) -> None:
     _require(budget, ["match", "reason"], "A budget needs match and reason.")
     if "failed" not in budget and "missing" not in budget:
         raise invalid("it allows nothing. Give it failed, missing or both.")
@@ -133,7 +133,7 @@ def _named(item: Field) -> Field:
     def reserved(_: object) -> NoReturn:
         raise invalid("this name is not allowed. Use up to 200 characters, with no colon.")
 
-    def read(value: object) -> dict[str, Any]:
+    def read(value: object) -> Values:
         value = {} if value is None or value == [] else value
         if not isinstance(value, Mapping):
             raise invalid(f"expected a mapping from names to definitions, got {shown(value)}. Remove any dashes.")
@@ -204,7 +204,7 @@ def _by_name(value: object, example: str) -> dict[str, object]:
     return {name: names[name] for name in sorted(names)}
 
 
-def _filled(key: str) -> dict[str, Any]:
+def _filled(key: str) -> Schema:
     return {"required": [key], "properties": {key: {"type": "object", "minProperties": 1}}}
 
 
@@ -252,10 +252,10 @@ def revision(policies: PolicySet) -> str:
     return hashlib.sha256(json.dumps(policies, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def json_schema() -> dict[str, Any]:
+def json_schema() -> Schema:
     """A JSON Schema for a pillar file with a `reconcile` key."""
 
-    def flags(names: tuple[str, ...]) -> dict[str, Any]:
+    def flags(names: tuple[str, ...]) -> Schema:
         return {"type": ["object", "null"], "propertyNames": {"enum": [*names]}, "additionalProperties": f.FLAG.schema}
 
     preset = {"enum": list(preset_names())}

@@ -1,7 +1,7 @@
 """A rule, and the one test of whether it fits a result."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -9,12 +9,12 @@ from saltext.reconcile.model.evidence import ABSENT, SEEN, Evidence, unknown
 from saltext.reconcile.model.returns import TRIMMED
 from saltext.reconcile.model.status import PASSING, RANK, Verdict
 from saltext.reconcile.policy import evidence
-from saltext.reconcile.policy.fields import retcode_ranges
+from saltext.reconcile.policy.fields import Values, retcode_ranges
 from saltext.reconcile.policy.patterns import any_glob, glob_matches, regex
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.shell import Command, read_command
 
-Match = Mapping[str, Any]
+Match = Values
 Origin = Literal["master", "minion", "preset", "builtin"]
 # These keys of a policy have no part in a verdict.
 _FOR_PEOPLE = ("examples", "owner", "ticket")
@@ -29,7 +29,7 @@ class Rule:
     origin: Origin
     outcome: str
     match: Match
-    when: Mapping[str, Any]
+    when: Values
     reason: str | None = None
     reboot: bool = False
     priority: int = 0
@@ -43,7 +43,7 @@ class Rule:
     unconfirmed: bool = False
 
     @classmethod
-    def of(cls, name: str, origin: Origin, spec: Mapping[str, Any]) -> "Rule":
+    def of(cls, name: str, origin: Origin, spec: Values) -> "Rule":
         known = {"match": {}, "when": {}, **{key: value for key, value in spec.items() if key not in _FOR_PEOPLE}}
         if "retcode" in known["when"]:
             known["when"] = {**known["when"], "retcode": retcode_ranges(known["when"]["retcode"])}
@@ -143,7 +143,7 @@ def _before_operands(command: Command) -> tuple[str, ...]:
     return words[: words.index("--")] if "--" in words else words
 
 
-def _has_subcommand(wanted: Mapping[str, Any], command: Command) -> bool:
+def _has_subcommand(wanted: Values, command: Command) -> bool:
     """Whether `names` has the first argument that is neither an option nor the value of one in `after`."""
     words = iter(command.argv[1:])
     for word in words:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from saltext.reconcile.text import as_text
@@ -18,7 +19,10 @@ _WINDOWS = re.compile(
 _EXTENSION = re.compile(r"\.(?:exe|bat|cmd|com)$", re.I)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _REDIRECTION = re.compile(r"&>>?|\d{0,3}(?:<<<|<<-?|>>|>&|<&|>\||<>|>|<)")
+_ENDS_A_WORD = " \t\r\n|&;()"
 _ALWAYS_OPEN = frozenset({"/dev/null", "nul", "1", "2", "-"})
+_WINDOWS_BLANK = re.compile(r"[ \t\r]+")
+_BLANK = re.compile(r"[ \t\r]+|\\\n|#.*")
 _OPERATOR = re.compile(r"\|\||&&|\|&|[|&;\n()]")
 
 SHELLS = frozenset({"sh", "bash", "dash", "ksh", "zsh", "ash"})
@@ -84,14 +88,37 @@ class Command(NamedTuple):
         return tuple(dict.fromkeys(lines))
 
 
-class _Words(NamedTuple):
-    parts: list[list[str]]
-    operators: list[str]
-    redirected: bool
-    diverted: bool
-    shell_errors_hidden: bool
-    # Whether stderr goes where Salt does not see it.
-    muted: bool
+@dataclass
+class _Words:
+    """A line as far as it has been read. The flags are those of `Command`."""
+
+    parts: list[list[str]] = field(default_factory=lambda: [[]])
+    operators: list[str] = field(default_factory=list)
+    redirected: bool = False
+    diverted: bool = False
+    shell_errors_hidden: bool = False
+    muted: bool = False
+    # Whether the next word is where a redirection goes, and whether that takes stderr away.
+    _is_target: bool = False
+    _mutes: bool = False
+
+    def add_redirection(self, sign: str, joins_streams: bool) -> None:
+        away = ">" in sign and not joins_streams
+        self._is_target, self._mutes = True, sign.startswith(("2>", "&>", ">&")) and (away or self.diverted)
+        self.diverted |= away
+
+    def add_operator(self, sign: str) -> None:
+        if self.parts[-1] or sign != "\n":
+            self.operators.append(sign)
+            self.parts.append([])
+
+    def add_word(self, word: str) -> None:
+        if not self._is_target:
+            self.parts[-1].append(word)
+        elif word.lower() not in _ALWAYS_OPEN:
+            self.redirected, self.shell_errors_hidden = True, self.shell_errors_hidden or self.muted
+        self.muted |= self._mutes
+        self._is_target = False
 
 
 def read_command(text: str) -> Command:
@@ -110,7 +137,8 @@ def _read(text: str, depth: int = 0) -> Command:
     words = _split(line, windows)
     if words is None or depth > _MAX_SHELLS:
         return Command(text.strip(), operators=("unreadable",))
-    _, operators, redirected, diverted, shell_errors_hidden, muted = words
+    operators, redirected, diverted = words.operators, words.redirected, words.diverted
+    shell_errors_hidden, muted = words.shell_errors_hidden, words.muted
     if windows and not operators and (posix := _split(line, False)):
         operators = posix.operators  # It only looks like Windows, so either reading may be the true one.
 
@@ -159,114 +187,116 @@ def _unwrap(argv: list[str], wrappers: list[str]) -> tuple[list[str], str | None
         name = _basename(argv[at]).lower()
         if _ASSIGNMENT.match(argv[at]):
             at += 1
-        elif name == "command" and any(word.startswith("-") for word in argv[at + 1 : at + 2]):
-            break  # It may only be looking the program up.
-        elif name in _WRAPPERS:
+        elif name in _WRAPPERS and not _looks_up(name, argv[at + 1 : at + 2]):
             wrappers.append(name)
-            valued, plain = _WRAPPERS[name]
-            at += 1
-            while at < len(argv) and argv[at].startswith("-"):
-                # In a cluster such as -nu, the last letter may take the next word.
-                clustered = argv[at][1:].isalpha() and not any(f"-{c}" in valued.split() for c in argv[at][1:-1])
-                at += 2 if (f"-{argv[at][-1]}" if clustered else argv[at]) in valued.split() else 1
-            at += plain
-        elif name == "start" and {"/wait", "/w"} & {word.lower() for word in argv[at + 1 : at + 3]}:
-            at += 1
-            while at < len(argv) and argv[at].lower() in ("", "/wait", "/w", "/b", "/min"):
-                at += 1
-        elif name == "cmd" and (flags := [i for i, word in enumerate(argv[at : at + 6]) if word.lower() == "/c"]):
-            rest = argv[at + flags[0] + 1 :]
-            if len(rest) == 1:
-                return [], rest[0]
-            at += flags[0] + 1
-        elif name == "eval":
-            return [], " ".join(argv[at + 1 :])
-        elif name in SHELLS or name in _USER_SHELLS:
-            for index in range(at + 1, len(argv) - 1):
-                if _SCRIPT_OPTION.fullmatch(argv[index]):
-                    wrappers += [name] if name in _USER_SHELLS else []
-                    return [], argv[index + 1]
-                sets_option = argv[index - 1].startswith("-") and argv[index - 1].endswith(("o", "O"))
-                if name in SHELLS and not argv[index].startswith("-") and not sets_option:
-                    break
-            break
+            at = _after_options(argv, at + 1, *_WRAPPERS[name])
+        elif (after := _after_windows_wrapper(name, argv, at)) is not None:
+            if name == "cmd" and after == len(argv) - 1:
+                return [], argv[after]
+            at = after
+        elif (script := _script_of(name, argv, at)) is not None:
+            wrappers += [name] if name in _USER_SHELLS else []
+            return [], script
         else:
             break
     return argv[at:], None
 
 
+def _looks_up(name: str, following: list[str]) -> bool:
+    """With an option, `command` may only be looking the program up."""
+    return name == "command" and any(word.startswith("-") for word in following)
+
+
+def _after_options(argv: list[str], at: int, valued: str, plain: int) -> int:
+    while at < len(argv) and argv[at].startswith("-"):
+        # In a cluster such as -nu, the last letter may take the next word.
+        clustered = argv[at][1:].isalpha() and not any(f"-{letter}" in valued.split() for letter in argv[at][1:-1])
+        at += 2 if (f"-{argv[at][-1]}" if clustered else argv[at]) in valued.split() else 1
+    return at + plain
+
+
+def _after_windows_wrapper(name: str, argv: list[str], at: int) -> int | None:
+    """Where the program stands that `cmd /c` or `start /wait` runs."""
+    first = [word.lower() for word in argv[at : at + 6]]
+    if name == "cmd" and "/c" in first:
+        return at + first.index("/c") + 1
+    if name != "start" or {"/wait", "/w"}.isdisjoint(first[1:3]):
+        return None
+    at += 1
+    while at < len(argv) and argv[at].lower() in ("", "/wait", "/w", "/b", "/min"):
+        at += 1
+    return at
+
+
+def _script_of(name: str, argv: list[str], at: int) -> str | None:
+    """The script that `eval` or a shell is given as an argument."""
+    if name == "eval":
+        return " ".join(argv[at + 1 :])
+    for index in range(at + 1, len(argv) - 1) if name in SHELLS or name in _USER_SHELLS else ():
+        if _SCRIPT_OPTION.fullmatch(argv[index]):
+            return argv[index + 1]
+        sets_option = argv[index - 1].startswith("-") and argv[index - 1].endswith(("o", "O"))
+        if name in SHELLS and not argv[index].startswith("-") and not sets_option:
+            break
+    return None
+
+
 def _split(line: str, windows: bool) -> _Words | None:
     """Words between operators, with quotes removed and redirections left out."""
-    parts: list[list[str]] = [[]]
-    operators: list[str] = []
-    redirected = diverted = shell_errors_hidden = muted = mutes = is_target = False
-    at = 0
+    words, at = _Words(), 0
     while at < len(line):
-        if line[at] in " \t\r":
-            at += 1
-        elif line.startswith("\\\n", at) and not windows:
-            at += 2
-        elif line[at] == "#" and not windows:
-            at = end if (end := line.find("\n", at)) >= 0 else len(line)
+        if found := (_WINDOWS_BLANK if windows else _BLANK).match(line, at):
+            at = found.end()
         elif not line.startswith(("<(", ">("), at) and (found := _REDIRECTION.match(line, at)):
-            is_target = True
-            away = ">" in found[0] and not line.startswith((">&1", ">&2"), found.end() - 2)
-            mutes = found[0].startswith(("2>", "&>", ">&")) and (away or diverted)
-            diverted |= away
             at = found.end()
+            words.add_redirection(found[0], joins_streams=line.startswith((">&1", ">&2"), at - 2))
         elif found := _OPERATOR.match(line, at):
-            if parts[-1] or found[0] != "\n":
-                operators.append(found[0])
-                parts.append([])
             at = found.end()
+            words.add_operator(found[0])
         else:
             word, at = _word(line, at, windows)
             if word is None:
                 return None
-            if not is_target:
-                parts[-1].append(word)
-            if is_target and word.lower() not in _ALWAYS_OPEN:
-                redirected, shell_errors_hidden = True, shell_errors_hidden or muted
-            muted |= mutes
-            is_target = False
-    if not parts[-1] and operators and operators[-1] in (";", "\n"):
-        operators.pop()
-    return _Words([part for part in parts if part], operators, redirected, diverted, shell_errors_hidden, muted)
+            words.add_word(word)
+    if not words.parts[-1] and words.operators[-1:] in ([";"], ["\n"]):
+        words.operators.pop()
+    return words
 
 
 def _word(line: str, at: int, windows: bool) -> tuple[str | None, int]:
     """The word that starts at `at` and where it ends. A substitution stays in it, unread."""
     word: list[str] = []
-    quote = ""
-    start = at
-    while at < len(line):
+    quote, start = "", at
+    while at < len(line) and (quote or line[at] not in (_ENDS_A_WORD if at == start else f"{_ENDS_A_WORD}<>")):
         char = line[at]
-        if char == quote:
-            quote = ""
+        if char == quote or (not quote and char in ('"' if windows else "\"'")):
+            quote = "" if quote else char
         elif quote == "'":
             word.append(char)
-        elif char == ("^" if windows else "\\") and not (windows and quote):
-            at += 1
-            escaped = line[at : at + 1]
-            word.append(char + escaped if quote and escaped not in '"\\$`\n' else escaped.strip("\n"))
-        elif not windows and (
-            char == "`" or line.startswith("$(", at) or (at == start and line.startswith(("<(", ">("), at))
-        ):
-            end = _substitution_end(line, at)
-            if end < 0:
-                return None, at
-            word.append(line[at : end + 1])
-            at = end
-        elif quote:
-            word.append(char)
-        elif char == '"' or (char == "'" and not windows):
-            quote = char
-        elif char in " \t\r\n|&;()<>":
-            break
         else:
-            word.append(char)
+            piece, at = _windows_piece(line, at, quote) if windows else _piece(line, at, quote, at == start)
+            if piece is None:
+                return None, at
+            word.append(piece)
         at += 1
     return (None if quote or at == start else "".join(word)), at
+
+
+def _piece(line: str, at: int, quote: str, is_first: bool) -> tuple[str | None, int]:
+    """A letter, an escape or a substitution, and where its last letter is."""
+    if line[at] == "\\":
+        escaped = line[at + 1 : at + 2]
+        return "\\" + escaped if quote and escaped not in '"\\$`\n' else escaped.strip("\n"), at + 1
+    if line.startswith(("`", "$("), at) or (is_first and line.startswith(("<(", ">("), at)):
+        end = _substitution_end(line, at)
+        return (None, at) if end < 0 else (line[at : end + 1], end)
+    return line[at], at
+
+
+def _windows_piece(line: str, at: int, quote: str) -> tuple[str | None, int]:
+    if quote or line[at] not in "^<>":
+        return line[at], at
+    return line[at + 1 : at + 2].strip("\n") if line[at] == "^" else None, at + 1
 
 
 def _substitution_end(line: str, at: int) -> int:

@@ -2,15 +2,16 @@
 
 import functools
 from pathlib import Path
-from typing import Any
+
+from saltext.reconcile.policy.fields import Values
 
 _HERE = Path(__file__).parent
 
 
-def load_yaml(path: Path) -> dict[str, Any]:
+def load_yaml(path: Path) -> Values:
     import yaml
 
-    data: dict[str, Any] = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    data: Values = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     return data
 
 
@@ -20,13 +21,13 @@ def preset_names() -> tuple[str, ...]:
 
 
 @functools.cache
-def preset(name: str) -> dict[str, Any]:
+def preset(name: str) -> Values:
     """A preset's file: `about`, `source`, `tried`, `rules` and `examples`."""
     return load_yaml(_HERE / "presets" / f"{name}.yaml")
 
 
 @functools.cache
-def builtins() -> dict[str, dict[str, Any]]:
+def builtins() -> dict[str, Values]:
     """Each built-in by name: `about`, `rules` and `examples`."""
     return load_yaml(_HERE / "builtins.yaml")
 

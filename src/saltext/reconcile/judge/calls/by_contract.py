@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from saltext.reconcile.contracts import Contract, contract_for
+from saltext.reconcile.contracts import Contract, Failure, contract_for
 from saltext.reconcile.judge.calls.functions import salt_error
 from saltext.reconcile.model.returns import TRIMMED, Arguments, Return
 from saltext.reconcile.policy.contracts.model import RULE
@@ -36,19 +36,25 @@ def with_contract(
         if ret.observed and ret.observed.failed_fetches and contract.is_judged_by(FETCH_RULE):
             detail = f"The master's log has the errors for {listing(ret.observed.failed_fetches)}."
             return replace(result, known_fault="failed-fetch", detail=detail)
-        failure = contract.failure(ret.value, *arguments) if contract.can_fail else None
-        if failure and (ret.salt_passed or not salt_error(ret)):
-            known = all_arguments and TRIMMED not in arguments.positional
-            if known or failure.rule != RULE or contract.fails_whatever_the_arguments(ret.value):
-                fault = cast(KnownFault, failure.rule + ("-crash" if failure.crashed else ""))
-                return replace(result, known_fault=fault, detail=failure.reason)
+        if failure := _failure(contract, ret, arguments, all_arguments):
+            fault = cast(KnownFault, failure.rule + ("-crash" if failure.crashed else ""))
+            return replace(result, known_fault=fault, detail=failure.reason)
+    return result if ret.salt_passed else _without_leaked_retcode(contract, result, ret, arguments, book)
+
+
+def _failure(contract: Contract, ret: Return, arguments: Arguments, all_arguments: bool) -> Failure | None:
+    failure = contract.failure(ret.value, *arguments) if contract.can_fail else None
+    if failure is None or (not ret.salt_passed and salt_error(ret)):
+        return None
+    known = all_arguments and TRIMMED not in arguments.positional
+    return failure if known or failure.rule != RULE or contract.fails_whatever_the_arguments(ret.value) else None
+
+
+def _without_leaked_retcode(
+    contract: Contract, result: Result, ret: Return, arguments: Arguments, book: Rulebook
+) -> Result:
     # Under `sudo_user`, a text may be salt-call's log and not the function's return.
-    if (
-        ret.salt_passed
-        or (result.removed and ret.value)
-        or not contract.leaked(ret.code, ret.value, *arguments)
-        or salt_error(ret)
-    ):
+    if (result.removed and ret.value) or not contract.leaked(ret.code, ret.value, *arguments) or salt_error(ret):
         return result
     # If this rule is off, the result keeps any fault that another rule acts on.
     if result.known_fault and not book.has_builtin(LOOKUP_RULE, ret.fun):

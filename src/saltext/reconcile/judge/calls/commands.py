@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from saltext.reconcile.model.returns import MAX_CODE, TRIMMED
 from saltext.reconcile.policy.shell import Command, read_command
+from saltext.reconcile.redaction import quote_last_line
 from saltext.reconcile.text import as_text
 
 _TIMED_OUT = re.compile(r" : Timed out after [\d.]{1,20} seconds\Z")
@@ -54,6 +55,11 @@ def command_line(line: object, script_args: object = None) -> Command | None:
     return read_command(" ".join(words)) if line is not None else None
 
 
+def last_words(texts: tuple[str, ...]) -> str:
+    """The last line of stderr if there is one, and else that of stdout."""
+    return next((line for text in reversed(texts) if (line := quote_last_line(text))), "")
+
+
 def says_timed_out(text: str) -> bool:
     """Whether `text` ends as Salt's message for a command that it killed."""
     return _TIMED_OUT.search(text[-60:]) is not None
@@ -69,21 +75,29 @@ def ran_to_its_end(command: Command | None, code: int, texts: tuple[str, ...], h
     if command is None or code == 0:
         return True
     hidden = hidden or TRIMMED in (texts[1:2] or texts)
-    if "timeout" in command.wrappers and code in (124, 125, 137, 143):
-        return False
+    stderr_unseen = hidden or command.muted
     tails = [text[-2000:] for text in texts if text]
     if code in (126, 127, 9009):
-        return bool(tails) and not (hidden or command.muted) and not any(_NOT_STARTED.search(tail) for tail in tails)
-    if code == 1 and (hidden or command.muted) and command.for_windows and command.tool != "robocopy":
-        return False  # Windows exits 1 for a program that it cannot find. It always has Robocopy.
-    if code == 1 and any(_NOT_ON_WINDOWS_PATH.search(tail) for tail in tails):
+        return bool(tails) and not stderr_unseen and not any(map(_NOT_STARTED.search, tails))
+    if code == 1 and _may_not_have_started(command, tails, stderr_unseen):
         return False
-    switches_user = code == 1 and not _SWITCH_USER.isdisjoint(command.wrappers)
-    if switches_user and (hidden or command.muted or any(_SWITCH_REFUSED.search(tail) for tail in tails)):
-        return False
-    if command.wrappers and (code == 125 or any(_wrapper_complains(command, tail) for tail in tails)):
+    if command.wrappers and _is_from_a_wrapper(command, code, tails):
         return False
     return code not in (1, 2) or not _shell_may_have_quit(command, tails, hidden)
+
+
+def _may_not_have_started(command: Command, tails: list[str], stderr_unseen: bool) -> bool:
+    """Windows exits 1 for a program that it cannot find, though it always has Robocopy. sudo refuses with 1."""
+    if any(map(_NOT_ON_WINDOWS_PATH.search, tails)):
+        return True
+    if stderr_unseen and command.for_windows and command.tool != "robocopy":
+        return True
+    return not _SWITCH_USER.isdisjoint(command.wrappers) and (stderr_unseen or any(map(_SWITCH_REFUSED.search, tails)))
+
+
+def _is_from_a_wrapper(command: Command, code: int, tails: list[str]) -> bool:
+    timed_out = "timeout" in command.wrappers and code in (124, 137, 143)
+    return timed_out or code == 125 or any(_wrapper_complains(command, tail) for tail in tails)
 
 
 def _shell_may_have_quit(command: Command, tails: list[str], hidden: bool) -> bool:

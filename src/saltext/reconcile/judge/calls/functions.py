@@ -8,6 +8,7 @@ from saltext.reconcile.contracts import Contract
 from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.calls.commands import (
     command_line,
+    last_words,
     never_ended,
     ran_to_its_end,
     read_streams,
@@ -19,7 +20,7 @@ from saltext.reconcile.model.returns import MASTER_SIDE, Arguments, Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.shell import SHELLS, Command
-from saltext.reconcile.redaction import quote, quote_last_line
+from saltext.reconcile.redaction import quote
 from saltext.reconcile.text import as_seconds, as_text
 
 OK = Verdict("ok")
@@ -37,7 +38,7 @@ COMMANDS = {
     "cmd.exec_code_all": (1, "code"),
 }
 _POWERSHELL = re.compile("powershell|pwsh", re.I)
-_CODE_ONLY = ("cmd.retcode", "cmd.script_retcode")
+CODE_ONLY = ("cmd.retcode", "cmd.script_retcode")
 _ONE_STREAM = ("cmd.run_stdout", "cmd.run_stderr", "cmd.exec_code", "cmd.powershell")
 _TEXT_OR_ANYTHING = ("cmd.run", "cmd.shell", *_ONE_STREAM)
 # Salt gives a command ten seconds to end before it uses SIGKILL.
@@ -45,7 +46,7 @@ _KILL_SECONDS = 15
 _EXPLANATIONS = ("comment", "error", "errors", "message", "reason")
 
 
-class _Reading(NamedTuple):
+class _Signs(NamedTuple):
     """What a return shows beyond its text. The fields are those of `Result`."""
 
     retcode: int | None = None
@@ -53,40 +54,22 @@ class _Reading(NamedTuple):
     detail: str | None = None
 
 
-_NOTHING = _Reading()
+_NOTHING = _Signs()
 
 
 def read_function(ret: Return, arguments: Arguments, contract: Contract | None = None) -> Result:
     """The result of a return that is not a state run. `ret.fun` is one function's name."""
     texts, own_code = read_streams(ret.value)
-    # Patterns do not look inside other data, so they cannot tell that it holds no error.
-    hidden = not texts and isinstance(ret.value, (dict, list)) and bool(ret.value)
-    whole_stderr = False
-    command, reading, verdict, passed = None, _NOTHING, OK, ret.salt_passed
     if ret.fun in COMMANDS:
-        own_code = whole_number(ret.value) if ret.fun in _CODE_ONLY else own_code
+        own_code = whole_number(ret.value) if ret.fun in CODE_ONLY else own_code
         command = _command_of(ret.fun, arguments, ret.code or own_code)
         hidden = len(texts) < (2 if isinstance(ret.value, dict) else 1) or _hides_output(ret.fun, arguments)
-        reading = _read_command(ret, arguments, command, texts, own_code, hidden)
-        whole_stderr = not hidden and command is not None and not command.muted
-        hidden = hidden or (command is not None and command.diverted)
-    elif not passed or own_code is not None or ret.scheduled or ret.fun.startswith(MASTER_SIDE):
-        reading = _read_module(ret, contract, texts, own_code)
-    elif ret.value is False and _signals_the_daemon(contract):
-        if ret.daemonless and ret.fun == "saltutil.refresh_pillar":
-            reading = _Reading(known_fault="no-daemon")
-        elif ret.success and not ret.daemonless:  # salt-call sends no `success`, and may have no daemon to signal.
-            reading = _Reading(known_fault="not-signalled")
-
-    if not passed:
-        if error := salt_error(ret):
-            verdict, reading = error, _NOTHING
-        else:
-            verdict = Verdict("failed", reason=_failure(ret, command, texts))
-        if ret.code < 0:
-            reading = _Reading(reading.retcode, "negative-retcode", verdict.reason)
-        elif ret.code == 0 or ret.success is True:
-            reading = _Reading(reading.retcode, _missed(verdict), verdict.reason)
+        signs = _read_command(ret, arguments, command, texts, own_code, hidden)
+    else:
+        # Patterns do not look inside other data, so they cannot tell that it holds no error.
+        command, hidden = None, not texts and isinstance(ret.value, (dict, list)) and bool(ret.value)
+        signs = _read_module(ret, contract, texts, own_code)
+    verdict, signs = (OK, signs) if ret.salt_passed else _read_failure(ret, command, texts, signs)
     result = Result(
         ret.minion,
         ret.fun,
@@ -94,14 +77,29 @@ def read_function(ret: Return, arguments: Arguments, contract: Contract | None =
         ret.value,
         verdict,
         command=command,
-        retcode=reading.retcode,
+        retcode=signs.retcode,
         texts=texts,
-        hidden=hidden,
-        known_fault=reading.known_fault,
-        detail=reading.detail,
-        whole_stderr=whole_stderr,
+        hidden=hidden or (command is not None and command.diverted),
+        known_fault=signs.known_fault,
+        detail=signs.detail,
+        whole_stderr=not hidden and command is not None and not command.muted,
     )
     return with_gaps(result, ret, arguments)
+
+
+def _read_failure(
+    ret: Return, command: Command | None, texts: tuple[str, ...], signs: _Signs
+) -> tuple[Verdict, _Signs]:
+    """Salt's verdict on a return that it failed, by its retcode or its success flag. The two may disagree."""
+    if verdict := salt_error(ret):
+        signs = _NOTHING
+    else:
+        verdict = Verdict("failed", reason=_failure(ret, command, texts))
+    if ret.code < 0:
+        return verdict, _Signs(signs.retcode, "negative-retcode", verdict.reason)
+    if ret.code == 0 or ret.success is True:
+        return verdict, _Signs(signs.retcode, _missed(verdict), verdict.reason)
+    return verdict, signs
 
 
 def used_up_its_timeout(ret: Return, arguments: Arguments, took: float | None) -> bool:
@@ -121,13 +119,6 @@ def reports_no_success(contract: Contract | None, value: object) -> bool:
     if contract and not contract.relay:
         return not contract.returns_data and not (contract.source and contract.can_fail)
     return value.keys() <= {"success", *_EXPLANATIONS} and any(map(value.get, _EXPLANATIONS))
-
-
-def _signals_the_daemon(contract: Contract | None) -> bool:
-    """Such a function returns whether it could, so what False means depends on whether there is a daemon."""
-    return (
-        contract is not None and contract.name.startswith("saltutil.refresh_") and contract.is_judged_by("error-value")
-    )
 
 
 def with_missed_failure(result: Result, failure: Verdict) -> Result:
@@ -173,7 +164,7 @@ def _command_of(fun: str, arguments: Arguments, code: int | None) -> Command | N
 
 def _hides_output(fun: str, arguments: Arguments) -> bool:
     return (
-        fun in _CODE_ONLY + _ONE_STREAM
+        fun in CODE_ONLY + _ONE_STREAM
         or arguments.flag("hide_output")
         or (fun in ("cmd.run", "cmd.shell") and not arguments.flag("redirect_stderr", True))
     )
@@ -186,30 +177,35 @@ def _read_command(
     texts: tuple[str, ...],
     own_code: int | None,
     hidden: bool,
-) -> _Reading:
+) -> _Signs:
     code = ret.code or own_code or 0
-    script = ret.fun.startswith("cmd.script")
-    timeout = arguments.flag("timeout")
+    details = ret.value if isinstance(ret.value, dict) else {"retcode": code}
+    if fault := _command_fault(ret, arguments, command, texts, own_code):
+        return _Signs(known_fault=fault)
+    not_returned = own_code is None and ret.code == 0 and arguments.flag("ignore_retcode")
+    may_be_made_up = details.get("cache_error") or (code == 1 and not any(texts) and arguments.flag("timeout"))
+    # With `bg`, the command had not ended when the job did.
+    if arguments.flag("bg") or not_returned or may_be_made_up or not ran_to_its_end(command, code, texts, hidden):
+        return _NOTHING
+    return _Signs(code)
+
+
+def _command_fault(
+    ret: Return, arguments: Arguments, command: Command | None, texts: tuple[str, ...], own_code: int | None
+) -> KnownFault | None:
+    is_script = ret.fun.startswith("cmd.script")
+    details = ret.value if isinstance(ret.value, dict) else {"retcode": 0}
+    if is_script and ret.code == 0 and ("retcode" not in details or details.get("cache_error")):
+        return "missing-script"
+    if arguments.flag("bg"):
+        return None
     # Salt sets the job's retcode only once a command has ended by itself.
     cut_short = ret.code == 0 and own_code == 1 and not arguments.flag("ignore_retcode")
-    details = ret.value if isinstance(ret.value, dict) else {"retcode": code}
-    if script and ret.code == 0 and ("retcode" not in details or details.get("cache_error")):
-        return _Reading(known_fault="missing-script")
-    if arguments.flag("bg"):
-        return _NOTHING  # The command had not ended when the job did.
-    if timeout and (
-        cut_short
-        or (code in (0, 1) and _is_timeout_message(ret.fun, arguments, command, texts))
-        or details.get("retcode", 0) is None  # with use_vt
-    ):
-        return _Reading(known_fault="timed-out")
-    if script and cut_short:
-        return _Reading(known_fault="missing-script")
-    if own_code is None and ret.code == 0 and arguments.flag("ignore_retcode"):
-        return _NOTHING  # The exit code is not in the return.
-    if details.get("cache_error") or (timeout and code == 1 and not any(texts)):
-        return _NOTHING  # Salt may have made up the exit code.
-    return _Reading(code) if ran_to_its_end(command, code, texts, hidden) else _NOTHING
+    if arguments.flag("timeout"):
+        says_so = (ret.code or own_code or 0) in (0, 1) and _is_timeout_message(ret.fun, arguments, command, texts)
+        if cut_short or says_so or details.get("retcode", 0) is None:  # The last is with use_vt.
+            return "timed-out"
+    return "missing-script" if is_script and cut_short else None
 
 
 def _is_timeout_message(fun: str, arguments: Arguments, command: Command | None, texts: tuple[str, ...]) -> bool:
@@ -224,26 +220,50 @@ def _is_timeout_message(fun: str, arguments: Arguments, command: Command | None,
     return not words or words[0].strip("'\"") in text[:1000] or text.startswith("[")
 
 
-def _read_module(ret: Return, contract: Contract | None, texts: tuple[str, ...], own_code: int | None) -> _Reading:
+def _read_module(ret: Return, contract: Contract | None, texts: tuple[str, ...], own_code: int | None) -> _Signs:
     value = ret.value
     if ret.fun.startswith(MASTER_SIDE):
-        # Salt's retcode for a runner is only ever what the runner put in its return.
-        if isinstance(value, str) and "\nUsage:" in value and (error := salt_errors.read_error(value, ret.fun)):
-            return _Reading(own_code, _missed(error), error.reason)
-        if (value is False or _runner_says_failed(contract, value)) and not _is_data(contract, value):
-            return _Reading(own_code, "reported-failure", _returned(value))
-        return _Reading(own_code)
-    says_failed = isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success"))
+        return _read_runner(ret, contract, own_code)
+    if ret.salt_passed and own_code is None and not ret.scheduled:
+        return _read_refresh(ret, contract) if value is False else _NOTHING
+    says_failed = isinstance(value, dict) and not (value.get("result", True) and value.get("success", True))
     if says_failed and ret.code in (0, 1):
-        # Salt sets the job's retcode to 1 for such a return, so only a code inside the return is a command's.
-        missed = (
-            ret.code == 0 and ret.scheduled and (not value.get("result", True) or reports_no_success(contract, value))
-        )
-        return _Reading(own_code, "reported-failure", _returned(value)) if missed else _Reading(own_code)
-    if ret.fun.startswith("state.") or (own_code == 1 and ret.code in (0, 1) and never_ended(value, texts)):
+        return _read_own_verdict(ret, contract, own_code)
+    return _read_retcode(ret, texts, own_code, says_failed)
+
+
+def _read_own_verdict(ret: Return, contract: Contract | None, own_code: int | None) -> _Signs:
+    """Salt sets a job's retcode to 1 for a false `result` or `success`, though not that of a scheduled job."""
+    missed = ret.code == 0 and ret.scheduled
+    if missed and (not ret.value.get("result", True) or reports_no_success(contract, ret.value)):
+        return _Signs(own_code, "reported-failure", _returned(ret.value))
+    return _Signs(own_code)
+
+
+def _read_retcode(ret: Return, texts: tuple[str, ...], own_code: int | None, says_failed: bool) -> _Signs:
+    if ret.fun.startswith("state.") or (own_code == 1 and ret.code in (0, 1) and never_ended(ret.value, texts)):
         return _NOTHING
     leaked = ret.code and own_code == 0 and not says_failed and not ret.fun.startswith("cmd.")
-    return _Reading(ret.code or own_code, "leaked-retcode" if leaked else None)
+    return _Signs(ret.code or own_code, "leaked-retcode" if leaked else None)
+
+
+def _read_refresh(ret: Return, contract: Contract | None) -> _Signs:
+    """A `saltutil.refresh_` function returns whether it could signal the daemon, of which there may be none."""
+    if not (contract and ret.fun.startswith("saltutil.refresh_") and contract.is_judged_by("error-value")):
+        return _NOTHING
+    if ret.daemonless:
+        return _Signs(known_fault="no-daemon" if ret.fun == "saltutil.refresh_pillar" else None)
+    return _Signs(known_fault="not-signalled" if ret.success else None)  # salt-call sends no `success`.
+
+
+def _read_runner(ret: Return, contract: Contract | None, own_code: int | None) -> _Signs:
+    """Salt's retcode for a runner is only ever what the runner put in its return."""
+    value = ret.value
+    if isinstance(value, str) and "\nUsage:" in value and (error := salt_errors.read_error(value, ret.fun)):
+        return _Signs(own_code, _missed(error), error.reason)
+    if (value is False or _runner_says_failed(contract, value)) and not _is_data(contract, value):
+        return _Signs(own_code, "reported-failure", _returned(value))
+    return _Signs(own_code)
 
 
 def _is_data(contract: Contract | None, value: object) -> bool:
@@ -269,8 +289,7 @@ def _returned(value: object) -> str:
 
 
 def _failure(ret: Return, command: Command | None, texts: tuple[str, ...]) -> str:
-    # The last line of stderr if there is one, else of stdout.
-    said = next((line for text in reversed(texts) if (line := quote_last_line(text))), "")
+    said = last_words(texts)
     if command is not None:
         return f"The command exited {ret.code}" + (f": {said}" if said else ".")
     lead = f"{ret.fun} failed with retcode {ret.code}" if ret.code else f"{ret.fun} failed"

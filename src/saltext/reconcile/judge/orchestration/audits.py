@@ -50,55 +50,82 @@ def follow_requisites(
     if all(verdict.passed == real[tag].passed for tag, verdict in own.items()):
         return audit, []
 
-    requisites = read_requisites(chunks)
-    would: dict[str, _Course] = {}
-    # For each step that would have gone another way, these are the rules behind that.
-    rules: dict[str, set[str]] = {}
-    stopped_by: str | None = None
-    # These rules would have carried the run past the step at which `failhard` ended it.
-    past_the_end: set[str] = set()
-    steps = []
-    for tag, course in real.items():
-        low, named = lows.get(tag, {}), requisites.get(tag, {})
-        if "_|-listener_" in tag and not low:  # `listen` handlers run even after failhard.
-            would[tag] = course
-            continue
-        causes = {rule for tags in named.values() for each in tags for rule in rules.get(each, ())}
-        causes |= past_the_end if tag not in states else set()
-        if stopped_by is not None:
-            new, causes = _NOT_REACHED, rules.get(stopped_by, set())
-        else:
-            new = _by_requisites(named, {**real, **would}) if causes else course
+    replay = _AuditedRun(real, own, details, read_requisites(chunks))
+    for tag in real:
+        if (low := lows.get(tag, {})) or "_|-listener_" not in tag:  # `listen` handlers run even after failhard.
+            replay.take(tag, low, tag in states, bool(low.get("failhard", failhard)))
+    judged = [part._replace(verdict=own[part.tag]) if part.tag in own else part for part in audit.parts]
+    return replace(audit, verdict=replay.verdict(parts), parts=judged), replay.steps
+
+
+class _AuditedRun:
+    """The course that each step would have taken. Steps are given to it in the order in which they ran."""
+
+    def __init__(
+        self,
+        real: Mapping[str, _Course],
+        own: Mapping[str, Verdict],
+        details: Mapping[str, StepResult],
+        requisites: Mapping[str, Requisites],
+    ) -> None:
+        self._real, self._own, self._details, self._requisites = real, own, details, requisites
+        self._would = dict(real)
+        # For each step that would have gone another way, these are the rules behind that.
+        self._rules: dict[str, set[str]] = {}
+        self._stopped_by: str | None = None
+        # These rules would have carried the run past the step at which `failhard` ended it.
+        self._past_the_end: set[str] = set()
+        # The steps that would have been skipped or set off.
+        self.steps: list[AuditedStep] = []
+
+    def take(self, tag: str, low: Low, was_reached: bool, failhard: bool) -> None:
+        course = self._real[tag]
+        new, causes = self._whether_called(tag, was_reached)
         if new.called and course.called:
-            new = course
-            if tag in own and own[tag].passed != course.passed:
-                # Salt lists a minion that failed among the changes, which a forgiven step then loses.
-                changes = own[tag].changed if tag.endswith("_|-state") and own[tag].passed else course.changes
-                new, causes = _Course(True, own[tag].passed, changes), _rules_of(own[tag], details.get(tag))
+            new, causes = self._by_own_verdict(tag, causes)
         elif new.called != course.called:
             effect = "set off" if new.called else "skipped"
-            steps.append(AuditedStep(str(low.get("__id__", tag)), effect, any(map(low.get, ONFAIL)), sorted(causes)))
-        would[tag] = new
+            self.steps.append(
+                AuditedStep(str(low.get("__id__", tag)), effect, any(map(low.get, ONFAIL)), sorted(causes))
+            )
+        self._would[tag] = new
         if new != course:
-            rules[tag] = causes
-        if low.get("failhard", failhard):
-            stopped_by = stopped_by or (None if new.passed else tag)
-            past_the_end |= causes if new.passed and not course.passed else set()
+            self._rules[tag] = causes
+        if failhard and not new.passed:
+            self._stopped_by = self._stopped_by or tag
+        elif failhard and not course.passed:
+            self._past_the_end |= causes
 
-    set_off = [step.id for step in steps if step.effect == "set off"]
-    verdicts = [
-        _final_verdict(parts[tag], own.get(tag), details.get(tag), set_off)
-        for tag, course in would.items()
-        if course.called and real[tag].called and tag in parts
-    ]
-    verdict = together(verdicts)
-    if verdict.passed and _SKIPPED in would.values():  # A rescue never affects requisites.
-        verdict = verdict._replace(status="failed", reason="A step would have been skipped.")
-    elif verdict.passed and set_off:
-        unknown = f"That is if the steps that never ran pass too: {brief(listing(set_off))}."
-        verdict = verdict._replace(reason=f"{verdict.reason or ''} {unknown}".strip())
-    judged = [part._replace(verdict=own[part.tag]) if part.tag in own else part for part in audit.parts]
-    return replace(audit, verdict=verdict, parts=judged), steps
+    def _whether_called(self, tag: str, was_reached: bool) -> tuple[_Course, set[str]]:
+        """The step's course by the steps before it, and the rules that have changed those."""
+        if self._stopped_by is not None:
+            return _NOT_REACHED, self._rules.get(self._stopped_by, set())
+        named = self._requisites.get(tag, {})
+        causes = {rule for tags in named.values() for each in tags for rule in self._rules.get(each, ())}
+        causes |= set() if was_reached else self._past_the_end
+        return _by_requisites(named, self._would) if causes else self._real[tag], causes
+
+    def _by_own_verdict(self, tag: str, causes: set[str]) -> tuple[_Course, set[str]]:
+        course, own = self._real[tag], self._own.get(tag)
+        if own is None or own.passed == course.passed:
+            return course, causes
+        # Salt lists a minion that failed among the changes, which a forgiven step then loses.
+        changes = own.changed if tag.endswith("_|-state") and own.passed else course.changes
+        return _Course(True, own.passed, changes), _rules_of(own, self._details.get(tag))
+
+    def verdict(self, parts: Mapping[str | None, Part]) -> Verdict:
+        set_off = [step.id for step in self.steps if step.effect == "set off"]
+        verdict = together(
+            _final_verdict(parts[tag], self._own.get(tag), self._details.get(tag), set_off)
+            for tag, course in self._would.items()
+            if course.called and self._real[tag].called and tag in parts
+        )
+        if verdict.passed and _SKIPPED in self._would.values():  # A rescue never affects requisites.
+            return verdict._replace(status="failed", reason="A step would have been skipped.")
+        if verdict.passed and set_off:
+            unknown = f"That is if the steps that never ran pass too: {brief(listing(set_off))}."
+            return verdict._replace(reason=f"{verdict.reason or ''} {unknown}".strip())
+        return verdict
 
 
 def _course(state: dict[str, object] | None) -> _Course:

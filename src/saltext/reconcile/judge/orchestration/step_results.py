@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile.judge.budgets import relevant
 from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, read_verdict
+from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, StateResult, read_verdict
 from saltext.reconcile.judge.rollup import Rollup, judge_step
 from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.state_runs.states import comment_of, find_states
@@ -20,6 +20,9 @@ from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
 from saltext.reconcile.redaction import quote
 
+# The data of a minion's return event.
+ReturnEvent = Mapping[str, Any]
+
 BUILTIN = "step-result"
 _REJECTED = re.compile(r"failed on minions: (.*?)(?: Function \S+ ran on |\n|$)")
 
@@ -27,7 +30,7 @@ _REJECTED = re.compile(r"failed on minions: (.*?)(?: Function \S+ ran on |\n|$)"
 class Answers(NamedTuple):
     """What came back from a step's targets: each return event, and the verdict on each minion that sent none."""
 
-    returns: Mapping[str, Mapping[str, Any]]
+    returns: Mapping[str, ReturnEvent]
     silent: Mapping[str, Verdict]
     # A resumed step is not sent to these minions, which passed it in an earlier run.
     reused: Mapping[str, MinionResult] = {}
@@ -55,7 +58,7 @@ class StepJudge:
     nested: Verdict | None = None
     _judged: dict[str, Member] = field(default_factory=dict, init=False)
 
-    def result(self, answers: Answers, state: dict[str, Any]) -> StepResult | None:
+    def result(self, answers: Answers, state: StateResult) -> StepResult | None:
         """`state` is Salt's result. Give None if nothing ran, as after a wrong argument or a target that is empty."""
         members = self._minions(answers, state) if self.step.state in ON_MINIONS else self._master(state)
         if not members:
@@ -64,30 +67,29 @@ class StepJudge:
             members = {minion: _without_output(member) for minion, member in members.items()}
         rollup = self._roll_up({minion: member.verdict for minion, member in members.items()})
         verdict = rollup.verdict
-        salt_passed = state["result"] is not False
-        if verdict.passed != salt_passed:
-            by_rule = verdict.policy or any(member.verdict.policy for member in members.values())
-            by_author = verdict.status == "warning" and bool(answers.returns or answers.reused)
-            if not by_rule and not (self.rulebook(None).has_builtin(BUILTIN) and (salt_passed or by_author)):
-                # Nothing accounts for the difference, so Salt's result stands.
-                reason = f"Salt passed it. {verdict.reason}" if salt_passed else quote(comment_of(state))
-                rollup = Rollup(verdict)
-                verdict = Verdict("warning" if salt_passed else "failed", None, reason, verdict.changed)
-            elif verdict.policy is None:
-                verdict = verdict._replace(policy=f"builtin:{BUILTIN}")
+        if verdict.passed != (state["result"] is not False):
+            verdict, rollup = self._against_salt(rollup, members, answers, state)
         failed = (m for m, member in members.items() if not member.verdict.passed and m not in self.step.fail_minions)
         return StepResult(
             verdict,
-            {
-                minion: answers.reused.get(minion)
-                or _minion_result(minion, member.verdict, answers.returns.get(minion, {}), rollup)
-                for minion, member in (members.items() if self.step.state in ON_MINIONS else ())
-            },
+            _minion_results(members, answers, rollup) if self.step.state in ON_MINIONS else {},
             rollup.allowance.overspent,
             {minion: members[minion].rescues for minion in failed},
             self.dry_run or any(member.dry_run for member in members.values()),
-            sorted({status for member in members.values() for status in member.statuses}),
+            sorted(frozenset().union(*(member.statuses for member in members.values()))),
         )
+
+    def _against_salt(
+        self, rollup: Rollup, members: Mapping[str, Member], answers: Answers, state: StateResult
+    ) -> tuple[Verdict, Rollup]:
+        """The minions' verdicts give another result than Salt's. That stands only if a rule accounts for it."""
+        verdict, salt_passed = rollup.verdict, not rollup.verdict.passed
+        by_rule = verdict.policy or any(member.verdict.policy for member in members.values())
+        by_author = verdict.status == "warning" and bool(answers.returns or answers.reused)
+        if by_rule or (self.rulebook(None).has_builtin(BUILTIN) and (salt_passed or by_author)):
+            return verdict._replace(policy=verdict.policy or f"builtin:{BUILTIN}"), rollup
+        reason = f"Salt passed it. {verdict.reason}" if salt_passed else quote(comment_of(state))
+        return Verdict("warning" if salt_passed else "failed", None, reason, verdict.changed), Rollup(verdict)
 
     def has_failed(self, answers: Answers) -> bool:
         """Tell whether the step has failed, however the minions that are still `running` turn out."""
@@ -95,7 +97,7 @@ class StepJudge:
         reused = {minion: result.verdict for minion, result in answers.reused.items()}
         return not self._roll_up({**reused, **answers.silent, **returned}, hopeful=True).verdict.passed
 
-    def judge_late(self, minion: str, event: Mapping[str, Any]) -> MinionResult:
+    def judge_late(self, minion: str, event: ReturnEvent) -> MinionResult:
         """Judge a return that came after the step had ended, so that Salt's step never tested it."""
         verdict = self._member(minion, event).verdict
         if verdict.passed and self.fail_function and not self.fail_function[1](event["return"]):
@@ -109,7 +111,7 @@ class StepJudge:
         budgets = relevant(self.rulebook(None).budgets, self.job, self.run_context.today)
         return judge_step(self.step, verdicts, budgets, hopeful)
 
-    def _minions(self, answers: Answers, state: dict[str, Any]) -> dict[str, Member]:
+    def _minions(self, answers: Answers, state: StateResult) -> dict[str, Member]:
         if state["result"] is False and not (answers.returns or answers.silent):
             return {}  # Nothing was sent, and the minions that passed earlier must not hide that.
         known = {**{minion: result.verdict for minion, result in answers.reused.items()}, **answers.silent}
@@ -122,7 +124,7 @@ class StepJudge:
                 members[minion] = self._rejected(answers.returns[minion], members[minion])
         return dict(sorted(members.items()))
 
-    def _rejected(self, event: Mapping[str, Any], member: Member) -> Member:
+    def _rejected(self, event: ReturnEvent, member: Member) -> Member:
         """Judge a minion that we pass and Salt's step does not."""
         if self.fail_function and event["return"] is not False:
             name, passes = self.fail_function
@@ -130,7 +132,7 @@ class StepJudge:
                 return Member(Verdict("failed", reason=f"Its return did not pass the fail_function {name}."))
         return member if member.verdict.policy else Member(Verdict("failed", reason="Salt's step rejected its return."))
 
-    def _member(self, minion: str, event: Mapping[str, Any]) -> Member:
+    def _member(self, minion: str, event: ReturnEvent) -> Member:
         if minion not in self._judged:
             ret = replace(Return.from_load(event), daemonless=self.call.daemonless)
             rewritten = event.get("reconcile")
@@ -141,7 +143,7 @@ class StepJudge:
             self._judged[minion] = judge_member(self.step, ret, self.rulebook(minion), self.run_context)
         return self._judged[minion]
 
-    def _master(self, state: dict[str, Any]) -> dict[str, Member]:
+    def _master(self, state: StateResult) -> dict[str, Member]:
         changes = state.get("changes")
         if not isinstance(changes, dict) or "return" not in changes:
             return {}
@@ -151,7 +153,15 @@ class StepJudge:
         return {ret.minion: judge_member(self.step, ret, self.rulebook(None), self.run_context)}
 
 
-def _minion_result(minion: str, verdict: Verdict, event: Mapping[str, Any], rollup: Rollup) -> MinionResult:
+def _minion_results(members: Mapping[str, Member], answers: Answers, rollup: Rollup) -> dict[str, MinionResult]:
+    return {
+        minion: answers.reused.get(minion)
+        or _minion_result(minion, each.verdict, answers.returns.get(minion, {}), rollup)
+        for minion, each in members.items()
+    }
+
+
+def _minion_result(minion: str, verdict: Verdict, event: ReturnEvent, rollup: Rollup) -> MinionResult:
     raw_retcode = event["reconcile"]["raw_retcode"] if "reconcile" in event else event.get("retcode")
     excused, allowed = minion in rollup.within_budget, minion in rollup.allowed
     return MinionResult(*verdict, raw_retcode, within_budget=excused, allowed=allowed)

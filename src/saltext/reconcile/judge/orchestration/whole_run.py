@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.marks import StateResult
 from saltext.reconcile.judge.orchestration.audits import follow_requisites
 from saltext.reconcile.judge.orchestration.requisites import Low, key_of
 from saltext.reconcile.judge.returns import Judgement, judge
@@ -92,63 +93,66 @@ def judge_orchestration(ret: Return, book: Rulebook, run_context: RunContext, au
     judgement = judge(plain, _AfterSteps(book, judged), run_context, thorough=True)
     new = rewrite(plain, judgement)
 
-    steps, parts = [], []
-    for part in judgement.parts:
-        tag = part.tag or ""
-        state = states[tag]
-        if tag in details and part.verdict == (part.earlier or part.result.salt_verdict):
-            own = details[tag].verdict
-            # `check_cmd` may have overruled it since.
-            part = part._replace(verdict=own) if audit or own.passed == part.verdict.passed else part
-        elif tag in details:  # The step was rescued. Salt lists the minions that failed among its changes.
-            changed = part.verdict.status == "changed" or details[tag].verdict.changed
-            part = part._replace(verdict=part.verdict._replace(changed=changed))
-        # Salt never collects the result of a `parallel` step after `failhard`.
-        unawaited = state["result"] is None and comment_of(state) == PARALLEL_STARTED
-        if unawaited:
-            reason = "The run ended without waiting for this parallel step."
-            part = part._replace(verdict=Verdict("warning", reason=reason))
-        function, step_id, name, sls = identify(tag, state).values()
-        ran = unawaited or executed(state)
-        about = tag, function, step_id, name, sls
-        steps.append(
-            EndedStep(*part.verdict, *about, part.result.skipped, ran, unawaited, key_of(tag), REUSED in state)
-        )
-        parts.append(part)
-
-    def named(part: Part) -> Verdict:
-        verdict = part.verdict
-        if part.tag not in details or not verdict.reason:
-            return verdict
-        return verdict._replace(reason=f"Step {quote(part.result.id, 100)}: {verdict.reason}")
-
+    parts = [_as_step(part, details.get(part.tag or ""), audit) for part in judgement.parts]
+    steps = [_ended(part, states[part.tag or ""]) for part in parts]
     causes = [part for part in parts if not part.result.skipped]
-    verdict = together(map(named, causes))
-    if verdict.passed and (len(causes) < len(judgement.parts) or not (audit or judgement.verdict.passed)):
+    verdict = together(_naming_the_step(part) if part.tag in details else part.verdict for part in causes)
+    if verdict.passed and (len(causes) < len(parts) or not (audit or judgement.verdict.passed)):
         verdict = judgement.verdict
     return Ending(new, replace(judgement, verdict=verdict, parts=parts), steps)
 
 
+def _as_step(part: Part, detail: StepResult | None, audit: bool) -> Part:
+    """`part` with the verdict that the step was given minion by minion."""
+    if _is_unawaited(part.result.value):
+        return part._replace(verdict=Verdict("warning", reason="The run ended without waiting for this parallel step."))
+    if detail is None:
+        return part
+    if part.verdict == (part.earlier or part.result.salt_verdict):
+        # `check_cmd` may have overruled it since.
+        return part._replace(verdict=detail.verdict) if audit or detail.verdict.passed == part.verdict.passed else part
+    # The step was rescued. Salt lists the minions that failed among its changes.
+    return part._replace(
+        verdict=part.verdict._replace(changed=part.verdict.status == "changed" or detail.verdict.changed)
+    )
+
+
+def _is_unawaited(state: StateResult) -> bool:
+    """Salt never collects the result of a `parallel` step after `failhard`."""
+    return state["result"] is None and comment_of(state) == PARALLEL_STARTED
+
+
+def _ended(part: Part, state: StateResult) -> EndedStep:
+    tag, unawaited = part.tag or "", _is_unawaited(state)
+    function, step_id, name, sls = identify(tag, state).values()
+    about, ran = (tag, function, step_id, name, sls), unawaited or executed(state)
+    return EndedStep(*part.verdict, *about, part.result.skipped, ran, unawaited, key_of(tag), REUSED in state)
+
+
+def _naming_the_step(part: Part) -> Verdict:
+    verdict = part.verdict
+    return (
+        verdict._replace(reason=f"Step {quote(part.result.id, 100)}: {verdict.reason}") if verdict.reason else verdict
+    )
+
+
 def _rescues(tag: str, states: States, details: dict[str, StepResult]) -> tuple[Rule, ...]:
     """Give the policy that rescues this step, if each minion that failed it passed the rescuing step."""
-    found = []
-    later = [each for each, state in states.items() if run_order(state) > run_order(states[tag]) and executed(state)]
-    later = [each for each in later if not (each in details and details[each].dry_run)]
-    for minion, options in details[tag].rescues.items():
-        for rescuer, verdict in options:
-            rescuers = [each for each in later if identify(each, states[each])["id"] == rescuer]
-            results = [details[each].minions.get(minion) if each in details else None for each in rescuers]
-            # A step on the master has no minions to compare.
-            if any(not details[tag].minions or (result and result.passed) for result in results):
-                found.append((rescuer, verdict))
-                break
-        else:
-            return ()
-    if not found:
+    later: dict[str | None, list[StepResult | None]] = {}
+    for each, state in states.items():
+        detail = details.get(each)
+        if run_order(state) > run_order(states[tag]) and executed(state) and not (detail and detail.dry_run):
+            later.setdefault(identify(each, state)["id"], []).append(detail)
+
+    def passed(rescuer: str, minion: str) -> bool:
+        results = [detail and detail.minions.get(minion) for detail in later.get(rescuer, ())]
+        # A step on the master has no minions to compare.
+        return any(not details[tag].minions or (result and result.passed) for result in results)
+
+    rescues = details[tag].rescues.items()
+    found = [next((each for each in options if passed(each[0], minion)), None) for minion, options in rescues]
+    if not found or None in found:
         return ()
-    rescuer, verdict = max(found, key=lambda each: RANK[each[1].status])
-    return (
-        Rule(
-            verdict.policy or "", "master", verdict.status, {}, {"rescued_by": rescuer}, verdict.reason, verdict.reboot
-        ),
-    )
+    rescuer, verdict = max(filter(None, found), key=lambda each: RANK[each[1].status])
+    when = {"rescued_by": rescuer}
+    return (Rule(verdict.policy or "", "master", verdict.status, {}, when, verdict.reason, verdict.reboot),)

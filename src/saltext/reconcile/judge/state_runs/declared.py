@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
-from saltext.reconcile.declarations.job import Job, State
+from saltext.reconcile.declarations.job import State, StateJob
 from saltext.reconcile.declarations.library import Dates
-from saltext.reconcile.declarations.run import Run
+from saltext.reconcile.declarations.run import DeclaredRun
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.state_runs.states import SEPARATOR, States, run_order
 from saltext.reconcile.model.returns import PARALLEL_UNFINISHED, Arguments, Return
@@ -21,10 +21,10 @@ _MAX_MILLISECONDS = 1e12
 _CAN_BE_TERSE = ("state.apply", "state.sls", "state.highstate", "state.test")
 
 
-def declared_run(ret: Return, arguments: Arguments, states: States, run_context: RunContext) -> Run:
+def declared_run(ret: Return, arguments: Arguments, states: States, run_context: RunContext) -> DeclaredRun:
     """Nothing is read until the run is asked a question."""
-    return Run(
-        Job(ret.fun, arguments, ret.minion, _Returned(ret.minion, ret.fun, arguments, states, run_context)),
+    return DeclaredRun(
+        StateJob(ret.fun, arguments, ret.minion, _Returned(ret.minion, ret.fun, arguments, states, run_context)),
         run_context.read_tree,
     )
 
@@ -86,7 +86,7 @@ class _Returned:
         return map(dict.get, self.results.values(), repeat(key))
 
 
-def as_declared(tag: str, state: Mapping[str, Any]) -> State:
+def as_declared(tag: str, state: Mapping[str, object]) -> State:
     """The state that a result came from. For `listen`, Salt runs a copy of the state under another id."""
     module, _, rest = tag.partition(SEPARATOR)
     rest, _, function = rest.rpartition(SEPARATOR)

@@ -7,7 +7,7 @@ from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.calls.by_contract import contract_of, with_contract
 from saltext.reconcile.judge.calls.commands import says_timed_out, whole_number
-from saltext.reconcile.judge.calls.functions import COMMANDS, read_function, reports_no_success
+from saltext.reconcile.judge.calls.functions import CODE_ONLY, COMMANDS, read_function, reports_no_success
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.state_runs.states import (
     CHECKED,
@@ -28,7 +28,6 @@ from saltext.reconcile.redaction import quote
 from saltext.reconcile.text import as_text
 
 _MODULE_STATES = ("module.run", "module.wait", "module.mod_watch")
-_CODE_ONLY = ("cmd.retcode", "cmd.script_retcode")
 # Without the command's line, these may be the exit code of a shell, a wrapper or a timeout.
 _MAY_NOT_BE_ITS_OWN = (1, 2, 124, 125, 126, 127, 137, 143, 9009)
 _RETURNED_FALSE = re.compile(r"'([^'\n]{1,200})': False")
@@ -46,7 +45,7 @@ def read_module_run(
         cause = _inner_failure(inner, call, book, run_context, has_option)
         if cause and not book.leaves_alone(inner.fun):
             may_have_timed_out = value == 1 and not has_option(timeout_reached(result.value, call)).absent
-            retcode = whole_number(value) if inner.fun in _CODE_ONLY and not may_have_timed_out else result.retcode
+            retcode = whole_number(value) if inner.fun in CODE_ONLY and not may_have_timed_out else result.retcode
             return replace(result, known_fault="inner-failure", detail=f"{inner.fun}: {cause}", retcode=retcode)
     return result
 
@@ -75,7 +74,7 @@ def by_policies_for_calls(
 def _policy_for(inner: Return, state: Result, book: Rulebook, run_context: RunContext) -> Rule | None:
     """The policy that would decide the call as a job. One that fits the job's own function has had its turn."""
     said = inner.value if isinstance(inner.value, dict) else {}
-    code = whole_number(inner.value if inner.fun in _CODE_ONLY else said.get("retcode"))
+    code = whole_number(inner.value if inner.fun in CODE_ONLY else said.get("retcode"))
     inner = replace(inner, retcode=code or int(said.get("result") is False), success=None)
     result = _read_call(inner, [], book)
     if inner.fun in COMMANDS and (code is None or code in _MAY_NOT_BE_ITS_OWN):
@@ -121,7 +120,7 @@ def _inner_failure(
     def may_have(name: str) -> bool:
         return not has_option(Option(name, call)).absent
 
-    if inner.fun in _CODE_ONLY:
+    if inner.fun in CODE_ONLY:
         return f"it returned {quote(value)}." if value and not may_have("ignore_retcode") else None
     if inner.fun in COMMANDS:
         timed_out = isinstance(value, str) and says_timed_out(value) and may_have("timeout")

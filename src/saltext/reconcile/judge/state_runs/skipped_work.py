@@ -3,14 +3,15 @@
 import functools
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile.declarations.dormant import ONCHANGES, waits_for_a_failure, would_have_run
 from saltext.reconcile.declarations.job import State
 from saltext.reconcile.declarations.names import shown
 from saltext.reconcile.declarations.options import Option
-from saltext.reconcile.declarations.run import Run
+from saltext.reconcile.declarations.run import DeclaredRun
 from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.marks import StateResult
 from saltext.reconcile.judge.state_runs.declared import as_declared, may_be_terse, ran_after, runs_at_the_end
 from saltext.reconcile.judge.state_runs.states import (
     REQUISITE_FAILED,
@@ -60,7 +61,7 @@ class Part(NamedTuple):
         return self.verdict.passed and not (self.earlier or self.result.salt_verdict).passed
 
 
-def _did_work(tag: str, state: dict[str, Any]) -> bool:
+def _did_work(tag: str, state: StateResult) -> bool:
     # A `wait` state that nothing triggered passes without a word.
     return executed(state) and (bool(state.get("changes")) or not tag.endswith(WAIT_TAGS))
 
@@ -92,7 +93,7 @@ def rescue(parts: list[Part], states: States) -> list[Part]:
 
 
 def hold_skipped_work(
-    parts: list[Part], states: States, run: Run, run_context: RunContext, dry_run: bool
+    parts: list[Part], states: States, run: DeclaredRun, run_context: RunContext, dry_run: bool
 ) -> list[Part]:
     """`parts`, with each forgiven state failed again if its failure may have kept other work from running.
 
@@ -100,25 +101,20 @@ def hold_skipped_work(
     """
     failhard = run_context.failhard or run.job.arguments.flag("failhard")
     failures = [part for part in parts if part.result.value["result"] is not True]
-    blocked = [part for part in failures if part.result.skipped and not (part.decision.rule or part.earlier)]
-    # A rescued state stays a failure to requisites, and so does one that no rule forgave.
-    forgiven = [part for part in failures if part.forgiven_here and not (part.result.skipped or _is_rescued(part))]
+    blocked, forgiven = list(filter(_is_blocked, failures)), list(filter(_would_pass_requisites, failures))
     all_pass = len(forgiven) + len(blocked) == len(failures)
-    if blocked and forgiven and all_pass:
-        spared = {part.tag or "": part for part in blocked}
-        hopeful = _Aftermath(states, run, failhard, dry_run, True, spared)
-        if hopeful.spared_would_not_have_run() and not any(
-            any(hopeful.losses(part.tag or "", part.result))
-            for part in parts
-            if part.forgiven_here or part.tag in spared
-        ):
-            return [_excused(part, forgiven[0]) if part.tag in spared else part for part in parts]
-    aftermath = _Aftermath(states, run, failhard, dry_run, all_pass and not blocked)
+    finder = functools.partial(SkippedWorkFinder, states, run, failhard, dry_run)
+    spared = dict.fromkeys(part.tag or "" for part in blocked)
+    if blocked and forgiven and all_pass and finder(True, spared).finds_no_loss(parts):
+        return [_excused(part, forgiven[0]) if part.tag in spared else part for part in parts]
+    return _held(parts, finder(all_pass and not blocked), run_context.remedy)
 
+
+def _held(parts: list[Part], finder: "SkippedWorkFinder", minion_side: str) -> list[Part]:
     def held(part: Part) -> Part:
-        if (why := next(aftermath.losses(part.tag or "", part.result), None)) is None:
+        if (why := next(finder.losses(part.tag or "", part.result), None)) is None:
             return part
-        remedy = "rescued_by does not change what requisites do." if _is_rescued(part) else run_context.remedy
+        remedy = "rescued_by does not change what requisites do." if _is_rescued(part) else minion_side
         reason = f"{label(part.result)} would be {part.verdict.status} by {part.verdict.policy}, but {why}. {remedy}"
         return part._replace(verdict=part.verdict._replace(status="failed", reason=reason))
 
@@ -133,11 +129,20 @@ def _excused(blocked: Part, forgiven: Part) -> Part:
     return blocked._replace(verdict=Verdict("ok", forgiven.verdict.policy, reason))
 
 
+def _is_blocked(part: Part) -> bool:
+    return part.result.skipped and not (part.decision.rule or part.earlier)
+
+
+def _would_pass_requisites(part: Part) -> bool:
+    """A rescued state stays a failure to requisites, and so does one that no rule forgave."""
+    return part.forgiven_here and not (part.result.skipped or _is_rescued(part))
+
+
 def _is_rescued(part: Part) -> bool:
     return part.decision.rule is not None and "rescued_by" in part.decision.rule.when
 
 
-def _not_plainly_passed(states: States) -> list[tuple[str, dict[str, Any]]]:
+def _not_plainly_passed(states: States) -> list[tuple[str, StateResult]]:
     """Rules out most states of a highstate by the first letter of their comment, which is the cheapest test."""
     return [
         (tag, state)
@@ -151,7 +156,9 @@ def _not_plainly_passed(states: States) -> list[tuple[str, dict[str, Any]]]:
 class _Waiting:
     """States that may have been waiting for another's changes, each with its number in the run."""
 
-    def __init__(self, run: Run, states: Sequence[tuple[State, int]], kinds: tuple[str, ...], all_pass: bool) -> None:
+    def __init__(
+        self, run: DeclaredRun, states: Sequence[tuple[State, int]], kinds: tuple[str, ...], all_pass: bool
+    ) -> None:
         self._run, self._states, self._kinds, self._all_pass = run, states, kinds, all_pass
         self._last = max((order for _, order in states), default=-1)
 
@@ -170,11 +177,17 @@ class _Waiting:
                 yield quote(shown(state.id), 100), link
 
 
-class _Aftermath:
+class SkippedWorkFinder:
     """The states of a run that did nothing, and what their declarations say about why."""
 
     def __init__(
-        self, states: States, run: Run, failhard: bool, dry_run: bool, all_pass: bool, spared: Collection[str] = ()
+        self,
+        states: States,
+        run: DeclaredRun,
+        failhard: bool,
+        dry_run: bool,
+        all_pass: bool,
+        spared: Collection[str] = (),
     ) -> None:
         """`all_pass` says that no state would have failed, had the forgiven ones passed.
 
@@ -208,15 +221,7 @@ class _Aftermath:
         # A command or a function that works has changes, even if its failure has none.
         changes = result.value.get("changes") or (failed.module in ("cmd", "module") and tag not in self._spared)
         if changes and not runs_at_the_end(tag):
-            for name, link in self._skipped_handlers.on(failed, order):
-                yield f"the onchanges state {name} was skipped after it{_because(link)}"
-            for name, link in self._idle_watchers.on(failed, order):
-                yield f"{name} did nothing after it, and may have been waiting for its changes{_because(link)}"
-            if self._may_be_terse:
-                yield from self._missing_handlers(failed)
-            # Salt calls the listeners of a state that has changes, whether it failed or not.
-            for name, link in () if result.value.get("changes") else self._idle_listeners.on(failed, order):
-                yield f"{name} was not called, and may have been listening for its changes{_because(link)}"
+            yield from self._handlers_not_set_off(failed, order, bool(result.value.get("changes")))
         # When a `prereq` state fails, the state that it prepares for keeps the result of its dry run.
         if self._last_untried[0] > order:
             yield f"{quote(self._last_untried[1], 100)} had only a dry run after it, as when a prereq fails"
@@ -224,6 +229,17 @@ class _Aftermath:
             yield f"{name} may have had only the dry run for a prereq{_because(link)}"
         if not self._dry_run and not ran_after(order, self._states, runs_at_the_end(tag)):
             yield from self._cut_off(failed, runs_at_the_end(tag))
+
+    def _handlers_not_set_off(self, failed: State, order: int, has_changes: bool) -> Iterator[str]:
+        for name, link in self._skipped_handlers.on(failed, order):
+            yield f"the onchanges state {name} was skipped after it{_because(link)}"
+        for name, link in self._idle_watchers.on(failed, order):
+            yield f"{name} did nothing after it, and may have been waiting for its changes{_because(link)}"
+        if self._may_be_terse:
+            yield from self._missing_handlers(failed)
+        # Salt calls the listeners of a state that has changes, whether it failed or not.
+        for name, link in () if has_changes else self._idle_listeners.on(failed, order):
+            yield f"{name} was not called, and may have been listening for its changes{_because(link)}"
 
     def _waiting(self, tags: Iterable[str], kinds: tuple[str, ...]) -> _Waiting:
         states = [(as_declared(tag, self._states[tag]), run_order(self._states[tag])) for tag in tags]
@@ -294,11 +310,13 @@ class _Aftermath:
         missing = self._run.missing
         return would_have_run(self._run, missing, self._changing) if self._all_pass else iter(missing)
 
-    def spared_would_not_have_run(self) -> bool:
+    def finds_no_loss(self, parts: list[Part]) -> bool:
+        """Whether the spared states would not have run anyway, and neither they nor the forgiven ones cost any work."""
         spared = [as_declared(tag, self._states[tag]) for tag in self._spared]
-        return not any(map(runs_at_the_end, self._spared)) and not any(
-            would_have_run(self._run, spared, self._changing)
-        )
+        if any(map(runs_at_the_end, self._spared)) or any(would_have_run(self._run, spared, self._changing)):
+            return False
+        failures = (part for part in parts if part.forgiven_here or part.tag in self._spared)
+        return not any(any(self.losses(part.tag or "", part.result)) for part in failures)
 
     @functools.cached_property
     def _changing(self) -> list[State]:

@@ -1,27 +1,30 @@
 """Reads the states of a state run into results."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.calls.commands import (
     command_line,
+    last_words,
     never_ended,
     ran_to_its_end,
     read_streams,
 )
 from saltext.reconcile.judge.calls.job_options import HIDE_OUTPUT
+from saltext.reconcile.judge.marks import StateResult
 from saltext.reconcile.model.evidence import ABSENT, Evidence
 from saltext.reconcile.model.returns import HELD_BACK, TRIMMED
 from saltext.reconcile.model.status import Verdict
-from saltext.reconcile.policy.result import KnownFault, Result
-from saltext.reconcile.redaction import quote, quote_last_line
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.shell import Command
+from saltext.reconcile.redaction import quote
 from saltext.reconcile.text import as_text, brief
 
-States = dict[str, dict[str, Any]]
+States = dict[str, StateResult]
 # Whether an option was on for the state being read.
 HasOption = Callable[[Option], Evidence]
 
@@ -38,7 +41,7 @@ STATE_RUNS = frozenset(
 CHECKED = "check_cmd determined the state"
 _NOT_RUN = (HELD_BACK, REQUISITE_FAILED, "No changes detected", "The following requisites were not")
 _CONDITION_MET = ("unless condition is true", "onlyif condition is false", "All files in creates exist")
-_COMMAND_STATES = ("run", "wait", "watch", "script", "wait_script", "mod_watch")
+_COMMAND_STATES = frozenset(f"cmd.{name}" for name in ("run", "wait", "watch", "script", "wait_script", "mod_watch"))
 REFRESH = "saltutil.refresh_pillar"
 # `module.run` calls the function before a colon, and keys its changes by the whole.
 REFRESH_STAND_IN = f"test.true:{REFRESH}"
@@ -61,10 +64,11 @@ def find_states(value: object) -> States | None:
         return None
 
 
-def _orchestrator(value: dict[Any, Any]) -> Any:
+def _orchestrator(value: Mapping[str, object]) -> str | None:
     data = value.get("data")
     if value.get("outputter") == "highstate" and "retcode" in value and isinstance(data, dict) and len(data) == 1:
-        return next(iter(data))
+        owner: str = next(iter(data))
+        return owner
     return None
 
 
@@ -74,13 +78,13 @@ def orchestration_data(value: Any) -> Any:
     return value if owner is None else value["data"][owner]
 
 
-def with_states(value: dict[Any, Any], states: Any, passed: bool) -> Any:
+def with_states(value: Mapping[str, object], states: object, passed: bool) -> object:
     """`value` with other states in the place where `find_states` found its own."""
     owner = _orchestrator(value)
     return states if owner is None else {**value, "data": {owner: states}, "retcode": int(not passed)}
 
 
-def identify(tag: str, state: dict[str, Any]) -> dict[str, str | None]:
+def identify(tag: str, state: StateResult) -> dict[str, str | None]:
     """A state's function, id, name and SLS."""
     module, _, rest = tag.partition(SEPARATOR)
     rest, _, function = rest.rpartition(SEPARATOR)
@@ -89,17 +93,17 @@ def identify(tag: str, state: dict[str, Any]) -> dict[str, str | None]:
     return {"state": f"{module}.{function}", "id": state_id, "name": name, "sls": sls if isinstance(sls, str) else None}
 
 
-def comment_of(state: dict[str, Any]) -> str:
+def comment_of(state: StateResult) -> str:
     comment = state.get("comment")
     return "\n".join(map(as_text, comment)) if isinstance(comment, list) else as_text(comment or "")
 
 
-def run_order(state: dict[str, Any]) -> int:
+def run_order(state: StateResult) -> int:
     number = state.get("__run_num__")
     return number if isinstance(number, int) else -1
 
 
-def executed(state: dict[str, Any]) -> bool:
+def executed(state: StateResult) -> bool:
     """Whether the state's function was called, and not just for a dry run."""
     if state.get("__state_ran__") is False or state.get("skip_watch") or state.get("result") is None:
         return False
@@ -110,7 +114,7 @@ def raised(comment: str) -> bool:
     return "An exception occurred in this state: " in comment[:2000] or " threw an exception. " in comment[:300]
 
 
-def is_quiet(tag: str, state: dict[str, Any]) -> bool:
+def is_quiet(tag: str, state: StateResult) -> bool:
     """Whether a state passed and holds nothing that a rule about commands or Salt's faults could fit."""
     if state["result"] is not True:
         return False
@@ -120,76 +124,92 @@ def is_quiet(tag: str, state: dict[str, Any]) -> bool:
     )
 
 
-def read_state(job: Result, tag: str, state: dict[str, Any], has_option: HasOption, dry_run: bool) -> Result:
+class _Output(NamedTuple):
+    """What a state's result holds of a command. The last three fields are those of `Result`."""
+
+    command: Command | None
+    streams: tuple[str, ...]
+    code: int | None
+    hidden: bool
+    removed: str | None = None
+    whole_stderr: bool = False
+
+
+def read_state(job: Result, tag: str, state: StateResult, has_option: HasOption, dry_run: bool) -> Result:
     """One raw state's result. `job` supplies the minion, the function and the arguments."""
-    state_function, state_id, name, sls = identify(tag, state).values()
-    comment = comment_of(state)
-    changes = state.get("changes")
-    outputs, code = read_streams(changes if isinstance(changes, dict) else None)
-    outcome = state["result"]
-
-    module, _, function = (state_function or "").partition(".")
-    command = None
-    # Patterns do not search the returns that a `module` state keeps in its changes.
-    hidden = module == "module" and bool(changes)
-    removed = None
-    if module == "cmd" and function in _COMMAND_STATES and (changes or outcome is not True):
-        command = command_line(name)
-        # `stateful` keeps little of the output, and `hide_output` none.
-        hidden = len(outputs) < 2 or not _COMMAND_KEYS.issuperset(state["changes"])
-        if not hidden and not any(outputs):
-            hides = has_option(Option("hide_output"))
-            hidden, removed = not hides.absent, HIDE_OUTPUT if hides.seen else None
-    whole_stderr = command is not None and not (hidden or command.muted)
-    # Salt gives exit code 1 to a command that it killed, and says so only in the output.
-    unexplained = code == 1 and not any(outputs) and (hidden or command is None) and not is_quiet(tag, state)
-    timeout = has_option(timeout_reached(state)) if unexplained else ABSENT
-    is_exit_code = (
-        code is not None
-        and not is_quiet(tag, state)
-        and CHECKED not in comment
-        and comment != TRIMMED
-        and not never_ended(state["changes"], outputs[:1])
-        and timeout.absent
-        and ran_to_its_end(command, code, outputs, hidden)
-    )
-    known_fault: KnownFault | None = None
-    if command is not None:
-        hidden |= command.diverted
-        if outcome is True and code is None and any("SALT: Timeout after " in text[-200:] for text in outputs):
-            known_fault = "timed-out"  # with use_vt
-        # A script's name may be a mere label. PowerShell exits 1 for any code but 0.
-        if ("script" in function and "://" not in command.text) or (
-            code == 1 and command.for_windows and not has_option(_POWERSHELL).absent
-        ):
-            command = command.of_unknown_tool()
-
-    subject = "" if outcome and not dry_run else _label(state_id, state_function)
-    verdict = _salt_verdict(subject, state, comment, code if command else None, outputs, dry_run)
+    function, state_id, name, sls = identify(tag, state).values()
+    comment, outcome = comment_of(state), state["result"]
+    output = _read_output(function or "", name, state, has_option)
+    retcode, timeout = _exit_code(tag, state, comment, output, has_option)
+    subject = "" if outcome and not dry_run else _label(state_id, function)
+    verdict = _salt_verdict(subject, state, comment, output, dry_run)
     if not timeout.absent and not verdict.passed:
         verdict = verdict._replace(reason=f"{verdict.reason} It may have timed out: {timeout.why}.")
+    command = output.command
     return Result(
         job.minion,
         job.fun,
         job.args,
         state,
         verdict,
-        state_function,
+        function,
         state_id,
         name,
         sls,
-        command,
-        code if is_exit_code else None,
-        (*outputs, comment),
-        hidden,
-        known_fault,
+        command and _with_known_tool(command, function or "", output.code, has_option),
+        retcode,
+        (*output.streams, comment),
+        output.hidden or (command is not None and command.diverted),
+        "timed-out" if outcome is True and _timed_out_under_vt(output) else None,
         skipped=not outcome and outcome is not None and comment.startswith(REQUISITE_FAILED),
-        removed=removed,
-        whole_stderr=whole_stderr,
+        removed=output.removed,
+        whole_stderr=output.whole_stderr,
     )
 
 
-def timeout_reached(state: dict[str, Any], call: str | None = None) -> Option:
+def _read_output(function: str, name: str | None, state: StateResult, has_option: HasOption) -> _Output:
+    changes = state.get("changes")
+    streams, code = read_streams(changes if isinstance(changes, dict) else None)
+    if function not in _COMMAND_STATES or (not changes and state["result"] is True):
+        # Patterns do not search the returns that a `module` state keeps in its changes.
+        return _Output(None, streams, code, function.startswith("module.") and bool(changes))
+    command, removed = command_line(name), None
+    # `stateful` keeps little of the output, and `hide_output` none.
+    hidden = len(streams) < 2 or not _COMMAND_KEYS.issuperset(state["changes"])
+    if not hidden and not any(streams):
+        hides = has_option(Option("hide_output"))
+        hidden, removed = not hides.absent, HIDE_OUTPUT if hides.seen else None
+    return _Output(command, streams, code, hidden, removed, command is not None and not (hidden or command.muted))
+
+
+def _exit_code(
+    tag: str, state: StateResult, comment: str, output: _Output, has_option: HasOption
+) -> tuple[int | None, Evidence]:
+    """The command's own exit code if the state shows that, and whether a timeout may have ended the command."""
+    command, streams, code, hidden, *_ = output
+    if code is None or is_quiet(tag, state):
+        return None, ABSENT
+    # Salt gives exit code 1 to a command that it killed, and says so only in the output.
+    unexplained = code == 1 and not any(streams) and (hidden or command is None)
+    timeout = has_option(timeout_reached(state)) if unexplained else ABSENT
+    made_up = CHECKED in comment or comment == TRIMMED or never_ended(state["changes"], streams[:1])
+    return code if timeout.absent and not made_up and ran_to_its_end(command, code, streams, hidden) else None, timeout
+
+
+def _timed_out_under_vt(output: _Output) -> bool:
+    has_no_code = output.command is not None and output.code is None
+    return has_no_code and any("SALT: Timeout after " in text[-200:] for text in output.streams)
+
+
+def _with_known_tool(command: Command, function: str, code: int | None, has_option: HasOption) -> Command:
+    """A script's name may be a mere label, and PowerShell exits 1 for any code but 0."""
+    is_label = "script" in function and "://" not in command.text
+    if is_label or (code == 1 and command.for_windows and not has_option(_POWERSHELL).absent):
+        return command.of_unknown_tool()
+    return command
+
+
+def timeout_reached(state: StateResult, call: str | None = None) -> Option:
     """A `timeout` that the state may have reached. One that is far longer than the state took does not count."""
     duration = state.get("duration")
 
@@ -201,9 +221,7 @@ def timeout_reached(state: dict[str, Any], call: str | None = None) -> Option:
     return Option("timeout", call, reached)
 
 
-def _salt_verdict(
-    subject: str, state: dict[str, Any], comment: str, code: int | None, outputs: tuple[str, ...], dry_run: bool
-) -> Verdict:
+def _salt_verdict(subject: str, state: StateResult, comment: str, output: _Output, dry_run: bool) -> Verdict:
     outcome, changes = state["result"], state.get("changes")
     if outcome is None or (dry_run and outcome and changes):
         return Verdict("drift", reason=f"{subject} would change: {quote(comment, 200)}")
@@ -216,9 +234,9 @@ def _salt_verdict(
         cause = salt_errors.describe_traceback(comment)
         return Verdict("crashed", None, f"{subject} raised {cause}. It may have been applied.", changed)
     cause = quote(comment)
-    if code is not None:
-        said = next((line for text in reversed(outputs) if (line := quote_last_line(text))), "")
-        cause = f"{cause.rstrip('.')}, exit code {code}" + (f": {said}" if said else ".")
+    if output.command and output.code is not None:
+        said = last_words(output.streams)
+        cause = f"{cause.rstrip('.')}, exit code {output.code}" + (f": {said}" if said else ".")
     return Verdict("failed", None, f"{subject} failed: {cause}", changed)
 
 
@@ -230,7 +248,7 @@ def _label(state_id: str | None, function: str | None) -> str:
     return f"State {quote(state_id, 100)} ({brief(function, 100)})"
 
 
-def with_refresh_stand_in(low: dict[str, Any]) -> dict[str, Any]:
+def with_refresh_stand_in(low: dict[str, object]) -> dict[str, object]:
     """A state's declaration, in which a function that returns True stands for `saltutil.refresh_pillar`."""
     if low.get("state") != "module":
         return low

@@ -7,7 +7,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from saltext.reconcile.policy.contracts.values import Call, Shape, any_fits
+from saltext.reconcile.policy.contracts.values import CallArguments, Shape, any_fits
 from saltext.reconcile.redaction import quote
 
 SERIES = (3006, 3007, 3008)
@@ -15,7 +15,7 @@ SERIES = (3006, 3007, 3008)
 RULE = "contract"
 RULES = (RULE, "error-value", "file-transfer", "pillar-errors")
 
-_NO_KEYWORDS: Mapping[str, Any] = MappingProxyType({})
+_NO_KEYWORDS: Mapping[str, object] = MappingProxyType({})
 _ENVELOPE = frozenset({"ret", "retcode", "out", "jid", "success", "failed"})
 # What Salt returns in place of a value when the function raised, or never ran.
 _SALT_ERROR = re.compile(
@@ -34,8 +34,8 @@ class InnerCall(NamedTuple):
     """The call that a relay was asked to make."""
 
     fun: str
-    positional: tuple[Any, ...]
-    keywords: dict[str, Any]
+    positional: tuple[object, ...]
+    keywords: dict[str, object]
 
 
 class Relayed(NamedTuple):
@@ -43,8 +43,8 @@ class Relayed(NamedTuple):
 
     minion: str | None
     fun: str
-    positional: tuple[Any, ...]
-    keywords: dict[str, Any]
+    positional: tuple[object, ...]
+    keywords: dict[str, object]
     value: Any
     # None where the relay drops it.
     retcode: int | None
@@ -60,7 +60,7 @@ class Relay:
     to: str = "module"
     minions: bool = False
 
-    def inner_call(self, call: Call) -> InnerCall | None:
+    def inner_call(self, call: CallArguments) -> InnerCall | None:
         fun = call.argument(self.fun)
         if not isinstance(fun, str):
             return None
@@ -77,7 +77,7 @@ class Relay:
             keywords.update(more)
         return InnerCall(fun, positional, keywords)
 
-    def unpack(self, value: Any, call: Call) -> list[Relayed]:
+    def unpack(self, value: object, call: CallArguments) -> list[Relayed]:
         if (inner := self.inner_call(call)) is None:
             return []
         fun, positional, keywords = inner
@@ -89,7 +89,7 @@ class Relay:
         return [Relayed(str(minion), fun, positional, keywords, *_unwrap(each)) for minion, each in returns]
 
 
-def _unwrap(entry: Any) -> tuple[Any, int | None]:
+def _unwrap(entry: object) -> tuple[object, int | None]:
     """Some relays keep each minion's value in Salt's envelope, beside its retcode. salt-ssh has its own envelope."""
     if not isinstance(entry, dict):
         return entry, None
@@ -120,7 +120,7 @@ class Variant:
     doubt: str | None = None
     tried: bool = False
 
-    def failure(self, value: Any, call: Call) -> Failure | None:
+    def failure(self, value: object, call: CallArguments) -> Failure | None:
         for shape in self.fails:
             if found := shape.find(value, call):
                 return Failure(shape.reason or _reason(shape, found[0]), shape.rule or RULE, shape.crashed)
@@ -150,8 +150,8 @@ class Variant:
         return ", and ".join(clauses)
 
 
-def _reason(shape: Shape, part: Any) -> str:
-    if shape.has:
+def _reason(shape: Shape, part: object) -> str:
+    if shape.has and isinstance(part, dict):
         part = next(part[key] for key in shape.has if part.get(key))
     if shape.has or (isinstance(part, (str, bytes)) and part):
         return f"The function returned an error: {quote(part)}"
@@ -187,7 +187,7 @@ class Contract:
     def false_is_data(self) -> bool:
         """Whether False can be an answer, another function's return, or a matter of doubt."""
         return not self.failure(False) and any(
-            each.kind in ("question", "relay", "doubt") or any_fits(each.ok or (), False, Call((), (), {}))
+            each.kind in ("question", "relay", "doubt") or any_fits(each.ok or (), False, CallArguments((), (), {}))
             for each in self.variants
         )
 
@@ -200,26 +200,30 @@ class Contract:
 
     def failure(
         self,
-        value: Any,
-        positional: Sequence[Any] = (),
-        keywords: Mapping[str, Any] = _NO_KEYWORDS,
+        value: object,
+        positional: Sequence[object] = (),
+        keywords: Mapping[str, object] = _NO_KEYWORDS,
         assumed: bool | None = None,
     ) -> Failure | None:
         """Why `value` is a failure: some variant fails with it, and none can return it after a success."""
         found = None
         for variant in self.variants:
-            call = Call(variant.parameters, positional, keywords, assumed)
+            call = CallArguments(variant.parameters, positional, keywords, assumed)
             if failure := variant.failure(value, call):
                 found = found or failure
             elif variant.ok is None or any_fits(variant.ok, value, call):
                 return None
         return found
 
-    def fails_whatever_the_arguments(self, value: Any) -> bool:
+    def fails_whatever_the_arguments(self, value: object) -> bool:
         return all(self.failure(value, assumed=answer) for answer in (True, False))
 
     def leaked(
-        self, retcode: int, value: Any, positional: Sequence[Any] = (), keywords: Mapping[str, Any] = _NO_KEYWORDS
+        self,
+        retcode: int,
+        value: object,
+        positional: Sequence[object] = (),
+        keywords: Mapping[str, object] = _NO_KEYWORDS,
     ) -> bool:
         """Whether a job's retcode is only a lookup's. The value must show that, for every variant."""
         if retcode <= 0 or (isinstance(value, str) and _SALT_ERROR.match(value)):
@@ -228,21 +232,25 @@ class Contract:
             # Salt sets the retcode to 1 for these itself, which is wrong only if the keys are the user's own.
             return retcode == 1 and self.returns_data and not self.failure(value, positional, keywords)
         for variant in self.variants:
-            call = Call(variant.parameters, positional, keywords)
+            call = CallArguments(variant.parameters, positional, keywords)
             expected = not variant.codes or retcode in variant.codes
             if not expected or not any_fits(variant.lookup, value, call) or variant.failure(value, call):
                 return False
         return True
 
     def relayed(
-        self, value: Any, positional: Sequence[Any] = (), keywords: Mapping[str, Any] = _NO_KEYWORDS
+        self, value: object, positional: Sequence[object] = (), keywords: Mapping[str, object] = _NO_KEYWORDS
     ) -> list[Relayed]:
         """The returns that a relay passes on, each to be judged as its own function's."""
-        call = Call(self.variants[0].parameters, positional, keywords)
+        call = CallArguments(self.variants[0].parameters, positional, keywords)
         return self.relay.unpack(value, call) if self.relay else []
 
-    def inner_call(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> InnerCall | None:
-        return self.relay.inner_call(Call(self.variants[0].parameters, positional, keywords)) if self.relay else None
+    def inner_call(self, positional: Sequence[object], keywords: Mapping[str, object]) -> InnerCall | None:
+        return (
+            self.relay.inner_call(CallArguments(self.variants[0].parameters, positional, keywords))
+            if self.relay
+            else None
+        )
 
     def describe(self) -> str:
         """One sentence, for `explain`."""

@@ -12,6 +12,8 @@ from saltext.reconcile.policy.queries import parse as parse_query
 from saltext.reconcile.text import nearest
 
 T = TypeVar("T")
+# A mapping in a contract, as YAML gave it.
+Line = dict[str, Any]
 
 KINDS = ("raises", "question")
 KIND_KEYS = ("kind", "fails", "relay", "judged_by", "doubt")
@@ -22,7 +24,7 @@ SHAPE_KEYS = (*VALUE_KEYS, "at", "except", "if", "unless", "reason", "rule", "cr
 _KIND_BY_KEY = {"relay": "relay", "fails": "action", "judged_by": "rule", "doubt": "doubt"}
 
 
-def parse_module(data: Any, file: str) -> dict[str, tuple[Variant, ...]]:
+def parse_module(data: object, file: str) -> dict[str, tuple[Variant, ...]]:
     """Each function's variants, from all the providers in the file."""
     if not isinstance(data, dict) or not all(isinstance(lines, dict) for lines in data.values()):
         raise ContractError(f"{file}: Start with the name of Salt's source file, and indent its functions under it.")
@@ -50,7 +52,7 @@ def _would_veto(variant: Variant, variants: tuple[Variant, ...]) -> bool:
     return any(str(shape) not in own for other in variants for shape in other.fails)
 
 
-def read_entry(provider: str, entry: Any, data: dict[str, Any]) -> tuple[Variant, ...]:
+def read_entry(provider: str, entry: object, data: Line) -> tuple[Variant, ...]:
     if isinstance(entry, dict) and "same_as" in entry:
         _check_keys(entry, ("same_as", "tried"))
         source, _, name = str(entry["same_as"]).rpartition(".")
@@ -66,16 +68,10 @@ def read_entry(provider: str, entry: Any, data: dict[str, Any]) -> tuple[Variant
     return variants
 
 
-def _variant(provider: str, line: Any) -> Variant:
-    line = line if isinstance(line, dict) else {"kind": line}
+def _variant(provider: str, written: object) -> Variant:
+    line: Line = written if isinstance(written, dict) else {"kind": written}
     _check_keys(line, LINE_KEYS)
-    if "kind" in line and line["kind"] not in KINDS:
-        raise ValueError(f"'{line['kind']}' is not a valid kind. {nearest(line['kind'], KINDS)}")
-    kind = line.get("kind") or next((kind for key, kind in _KIND_BY_KEY.items() if key in line), None)
-    if kind is None:
-        raise ValueError(f"Say what the function is, with one of: {', '.join(KIND_KEYS)}.")
-    if kind == "raises" and "fails" in line:
-        raise ValueError("A function that has `fails` does not always raise. Remove `kind`.")
+    kind = _kind(line)
     for key, needed in (("codes", "lookup"), ("reason", "fails"), ("rule", "fails")):
         if key in line and needed not in line:
             raise ValueError(f"`{key}` does nothing without `{needed}`. Add that, or remove `{key}`.")
@@ -104,14 +100,25 @@ def _variant(provider: str, line: Any) -> Variant:
     )
 
 
-def _rule(data: dict[str, Any]) -> str | None:
+def _kind(line: Line) -> str:
+    if "kind" in line and line["kind"] not in KINDS:
+        raise ValueError(f"'{line['kind']}' is not a valid kind. {nearest(line['kind'], KINDS)}")
+    kind: str | None = line.get("kind") or next((kind for key, kind in _KIND_BY_KEY.items() if key in line), None)
+    if kind is None:
+        raise ValueError(f"Say what the function is, with one of: {', '.join(KIND_KEYS)}.")
+    if kind == "raises" and "fails" in line:
+        raise ValueError("A function that has `fails` does not always raise. Remove `kind`.")
+    return kind
+
+
+def _rule(data: Line) -> str | None:
     rule = _one(data, "rule", str)
     if rule is not None and rule not in RULES:
         raise ValueError(f"A contract cannot report a failure under the rule '{rule}'. {nearest(rule, RULES)}")
     return rule
 
 
-def _relay(data: Any) -> Relay:
+def _relay(data: object) -> Relay:
     if not isinstance(data, dict) or not (fun := _one(data, "fun", str)):
         raise ValueError("`relay` must name the parameter that holds the inner function, as in `relay: {fun: name}`.")
     _check_keys(data, ("fun", "arg", "kwarg", "to", "minions"))
@@ -121,18 +128,18 @@ def _relay(data: Any) -> Relay:
     return Relay(fun, _one(data, "arg", str), _one(data, "kwarg", str), to, _one(data, "minions", bool) or False)
 
 
-def _shapes(data: dict[str, Any], key: str) -> tuple[Shape, ...]:
+def _shapes(data: Line, key: str) -> tuple[Shape, ...]:
     return tuple(map(_shape, _listed(data, key)))
 
 
-def _shape(data: Any) -> Shape:
+def _shape(data: object) -> Shape:
     if not isinstance(data, dict):
         return Shape(words=(_word(data),))
     _check_keys(data, SHAPE_KEYS)
     if not any(key in data for key in VALUE_KEYS):
         raise ValueError(f"Describe the value with one of: {', '.join(VALUE_KEYS)}.")
-    at = _listed(data, "at")
-    if not all(type(step) is str or (type(step) is int and step >= 0) for step in at):
+    at = [step for step in _listed(data, "at") if type(step) is str or (type(step) is int and step >= 0)]
+    if len(at) < len(_listed(data, "at")):
         raise ValueError("`at` takes keys, positions from 0 up, and '*'.")
     return Shape(
         at=tuple(at),
@@ -169,14 +176,14 @@ def every_shape(variant: Variant) -> list[Shape]:
     return shapes
 
 
-def _word(data: Any) -> str:
+def _word(data: object) -> str:
     word = str(data).lower()  # YAML has already made values of false, true and null.
     if word not in WORDS:
         raise ValueError(f"'{data}' is not a word for a value. For a message, use `starts`. {nearest(word, WORDS)}")
     return word
 
 
-def _listed(data: dict[str, Any], key: str) -> list[Any]:
+def _listed(data: Line, key: str) -> list[object]:
     if key not in data:
         return []
     if data[key] == []:
@@ -184,20 +191,21 @@ def _listed(data: dict[str, Any], key: str) -> list[Any]:
     return data[key] if isinstance(data[key], list) else [data[key]]
 
 
-def _many(data: dict[str, Any], key: str, kind: type[T]) -> tuple[T, ...]:
-    values = tuple(_listed(data, key))
-    if not all(type(value) is kind and value != "" for value in values):
+def _many(data: Line, key: str, kind: type[T]) -> tuple[T, ...]:
+    listed = _listed(data, key)
+    values = tuple(value for value in listed if type(value) is kind and value != "")
+    if len(values) < len(listed):
         raise ValueError(f"`{key}` takes {kind.__name__} values, not {data[key]!r}. Text may need quotes.")
     return values
 
 
-def _one(data: dict[str, Any], key: str, kind: type[T]) -> T | None:
+def _one(data: Line, key: str, kind: type[T]) -> T | None:
     if isinstance(data.get(key), list):
         raise ValueError(f"`{key}` takes one value. Remove the list.")
     return next(iter(_many(data, key, kind)), None)
 
 
-def _check_keys(data: dict[str, Any], valid: Collection[str]) -> None:
+def _check_keys(data: Line, valid: Collection[str]) -> None:
     for key in data:
         if key not in valid:
             raise ValueError(f"'{key}' is not a key here. Text with a comma needs quotes. {nearest(key, valid)}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile.policy import queries
 from saltext.reconcile.policy.patterns import glob_matches, regex
@@ -28,16 +28,16 @@ WORDS: dict[str, tuple[str, Callable[[object], bool]]] = {
 }
 
 
-class Call(NamedTuple):
+class CallArguments(NamedTuple):
     """A call's arguments, with the function's leading parameters as `name` or `name=default`."""
 
     parameters: tuple[str, ...]
-    positional: Sequence[Any]
-    keywords: Mapping[str, Any]
+    positional: Sequence[object]
+    keywords: Mapping[str, object]
     # If the arguments are not known: the answer to assume for every condition on them.
     assumed: bool | None = None
 
-    def argument(self, name: str) -> Any:
+    def argument(self, name: str) -> object:
         if name in self.keywords:
             return self.keywords[name]
         for position, parameter in enumerate(self.parameters):
@@ -75,31 +75,30 @@ class Shape:
     rule: str | None = None
     crashed: bool = False
 
-    def find(self, value: Any, call: Call) -> list[Any]:
+    def find(self, value: object, call: CallArguments) -> list[object]:
         """The parts of `value` that fit. Without `at`, the only part is the whole."""
         found = [part for part in _parts(value, self.at) if self._fits(part, call)]
         if found and all(map(call.meets, self.only_if)) and not any(map(call.meets, self.unless)):
             return found
         return []
 
-    def _fits(self, part: Any, call: Call) -> bool:
+    def _fits(self, part: object, call: CallArguments) -> bool:
         if self.words and not any(WORDS[word][1](part) for word in self.words):
             return False
         if self.equals and not any(_same(part, each) for each in self.equals):
             return False
         if self.has and not (isinstance(part, dict) and any(part.get(key) for key in self.has)):
             return False
-        if self.starts or self.matches:
-            if not isinstance(part, (str, bytes)):
-                return False
-            text = as_text(part)
-            if self.starts and not text.startswith(self.starts):
-                return False
-            if self.matches and not any(regex(each).search(text.encode()) for each in self.matches):
-                return False
+        if (self.starts or self.matches) and not (isinstance(part, (str, bytes)) and self._fits_text(as_text(part))):
+            return False
         if self.query is not None and not queries.evaluate(self.query, part, {}).seen:
             return False
         return not any_fits(self.excepted, part, call)
+
+    def _fits_text(self, text: str) -> bool:
+        if self.starts and not text.startswith(self.starts):
+            return False
+        return not self.matches or any(regex(each).search(text.encode()) for each in self.matches)
 
     def __str__(self) -> str:
         conditions = [
@@ -120,7 +119,7 @@ class Shape:
         return f"{text} ({', '.join(notes)})" if notes else text
 
 
-def any_fits(shapes: tuple[Shape, ...], value: Any, call: Call) -> bool:
+def any_fits(shapes: tuple[Shape, ...], value: object, call: CallArguments) -> bool:
     return any(shape.find(value, call) for shape in shapes)
 
 
@@ -134,7 +133,7 @@ def _same(part: object, wanted: object) -> bool:
     return isinstance(part, bool) == isinstance(wanted, bool) and part == wanted
 
 
-def _parts(value: Any, path: tuple[str | int, ...]) -> Iterator[Any]:
+def _parts(value: object, path: tuple[str | int, ...]) -> Iterator[object]:
     if not path:
         yield value
         return
