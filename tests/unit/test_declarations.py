@@ -11,6 +11,7 @@ from bench.state_trees import generate
 from lab import wait_until
 from saltext.reconcile import sls_files
 from saltext.reconcile.declarations import library as library_module
+from saltext.reconcile.declarations.names import HOLE, GlobIndex, may_match
 from saltext.reconcile.declarations.renderers import SlsParser, Syntax
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
@@ -610,3 +611,15 @@ def test_a_reason_names_the_line_that_is_at_fault(master, text, line):
 def test_a_reason_names_the_line_of_a_macro_that_prints_the_argument(master):
     master.serve(site="{% import 'm.jinja' as m %}\n" + block("{{- m.indented(map.a) }}")).write("base/m.jinja", MACROS)
     check(master.verdict(QUIET, REPORT, HANDLER), "salt://m.jinja line 9 may name it")
+
+
+def test_the_index_of_globs_misses_no_name():
+    rng = random.Random(1)
+    globs, names = (
+        ["".join(rng.choices(letters, k=rng.randrange(6))) for _ in range(200)]
+        for letters in (f"aabb-*?[]{HOLE}", f"aaabbb--[]*{HOLE}")
+    )
+    index = GlobIndex((glob, glob) for glob in globs)
+    for name in names:
+        assert index.find(name) >= {glob for glob in globs if may_match(glob, name)}
+    assert GlobIndex((f"conf-{n}-*", n) for n in range(100)).find("conf-42-a") == {42}

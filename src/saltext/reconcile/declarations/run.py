@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from saltext.reconcile.declarations.job import State, StateJob
-from saltext.reconcile.declarations.names import HOLE, may_match
+from saltext.reconcile.declarations.names import HOLE, GlobIndex, may_match
 from saltext.reconcile.declarations.sls_file import Declaration, RequisiteTarget
 from saltext.reconcile.declarations.tree import Tree
 from saltext.reconcile.model.evidence import Evidence, any_of, unknown
@@ -30,18 +30,21 @@ class DeclaredRun:
 
     def index(self, states: Sequence[State], kinds: tuple[str, ...]) -> Callable[[State], Sequence[int]]:
         """A quick way to the positions of those `states` that may have such a requisite on a given state."""
-        by_name: dict[str, list[int]] = {}
+        tree = self.tree
+        by_target: dict[RequisiteTarget, list[int]] = {}
         always: list[int] = []
         for position, state in enumerate(states):
-            if (names := self.tree.names_awaited(state, kinds)) is None:
+            if (targets := tree.awaited(state, kinds)) is None:
                 always.append(position)
-            for name in names or ():
-                by_name.setdefault(name, []).append(position)
+            for target in targets or ():
+                by_target.setdefault(target, []).append(position)
+        globs = GlobIndex((target.name, target) for target in by_target)
 
         def candidates(on: State) -> Sequence[int]:
-            if self.tree.may_point(on, kinds):
+            if tree.may_point(on, kinds):
                 return range(len(states))
-            return sorted({*always, *by_name.get(on.id, ()), *by_name.get(on.name, ())})
+            targets = (each for each in globs.find(on.id, on.name, *tree.includes_of(on.sls)) if tree.matches(each, on))
+            return sorted({*always, *(position for target in targets for position in by_target[target])})
 
         return candidates
 

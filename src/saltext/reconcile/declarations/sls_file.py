@@ -12,7 +12,7 @@ from saltext.reconcile.declarations.outline import Place
 from saltext.reconcile.text import brief
 
 _REQUISITES = ("require", "watch", "onchanges", "onfail", "prereq", "listen", "use")
-_REQUISITE_KEYS = frozenset(kind + form for kind in _REQUISITES for form in ("", "_in", "_any", "_all"))
+REQUISITE_KEYS = frozenset(kind + form for kind in _REQUISITES for form in ("", "_in", "_any", "_all"))
 _MAX_VALUE = 500
 # Every minion has these renderers.
 _ALWAYS_THERE = frozenset({"jinja", "yaml", "yamlex", "json", "py", "pyobjects", "stateconf", "msgpack"})
@@ -96,16 +96,6 @@ class SlsFile:
         found: dict[str, list[Declaration]] = {}
         for state in self.states:
             found.setdefault(HOLE if HOLE in state.id else state.id, []).append(state)
-        return found
-
-    @functools.cached_property
-    def by_key(self) -> dict[str, list[tuple[Declaration, Argument]]]:
-        """The requisites of its states and extensions, by their key. Keys that have a hole are under the hole."""
-        found: dict[str, list[tuple[Declaration, Argument]]] = {}
-        for each in (*self.states, *self.extensions, *self.ignored):
-            for argument in (*each.arguments, *(each.own or ())):
-                if argument.key in _REQUISITE_KEYS or HOLE in argument.key:
-                    found.setdefault(HOLE if HOLE in argument.key else argument.key, []).append((each, argument))
         return found
 
 
@@ -225,7 +215,7 @@ def arguments_in(value: Node, calls: bool) -> Iterator[Argument]:
         for word, key, given in item.entries():
             sure = item.certain and key.certain and HOLE not in word
             argument = Argument(sys.intern(word), key.place, sure, given.truth, (given.text or "")[:_MAX_VALUE])
-            if word in _REQUISITE_KEYS or HOLE in word:
+            if word in REQUISITE_KEYS or HOLE in word:
                 argument = argument._replace(targets=tuple(targets(given, sure)))
             if calls and ("." in word or HOLE in word or word == "kwargs"):
                 argument = argument._replace(keywords=tuple(arguments_in(given, False)))

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from saltext.reconcile.declarations.job import State, StateJob
-from saltext.reconcile.declarations.names import HOLE, is_pattern, may_equal, may_match, shown
+from saltext.reconcile.declarations.names import HOLE, may_equal, may_match, shown
 from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.declarations.outline import Place
-from saltext.reconcile.declarations.sls_file import Argument, Declaration, RequisiteTarget, SlsFile
+from saltext.reconcile.declarations.sls_file import REQUISITE_KEYS, Argument, Declaration, RequisiteTarget, SlsFile
 from saltext.reconcile.model.evidence import ABSENT, Evidence, any_of, seen, unknown
 from saltext.reconcile.text import brief
 
@@ -22,6 +22,7 @@ _NOT_USED = frozenset(
     | {kind + form for kind in ("require", "watch", "prereq", "onfail", "onchanges", "use") for form in ("", "_in")}
 )
 _WITH_IN_FORM = ("require", "watch", "prereq", "onfail", "onchanges", "listen")
+_NOWHERE = Place("", 0)
 _MAX_REMEMBERED = 20_000
 
 # Arguments from one source, of which the first layer that sets a key decides.
@@ -44,7 +45,7 @@ class Tree:
     def __post_init__(self) -> None:
         self._layers: dict[State, list[list[Layer]]] = {}
         self._pointing: dict[tuple[State, str], list[RequisiteTarget]] = {}
-        self._awaited: dict[tuple[State, tuple[str, ...]], tuple[str, ...] | None] = {}
+        self._awaited: dict[tuple[State, tuple[str, ...]], tuple[RequisiteTarget, ...] | None] = {}
 
     @functools.cached_property
     def excludes(self) -> list[RequisiteTarget]:
@@ -73,14 +74,12 @@ class Tree:
         """Whether `state` has a requisite of one of these kinds on the other, from either side."""
         return any_of((*self.links(state, kinds, on), self.blind_spot(state), self.blind_spot(on)))
 
-    def names_awaited(self, state: State, kinds: tuple[str, ...]) -> tuple[str, ...] | None:
-        """The ids and names in the state's own requisites of these kinds. None if they may stand for others too."""
+    def awaited(self, state: State, kinds: tuple[str, ...]) -> tuple[RequisiteTarget, ...] | None:
+        """What the state's own requisites of these kinds name, apart from where. None if it may have others too."""
         if (state, kinds) not in self._awaited:
             given = [each for each in self.arguments(state) if any(may_equal(each.key, kind) for kind in kinds)]
-            targets = [target for argument in given for target in _targets(argument)]
-            loose = any(is_pattern(target.name) or may_equal(target.kind, "sls") for target in targets)
-            names = tuple(target.name for target in targets)
-            self._awaited[state, kinds] = None if loose or self.blind_spot(state).unknown else names
+            targets = tuple(RequisiteTarget(*each[:2], _NOWHERE, True) for one in given for each in _targets(one))
+            self._awaited[state, kinds] = None if self.blind_spot(state).unknown else targets
         return self._awaited[state, kinds]
 
     def may_point(self, state: State, kinds: Sequence[str]) -> bool:
@@ -89,7 +88,7 @@ class Tree:
 
     def may_use(self, kind: str) -> bool:
         """Whether any state of the run may have this requisite."""
-        return bool(self.gap) or not self._keys.isdisjoint((kind, f"{kind}_in", HOLE))
+        return bool(self.gap) or not self._by_key.keys().isdisjoint((kind, f"{kind}_in", HOLE))
 
     def may_have(self, state: State, kinds: Sequence[str]) -> bool:
         """Whether `state` may have a requisite of one of these kinds, on anything."""
@@ -104,7 +103,7 @@ class Tree:
     def may_be_prepared_for(self, state: State) -> bool:
         """Whether a `prereq` that the files suggest may name `state`."""
         own = (each for each in self.arguments(state) if may_equal(each.key, "prereq_in"))
-        named = any(self._matches(target, state) for target in self._prereqs["prereq"])
+        named = any(self.matches(target, state) for target in self._prereqs["prereq"])
         return named or any(not _is_guess(each, target) for each in own for target in each.targets)
 
     @functools.cached_property
@@ -147,7 +146,7 @@ class Tree:
         for argument in self.arguments(state):
             if kind := next((kind for kind in kinds if may_equal(argument.key, kind)), None):
                 for target in _targets(argument):
-                    if self._matches(target, on):
+                    if self.matches(target, on):
                         yield _evidence(target, kind)
         for kind in kinds:
             for target in self._targets_of_in_form(on, kind):
@@ -165,15 +164,15 @@ class Tree:
                 argument
                 for holder, argument in self.with_key(key)
                 if HOLE not in holder.id
-                and self._matches(RequisiteTarget(holder.module, holder.id, holder.place, True), state)
+                and self.matches(RequisiteTarget(holder.module, holder.id, holder.place, True), state)
             ]
             self._pointing[state, kind] = [target for argument in arguments for target in _targets(argument)]
         return self._pointing[state, kind]
 
-    def _matches(self, target: RequisiteTarget, state: State) -> bool:
+    def matches(self, target: RequisiteTarget, state: State) -> bool:
         """Whether a requisite may stand for `state`. On Salt 3008, an SLS also stands for all that it includes."""
         if may_equal(target.kind, "sls") and any(
-            may_match(target.name, sls) for sls in self._includes_of(state.sls) if sls
+            may_match(target.name, sls) for sls in self.includes_of(state.sls) if sls
         ):
             return True
         return _fits(target.kind, state) and (may_match(target.name, state.id) or may_match(target.name, state.name))
@@ -247,9 +246,18 @@ class Tree:
         return found
 
     def with_key(self, key: str) -> Iterator[tuple[Declaration, Argument]]:
-        for file in self.files:
-            yield from file.by_key.get(key, ())
-            yield from (each for each in file.by_key.get(HOLE, ()) if may_equal(each[1].key, key))
+        """Each requisite of the run that may have this key, with its state."""
+        yield from self._by_key.get(key, ())
+        yield from (each for each in self._by_key.get(HOLE, ()) if may_equal(each[1].key, key))
+
+    @functools.cached_property
+    def _by_key(self) -> dict[str, list[tuple[Declaration, Argument]]]:
+        found: dict[str, list[tuple[Declaration, Argument]]] = {}
+        for each in (each for file in self.files for each in (*file.states, *file.extensions, *file.ignored)):
+            for argument in (*each.arguments, *(each.own or ())):
+                if argument.key in REQUISITE_KEYS or HOLE in argument.key:
+                    found.setdefault(HOLE if HOLE in argument.key else argument.key, []).append((each, argument))
+        return found
 
     @functools.cached_property
     def _by_sls(self) -> dict[str, list[SlsFile]]:
@@ -278,7 +286,7 @@ class Tree:
         declarations = (each for file in self.files for each in (*file.states, *file.ignored))
         return [State(each.module, each.id, each.name, each.sls) for each in declarations]
 
-    def _includes_of(self, sls: str) -> set[str]:
+    def includes_of(self, sls: str) -> set[str]:
         """`sls`, and every SLS that includes it, directly or not."""
         found, waiting = {sls}, [sls]
         while waiting:
@@ -286,10 +294,6 @@ class Tree:
             found |= new
             waiting += new
         return found
-
-    @functools.cached_property
-    def _keys(self) -> set[str]:
-        return {key for file in self.files for key in file.by_key}
 
     @functools.cached_property
     def _certain_sls(self) -> set[str]:
