@@ -36,7 +36,10 @@ class _Site:
         SlsIndexer(self._config).tick()
 
     def new_worker(self) -> MasterJudge:
-        return MasterJudge(self._config, policy_store(self._config))
+        """It has loaded its rules, as for its first job of any kind, and has read no SLS file."""
+        worker = MasterJudge(self._config, policy_store(self._config))
+        worker.judge_return("ping", Return("web1", "test.ping", [], True))
+        return worker
 
     @staticmethod
     def seconds(worker: MasterJudge, ret: Return, status: str) -> float:

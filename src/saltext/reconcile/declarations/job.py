@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from saltext.reconcile.declarations import nodes
@@ -21,7 +21,7 @@ from saltext.reconcile.declarations.sls_file import (
 )
 from saltext.reconcile.declarations.top_file import ANYTHING, TopEntry
 from saltext.reconcile.model.returns import Arguments
-from saltext.reconcile.text import as_text, brief
+from saltext.reconcile.text import as_text, brief, is_set
 
 _NAME_SLS = ("state.apply", "state.sls", "state.test", "state.orchestrate", "state.orch")
 _NAME_SLS_OR_NOT = ("state.apply", "state.test")
@@ -75,6 +75,7 @@ class StateJob:
     arguments: Arguments
     minion: str
     returned: Returned
+    _roots: Roots | None = field(default=None, init=False)
 
     @property
     def states(self) -> Sequence[State]:
@@ -87,9 +88,9 @@ class StateJob:
 
     @functools.cached_property
     def excludes(self) -> list[RequisiteTarget]:
-        value = (
-            self._argument(2, "exclude") if self.fun == "state.sls" else self.arguments.keywords.get("exclude")
-        ) or []
+        value = self._argument(2, "exclude") if self.fun == "state.sls" else self.arguments.keywords.get("exclude")
+        if not is_set(value):
+            return []
         node = nodes.from_data([name.strip() for name in value.split(",")] if isinstance(value, str) else value)
         if isinstance(value, str) and value.startswith("["):  # salt-call sends a list as text.
             with contextlib.suppress(UnreadableError):
@@ -126,6 +127,10 @@ class StateJob:
 
     def roots(self, library: Library) -> Roots:
         """Raises UnreadableError if the run's top file is missing."""
+        self._roots = self._roots or self._read_roots(library)
+        return self._roots
+
+    def _read_roots(self, library: Library) -> Roots:
         fun = self.fun.removeprefix("runner.")
         if self.uses_a_top_file:
             named = as_text(self._argument(0, "topfn")).removeprefix("salt://")

@@ -10,6 +10,7 @@ from saltext.reconcile.declarations.tree import Tree
 from saltext.reconcile.model.evidence import Evidence, any_of, unknown
 
 _MAX_COMPARISONS = 200_000
+_MAX_INDEXES = 16
 
 
 class DeclaredRun:
@@ -30,23 +31,12 @@ class DeclaredRun:
 
     def index(self, states: Sequence[State], kinds: tuple[str, ...]) -> Callable[[State], Sequence[int]]:
         """A quick way to the positions of those `states` that may have such a requisite on a given state."""
-        tree = self.tree
-        by_target: dict[RequisiteTarget, list[int]] = {}
-        always: list[int] = []
-        for position, state in enumerate(states):
-            if (targets := tree.awaited(state, kinds)) is None:
-                always.append(position)
-            for target in targets or ():
-                by_target.setdefault(target, []).append(position)
-        globs = GlobIndex((target.name, target) for target in by_target)
-
-        def candidates(on: State) -> Sequence[int]:
-            if tree.may_point(on, kinds):
-                return range(len(states))
-            targets = (each for each in globs.find(on.id, on.name, *tree.includes_of(on.sls)) if tree.matches(each, on))
-            return sorted({*always, *(position for target in targets for position in by_target[target])})
-
-        return candidates
+        indexes, key = self.tree.indexes, (tuple(states), kinds)
+        if (found := indexes.get(key)) is None:
+            if len(indexes) >= _MAX_INDEXES:
+                indexes.clear()
+            found = indexes[key] = _index(self.tree, *key)
+        return found
 
     def lets_fail(self, state: State) -> bool:
         """Whether a state in the return is written with `onfail` on this one, and with `onfail_stop`."""
@@ -78,6 +68,26 @@ class DeclaredRun:
             if ((each.module, each.id) not in present if each.own is None else _key(each) not in names)
             and not any(_is_excluded(each, target) for target in excludes)
         ]
+
+
+def _index(tree: Tree, states: Sequence[State], kinds: tuple[str, ...]) -> Callable[[State], Sequence[int]]:
+    by_target: dict[RequisiteTarget, list[int]] = {}
+    always: list[int] = []
+    for position, state in enumerate(states):
+        if (targets := tree.awaited(state, kinds)) is None:
+            always.append(position)
+        for target in targets or ():
+            by_target.setdefault(target, []).append(position)
+    globs = GlobIndex((target.name, target) for target in by_target)
+
+    @functools.lru_cache(maxsize=4096)
+    def candidates(on: State) -> Sequence[int]:
+        if tree.may_point(on, kinds):
+            return range(len(states))
+        targets = (each for each in globs.find(on.id, on.name, *tree.includes_of(on.sls)) if tree.matches(each, on))
+        return sorted({*always, *(position for target in targets for position in by_target[target])})
+
+    return candidates
 
 
 def _is_excluded(state: Declaration, by: RequisiteTarget) -> bool:

@@ -5,7 +5,7 @@ One tree serves every return that came from the same files, so it remembers what
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from saltext.reconcile.declarations.job import State, StateJob
@@ -45,7 +45,8 @@ class Tree:
     def __post_init__(self) -> None:
         self._layers: dict[State, list[list[Layer]]] = {}
         self._pointing: dict[tuple[State, str], list[RequisiteTarget]] = {}
-        self._awaited: dict[tuple[State, tuple[str, ...]], tuple[RequisiteTarget, ...] | None] = {}
+        # Those of `DeclaredRun.index`, by the states that wait and the kinds of their requisites.
+        self.indexes: dict[Hashable, Callable[[State], Sequence[int]]] = {}
 
     @functools.cached_property
     def excludes(self) -> list[RequisiteTarget]:
@@ -76,11 +77,9 @@ class Tree:
 
     def awaited(self, state: State, kinds: tuple[str, ...]) -> tuple[RequisiteTarget, ...] | None:
         """What the state's own requisites of these kinds name, apart from where. None if it may have others too."""
-        if (state, kinds) not in self._awaited:
-            given = [each for each in self.arguments(state) if any(may_equal(each.key, kind) for kind in kinds)]
-            targets = tuple(RequisiteTarget(*each[:2], _NOWHERE, True) for one in given for each in _targets(one))
-            self._awaited[state, kinds] = None if self.blind_spot(state).unknown else targets
-        return self._awaited[state, kinds]
+        given = [each for each in self.arguments(state) if any(may_equal(each.key, kind) for kind in kinds)]
+        targets = tuple(RequisiteTarget(*each[:2], _NOWHERE, True) for one in given for each in _targets(one))
+        return None if self.blind_spot(state).unknown else targets
 
     def may_point(self, state: State, kinds: Sequence[str]) -> bool:
         """Whether `state` may have the `_in` form of one of these kinds."""

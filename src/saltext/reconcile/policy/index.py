@@ -19,7 +19,7 @@ _Anchor = tuple[str, str, str]
 _KEYS = ("known_fault", "tool", "command", "id", "name", "sls", "state", "args", "fun", "minion")
 _SEPARATOR = re.compile(r"[\s/\\]+")
 # Lookups are cached for this many texts, of at most this length: about 3 MB in all.
-_MAX_CACHED = 4096
+MAX_CACHED = 4096
 _FEW_RULES = 16
 _MAX_CACHED_TEXT = 500
 
@@ -47,7 +47,7 @@ class Index:
         return tuple(in_tag), tuple(text for key, _, text in self._filed if key == "sls")
 
     def remember_unnamed(self, tag: str, sls: str | None) -> None:
-        if len(self.unnamed_states) >= _MAX_CACHED:
+        if len(self.unnamed_states) >= MAX_CACHED:
             self.unnamed_states.clear()
         if len(tag) + len(sls or "") <= _MAX_CACHED_TEXT:
             self.unnamed_states[tag] = sls
@@ -116,7 +116,7 @@ class Index:
 
     def _cache(self, key: str, value: str, rules: tuple[Rule, ...]) -> None:
         if self.caches and len(key) + len(value) <= _MAX_CACHED_TEXT:
-            if len(self._found) >= _MAX_CACHED:
+            if len(self._found) >= MAX_CACHED:
                 self._found.clear()
             self._found[key, value] = rules
 

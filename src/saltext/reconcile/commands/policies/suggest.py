@@ -77,7 +77,7 @@ def suggest(config: MasterConfig, jid: object, minion: object = None, expires: o
     comments += [f"No policy for {each.result} on {listing(each.minions)}. {each.reason}" for each in refused]
     retcode = int(not (drafts.policies or drafts.presets) and not PASSING.issuperset(drafts.still))
     text = as_pillar(comments or [f"Nothing failed in job {job.jid}."], pillar)
-    return Suggestion(retcode, job.jid, text, drafts.policies, sorted(drafts.presets), refused)
+    return Suggestion(retcode, job.jid, text, drafts.policies, sorted(drafts.presets), refused, contracts)
 
 
 class _Drafts:

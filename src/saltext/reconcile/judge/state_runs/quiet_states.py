@@ -6,16 +6,19 @@ A highstate has hundreds of such states, and a fleet sends the same ones again a
 import weakref
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import compress, repeat
+from operator import ne
 
 from saltext.reconcile.judge.state_runs.states import States, identify, is_quiet, read_state
 from saltext.reconcile.model.evidence import ABSENT
 from saltext.reconcile.model.returns import TRIMMED
 from saltext.reconcile.policy.fingerprints import Fingerprints, reads_whole_state
-from saltext.reconcile.policy.index import Index
+from saltext.reconcile.policy.index import MAX_CACHED, Index
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Layer, Rulebook
 from saltext.reconcile.policy.rules import STEP_KEYS, Rule, match_misses
 
+_FEW_TEXTS = 100
 _JOB_KEYS = frozenset({"fun", "not_fun", "args", "not_args", "minion"})
 
 
@@ -41,22 +44,28 @@ def _matches_job(rule: Rule, job: Result) -> bool:
 
 def _named(states: States, index: Index) -> list[str]:
     """The tags of the states that a rule is filed under."""
-    if not index.caches:
-        # A search for the rules' texts rules out most states.
-        in_tag, in_sls = index.state_texts
-        unseen = [tag for text in in_tag for tag in states if text in tag]
-        unseen += [tag for text in in_sls for tag, state in states.items() if text in str(state.get("__sls__"))]
+    # A run that is larger than the cache would only push its own states out of it.
+    searches = not index.caches or (len(states) > MAX_CACHED // 2 and sum(map(len, index.state_texts)) <= _FEW_TEXTS)
+    if searches:
+        unseen = _having_a_text(states, *index.state_texts)
     else:
-        unnamed = index.unnamed_states
-        unseen = [tag for tag, state in states.items() if unnamed.get(tag, ...) != state.get("__sls__")]
+        # With `map`, the loop over a highstate runs in C.
+        known = map(index.unnamed_states.get, states, repeat(...))
+        unseen = list(compress(states, map(ne, known, map(dict.get, states.values(), repeat("__sls__")))))
     tags = []
     for tag in unseen:
         keys = identify(tag, states[tag])
         if any(index.under(name, keys[name] or "") for name in index.step_keys):
             tags.append(tag)
-        elif index.caches:
+        elif not searches:
             index.remember_unnamed(tag, keys["sls"])
     return tags
+
+
+def _having_a_text(states: States, in_tag: tuple[str, ...], in_sls: tuple[str, ...]) -> list[str]:
+    """A search for the rules' texts rules out most states."""
+    found = [tag for text in in_tag for tag in states if text in tag]
+    return found + [tag for text in in_sls for tag, state in states.items() if text in str(state.get("__sls__"))]
 
 
 class _StateFilter:
