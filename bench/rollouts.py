@@ -6,7 +6,7 @@ import os
 import random
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import psutil
@@ -21,57 +21,76 @@ from bench.measure import HEADING, Measure, compare, interleave
 from bench.whole_master import cpu_of
 from lab import Lab, wait_until
 from lab.fake import new_jid
+from saltext.reconcile.probes import probes
 
 _MINIONS = ("web1", "web2", "web3", "web4")
 _WORK = """
     import time
 
-    def do(counter):
+    def do(counter, pillar):
         with open(counter, "a") as file:
-            file.write(__opts__["id"] + "\\n")
+            file.write(f"{__opts__['id']} {pillar['release']}\\n")
         time.sleep(0.3)
         return True
 """
-# Several rollouts are under way at each kill, so that it finds each at another point.
-_AT_ONCE = 3
+# Several pairs of rollouts are under way at each kill, so that it finds each at another point.
+_AT_ONCE = 2
 
 
 def kills(count: int = 20, seed: int = 1) -> Iterator[str]:
-    """Kill the whole master at random moments. Raises AssertionError if a minion ran twice, or ran unreported."""
-    chance, counters = random.Random(seed), {}
+    """Roll out two releases that overlap, and kill the whole master at random moments.
+
+    Raises AssertionError if a minion ran a release twice or unreported, or ran the older one after the newer.
+    """
+    chance, pairs = random.Random(seed), {}
     # A minion gives a return up after a few seconds, so that some are lost with the master.
     hasty = {"return_retry_timer": 1, "return_retry_timer_max": 1, "return_retry_tries": 1, "request_channel_tries": 1}
     lab = Lab(minions=_MINIONS, master={"timeout": 2, "gather_job_timeout": 6}, minion=hasty)
-    budget = {"match": {"fun": "work.do"}, "missing": "100%", "reason": "The rollout goes on past a lost minion."}
-    lab.set_policies({"budgets": {"lost": budget}})
     lab.write_module("work", _WORK)
+
+    def start(counters: list[Path], release: int) -> None:
+        words = (
+            "waves=1,2,3,100%",
+            "retry=busy,offline",
+            "retry_wait=1",
+            "catch_up=10m",
+            "missing=100%",
+            "detach=True",
+        )
+        started = []
+        for counter in counters:
+            jid = pairs.setdefault(counter, {})[release] = new_jid()
+            work = ("*", "work.do", counter, f"pillar={{release: {release}}}")
+            started.append(lab.begin("salt-run", "reconcile.rollout", *work, *words, f"jid={jid}"))
+        assert all(each.finish().code in (3, 5) for each in started)
+
     with lab:
         for _ in range(count):
-            started = []
-            for _ in range(_AT_ONCE):
-                jid = new_jid()
-                counters[jid] = lab.write(f"counters/{jid}", "")
-                words = ("waves=1,2,3,100%", "retry=busy,offline", "retry_wait=1", "catch_up=10m", "detach=True")
-                started.append(
-                    lab.begin("salt-run", "reconcile.rollout", "*", "work.do", counters[jid], *words, f"jid={jid}")
-                )
-            assert all(each.finish().code == 5 for each in started)
-            time.sleep(chance.uniform(0, 2))
+            counters = [lab.write(f"counters/{len(pairs) + number}", "") for number in range(_AT_ONCE)]
+            for release in (1, 2):
+                start(counters, release)
+                time.sleep(chance.uniform(0, 2.5))
             lab.master.kill()
             lab.start()
-        folder = lab.master.state_folder / "rollouts"
-        wait_until(lambda: not os.listdir(folder), "the rollouts to end", timeout=600)
-        outcomes: collections.Counter[tuple[int, str]] = collections.Counter()
-        for jid, counter in counters.items():
-            runs = collections.Counter(counter.read_text().split())
-            document = lab.lookup(jid, "wait=120", "returns=none")
-            outcomes.update((runs[name], document["minions"][name]["status"]) for name in _MINIONS)
-    yield f"{count} kills of the master, in {len(counters)} detached rollouts to {len(_MINIONS)} minions.\n"
-    yield tables.heading("times that the work ran", "status", "minions")
+        wait_until(lambda: not os.listdir(lab.master.state_folder / "rollouts"), "the rollouts to end", timeout=600)
+        outcomes: collections.Counter[tuple[int, int, str]] = collections.Counter()
+        set_back = left_behind = 0
+        for counter, jids in pairs.items():
+            lines = [line.split() for line in counter.read_text().splitlines()]
+            ran = {name: [int(release) for minion, release in lines if minion == name] for name in _MINIONS}
+            set_back += sum(releases != sorted(releases) for releases in ran.values())
+            left_behind += sum(releases == [1] for releases in ran.values())
+            for release, jid in jids.items():
+                minions = lab.lookup(jid, "wait=120", "returns=none")["minions"]
+                outcomes.update((release, ran[name].count(release), minions[name]["status"]) for name in _MINIONS)
+    yield f"{count} kills of the master, in {len(pairs)} pairs of detached rollouts to {len(_MINIONS)} minions.\n"
+    yield tables.heading("release", "times that it ran", "status", "minions")
     yield from (tables.line([*outcome, number]) for outcome, number in sorted(outcomes.items()))
+    yield f"\n{set_back} minions ran release 1 after release 2. {left_behind} have release 1, and release 2 says so."
     # `busy` says that a halted rollout never sent the job.
-    allowed = {(1, "ok"), (1, "lost"), (0, "lost"), (0, "busy")}
-    assert outcomes.keys() <= allowed, f"These are wrong: {sorted(outcomes.keys() - allowed)}"
+    allowed = {(1, "ok"), (1, "lost"), (1, "offline"), (0, "lost"), (0, "offline"), (0, "busy")}
+    wrong = sorted(outcome for outcome in outcomes if outcome[1:] not in allowed)
+    assert (wrong, set_back) == ([], 0), f"These are wrong: {wrong}, and {set_back} minions were set back."
 
 
 class _Crowd:
@@ -102,17 +121,26 @@ class _Crowd:
 
         while left:
             sent = wait_until(fresh, "a wave", timeout=600)
-            for load in samples.loads(samples.COMMAND, jid, sorted(sent)):
-                whole = {**load, "nonce": os.urandom(16).hex(), "ts": int(time.time()), "tok": self._token}
-                payload = {
-                    "enc": "aes",
-                    "version": 3,
-                    "id": load["id"],
-                    "load": self._sessions[load["id"]].dumps(whole),
-                }
-                self._socket.send(salt.payload.dumps(payload))
-                self._socket.recv()
+            self.send(samples.loads(samples.COMMAND, jid, sorted(sent)))
             left -= sent
+
+    def answer_canary(self, since: int) -> None:
+        """A rollout in waves probes its first minion before it sends to it."""
+        probe = self._lab.events.wait("salt/job/*/new", lambda data: data["fun"] == probes.MATCH, since=since).data
+        answer = {"cmd": "_return", "jid": probe["jid"], "fun": probe["fun"], "return": True, "retcode": 0}
+        self.send({**answer, "id": name} for name in probe["minions"])
+
+    def send(self, loads: Iterable[dict[str, object]]) -> None:
+        for load in loads:
+            whole = {**load, "nonce": os.urandom(16).hex(), "ts": int(time.time()), "tok": self._token}
+            payload = {
+                "enc": "aes",
+                "version": 3,
+                "id": load["id"],
+                "load": self._sessions[load["id"]].dumps(whole),
+            }
+            self._socket.send(salt.payload.dumps(payload))
+            self._socket.recv()
 
 
 def cost(minions: int = 10_000, rounds: int = 3, warm_up: int = 1) -> Iterator[Measure]:
@@ -126,9 +154,12 @@ def cost(minions: int = 10_000, rounds: int = 3, warm_up: int = 1) -> Iterator[M
 
         def side(program: str, *words: str) -> float:
             jid, before = new_jid(), spent()
+            since = lab.events.mark()
             command = lab.begin(program, *(word.format(jid=jid) for word in words), fresh=True)
             if program == "salt":  # It takes no jid, and prints the one that it got.
                 jid = command.finish().stdout.split()[-1]
+            else:
+                crowd.answer_canary(since)
             crowd.answer(jid)
             assert command.finish(600).code in (0, 5)
             folder = config.state_folder / "rollouts"

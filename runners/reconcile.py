@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from msgspec import Struct
 
-    from saltext.reconcile.commands.jobs.run import Request
+    from saltext.reconcile.commands.sending.run import SendRequest
     from saltext.reconcile.master.config import MasterConfig
     from saltext.reconcile.model.job import Job
     from saltext.reconcile.storage.lookup import Lookup
@@ -41,7 +41,7 @@ def _answer(command: Callable[[], "Struct"], raw: object = False) -> Document:
         doc = as_document(command(), __opts__.get("output"), raw)
     except (CommandError, PermissionError) as raised:
         error = raised if isinstance(raised, CommandError) else permission_denied(raised)
-        doc = {"error": str(error), "retcode": error.retcode}
+        doc = error.as_document()
     finally:
         gc.unfreeze()
     doc.setdefault("outputter", "reconcile")
@@ -168,10 +168,10 @@ def run(
 
         salt-run reconcile.run 'web*' state.apply app batch=10% timeout=900 report=deploy.xml
     """
-    from saltext.reconcile.commands.jobs.pace import read_pace
-    from saltext.reconcile.commands.jobs.run import read_request
+    from saltext.reconcile.commands.sending.pace import read_pace
+    from saltext.reconcile.commands.sending.run import read_request
 
-    def request(_: "Lookup") -> "Request":
+    def request(_: "Lookup") -> "SendRequest":
         asked = read_request("run", tgt, tgt_type, fun, arg, kwargs, kwarg)
         asked.pace = read_pace(batch=batch, batch_wait=batch_wait, batch_failhard=batch_failhard, fail_on=fail_on)
         return asked
@@ -193,6 +193,8 @@ def rollout(
     catch_up: object = None,
     detach: bool = False,
     jid: object = None,
+    failed: object = None,
+    missing: object = None,
     tgt_type: str = "glob",
     batch: object = None,
     batch_wait: object = 0,
@@ -222,6 +224,9 @@ def rollout(
         Return the jid at once, and exit 5. The engine carries the rollout on, across restarts.
     jid
         The jid to use, of 20 digits. A second call with the same one sends nothing, and shows the first.
+    failed, missing
+        How many minions may have failed, or be missing: a count, or a share such as ``5%``.
+        Each takes the place of that key in the budgets of the pillar.
 
     CLI Example:
 
@@ -229,11 +234,11 @@ def rollout(
 
         salt-run reconcile.rollout 'web*' state.apply app waves=1,10%,100% retry=busy catch_up=24h
     """
-    from saltext.reconcile.commands.jobs.pace import read_pace
-    from saltext.reconcile.commands.jobs.rollout import as_rollout
-    from saltext.reconcile.commands.jobs.run import read_request
+    from saltext.reconcile.commands.sending.pace import read_pace
+    from saltext.reconcile.commands.sending.rollout import as_rollout
+    from saltext.reconcile.commands.sending.run import read_request
 
-    def request(lookup: "Lookup") -> "Request":
+    def request(lookup: "Lookup") -> "SendRequest":
         pace = read_pace(
             batch=batch,
             batch_wait=batch_wait,
@@ -247,6 +252,8 @@ def rollout(
             retry_wait=retry_wait,
             catch_up=catch_up,
             detach=detach,
+            failed=failed,
+            missing=missing,
         )
         asked = read_request("rollout", tgt, tgt_type, fun, arg, kwargs, kwarg)
         return as_rollout(lookup.config, asked, pace, check_arg, jid)
@@ -257,7 +264,7 @@ def rollout(
 def cancel(jid: object) -> Document:
     """
     Have a rollout or a batch run send no more, and drop its catch-up. Minions that have the job finish it.
-    Exits 5 if the stop could not be confirmed.
+    Exits 5 if the stop could not be confirmed. It works while the engine is off.
 
     CLI Example:
 
@@ -266,15 +273,14 @@ def cancel(jid: object) -> Document:
         salt-run reconcile.cancel 20270101120000000000
     """
     from saltext.reconcile.commands import access, arguments
-    from saltext.reconcile.commands.jobs import rollout as rolling_out
+    from saltext.reconcile.commands.sending import cancel as cancelling
     from saltext.reconcile.storage.lookup import Lookup
 
     def command() -> "Struct":
-        access.require_engine(_config(), "reconcile.cancel")
         _require_trust("reconcile.cancel")
         user, _ = access.caller(_config(), globals().get("__user__"))
         with Lookup(_config()) as lookup:
-            return rolling_out.cancel(lookup, arguments.read_jid(jid), user)
+            return cancelling.cancel(lookup, arguments.read_jid(jid), user)
 
     return _answer(command)
 
@@ -287,16 +293,20 @@ def rerun(
     fail_on: object = None,
     returns: str = "all",
     report: object = None,
+    force: bool = False,
 ) -> Document:
     """
-    Run a job again on some of its minions, as ``run`` does.
+    Run a job again on some of its minions, as ``run`` does. A second rerun goes on from the first.
+    For a rollout, use ``resume``.
 
     only
         The statuses to run it on. By default ``busy``, ``offline`` and ``failed``.
         ``lost`` and ``crashed`` must be named, since the work may have been done, and so must ``offline``
-        for a minion that had begun the job or may still hold it. ``running`` is refused.
+        for a minion that was sent the job and can't prove that it never started it. ``running`` is refused.
     batch, timeout, fail_on, returns, report
-        As for ``run``.
+        As for ``run``. A batch run keeps its batches, unless ``batch`` gives another size.
+    force
+        Go on though the master's records have a gap since the job.
 
     CLI Example:
 
@@ -304,25 +314,23 @@ def rerun(
 
         salt-run reconcile.rerun 20270101120000000000 only=offline,busy
     """
-    from saltext.reconcile.commands.arguments import read_jid, read_statuses
-    from saltext.reconcile.commands.jobs.pace import read_pace
-    from saltext.reconcile.commands.jobs.rerun import request_again
+    from saltext.reconcile.commands.arguments import read_flag, read_jid, read_statuses
+    from saltext.reconcile.commands.sending.pace import read_pace
+    from saltext.reconcile.commands.sending.rerun import request_again
 
-    def request(lookup: "Lookup") -> "Request":
+    def request(lookup: "Lookup") -> "SendRequest":
         pace = read_pace(batch=batch, fail_on=fail_on)
-        asked = request_again(lookup, read_jid(jid), read_statuses("only", only))
-        asked.pace = pace
-        return asked
+        return request_again(lookup, read_jid(jid), read_statuses("only", only), pace, read_flag("force", force))
 
     return _answer(lambda: _publish("reconcile.rerun", request, timeout, returns, report))
 
 
 def _publish(
-    what: str, request: Callable[["Lookup"], "Request"], timeout: object, returns: str, report: object
+    what: str, request: Callable[["Lookup"], "SendRequest"], timeout: object, returns: str, report: object
 ) -> "Job":
     from saltext.reconcile.commands import access, arguments
-    from saltext.reconcile.commands.jobs import run as running
     from saltext.reconcile.commands.jobs.show import Shown, show
+    from saltext.reconcile.commands.sending import run as running
     from saltext.reconcile.storage.lookup import Lookup
 
     access.require_engine(_config(), what)
@@ -332,7 +340,7 @@ def _publish(
     seconds = None if timeout is None else arguments.read_seconds("timeout", timeout)
     with Lookup(_config()) as lookup:
         asked = request(lookup)
-        recorded, job = running.run(lookup, asked, globals().get("__user__"), seconds)
+        recorded, job = running.run(lookup, asked, access.caller(_config(), globals().get("__user__")), seconds)
         return show(lookup, recorded, job.with_notes(*asked.notes), Shown(which, report))
 
 
@@ -344,22 +352,31 @@ def resume(
     fail_on: object = None,
     returns: str = "all",
     report: object = None,
+    only: object = None,
+    timeout: object = None,
+    new_jid: object = None,
     **kwargs: object,
 ) -> Document:
     """
-    Run a failed orchestration again from where it stopped, show the new job, and exit with its code.
+    Go on with a failed orchestration or rollout from where it stopped, show the new job, and exit with its code.
 
     start
         Run this step and all after it again, even those that passed. A nested one is ``'outer > inner'``.
     test
-        Show which steps would be reused and which would run, and run none.
+        Show what would be reused and what would run, and run nothing.
     force
         Go on though an ``onfail`` step ran, a step crashed, a minion may have done the work,
-        or the job was resumed before.
+        or the master's records have a gap. For an orchestration, also though newer work has run, the minions that
+        passed had other inputs, or the job was resumed before.
+    only, timeout
+        For a rollout, as for ``rerun``. By default it goes on with every minion that it can be sent to safely.
+    new_jid
+        The jid for the new job, of 20 digits.
     fail_on, returns, report
-        As for ``lookup_jid``, but ``returns`` is ``all``, ``notable`` or ``none``.
+        As for ``lookup_jid``.
 
-    Any other keyword, such as ``pillar``, replaces that argument of the orchestration.
+    Any other keyword, such as ``pillar``, replaces that argument of the orchestration. For a rollout, these may be
+    replaced: ``check``, ``check_arg``, ``failed``, ``missing``, ``fail_on`` and ``detach``.
 
     CLI Example:
 
@@ -370,16 +387,17 @@ def resume(
     import salt.utils.args
 
     from saltext.reconcile.commands import access, arguments
-    from saltext.reconcile.commands.jobs import resume as resuming
     from saltext.reconcile.commands.jobs.show import Shown, show
+    from saltext.reconcile.commands.sending import resume as resuming
+    from saltext.reconcile.commands.sending.rollout import read_chosen_jid
     from saltext.reconcile.storage.lookup import Lookup
 
     def command() -> "Job":
         access.require_engine(_config(), "reconcile.resume")
         _require_trust("reconcile.resume")
         _check_report(report)
-        shown = Shown(arguments.read_choice("returns", returns, "all", "notable", "none"), report)
-        request = resuming.Request(
+        shown = Shown(arguments.read_choice("returns", returns, *arguments.RETURNS), report)
+        request = resuming.ResumeRequest(
             arguments.read_jid(jid),
             None if start is None else str(start),
             arguments.read_flag("test", test),
@@ -387,6 +405,9 @@ def resume(
             arguments.read_statuses("fail_on", fail_on),
             salt.utils.args.clean_kwargs(**kwargs),
             globals().get("__user__", "UNKNOWN"),
+            read_chosen_jid(new_jid),
+            arguments.read_statuses("only", only),
+            None if timeout is None else arguments.read_seconds("timeout", timeout),
         )
         with Lookup(_config()) as lookup:
             return show(lookup, *resuming.resume(lookup, __opts__, request), shown)

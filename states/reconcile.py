@@ -28,6 +28,7 @@ def gate(
         The job to gate on. Give this, or ``tgt`` and ``fun``.
     tgt, tgt_type, fun, args
         For each minion of the target, its latest ``fun`` with the same ``args`` (none by default).
+        If ``args`` has a ``pillar``, that job must have had the same one.
         A dry run does not count, and a minion without such a job is missing.
         ``function`` is another name for ``fun``.
     max_age
@@ -104,6 +105,8 @@ def rollout(
     batch_failhard: bool = False,
     fail_on: object = None,
     timeout: object = None,
+    failed: object = None,
+    missing: object = None,
 ) -> dict[str, object]:
     """
     Send a job in waves, wait for it, and pass only if it does. The arguments are those of the runner.
@@ -114,7 +117,7 @@ def rollout(
         The statuses to try again, such as ``busy,offline``. ``retry_on`` is another name for it.
         A mapping is Salt's own ``retry``, which repeats the whole step.
 
-    With ``test=True`` it lists the waves, and sends nothing.
+    With ``test=True`` it lists the waves, and sends nothing. In an SLS from the file server it needs no ``api_users``.
 
     .. code-block:: yaml
 
@@ -128,10 +131,10 @@ def rollout(
     """
     from saltext.reconcile.commands import access
     from saltext.reconcile.commands.arguments import read_seconds
-    from saltext.reconcile.commands.jobs import rollout_step
-    from saltext.reconcile.commands.jobs.pace import read_pace
-    from saltext.reconcile.commands.jobs.rollout import as_rollout
-    from saltext.reconcile.commands.jobs.run import read_request
+    from saltext.reconcile.commands.sending import rollout_step
+    from saltext.reconcile.commands.sending.pace import read_pace
+    from saltext.reconcile.commands.sending.rollout import as_rollout
+    from saltext.reconcile.commands.sending.run import read_request
     from saltext.reconcile.master import callers
     from saltext.reconcile.master.config import MasterConfig
     from saltext.reconcile.model.errors import CommandError
@@ -143,7 +146,11 @@ def rollout(
     config, user = MasterConfig.of(__opts__), callers.remote_user()
     try:
         access.require_engine(config, "reconcile.rollout")
-        access.require_trust(config, user, "reconcile.rollout")
+        caller, remote = access.caller(config, user)
+        if rollout_step.is_from_file_server(config):
+            remote = False
+        else:
+            access.require_trust(config, user, "reconcile.rollout")
         pace = read_pace(
             batch=batch,
             batch_wait=batch_wait,
@@ -156,6 +163,8 @@ def rollout(
             attempts=attempts,
             retry_wait=retry_wait,
             catch_up=catch_up,
+            failed=failed,
+            missing=missing,
         )
         keywords = {} if arg is None else {"arg": arg}
         asked = read_request("rollout", tgt, tgt_type, function or name, (), keywords, kwarg)
@@ -165,7 +174,7 @@ def rollout(
             if __opts__.get("test"):
                 answer = rollout_step.preview(lookup, request)
             else:
-                answer = rollout_step.roll_out(lookup, request, user, seconds)
+                answer = rollout_step.roll_out(lookup, request, (caller, remote), seconds)
     except CommandError as error:
         return {**ret, "comment": str(error)}
     ret |= {"result": answer.result, "changes": answer.changes, "comment": answer.comment}

@@ -78,7 +78,10 @@ def test_a_rollout_is_sent_in_its_callers_name_and_stops_once_the_caller_is_no_l
     words = {"tgt": "web1", "fun": "cmd.run", "arg": [command], "retry": "failed", "retry_wait": 0, "detach": True}
     own.write_sls("roll", {"test.ping": {"reconcile.rollout": [{"tgt": "web1"}]}})
     assert call(api, "viewer", "reconcile.rollout", **words)["retcode"] == 77
-    assert "api_users" in str(call(api, "viewer", "state.orchestrate", "roll"))
+    assert call(api, "viewer", "state.orchestrate", "roll")["retcode"] == 0
+    assert "api_users" in str(
+        call(api, "viewer", "state.orchestrate_single", "reconcile.rollout", "test.ping", tgt="web1")
+    )
     since = own.events.mark()
     jid = call(api, "ci", "reconcile.rollout", **words)["jid"]
     assert call(api, "viewer", "reconcile.cancel", jid)["retcode"] == 77

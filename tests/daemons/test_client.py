@@ -165,3 +165,18 @@ def test_a_rollout_needs_api_users_and_starts_once_though_its_answer_is_lost(own
         done = client(own, cherrypy, *args, user="lead", SALTAPI_URL=proxy.url)
     assert (done.code, done.json["user"], done.json["jid"]) == (0, "lead", done.stderr.split()[1]), done
     assert (len(starts(proxy)), (own.root / "waves").read_text()) == (1, "ran\n")
+
+
+@pytest.mark.once
+def test_a_pipeline_resumes_and_cancels_a_rollout_and_is_told_every_right_that_it_lacks(own, cherrypy):
+    broken = own.write("broken", "")
+    first = client(
+        own, cherrypy, "--out=json", "rollout", "web1", "cmd.run", f"test ! -e {broken}", "waves=1", user="lead"
+    )
+    jid = first.json["jid"]
+    refused = client(own, cherrypy, "resume", jid)
+    assert (refused.code, [each in refused.stdout for each in ("reconcile.resume", "api_users")]) == (77, [True, True])
+    broken.unlink()
+    again = client(own, cherrypy, "--out=json", "resume", jid, user="lead")
+    assert (first.code, again.code, again.json["resumed_from"]) == (1, 0, jid), again
+    assert client(own, cherrypy, "--out=json", "cancel", jid, user="lead").json["cancelled"] is False

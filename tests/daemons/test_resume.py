@@ -245,7 +245,7 @@ def test_a_runner_step_that_would_repeat_the_work_of_minions_that_passed_takes_f
 def test_a_frozen_minion_holds_it_back_and_its_late_return_counts(story):
     story.lab.minions["web2"].freeze()
     jid = story.run({"work": on_minions("work", timeout=3), "then": story.on_master("then", onchanges=["work"])})
-    assert "web2 may still hold job" in story.resume(jid)["error"]
+    assert "Step work: web2. It " in story.resume(jid)["error"]
     story.lab.minions["web2"].thaw()
     story.lab.wait_return(story.lab.lookup(jid)["steps"][0]["jids"][0], "web2")
     assert story.resume(jid)["retcode"] == 0

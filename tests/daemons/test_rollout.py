@@ -62,6 +62,8 @@ def test_a_broken_canary_halts_the_rollout(fleet):
     ]
     done = fleet.events.wait(f"reconcile/job/{ran.json['jid']}/done").data
     assert (done["rollout"]["state"], statuses(done)) == ("halted", statuses(ran.json))
+    halted = fleet.events.wait(f"reconcile/rollout/{ran.json['jid']}/halted").data
+    assert (halted["not_reached"], halted["next"]) == (2, f"salt-run reconcile.resume {ran.json['jid']}")
 
 
 @pytest.mark.once
@@ -71,7 +73,24 @@ def test_a_failed_check_halts_it_too_and_brings_no_second_run(fleet):
     assert (ran.code, calls(fleet)) == (1, ["web1", "web2"]), ran
     assert statuses(ran.json) == {"web1": "ok", "web2": "failed", "web3": "busy"}
     assert ran.json["minions"]["web2"]["reason"] == "The check work.healthy returned False."
-    assert statuses(fleet.salt_run("reconcile.rerun", ran.json["jid"]).json) == {"web3": "ok"}
+    jid = ran.json["jid"]
+    refused = fleet.salt_run("reconcile.rerun", jid)
+    assert (refused.code, f"reconcile.resume {jid}" in refused.json["error"]) == (64, True)
+    assert fleet.salt_run("reconcile.resume", jid, "test=True").json["notes"] == [
+        "A resume would check web2.",
+        "A resume would send the job to web3.",
+    ]
+    again = fleet.salt_run("reconcile.resume", jid)
+    assert (again.code, again.json["not_reached"], calls(fleet)) == (1, 1, ["web1", "web2"]), again
+
+    (fleet.root / "work/web2.sick").unlink()
+    mended = fleet.salt_run("reconcile.resume", jid)
+    assert (mended.code, mended.json["summary"], calls(fleet)) == (0, {"ok": 3}, ["web1", "web2", "web3"]), mended
+    assert (mended.json["resumed_from"], mended.json["minions"]["web2"]["reused"]) == (again.json["jid"], True)
+    assert (fleet.salt_run("reconcile.resume", jid).code, fleet.lookup(jid)["retcode"]) == (2, 1)
+    gate = {"tgt": "web*", "fun": "work.do", "args": [str(fleet.root / "work")]}
+    fleet.write_sls("gated", {"gate": {"reconcile.gate": [{key: gate[key]} for key in gate]}})
+    assert fleet.salt_run("state.orchestrate", "gated").code == 0
 
 
 @pytest.mark.once
@@ -130,9 +149,9 @@ def test_a_failure_is_retried_if_it_is_named_and_the_views_say_so(fleet):
 
 
 def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(fleet):
-    """Five rollouts miss two minions. Only the first is to be caught up, and only on the host that kept its key.
+    """Four rollouts miss two minions. Only the first is to be caught up, and only on the host that kept its key.
 
-    A sixth has recorded a retry, and the master stops before it is published.
+    A fifth has recorded a retry, and the master stops before it is published.
     """
     for name in ("web2", "web3"):
         fleet.minions[name].stop()
@@ -140,7 +159,7 @@ def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(flee
     def start(case, *words):
         return fleet.salt_run(*work(fleet, f"case={case}", "password=hush", "detach=True", *words, tgt="web[23]"))
 
-    lengths = {"due": "1h", "expired": "1s", "overtaken": "1h", "cancelled": "1h", "rerun": "1h"}
+    lengths = {"due": "1h", "expired": "1s", "overtaken": "1h", "cancelled": "1h"}
     started = {case: start(case, f"catch_up={length}", *check(fleet)) for case, length in lengths.items()}
     jids = {case: ran.json["jid"] for case, ran in started.items()}
     assert {ran.code for ran in started.values()} == {5}
@@ -150,7 +169,7 @@ def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(flee
     assert waiting == {jid: ["web2", "web3"] for case, jid in jids.items() if case != "expired"}
     assert fleet.salt_run("reconcile.list_jobs", "limit=1").json["jobs"][0]["rollout"]["state"] == "catching up"
     assert fleet.salt_run("reconcile.cancel", jids["cancelled"]).code == 0
-    assert fleet.salt_run("reconcile.rerun", jids["rerun"]).code == 3
+    assert "reconcile.cancel" in fleet.salt_run("reconcile.resume", jids["due"]).json["error"]
     holders = {}
     for path in fleet.master.state_folder.glob("**/*"):
         with contextlib.suppress(FileNotFoundError):  # The engine deletes old journal files meanwhile.
@@ -159,7 +178,7 @@ def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(flee
     assert holders == {jids["due"]: 0o600, jids["overtaken"]: 0o600}
 
     fleet.write("work/web1.codes", "1")
-    cut_off = fleet.salt_run(*work(fleet, "retry=failed", "retry_wait=1h", "detach=True", tgt="web1")).json["jid"]
+    cut_off = fleet.salt_run(*work(fleet, "retry=failed", "retry_wait=20", "detach=True", tgt="web1")).json["jid"]
     fleet.wait_return(cut_off, "web1")
     fleet.master.kill()
     config = MasterConfig.read(fleet.master.config)
@@ -181,26 +200,24 @@ def test_after_a_restart_the_engine_sends_what_is_due_once_and_nothing_else(flee
     assert (statuses(due), attempts(due, "web2")) == ({"web2": "ok", "web3": "offline"}, ["offline", "ok"])
     assert due["minions"]["web2"]["return"] == {"case": "due", "password": "hush"}
     assert "key has been deleted or replaced" in due["minions"]["web3"]["reason"]
-    assert [doc["summary"] for doc in docs.values()] == [{"offline": 2}] * 4
+    assert [doc["summary"] for doc in docs.values()] == [{"offline": 2}] * 3
     assert "newer job" in docs["overtaken"]["minions"]["web2"]["reason"]
     fleet.events.wait(f"reconcile/job/{jids['due']}/done", lambda data: data["summary"] == due["summary"])
 
 
 @pytest.mark.once
-def test_a_frozen_minion_is_not_sent_the_job_again(fleet):
+def test_a_frozen_minion_is_sent_the_job_only_once_it_wakes(fleet):
     fleet.minions["web1"].freeze()
-    ran = fleet.salt_run(*work(fleet, "attempts=2", "retry_wait=0", "catch_up=1h", tgt="web1"))
-    assert (ran.code, [each["sent"] for each in ran.json["minions"]["web1"]["attempts"]]) == (3, [True, False]), ran
+    ran = fleet.salt_run(*work(fleet, "catch_up=1h", tgt="web1"))
+    assert (ran.code, [each["sent"] for each in ran.json["minions"]["web1"]["attempts"]]) == (3, [False]), ran
     fleet.minions["web1"].thaw()
-    assert (attempts(ended(fleet, ran.json["jid"]), "web1"), calls(fleet)) == (["ok"], ["web1"])
+    assert (attempts(ended(fleet, ran.json["jid"]), "web1"), calls(fleet)) == (["offline", "ok"], ["web1"])
 
 
 @pytest.mark.once
 def test_a_minion_that_goes_down_on_the_job_is_not_caught_up(fleet):
     fleet.write("work/web1.hold", "")
-    since = fleet.events.mark()
     running = fleet.begin("salt-run", "--out=json", *work(fleet, "catch_up=1h", tgt="web1"))
-    fleet.events.wait("salt/job/*/ret/web1", lambda data: data["fun"] == "saltutil.find_job", since=since)
     wait_until(lambda: calls(fleet), "the work to begin")
     fleet.minions["web1"].kill()
     assert "may have run the job" in ended(fleet, running.finish().json["jid"])["minions"]["web1"]["reason"]
@@ -266,7 +283,9 @@ def test_a_resume_runs_the_check_that_a_halted_rollout_never_sent(fleet):
         fleet.wait_return(fleet.lookup(jid)["steps"][0]["jids"][0], minion)
     resumed = fleet.salt_run("reconcile.resume", jid)
     assert (resumed.code, statuses(resumed.json["steps"][0])["web2"]) == (1, "failed"), resumed
-    assert sorted(calls(fleet)[3:]) == ["web2", "web3"]
+    assert "web2" not in calls(fleet)[3:]
+    (fleet.root / "work/web2.sick").unlink()
+    assert (fleet.salt_run("reconcile.resume", resumed.json["jid"]).code, calls(fleet)[3:]) == (0, ["web3"])
 
 
 @pytest.mark.parametrize("parallel", [False, True])
@@ -284,6 +303,8 @@ def test_the_attempts_of_a_states_own_retry_show(fleet, parallel):
     ("words", "code", "said"),
     [
         (["web*", "test.ping", "waves=50%,10%"], 64, "10% comes after 50%"),
+        (["web*", "test.ping", "check=work.helthy"], 64, "Did you mean work.healthy?"),
+        (["web*", "test.ping", "missing=some"], 64, "missing"),
         (["nobody*", "test.ping", "waves=1"], 2, "No minion matched"),
     ],
 )
@@ -291,4 +312,4 @@ def test_bad_input_sends_nothing(fleet, words, code, said):
     since = fleet.events.mark()
     ran = fleet.salt_run("reconcile.rollout", *words)
     assert (ran.code, said in ran.json.get("error", "")) == (code, True), ran
-    assert not fleet.events.matching("salt/job/*/new", since=since)
+    assert not fleet.events.matching("salt/job/*/new", lambda data: data["fun"] == "test.ping", since=since)

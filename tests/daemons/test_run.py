@@ -150,6 +150,7 @@ def test_batch_failhard_stops_and_rerun_finishes_the_job(fleet):
     again = fleet.salt_run("reconcile.rerun", ran.json["jid"])
     assert (again.code, again.json["summary"]) == (0, {"ok": 2})
     assert again.json["minions"]["web2"]["return"] == {"password": "hush"}
+    assert (fleet.salt_run("reconcile.rerun", ran.json["jid"]).code, calls(fleet)) == (2, ["web1", "web1", "web2"])
 
 
 @pytest.mark.once
@@ -189,11 +190,13 @@ def test_rerun_leaves_out_an_offline_minion_that_is_back_and_working(fleet):
 
 
 @pytest.mark.once
-def test_rerun_holds_a_job_back_until_the_minion_has_shown_that_it_lacks_it(make_lab):
+def test_rerun_sends_to_an_offline_minion_that_was_sent_the_job_only_when_asked(make_lab):
     fleet = make_lab(minions=["frozen", "down"], master={"timeout": 3, "gather_job_timeout": 7}, start=False)
     fleet.write_module("work", WORK)
     fleet.write("work/calls", "")
     fleet.start()
+    # A minion that is frozen in the middle of a request connects anew when it wakes, and loses the return.
+    fleet.events.wait("salt/minion/frozen/start")
     fleet.minions["frozen"].freeze()
     fleet.minions["down"].stop()
     first = fleet.salt_run(*work(fleet, "password=hush", tgt="*")).json
@@ -206,8 +209,11 @@ def test_rerun_holds_a_job_back_until_the_minion_has_shown_that_it_lacks_it(make
     fleet.minions["down"].wait_ready()
     fleet.wait_return(first["jid"], "frozen")
     third = fleet.salt_run("reconcile.rerun", second.json["jid"])
-    assert (third.code, statuses(third.json), calls(fleet)) == (0, {"down": "ok"}, ["frozen", "down"])
-    assert third.json["minions"]["down"]["return"] == {"password": "hush"}
+    assert (third.code, statuses(third.json), calls(fleet)) == (3, {"down": "offline"}, ["frozen"])
+    assert "only=offline" in third.json["notes"][-1]
+    asked = fleet.salt_run("reconcile.rerun", first["jid"], "only=offline")
+    assert (asked.code, statuses(asked.json), calls(fleet)) == (0, {"down": "ok"}, ["frozen", "down"])
+    assert asked.json["minions"]["down"]["return"] == {"password": "hush"}
 
 
 @pytest.mark.once

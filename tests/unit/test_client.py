@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 
 from lab import free_port
 from saltext.reconcile.client import following, main
+from saltext.reconcile.client.api import Api
+from saltext.reconcile.client.settings import read_settings
 from saltext.reconcile.client.words import read_value, split_words
 
 PASSWORD = "correct-horse"
@@ -265,3 +267,11 @@ def test_a_word_is_read_as_salt_reads_it(word):
     ours = [*map(read_value, positional)], {name: read_value(text) for name, text in keywords.items()}
     with contextlib.suppress(RecursionError):  # An alias can make a list that holds itself.
         assert ours == salt.utils.args.parse_input([word], condition=False)
+
+
+@pytest.mark.parametrize(("host", "proxied"), [("localhost", False), ("127.0.0.2", False), ("salt.example.com", True)])
+def test_the_password_for_this_host_goes_to_no_proxy(monkeypatch, host, proxied):
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:3128")
+    settings = read_settings({"SALTAPI_URL": f"http://{host}:8000", "SALTAPI_USER": "ci", "SALTAPI_PASS": "x"}, None, 1)
+    proxies = [each for each in Api(settings)._opener.handlers if getattr(each, "proxies", {}).get("http")]
+    assert (bool(proxies), settings.sends_in_clear) == (proxied, proxied)

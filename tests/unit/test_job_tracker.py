@@ -14,6 +14,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.publications import published
 from saltext.reconcile.model.returns import Return
+from saltext.reconcile.probes import prober
 from saltext.reconcile.storage.ledger_writer import LedgerWriter
 from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 
@@ -80,7 +81,7 @@ def test_probes_go_on_after_the_clock_jumps_and_no_minion_is_given_up_for_it(tmp
     monkeypatch.setattr(time, "time", lambda: start + passed + offset)
     monkeypatch.setattr(time, "monotonic", lambda: 1000 + passed)
     monkeypatch.setattr(job_tracker, "_REST", 0)
-    monkeypatch.setattr(job_tracker, "send_probe", lambda *_, **__: probes.append(f"{time.time():.0f}") or probes[-1])
+    monkeypatch.setattr(prober, "send_probe", lambda *_, **__: probes.append(f"{time.time():.0f}") or probes[-1])
     monkeypatch.setattr(job_tracker.JobTracker, "_record", lambda *args: pytest.fail(f"It gave up: {args}"))
     Recorder.of(config).record(
         *published(config, {"jid": JID, "fun": "a.b", "arg": [], "tgt": "a", "minions": ["a"]}, {})
@@ -113,7 +114,7 @@ def test_an_answer_that_waits_in_the_journal_counts(tmp_path, monkeypatch, answe
             Recorder.of(config).record(ProbeAnswer("a", "", f"{passed:05}", time.time(), JID))
         return f"{passed:05}"
 
-    monkeypatch.setattr(job_tracker, "send_probe", probe)
+    monkeypatch.setattr(prober, "send_probe", probe)
     tracker = job_tracker.JobTracker(config)
     Recorder.of(config).record(
         *published(config, {"jid": JID, "fun": "a.b", "arg": [], "tgt": "a", "minions": ["a"]}, {})

@@ -2,27 +2,32 @@
 
 from itertools import pairwise
 
+import pytest
+
+from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger.records import ProbeAnswer
-from saltext.reconcile.probes.probes import STATE_RUN, UNKNOWN, URGENT
-from saltext.reconcile.probes.probing import Probing
+from saltext.reconcile.probes.probes import ALL_JOBS, STATE_RUN, UNKNOWN, URGENT, Question
+from saltext.reconcile.probes.probing import Asking, Probing
 
 JID, TIMEOUT, WINDOW = "42", 5, 10
 
 
 def follow(says, seconds=600, full_until=0, **state):
     """The findings by second, and when probes went out. `says(now, about_this_job)` is None for no answer."""
-    silence, answer, findings, probes = Probing(TIMEOUT, TIMEOUT, **state), None, {}, []
+    probing, answer, findings, probes = Probing(due=TIMEOUT, interval=TIMEOUT, jid=JID, **state), None, {}, []
     for now in range(seconds):
-        if finding := silence.learn(JID, answer, now, WINDOW):
-            findings[now] = finding
-            if finding.status != "running":
+        before = probing.finding
+        probing.learn(answer, now, WINDOW)
+        if probing.finding is not before:
+            findings[now] = probing.finding.verdict(WINDOW, seen_working=probing.seen_working)
+            if findings[now].status != "running":
                 break
-        elif silence.wants_probe(now, WINDOW):
+        elif probing.wants_probe(now, WINDOW):
             probes.append(now)
-            urgent = silence.asks_urgently
-            silence.probed(f"{now:05}", now)
-            if (urgent or now >= full_until) and (jids := says(now, silence.asks_by_jid)) is not None:
-                answer = ProbeAnswer("web1", "", f"{now:05}", now, f"{jids} {URGENT}" if urgent else jids)
+            question = probing.next_question()
+            probing.probed(f"{now:05}", now)
+            if (question.urgent or now >= full_until) and (jids := says(now, question.arg == JID)) is not None:
+                answer = ProbeAnswer("web1", "", f"{now:05}", now, f"{jids} {URGENT}" if question.urgent else jids)
     return findings, probes
 
 
@@ -99,9 +104,40 @@ def test_one_missed_probe_is_not_taken_for_a_full_queue():
 
 
 def test_after_a_stall_of_the_engine_a_minion_still_gets_its_second_probe_and_time_to_answer():
-    silence = Probing(TIMEOUT, TIMEOUT)
-    silence.probed("00005", 5)
-    assert (silence.learn(JID, None, 60, WINDOW), silence.wants_probe(60, WINDOW)) == (None, True)
-    silence.probed("00060", 60)
-    assert silence.learn(JID, None, 62, WINDOW) is None
-    assert silence.learn(JID, None, 65, WINDOW).status == "offline"
+    probing = Probing(jid=JID)
+    probing.probed("00005", 5)
+    probing.learn(None, 60, WINDOW)
+    assert (probing.finding, probing.wants_probe(60, WINDOW)) == (None, True)
+    probing.probed("00060", 60)
+    probing.learn(None, 62, WINDOW)
+    assert probing.finding is None
+    probing.learn(None, 65, WINDOW)
+    assert probing.finding is Silence.NO_ANSWER
+
+
+@pytest.mark.parametrize(
+    ("answers", "want"),
+    [
+        (["", ""], Silence.JOB_GONE),
+        (["", JID, ""], Silence.WORKING),
+        (["", URGENT], None),
+        (["", f"9 {STATE_RUN}"], Silence.BEHIND_STATE_RUN),
+        (["", UNKNOWN], Silence.REFUSES_PROBE),
+    ],
+)
+def test_it_takes_two_plain_answers_in_a_row_without_the_job(answers, want):
+    probing = Probing(jid=JID, may_queue=True)
+    for number, jids in enumerate(answers):
+        probing.probed(str(number), number)
+        for _ in range(2):  # The ledger gives the same answer until there is a newer one.
+            probing.learn(ProbeAnswer("web1", "", str(number), number, jids), number, WINDOW)
+    assert probing.finding is want
+
+
+def test_few_probes_pile_up_for_a_minion_that_is_frozen_for_a_day():
+    asking, probes = Asking(Question(ALL_JOBS)), 0
+    for now in range(0, 86_400, 5):
+        if asking.wants_probe(now, WINDOW):
+            asking.probed(str(now), now)
+            probes += 1
+    assert 200 < probes < 350

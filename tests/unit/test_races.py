@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from saltext.reconcile.commands import gate
-from saltext.reconcile.commands.jobs import rerun
+from saltext.reconcile.commands.sending import rerun
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.jobs import build_job
@@ -19,8 +19,10 @@ from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.master.publications import published
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.rollout import Pace
 from saltext.reconcile.policy.store import PolicyStore
-from saltext.reconcile.probes.asking import Answer
+from saltext.reconcile.sending import review
+from saltext.reconcile.sending.rules import Holds
 from saltext.reconcile.storage.ledger_writer import LedgerWriter
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.storage.recorder import Recorder
@@ -109,14 +111,15 @@ def test_policies_that_a_power_cut_left_cut_short_are_written_anew(tmp_path, kep
 
 
 def test_rerun_leaves_out_an_offline_minion_that_is_known_to_have_applied_states(config, monkeypatch):
-    monkeypatch.setattr(rerun, "ask", lambda *_, twice: {"web1": Answer.ABSENT_TWICE})
+    monkeypatch.setattr(review, "_interview", lambda *_: ({}, {"web1": Holds.NEVER_STARTED}))
+    monkeypatch.setattr(review, "_replaced_keys", lambda *_: set())
     Recorder.of(config).record(
         *publication(config, NEW, ()),
         entries.note(NEW, "progress", "web1 0", ["web1", "migrate"]),
         *entries.silent_records(NEW, "cmd.run", ["web1"], Silence.NO_ANSWER.verdict(10)),
     )
-    with Lookup(config) as lookup, pytest.raises(CommandError, match="went offline with the job begun: web1"):
-        rerun.request_again(lookup, NEW, ())
+    with Lookup(config) as lookup, pytest.raises(CommandError, match="It had begun job"):
+        rerun.request_again(lookup, NEW, (), Pace())
 
 
 def test_a_master_knows_its_former_names(config):

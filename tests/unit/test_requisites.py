@@ -7,7 +7,7 @@ import pytest
 from saltext.reconcile.judge.orchestration.requisites import digest_of, read_requisites
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.model.step_records import Began
-from saltext.reconcile.orchestration.earlier_runs import PastStep, Progress
+from saltext.reconcile.orchestration.earlier_runs import EarlierRuns, PastStep
 
 pytestmark = pytest.mark.once
 
@@ -44,7 +44,7 @@ def test_a_requisite_names_steps_by_id_name_glob_or_sls(requisite, named):
 
 def progress(ids, **nested):
     steps = {each: PastStep(Began(each, each, ""), "1", 0, None, nested=nested.get(each)) for each in ids}
-    return Progress("1", 0, steps, {each: each for each in ids})
+    return EarlierRuns("1", 0, steps, {each: each for each in ids})
 
 
 def test_start_forgets_a_step_and_all_after_it_at_each_depth():

@@ -8,15 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from saltext.reconcile.commands.jobs.resume_checks import inspect_runs
+from saltext.reconcile.commands.sending.resume_checks import inspect_runs
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.records import JobInfo, RecordedJob
 from saltext.reconcile.master import other_masters
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.step_records import Claim
-from saltext.reconcile.orchestration.earlier_runs import Progress, claims
-from saltext.reconcile.orchestration.resume_claims import claim
+from saltext.reconcile.orchestration.earlier_runs import EarlierRuns
+from saltext.reconcile.sending.claims import claim
+from saltext.reconcile.sending.earlier_sends import claims_on
 from saltext.reconcile.storage.recorder import ledger_reader
 
 pytestmark = pytest.mark.once
@@ -53,7 +54,7 @@ def test_one_wins_and_the_others_learn_its_jid(masters):
         winner = f"new{answers.index(None)}"
         assert answers.count(winner) == RIVALS - 1
         with ledger_reader(masters[-1]) as reader:
-            assert [each.jid for each in claims(reader.job(jid))] == [winner]
+            assert [each.jid for each in claims_on(reader.job(jid))] == [winner]
 
 
 def test_a_nested_orchestration_that_is_taken_leaves_the_outer_one_unclaimed(masters):
@@ -73,9 +74,10 @@ def test_force_resumes_a_run_of_another_master_only_once_that_master_is_gone(tmp
     seen = {config.name: now, "other": now - 600 * (not heard_from)}
     other_masters.save(config, {name: other_masters.OtherMaster("", at) for name, at in seen.items()}, in_step=True)
     run = RecordedJob("1", "runner.state.orchestrate", now - age, JobInfo(True, master="other", pid=1))
-    lookup = types.SimpleNamespace(config=config, reader=types.SimpleNamespace(job={"1": run}.get, gaps={}))
+    reader = types.SimpleNamespace(job={"1": run}.get, gaps={}, everywhere=lambda _: [])
+    lookup = types.SimpleNamespace(config=config, reader=reader)
     if heard_from or age == 1:
         with pytest.raises(CommandError, match="still running"):
-            inspect_runs(lookup, Progress("1"))
+            inspect_runs(lookup, EarlierRuns("1"))
     else:
-        assert "no longer heard from" in inspect_runs(lookup, Progress("1")).refusals[0]
+        assert "no longer heard from" in inspect_runs(lookup, EarlierRuns("1")).refusals[0]

@@ -6,18 +6,17 @@ import time
 
 import pytest
 
-from saltext.reconcile.commands.jobs.pace import read_pace, split_into_waves
+from saltext.reconcile.commands.sending.pace import read_pace, split_into_waves
 from saltext.reconcile.judge.state_runs.retries import retried_states
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.jobs import build_job
-from saltext.reconcile.ledger.records import PHASES, RETURNED, JobInfo, ProbeAnswer, RecordedJob, Row, VerdictRecord
+from saltext.reconcile.ledger.records import PHASES, RETURNED, JobInfo, RecordedJob, Row, VerdictRecord
 from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.rollout import Fact, Kind, Pace, Plan, Work
-from saltext.reconcile.probes.asking import Answer, Asking
-from saltext.reconcile.sending.driver import Driver
-from saltext.reconcile.sending.file import Order, RolloutFile, folder
+from saltext.reconcile.model.rollout import Fact, Kind, Order, Pace, Plan, Work
+from saltext.reconcile.sending.file import RolloutFile, folder
+from saltext.reconcile.sending.sender import Sender
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.views import html, junit, markdown
 
@@ -64,25 +63,6 @@ def test_waves_hold_every_minion_once():
         assert len(waves[0]) == min(int(sizes[0]), len(minions))
     with pytest.raises(CommandError, match="2 comes after 50%, and is not larger for these 10 minions"):
         split_into_waves(["50%", "2"], list("abcdefghij"))
-
-
-@pytest.mark.parametrize(
-    ("answers", "want"),
-    [
-        (["", ""], Answer.ABSENT_TWICE),
-        (["", JID, ""], Answer.ABSENT_ONCE),
-        (["", "+urgent"], Answer.ABSENT_ONCE),
-        (["", "9 +state"], Answer.BEHIND_STATE_RUN),
-        (["", "?"], Answer.REFUSED),
-    ],
-)
-def test_it_takes_two_plain_answers_in_a_row_without_the_job(answers, want):
-    asking = Asking([JID], is_state_run=True, due=0, since=0)
-    for number, jids in enumerate(answers):
-        asking.probed(str(number), number, 5)
-        for _ in range(2):  # The ledger gives the same answer until there is a newer one.
-            asking.learn(ProbeAnswer("web1", "", str(number), number, jids), number)
-    assert asking.last is want
 
 
 def test_a_file_that_was_cut_anywhere_gives_the_facts_that_were_whole(tmp_path):
@@ -149,11 +129,11 @@ def test_a_minion_passes_only_after_its_check():
 
 
 def test_a_minion_that_was_sent_the_job_again_is_running_and_then_has_its_new_verdict():
-    pace, again = Pace(catch_up=60), (Fact(Kind.SETTLED, 3), Fact(Kind.CAUGHT_UP, 4, ("a",), JID))
+    pace, again = Pace(catch_up=60), (Fact(Kind.SETTLED, 3), Fact(Kind.CAUGHT_UP, 4, ("a",), RETRY))
     waiting = rollout(pace, {"a": "offline"}, again[0])
     assert (waiting.settled, waiting.status, waiting.rollout.catch_up) == (True, "offline", ["a"])
     assert rollout(pace, {"a": "offline"}, *again).outstanding == ["a"]
-    lost = rollout(pace, {"a": "offline"}, *again, Fact(Kind.LOST, 5, ("a",), JID, "Gone."))
+    lost = rollout(pace, {"a": "offline"}, *again, Fact(Kind.LOST, 5, ("a",), RETRY, "Gone."))
     assert ([each.status for each in lost.minions["a"].attempts], lost.rollout.catch_up) == (["offline", "lost"], [])
 
 
@@ -164,13 +144,38 @@ def test_each_report_shows_the_attempts(view):
     assert (job.retcode, "a: changed on attempt 2, after busy" in view.render(job)) == (0, True)
 
 
+def test_a_resend_under_the_same_jid_that_the_release_stored_is_not_awaited_for_ever():
+    job = rollout(Pace(catch_up=60), {"a": "offline"}, Fact(Kind.SETTLED, 3), Fact(Kind.CAUGHT_UP, 4, ("a",), JID))
+    assert (job.outstanding, [each.status for each in job.minions["a"].attempts]) == ([], ["offline", "offline"])
+
+
+@pytest.mark.parametrize("view", [html, junit, markdown])
+def test_each_report_says_not_reached_and_names_resume(view):
+    job = job_of(JID, {"a": "failed"})
+    job.add(Row(JID, "b", PHASES["busy"], 2, "busy", reason="Stopped."))
+    facts = [Fact(Kind.WAVE, 1), Fact(Kind.SENT, 1, ("a",), JID), Fact(Kind.HALTED, 3, reason="No.")]
+    notes = [rollouts.plan_note(JID, Plan(Pace(waves=("1",)), 1, [["a"], ["b"]]))]
+    job.notes = {note[1:3]: note for note in [*notes, *(rollouts.fact_note(JID, *each) for each in enumerate(facts))]}
+    rollouts.attach(job, {}.get)
+    built = build_job(job, time.time())
+    assert (built.summary, built.not_reached, built.minions["b"].not_reached) == ({"busy": 1, "failed": 1}, 1, True)
+    assert ("not reached" in view.render(built), f"reconcile.resume {JID}" in view.render(built)) == (True, True)
+
+
 def test_odd_returns_have_no_retried_states():
     assert retried_states({"a": 1, "b": {"comment": ["Returned a result of"]}}) == retried_states(["a"]) == {}
 
 
 @pytest.mark.parametrize("news", ["the last return", "a cancel"])
 def test_a_large_wave_is_read_again_only_once_something_can_happen(tmp_path, news):
-    config = MasterConfig.read({"cachedir": str(tmp_path), "gather_job_timeout": 5, "master_job_cache": "local_cache"})
+    config = MasterConfig.read(
+        {
+            "cachedir": str(tmp_path),
+            "gather_job_timeout": 5,
+            "master_job_cache": "local_cache",
+            "pki_dir": str(tmp_path),
+        }
+    )
     minions = [f"m{number}" for number in range(5000)]
     ledger = SqliteLedger(config.ledger_path, write=True)
 
@@ -184,11 +189,11 @@ def test_a_large_wave_is_read_again_only_once_something_can_happen(tmp_path, new
     add(entries.note(JID, "targets", "", {"minions": minions}), entries.job_record(JID, "work.do", []))
     order = Order(JID, Work("*", "work.do", []), Plan(Pace(waves=("100%",)), 1, [minions]), {})
     with Lookup(config) as lookup, contextlib.closing(ledger):
-        driver = Driver(lookup, order, None, [Fact(Kind.WAVE, 1), Fact(Kind.SENT, 1, tuple(minions), JID)])
-        assert not driver.advance(lookup.reader.job(JID))
+        sender = Sender(lookup, order, None, [Fact(Kind.WAVE, 1), Fact(Kind.SENT, 1, tuple(minions), JID)])
+        assert not sender.advance(lookup.reader.job(JID))
         add(*returned(minions[1:]))
-        assert driver.is_only_filling()
+        assert sender.still_awaits_returns()
         add(*([entries.note(JID, rollouts.CANCEL, "", "root")] if news == "a cancel" else returned(minions[:1])))
-        assert not driver.is_only_filling()
-        assert driver.advance(lookup.reader.job(JID))
-        assert (driver.progress.ended, bool(driver.progress.stop)) == (True, news == "a cancel")
+        assert not sender.still_awaits_returns()
+        assert sender.advance(lookup.reader.job(JID))
+        assert (sender.progress.ended, bool(sender.progress.stop)) == (True, news == "a cancel")

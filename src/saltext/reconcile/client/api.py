@@ -52,10 +52,20 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
+# These runners act with the master's own rights.
+_AS_THE_MASTER = {"reconcile.rollout", "reconcile.resume", "reconcile.cancel"}
+
+
 class Api:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._opener = urllib.request.build_opener(urllib.request.HTTPSHandler(context=settings.tls), _NoRedirects)
+        # A proxy would read the password of an http:// request, and has a localhost of its own.
+        proxies = urllib.request.ProxyHandler({} if settings.is_local else None)
+        self._opener = urllib.request.build_opener(
+            proxies, urllib.request.HTTPSHandler(context=settings.tls), _NoRedirects
+        )
+        # These are the runners that the command in hand calls. A refusal of one names the rights for all of them.
+        self.runners: tuple[str, ...] = ()
         self._token = ""
 
     def runner(self, fun: str, /, **keywords: object) -> dict[str, Any]:
@@ -76,8 +86,13 @@ class Api:
             except _Unauthorized:
                 self._token = ""
         what = f"{low['fun']} on {brief(low['tgt'], 60)}" if "tgt" in low else f"the runner {low['fun']}"
+        needs = f" This command needs '@runner': [{', '.join(self.runners)}]" if self.runners else ""
+        needs += (
+            ", and the user among the engine's api_users." if _AS_THE_MASTER & {*self.runners} else "." * bool(needs)
+        )
         raise NotSent(
-            f"The user {self._settings.user} may not run {what}. Allow it under external_auth in the master's config.",
+            f"The user {self._settings.user} may not run {what}. Allow it under external_auth in the master's config."
+            + needs,
             EXIT_NOT_ALLOWED,
         )
 

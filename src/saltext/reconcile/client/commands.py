@@ -20,6 +20,7 @@ from saltext.reconcile.model.keywords import ROLLOUT_OPTIONS, RUN_OPTIONS, check
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.text import brief, nearest
 
+_LOOKUP = "reconcile.lookup_jid"
 _SHOWING = ("fail_on", "returns", "report")
 _BATCHING = ("batch", "batch_wait", "batch_failhard")
 _ORCHESTRATE_OPTIONS = ("saltenv", "test", "exclude", "pillar", "pillarenv", "pillar_enc")
@@ -84,13 +85,11 @@ def _roll_out(
     connection: Connection, call: _Call, wanted: Wanted, pace: dict[str, object], chosen: str | None = None
 ) -> Document:
     """The master's engine sends the job, so it goes on whatever becomes of this process."""
+    connection.api.runners = ("reconcile.rollout", _LOOKUP)
 
     def send(jid: str) -> str:
         how = {"fail_on": list(wanted.fail_on), "returns": "summary", "detach": True, "jid": jid}
-        started = connection.api.runner("reconcile.rollout", **call.keywords(), **pace, **how)
-        if "error" in started:
-            raise CommandError(str(started["error"]), started["retcode"])
-        return _jid_of(started)
+        return _started(connection.api.runner("reconcile.rollout", **call.keywords(), **pace, **how))
 
     job = Follower(connection.api, wanted, connection.patience).start(send, chosen)
     return write_document(job.with_notes(*call.notes))
@@ -103,12 +102,41 @@ def orchestrate(connection: Connection, words: Sequence[str]) -> Document:
     wanted = _wanted(keywords, "timeout", None)
     if not isinstance(keywords.get("pillar"), dict | None):
         raise CommandError("pillar: expected a mapping. Write it as pillar='{version: 42}'.")
+    connection.api.runners = ("state.orchestrate", _LOOKUP)
 
     def send(jid: str) -> str:
         kwarg = {"mods": _name_or_list(mods), **keywords, "orchestration_jid": jid}
         return _jid_of(connection.api.call({"client": "runner_async", "fun": "state.orchestrate", "kwarg": kwarg}))
 
     return write_document(Follower(connection.api, wanted, connection.patience).start(send))
+
+
+def resume(connection: Connection, words: Sequence[str]) -> Document:
+    """The master's engine sends a rollout. An orchestration is a runner, which goes on if its request is lost."""
+    (word,), rest, keywords = _read(words, "resume JID", "jid")
+    _refuse_others("resume", rest, (), ())
+    connection.api.runners = ("reconcile.resume", _LOOKUP)
+    jid, wanted, api = arguments.read_jid(word), _wanted(keywords, "timeout", None), connection.api
+    how: dict[str, object] = {"jid": jid, **keywords, "fail_on": list(wanted.fail_on)}
+    if arguments.read_flag("test", keywords.get("test", False)):
+        return api.runner("reconcile.resume", **how, returns=wanted.returns)
+    if "rollout" in api.runner(_LOOKUP, jid=jid, returns="summary"):
+        wanted = (
+            dataclasses.replace(wanted, wait=0) if arguments.read_flag("detach", how.get("detach", False)) else wanted
+        )
+        how["detach"] = True
+
+    def send(new_jid: str) -> str:
+        return _started(api.runner("reconcile.resume", **how, new_jid=new_jid, returns="summary"))
+
+    return write_document(Follower(api, wanted, connection.patience).start(send))
+
+
+def cancel(connection: Connection, words: Sequence[str]) -> Document:
+    (jid,), rest, keywords = _read(words, "cancel JID", "jid")
+    _refuse_others("cancel", rest, keywords, ())
+    connection.api.runners = ("reconcile.cancel",)
+    return connection.api.runner("reconcile.cancel", jid=arguments.read_jid(jid))
 
 
 def lookup(connection: Connection, words: Sequence[str]) -> Document:
@@ -200,6 +228,12 @@ def _call(
 def _name_or_list(word: str) -> str | list[str]:
     value = read_value(word)
     return [str(each) for each in value] if isinstance(value, list) else word
+
+
+def _started(document: Document) -> str:
+    if "error" in document:
+        raise CommandError(str(document["error"]), document["retcode"])
+    return _jid_of(document)
 
 
 def _jid_of(sent: Document) -> str:

@@ -13,10 +13,11 @@ from saltext.reconcile.client.api import Api, ApiError, LoginRefused, NotSent, r
 from saltext.reconcile.client.console import tell
 from saltext.reconcile.commands.jobs.report_files import write_reports
 from saltext.reconcile.model.document import Document
-from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.errors import CommandError, Unconfirmed
 from saltext.reconcile.model.job import Job
-from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND, EXIT_USAGE
+from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.text import listing
+from saltext.reconcile.views.wording import worded
 
 _MAX_PAUSE = 15
 # A job whose start was not confirmed is looked for this long, while the master answers that it has no such job.
@@ -27,15 +28,8 @@ _MAX_REFUSED_LOGINS = 3
 _QUIET_SECONDS = 60
 
 
-class Unknown(CommandError):
-    """The job may be running, and its result can't be had."""
-
-    def __init__(self, jid: str, why: str) -> None:
-        super().__init__(
-            f"{why} Do not start it again before you have looked it up: salt-reconcile lookup {jid} wait=600",
-            EXIT_CODES["running"],
-        )
-        self.jid = jid
+def _unknown(jid: str, why: str) -> Unconfirmed:
+    return Unconfirmed(jid, why, "salt-reconcile lookup")
 
 
 class _NoSuchJob(CommandError):
@@ -88,7 +82,7 @@ class Follower:
                 tell(f"The start was not confirmed, so the job is looked up and not sent again. {error}")
             return self._follow(None)
         except KeyboardInterrupt:
-            raise Unknown(self._jid, f"Interrupted. Job {self._jid} may still be running.") from None
+            raise _unknown(self._jid, f"Interrupted. Job {self._jid} may still be running.") from None
 
     def look_up(self, jid: str) -> Job:
         self._jid = jid
@@ -96,7 +90,7 @@ class Follower:
         try:
             return self._follow(job) if self._wanted.wait else self._with_reports(job)
         except KeyboardInterrupt:
-            raise Unknown(jid, f"Interrupted. Job {jid} may still be running.") from None
+            raise _unknown(jid, f"Interrupted. Job {jid} may still be running.") from None
 
     def _exists(self) -> bool:
         try:
@@ -136,7 +130,7 @@ class Follower:
             job = self._insist("summary")
         try:
             job = self._insist(self._wanted.returns)
-        except Unknown as error:
+        except Unconfirmed as error:
             if not job.settled:
                 raise
             job = job.with_notes(f"The verdict is final, but the minions' results could not be read. {error}")
@@ -149,7 +143,7 @@ class Follower:
         return self._with_reports(job)
 
     def _insist(self, returns: str) -> Job:
-        """Ask until the master gives the job. Raises Unknown when the patience or the wait runs out."""
+        """Ask until the master gives the job. Raises Unconfirmed when the patience or the wait runs out."""
         began, refused = time.monotonic(), 0
         searching_since: float | None = None
         while True:
@@ -161,7 +155,7 @@ class Follower:
                 searching_since = (searching_since or now) if absent and self._doubt else None
                 searched = searching_since is not None and now - searching_since >= _SEARCH_SECONDS
                 if searched or now - began >= self._patience or self._left() <= 0 or refused >= _MAX_REFUSED_LOGINS:
-                    raise Unknown(self._jid, self._why_unknown(error)) from None
+                    raise _unknown(self._jid, self._why_unknown(error)) from None
                 if not absent:
                     self._tell_progress(f"{error} Trying again.")
             self._pause(began)
@@ -182,7 +176,7 @@ class Follower:
             done = [f"{step.id} {step.status}" for step in job.steps[-3:]]
             self._tell_progress(f"Running. Latest steps: {', '.join(done)}." if done else "Running.")
         else:
-            counts = ", ".join(f"{count} {status}" for status, count in job.summary.items())
+            counts = ", ".join(f"{count} {status}" for status, count in worded(job.summary, job.not_reached).items())
             self._tell_progress(f"{counts}. Waiting for {listing(job.outstanding) or 'the master'}.")
 
     def _tell_progress(self, text: str) -> None:
@@ -201,7 +195,5 @@ class Follower:
 def _read_job(document: Document) -> Job:
     if "error" in document:
         message, retcode = str(document["error"]), document["retcode"]
-        if retcode == EXIT_USAGE and message.startswith("returns:"):
-            raise NotSent("The master's saltext-reconcile is older than this client. Upgrade it on the master.")
         raise (_NoSuchJob if retcode == EXIT_NOT_FOUND else CommandError)(message, retcode)
     return read_answer(document, Job)

@@ -9,7 +9,6 @@ from typing import NoReturn
 from saltext.reconcile.client import commands
 from saltext.reconcile.client.api import Api, ApiError
 from saltext.reconcile.client.console import print_document, tell
-from saltext.reconcile.client.following import Unknown
 from saltext.reconcile.client.settings import read_settings
 from saltext.reconcile.commands.arguments import read_choice, read_seconds
 from saltext.reconcile.model.document import Document
@@ -20,6 +19,8 @@ _COMMANDS = {
     "run": commands.run,
     "rollout": commands.rollout,
     "orchestrate": commands.orchestrate,
+    "resume": commands.resume,
+    "cancel": commands.cancel,
     "lookup": commands.lookup,
     "fleet": commands.fleet,
 }
@@ -29,6 +30,8 @@ Run a job through salt-api, wait for it, and exit with its code.
   run TGT FUN [ARG...]      publish a job, with the arguments of reconcile.run
   rollout TGT FUN [ARG...]  send it in waves, with the arguments of reconcile.rollout
   orchestrate SLS           run state.orchestrate, with timeout=, fail_on=, returns= and report= too
+  resume JID                go on with a rollout or an orchestration, with the arguments of reconcile.resume
+  cancel JID                have a rollout send no more
   lookup JID                show a job, with the arguments of reconcile.lookup_jid
   fleet [TGT]               show each minion's last highstate, with the arguments of reconcile.fleet
 """
@@ -97,12 +100,10 @@ def main() -> int:
     try:
         options = _read_options()
         document = _answer(options)
-    except Unknown as error:
-        document = {"error": str(error), "jid": error.jid, "retcode": error.retcode}
     except ApiError as error:
         document = {"error": f"{error} No job was started.", "retcode": error.retcode}
     except CommandError as error:
-        document = {"error": str(error), "retcode": error.retcode}
+        document = error.as_document()
     except KeyboardInterrupt:
         document = {"error": "Interrupted. No job was started.", "retcode": EXIT_UNAVAILABLE}
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

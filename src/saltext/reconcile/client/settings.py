@@ -1,5 +1,7 @@
 """Where salt-api is and who logs in, from the variables that pepper reads too."""
 
+import contextlib
+import ipaddress
 import re
 import ssl
 from collections.abc import Mapping
@@ -26,9 +28,15 @@ class Settings:
     request_timeout: float
 
     @property
+    def is_local(self) -> bool:
+        host = (urlsplit(self.url).hostname or "").rstrip(".")
+        with contextlib.suppress(ValueError):
+            return ipaddress.ip_address(host).is_loopback
+        return host == "localhost"
+
+    @property
     def sends_in_clear(self) -> bool:
-        parts = urlsplit(self.url)
-        return parts.scheme == "http" and parts.hostname not in ("127.0.0.1", "::1", "localhost")
+        return self.url.startswith("http:") and not self.is_local
 
 
 def read_settings(environ: Mapping[str, str], ca_file: str | None, request_timeout: float) -> Settings:

@@ -9,10 +9,15 @@ from saltext.reconcile.judge.rollup import roll_up
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.database import Filter, Received
 from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, RecordedJob, Row, statuses_under
+from saltext.reconcile.ledger.step_notes import noted_jid
+from saltext.reconcile.master import digests
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.model.step_records import CLAIM
+from saltext.reconcile.model.work_kinds import WorkKind
 from saltext.reconcile.policy import fields
+from saltext.reconcile.sending.newer_work import kind_of
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
@@ -29,21 +34,21 @@ class Terms(NamedTuple):
     since: float
 
 
-class Answer(NamedTuple):
+class GateAnswer(NamedTuple):
     passed: bool
     comment: str
     # A minion is still working, so waiting may change the answer.
     pending: bool = False
 
 
-def read_budget(**shares: object) -> dict[str, object]:
+def read_budget(**shares: object) -> dict[str, int | str]:
     try:
         return fields.read_each([(key, fields.SHARE.read, value) for key, value in shares.items() if value is not None])
     except fields.InvalidError as error:
         raise CommandError(str(error)) from None
 
 
-def await_answer(ask: Callable[[], Answer], seconds: float) -> Answer:
+def await_answer(ask: Callable[[], GateAnswer], seconds: float) -> GateAnswer:
     deadline = time.monotonic() + seconds
     answer = ask()
     while answer.pending and time.monotonic() < deadline:
@@ -52,31 +57,33 @@ def await_answer(ask: Callable[[], Answer], seconds: float) -> Answer:
     return answer
 
 
-def on_job(lookup: Lookup, jid: str, terms: Terms) -> Answer:
+def on_job(lookup: Lookup, jid: str, terms: Terms) -> GateAnswer:
     recorded = lookup.require(jid)
     if recorded.started < terms.since:
-        return Answer(False, f"Job {jid} is older than max_age. Run it again, or raise max_age.")
+        return GateAnswer(False, f"Job {jid} is older than max_age. Run it again, or raise max_age.")
     job = lookup.build_job(recorded, terms.fail_on)
     # An orchestration may have a step that only previews, beside those that do the work.
     worked = any(step.ran for step in job.steps) and not lookup.config.opts.get("test")
     if _is_dry_run(recorded) or (any(row.flags & DRY_RUN for row in recorded.current().values()) and not worked):
-        return Answer(False, f"Job {jid} was a dry run, which does not count.")
+        return GateAnswer(False, f"Job {jid} was a dry run, which does not count.")
     if terms.budget and job.minions:
         rows = recorded.verdicts()
         answer = _apply_budget({minion: _verdict(jid, rows.get(minion), terms) for minion in job.minions}, terms)
         if job.rollout and job.rollout.reason:
-            return Answer(False, f"Job {jid} is a rollout that was {job.rollout.state}. {job.rollout.reason}")
+            return GateAnswer(False, f"Job {jid} is a rollout that was {job.rollout.state}. {job.rollout.reason}")
         complete = job.settled or job.outstanding
-        return answer if complete else Answer(False, f"Job {jid} has not finished. {job.reason}", True)
+        return answer if complete else GateAnswer(False, f"Job {jid} has not finished. {job.reason}", True)
     comment = " ".join(filter(None, [f"Job {jid} is {job.status}.", job.reason, *job.notes]))
-    return Answer(job.retcode == 0, comment, not job.settled)
+    return GateAnswer(job.retcode == 0, comment, not job.settled)
 
 
-def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], terms: Terms) -> Answer:
+def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], terms: Terms) -> GateAnswer:
     """Judge each minion by its latest `fun` with these arguments."""
     if not minions:
-        return Answer(False, "No minion matched the target. salt-key -L lists the accepted ones.")
+        return GateAnswer(False, "No minion matched the target. salt-key -L lists the accepted ones.")
     reader, key = lookup.reader, entries.args_key(args)
+    names_pillar = "pillar" in read_arguments(args).keywords
+    pillar = WorkKind.of(fun, args, digests.of_job(lookup.config, fun, args, args)).pillar
     # A minion's newest job may have no verdict yet, or one that is still on its way to where the job's record is.
     # These are read first, so that one that settles meanwhile is found below.
     unsettled = reader.list_jobs(Filter(since=terms.since, fun=fun, statuses=("running",), limit=1000))
@@ -92,7 +99,17 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
     def rows(jid: str) -> dict[str, Row]:
         """For a rollout's retry, the rollout knows whether the check passed too."""
         whole = load(rollouts.part_of(load(jid)) or jid)
+        while whole.rollout and (resumed := noted_jid(whole, CLAIM)) and load(resumed).rollout:
+            whole = load(resumed)
         return load(jid).verdicts() | {m: row for m, row in whole.latest.items() if row.jid == jid}
+
+    def judged(jid: str, minion: str) -> Verdict:
+        """A minion whose latest job carried another release does not have this one, whatever it ran before."""
+        found = kind_of(load(jid)).pillar
+        if names_pillar and (found is None or found != pillar):
+            what = "a pillar that is not known" if found is None else "another pillar"
+            return Verdict("offline", reason=f"Its latest {fun} with these arguments, job {jid}, had {what}.")
+        return _verdict(jid, rows(jid).get(minion), terms)
 
     for job in (load(listed.jid) for listed in unsettled):
         if job.args_key == key:
@@ -108,7 +125,7 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
             next((each.jid for each in order if each.phase < RETURNED or minion in rows(each.jid)), None)
             for order in (by_start, by_return, [each for each in by_return if each.at <= horizon])
         )
-        verdicts = [_verdict(jid, rows(jid).get(minion), terms) for jid in dict.fromkeys(counted) if jid]
+        verdicts = [judged(jid, minion) for jid in dict.fromkeys(counted) if jid]
         within = " within max_age" * bool(terms.since)
         none = Verdict("offline", reason=f"It has run no {fun} with these arguments{within}.")
         return min(verdicts, key=lambda each: each.passed, default=none)
@@ -116,7 +133,7 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
     answer = _apply_budget({minion: verdict(minion) for minion in minions}, terms)
     if reader.gaps:
         # The part that cannot be read may hold a newer job that failed.
-        return Answer(
+        return GateAnswer(
             False,
             f"A part of the ledger cannot be read, and it may hold a newer job. {' '.join(reader.gaps.values())}",
             True,
@@ -136,10 +153,10 @@ def _verdict(jid: str, row: Row | None, terms: Terms) -> Verdict:
     return row.verdict._replace(reason=f"Job {jid} is {row.status}. {row.reason or ''}".strip())
 
 
-def _apply_budget(verdicts: Mapping[str, Verdict], terms: Terms) -> Answer:
+def _apply_budget(verdicts: Mapping[str, Verdict], terms: Terms) -> GateAnswer:
     budgets = {"of the gate": {"match": {}, "reason": "", **terms.budget}}
     unwanted = [minion for minion, verdict in verdicts.items() if verdict.policy == "fail_on"]
     whole = roll_up(verdicts, budgets, never_excused=unwanted).verdict
     passed = sum(verdict.passed for verdict in verdicts.values())
     comment = f"{passed} of {len(verdicts)} minions passed. {whole.reason if passed < len(verdicts) else ''}"
-    return Answer(whole.passed, comment.strip(), any(verdict.status == "running" for verdict in verdicts.values()))
+    return GateAnswer(whole.passed, comment.strip(), any(verdict.status == "running" for verdict in verdicts.values()))

@@ -15,6 +15,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.model.document import Document, write_document
 from saltext.reconcile.model.job import Job
+from saltext.reconcile.model.rollout import Kind, Progress
 from saltext.reconcile.packing import pack
 
 # Other masters wait this long for the one that published a job to fire its event, since the listeners are there.
@@ -72,6 +73,21 @@ class DoneEvents:
             ledger.count({("budget", rule): [job.started] for rule in rules if rule.startswith("budget:")})
         self._settled.pop(job.jid, None)
         return True
+
+    def announce_halt(self, job: RecordedJob, progress: Progress) -> None:
+        """Fire the event of a rollout that has halted. Whoever cancels one knows of that."""
+        if progress.stop and progress.stop.kind is Kind.HALTED:
+            event = {
+                "jid": job.jid,
+                "function": job.fun,
+                "target": job.info.tgt,
+                "reason": progress.stop.reason,
+                "wave": len(progress.wave_starts),
+                "waves": len(progress.waves),
+                "not_reached": len(progress.never_tried()),
+                "next": f"salt-run reconcile.resume {job.jid}",
+            }
+            self._bus.fire(f"reconcile/rollout/{job.jid}/halted", event)
 
     def _owns(self, job: RecordedJob) -> bool:
         """Tell whether the job started on this master, and not on another or on the master of masters."""

@@ -1,8 +1,7 @@
 """Follows each job until it is settled. It probes the minions that are silent, and then fires `done`."""
 
-import contextlib
 import time
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from saltext.reconcile.engine.done_events import DoneEvents
@@ -11,24 +10,25 @@ from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.database import LedgerError
 from saltext.reconcile.ledger.reader import Reader
-from saltext.reconcile.ledger.records import Done, ProbeAnswer, Record, RecordedJob
+from saltext.reconcile.ledger.records import Done, Record, RecordedJob
 from saltext.reconcile.ledger.sqlite import SqliteLedger
-from saltext.reconcile.master import other_masters
+from saltext.reconcile.master import gaps, other_masters
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.job_cache import JobCache
 from saltext.reconcile.master.publications import is_active_batch
+from saltext.reconcile.model.gaps import Gap
 from saltext.reconcile.model.status import Verdict
-from saltext.reconcile.probes.asking import RECONNECT_SECONDS
-from saltext.reconcile.probes.probing import Probing
-from saltext.reconcile.probes.sending import send_probe
+from saltext.reconcile.probes.expected import Expecting
+from saltext.reconcile.probes.prober import Prober
+from saltext.reconcile.probes.probing import RECONNECT_SECONDS, Asking, Probing
 from saltext.reconcile.processes import is_alive
 from saltext.reconcile.storage import recovery
 from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 
-# The shared probe goes out no more often than this, however many jobs and minions want one.
+# Probes go out in rounds, at least this far apart. Each round has one probe for each distinct question.
 _PROBE_GAP = 1
 # A batch run that sends nothing for this long has stopped.
 _BATCH_IDLE = 15
@@ -38,8 +38,8 @@ _UNKNOWN_SECONDS, _FOREIGN_SECONDS = 60, 86_400
 _REST = 50
 # A smaller step of the clock does no harm.
 _JUMP_SECONDS = 1
-# An answer is stamped by the master that took it, whose clock may be this far off.
-_SKEW_SECONDS = 60
+# A note of this kind says that the event of a halted rollout has been fired.
+_HALT_FIRED = "halt fired"
 
 
 @dataclass(slots=True)
@@ -48,11 +48,15 @@ class _OpenJob:
     not_before: float = 0
     look_again: float = 0
     silent: dict[str, Probing] = field(default_factory=dict)
+    seen_running: set[str] = field(default_factory=set)
     killed: set[str] = field(default_factory=set)
     # Until this time no silent minion is due a probe or owes an answer, so the tracker need not look at each.
     quiet_until: float = 0
     # The job had this many verdicts and notes when it was last read.
     size: tuple[int, int] = (0, 0)
+    # Only a job whose target is not by id has this.
+    expecting: Expecting | None = None
+    is_asking_who: bool = False
 
 
 class JobTracker:
@@ -70,12 +74,8 @@ class JobTracker:
         self._settled: list[Done] = []
         self._next_probe = 0.0
         self._clock_offset = time.time() - time.monotonic()
-        shared = config.options.postgres or config.opts.get("cluster_id")
-        self._skew = _SKEW_SECONDS if shared else _JUMP_SECONDS
         self._timeout = max(float(config.opts["timeout"]), 1)
-        self._window = max(float(config.opts["gather_job_timeout"]), 2)
-        if config.opts.get("order_masters"):
-            self._window += config.opts["syndic_wait"]
+        self._prober = Prober(config, self._reader)
 
     def tick(self) -> bool:
         """Return True while there are jobs to follow."""
@@ -104,16 +104,8 @@ class JobTracker:
         before, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
         if abs(self._clock_offset - before) > _JUMP_SECONDS:
             self._open, self._next_probe, self._started = {}, 0, time.time()
-
-    def _answers(self, subject: str, asked: list[Probing], since: float, now: float) -> dict[str, ProbeAnswer]:
-        """If an answer is overdue, the journal is read too, since the ledger writer may be behind."""
-        if not asked:
-            return {}
-        overdue = any(probing.is_overdue(now, self._window) for probing in asked)
-        with ledger_reader(self._config) if overdue else contextlib.nullcontext(self._reader) as reader:
-            answers = reader.probe_answers(subject, since)
-        # An answer from before the clock was set back would pass for one to the latest probe.
-        return {minion: each for minion, each in answers.items() if each.at <= time.time() + self._skew}
+        if (set_back := before - self._clock_offset) > _JUMP_SECONDS:
+            gaps.add(self._config, Gap.of_clock(time.time() + set_back, time.time()))
 
     def _check_open_jobs(self, ledger: SqliteLedger) -> None:
         jobs = ledger.open_jobs()
@@ -125,7 +117,7 @@ class JobTracker:
                 continue
             if time.monotonic() > deadline:
                 break
-            if self._is_only_filling(jid, state, ledger, now):
+            if self._still_awaits_returns(jid, state, ledger, now):
                 continue
             cpu = time.thread_time()
             state.touched, state.not_before = (
@@ -150,10 +142,10 @@ class JobTracker:
             else:
                 state.not_before = now + _REST * (time.thread_time() - cpu)
 
-    def _is_only_filling(self, jid: str, state: _OpenJob, ledger: SqliteLedger, now: float) -> bool:
+    def _still_awaits_returns(self, jid: str, state: _OpenJob, ledger: SqliteLedger, now: float) -> bool:
         """A job need not be read if too few returns have come to settle it, and no probe is due soon."""
         # With PostgreSQL, other masters' returns are not in this ledger.
-        if self._config.options.postgres or now + _PROBE_GAP >= state.quiet_until:
+        if self._config.options.postgres or now + _PROBE_GAP >= state.quiet_until or state.is_asking_who:
             return False
         verdicts, notes = ledger.size(jid)
         return notes == state.size[1] and verdicts < state.size[0] + len(state.silent)
@@ -165,7 +157,16 @@ class JobTracker:
         if not job.info:
             return age > _UNKNOWN_SECONDS and not self._reader.gaps
         waiting, state.quiet_until, state.size = _waiting(job), 0, (len(job.rows), len(job.notes))
-        rolling_out = job.info.master in self._names and goes_on(self._config, job)
+        is_ours = job.info.master in self._names
+        rolling_out = is_ours and goes_on(self._config, job)
+        if is_ours and job.rollout and job.rollout.stop and (_HALT_FIRED, "") not in job.notes:
+            self._done_events.announce_halt(job, job.rollout)
+            self._recorder.record(entries.note(job.jid, _HALT_FIRED, "", None))
+        if is_ours and job.info.asks_who:
+            self._ask_who(job, state, now)
+        if job.awaits_targets and not waiting:
+            state.silent = {}
+            return not is_ours and age > _FOREIGN_SECONDS
         if not waiting:
             state.silent = {}
             if not rollouts.is_settled(job):
@@ -179,7 +180,7 @@ class JobTracker:
         }
         for minion in {note.key for note, _ in job.noted("killed")} & state.silent.keys() - state.killed:
             state.killed.add(minion)
-            state.silent[minion] = Probing(now, self._timeout, seen_working=True)
+            state.silent[minion] = Probing(due=now, jid=job.jid, interval=self._timeout, seen_working=True)
 
         if job.info.pid and job.info.master in self._names:
             if not is_alive(job.info.pid):
@@ -193,12 +194,22 @@ class JobTracker:
                 self._record(job.jid, dict.fromkeys(unsent, Silence.BATCH_STOPPED.verdict()))
         return not sent and not publications and not job.info.pid and age > _FOREIGN_SECONDS
 
+    def _ask_who(self, job: RecordedJob, state: _OpenJob, now: float) -> None:
+        expecting = state.expecting = state.expecting or Expecting(self._config, self._prober, job)
+        state.is_asking_who = job.awaits_targets
+        if job.awaits_targets:
+            state.look_again = now
+            with guarded(self._config.opts, "probes", "asking who is expected"):
+                if records := list(expecting.follow(job, now)):
+                    self._recorder.record(*records)
+
     def _start_probing(self, job: RecordedJob, minion: str, sent: float) -> Probing:
         patient_until = self._started + RECONNECT_SECONDS * (sent < self._started)
         return Probing(
-            min(sent, time.time()) + self._timeout,
-            self._timeout,
-            patient_until,
+            due=min(sent, time.time()) + self._timeout,
+            patient_until=patient_until,
+            jid=job.jid,
+            interval=self._timeout,
             seen_working=job.seen_working(minion),
             may_queue=job.fun.startswith("state."),
         )
@@ -206,37 +217,40 @@ class JobTracker:
     def _probe(self) -> None:
         now = time.time()
         due = {jid: state for jid, state in self._open.items() if state.silent and now >= state.quiet_until}
-        asked = [probing for state in due.values() for probing in state.silent.values() if probing.probe]
-        since = min((probing.asked for probing in asked), default=now) - _SKEW_SECONDS
-        general = self._answers("", asked, since, now)
-        to_probe: dict[tuple[str | None, bool], list[tuple[str, Probing]]] = defaultdict(list)
+        self._prober.listen(_askings(due.values()), now)
         for jid, state in due.items():
-            confirming = [probing for probing in state.silent.values() if probing.asks_by_jid and probing.probe]
-            specific = self._answers(jid, confirming, since, now)
-            verdicts = {}
-            for minion, probing in state.silent.items():
-                answer = (specific if probing.asks_by_jid else general).get(minion)
-                verdict = probing.learn(jid, answer, now, self._window)
-                if verdict and verdict.status == "running":
-                    self._recorder.record(*entries.silent_records(jid, "", [minion], verdict))
-                elif verdict:
-                    verdicts[minion] = verdict
-                elif probing.wants_probe(now, self._window):
-                    to_probe[jid if probing.asks_by_jid else None, probing.asks_urgently].append((minion, probing))
-            if verdicts and self._record(jid, verdicts):
-                state.silent = {minion: each for minion, each in state.silent.items() if minion not in verdicts}
-            elif verdicts:  # Another master may have their returns, so they are probed again later.
-                for minion in verdicts:
-                    state.silent[minion].probe, state.silent[minion].due = None, now + self._timeout
-            state.quiet_until = min((0 if each.probe else each.due for each in state.silent.values()), default=0)
+            self._conclude(jid, state, now)
+            state.quiet_until = min((each.idle_until for each in state.silent.values()), default=0)
+        if now >= self._next_probe:
+            with guarded(self._config.opts, "probes", "probing silent minions"):
+                self._next_probe = now + _PROBE_GAP  # This stands if the master does not take the probe.
+                self._next_probe = now + _PROBE_GAP * self._prober.probe(_askings(due.values()), now)
 
-        if to_probe and now >= self._next_probe:
-            self._next_probe = now + _PROBE_GAP
-            for (about, urgent), probings in to_probe.items():
-                with guarded(self._config.opts, "probes", "probing silent minions"):
-                    probe = send_probe(self._config, {minion for minion, _ in probings}, about, urgent=urgent)
-                    for _, probing in probings:
-                        probing.probed(probe, time.time())
+    def _conclude(self, jid: str, state: _OpenJob, now: float) -> None:
+        """Record what the probes have shown of a job's silent minions."""
+        verdicts, strangers = {}, []
+        for minion, probing in state.silent.items():
+            if probing.finding is None:
+                continue
+            verdict = probing.finding.verdict(f"{self._prober.window:g}", seen_working=probing.seen_working)
+            if verdict.status == "running":
+                if minion not in state.seen_running:
+                    state.seen_running.add(minion)
+                    self._recorder.record(*entries.silent_records(jid, "", [minion], verdict))
+            elif probing.finding is not Silence.JOB_GONE or probing.seen_working or not state.expecting:
+                verdicts[minion] = verdict
+            elif (matches := state.expecting.matches(minion)) is False:
+                strangers.append(minion)
+            elif matches:
+                verdicts[minion] = verdict
+        if strangers and state.expecting:
+            self._recorder.record(state.expecting.not_matched(strangers))
+        if verdicts and not self._record(jid, verdicts):  # Another master may have their returns.
+            for minion in verdicts:
+                state.silent[minion].ask_anew(now + self._timeout)
+            verdicts = {}
+        for minion in (*verdicts, *strangers):
+            del state.silent[minion]
 
     def _record(self, jid: str, verdicts: dict[str, Verdict]) -> bool:
         """Record the verdicts of those minions that have no return in the journal or in Salt's job cache either."""
@@ -265,6 +279,12 @@ class JobTracker:
         if records:
             self._recorder.record(*records)
         return True
+
+
+def _askings(jobs: Iterable[_OpenJob]) -> Iterator[tuple[str, Asking]]:
+    for state in jobs:
+        yield from state.silent.items()
+        yield from state.expecting.matching.items() if state.expecting else ()
 
 
 def _waiting(job: RecordedJob) -> dict[str, float | None]:

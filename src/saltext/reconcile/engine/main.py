@@ -15,7 +15,7 @@ from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.engine.probe_relay import ProbeRelay
 from saltext.reconcile.engine.rollouts import Rollouts
 from saltext.reconcile.engine.tasks import Task, run_forever
-from saltext.reconcile.master import state_folder
+from saltext.reconcile.master import gaps, state_folder
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HEARTBEAT_SECONDS, HealthFile
@@ -45,6 +45,7 @@ def prepare(opts: Mapping[str, Any]) -> None:
             log.error("reconcile: %s", problem)
         health = HealthFile.of(config)
         mode = config.options.mode
+        gaps.note_start(config)
         health.save({"faults": {}, "refused_patches": refused, "pid": None, "mode": mode, "version": __version__})
         health.save({"master_started": time.time()})
         if unmoved:

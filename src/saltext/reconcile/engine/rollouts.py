@@ -1,34 +1,28 @@
 """Carries on this master's rollouts that no runner is waiting for: those that are detached, and all catch-up."""
 
-import logging
 import time
 from dataclasses import dataclass
-
-import salt.exceptions
 
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.model.rollout import Fact, Kind
-from saltext.reconcile.sending.driver import Driver
 from saltext.reconcile.sending.file import folder, open_rollouts
+from saltext.reconcile.sending.sender import Sender
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.storage.recorder import Recorder, ledger_reader
-from saltext.reconcile.text import brief
-
-log = logging.getLogger(__name__)
 
 # A rollout is read again no sooner than this many times as long as reading it took, which caps the engine's CPU.
 _REST = 50
 _AFTER_FAULT = 3
 _FILLING_SECONDS = 1
-_FILE_GONE = "The rollout's file in the master's cache, which held its arguments, is gone or damaged."
+_FILE_GONE = "The rollout's file, which held its arguments, is gone or damaged."
 
 
 @dataclass(slots=True)
 class _Open:
-    driver: Driver
+    sender: Sender
     acted: float
     not_before: float = 0
 
@@ -37,7 +31,6 @@ class Rollouts:
     def __init__(self, config: MasterConfig) -> None:
         self._config, self._health = config, HealthFile.of(config)
         self._lookup = Lookup(config)
-        self._master_started = self._health.read().get("master_started", 0)
         self._open: dict[str, _Open] = {}
 
     def tick(self) -> bool:
@@ -46,40 +39,35 @@ class Rollouts:
         for jid in sorted({*jids, *self._open}, reverse=True):
             try:
                 self._carry_on(jid, exists=jid in jids)
-            except salt.exceptions.SaltException as error:  # The master may not be serving yet.
-                log.warning("reconcile: the rollout %s could not publish, and will try again: %s", jid, brief(error))
             except Exception as error:
                 self._health.fault(
                     "rollouts",
                     f"A fault while carrying on the rollout {jid}: {error!r}. The master's log has the traceback.",
                     trace=True,
                 )
-        return any(each.driver.is_under_way for each in self._open.values())
+        return any(each.sender.is_under_way for each in self._open.values())
 
     def _carry_on(self, jid: str, exists: bool) -> None:
-        if jid not in self._open and (driver := Driver.take_over(self._lookup, jid)):
-            self._open[jid] = _Open(driver, time.monotonic())
+        if jid not in self._open and (sender := Sender.take_over(self._lookup, jid)):
+            self._open[jid] = _Open(sender, time.monotonic())
         if (state := self._open.get(jid)) is None:
             return
         if not exists:
-            state.driver.sends.end(Kind.HALTED, _FILE_GONE)
+            state.sender.end(Kind.HALTED, _FILE_GONE)
         now, cpu = time.monotonic(), time.thread_time()
-        if now >= state.not_before and state.driver.is_only_filling():
+        if now >= state.not_before and state.sender.still_awaits_returns():
             state.not_before = now + _FILLING_SECONDS
-        elif now >= state.not_before and not state.driver.progress.ended:
+        elif now >= state.not_before and not state.sender.progress.ended:
             state.not_before = now + _AFTER_FAULT
-            progress = state.driver.progress
-            if progress.facts and progress.facts[-1].at < self._master_started:
-                state.driver.sends.add(Fact(Kind.RESTARTED, self._master_started))
             job = self._lookup.job(jid)
             if job is None or job.rollout is None:
                 if not self._lookup.reader.gaps:
-                    state.driver.sends.end(Kind.HALTED, "The ledger has lost the rollout's records.")
-            elif state.driver.advance(job):
+                    state.sender.end(Kind.HALTED, "The ledger has lost the rollout's records.")
+            elif state.sender.advance(job):
                 state.acted, state.not_before = now, 0
             else:
                 state.not_before = now + max(_REST * (time.thread_time() - cpu), min((now - state.acted) / 20, 1))
-        if state.driver.progress.ended:
+        if state.sender.progress.ended:
             del self._open[jid]
 
 

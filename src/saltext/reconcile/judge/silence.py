@@ -18,16 +18,14 @@ class Silence(enum.Enum):
     BATCH_STOPPED = "busy", "The batch run stopped before its turn, so the job was not sent."
     ROLLOUT_STOPPED = "busy", "The rollout stopped before its turn, so the job was not sent."
     NEW_KEY = "offline", "Its key has been deleted or replaced since the job began, so the job was not sent."
-    NO_MATCH = "offline", "It has no accepted key or no longer matches the target, so the job was not sent."
-    MAY_HOLD = (
-        "offline",
-        "It has not answered two probes without the job, so it may still hold it. The job was not sent again.",
-    )
+    NO_MATCH = "offline", "It no longer matches the target, so the job was not sent."
+    WONT_SAY = "offline", "It would not say whether it still matches the target, so the job was not sent."
+    NO_PROBE_ANSWER = "offline", "It did not answer the probe that comes before a send, so the job was not sent."
     UNFOLLOWED = "offline", "It was sent the job again, and had not returned when the rollout ended."
     SEND_UNKNOWN = (
         "lost",
-        "The master stopped around the time of the send, and no return came. It is not known whether the job ran, "
-        "so it was not sent again.",
+        "The master's records have a gap around the time of the send, and no return came. It is not known whether "
+        "the job ran, so it was not sent again.",
     )
     NOT_YET = "running", "No return yet."
     BATCH_ENDED_FIRST = "running", "The batch run ended while it was still working."
@@ -42,6 +40,10 @@ class Silence(enum.Enum):
     )
     KILLED = "lost", "The job was killed: {detail}."
     RUNNER_GONE = "lost", "The process that ran it on the master has ended without a result."
+
+    @property
+    def reason(self) -> str:
+        return self.verdict().reason or ""
 
     def verdict(self, detail: object = "", *, seen_working: bool = False) -> Verdict:
         """`seen_working` says that the minion has answered a probe with this job among its own."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from saltext.reconcile import redaction
@@ -68,8 +68,10 @@ def args_key(args: object) -> str:
     return hashlib.sha256(pack((*texts[:split], *keywords))).hexdigest()[:16]
 
 
-def job_record(jid: str, fun: object, args: object, **info: object) -> JobRecord:
-    """`info` is anything else to keep: target, user, budgets, the master that follows the job."""
+def job_record(
+    jid: str, fun: object, args: object, digests: Callable[[object], object] | None = None, **info: object
+) -> JobRecord:
+    """`info` is anything else to keep, such as the target. `digests` is given the arguments as they are kept."""
     try:
         kept = redaction.in_force().arguments(args, fun)
         exact = kept == (list(args) if isinstance(args, tuple) else args)
@@ -79,7 +81,9 @@ def job_record(jid: str, fun: object, args: object, **info: object) -> JobRecord
         kept, exact = [REDACTED], False
     tgt = redaction.in_force().target(info.get("tgt"), info.get("tgt_type"))
     exact = exact and (tgt is info.get("tgt") or pack(tgt) == pack(info["tgt"]))
-    info = {key: value for key, value in (info | {"tgt": tgt}).items() if value} | {"args": kept}
+    info = {
+        key: value for key, value in (info | {"tgt": tgt, "digests": digests and digests(kept)}).items() if value
+    } | {"args": kept}
     if not exact:
         info["redacted"] = True
     if isinstance(fun, list):

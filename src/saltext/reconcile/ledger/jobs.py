@@ -50,7 +50,7 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
     if counts.keys() & _CUT_OFF:
         minions |= _with_applied_states(recorded, minions)
     # More minions may turn up until the job's publication is recorded and syndics have named theirs.
-    complete = bool(info) and now >= info.open_until
+    complete = bool(info) and now >= info.open_until and not recorded.awaits_targets
     rollup = _judge_whole(recorded, minions, complete)
     verdict = rollup.verdict
     minions |= {minion: replace(minions[minion], within_budget=True) for minion in rollup.within_budget}
@@ -81,6 +81,7 @@ def build_job(recorded: RecordedJob, now: float, load: LoadJob | None = None, fa
         uncounted=uncounted or None,
         minions=minions,
         steps=steps,
+        not_reached=sum(result.not_reached for result in minions.values()) if "busy" in counts else 0,
         resumed_from=noted_jid(recorded, RESUMES),
         resumed_as=noted_jid(recorded, CLAIM),
         audit=_audit(info, minions, complete),
@@ -166,7 +167,7 @@ def _minion(row: Row) -> MinionResult:
         status, policy, reason, changed, reboot, raw_retcode, retcode, revision, returned, minion_side=side
     )
     if not extra:
-        return result
+        return replace(result, not_reached=True) if status == "busy" and returned is None else result
     details = row.details()
     results = [
         StateResult(status, policy, reason, id, skipped, earlier)

@@ -79,7 +79,7 @@ class Reader:
         self.gaps.pop("shared", None)
         return found
 
-    def _everywhere(self, read: Callable[[Database], T], jid: str | None = None) -> list[T]:
+    def everywhere(self, read: Callable[[Database], T], jid: str | None = None) -> list[T]:
         # The sources are read in the order in which records move, so one on its way is seen twice rather than never.
         waiting = self._waiting(jid)
         # The first record of a kind stands, so `read` sees the database before what will be added to it.
@@ -105,7 +105,7 @@ class Reader:
 
     def job(self, jid: str) -> RecordedJob | None:
         job = RecordedJob(jid)
-        if not any(self._everywhere(lambda database: database.read_job(job), jid)):
+        if not any(self.everywhere(lambda database: database.read_job(job), jid)):
             return None
         rollouts.attach(job, self.job)
         return job
@@ -116,21 +116,21 @@ class Reader:
             bodies = database.bodies(jid)
             return {key: secrets.redact_body(body) for key, body in bodies.items()} if database.transient else bodies
 
-        found = self._everywhere(read, jid)
+        found = self.everywhere(read, jid)
         return {minion: body for bodies in found for minion, body in bodies.items()}
 
     def probe_answers(self, subject: str, since: float) -> dict[str, ProbeAnswer]:
-        found = self._everywhere(lambda database: database.probe_answers(subject, since))
+        found = self.everywhere(lambda database: database.probe_answers(subject, since))
         return {each.minion: each for each in sorted((e for some in found for e in some), key=lambda each: each.at)}
 
     def jobs_since(self, since: float) -> list[tuple[str, bool]]:
         """List each job since then, once for each source, and whether an audited rule may have changed it."""
-        return [each for found in self._everywhere(lambda db: search.jobs_since(db, since)) for each in found]
+        return [each for found in self.everywhere(lambda db: search.jobs_since(db, since)) for each in found]
 
     def list_jobs(self, wanted: Filter) -> list[Listed]:
         """List the newest jobs first, and up to `limit` for each status and source."""
         jobs: dict[str, Listed] = {}
-        for found in self._everywhere(lambda database: search.list_jobs(database, wanted)):
+        for found in self.everywhere(lambda database: search.list_jobs(database, wanted)):
             jobs.update((each.jid, each) for each in found)
         return sorted(jobs.values(), key=lambda job: job.started, reverse=True)
 
@@ -138,7 +138,7 @@ class Reader:
         self, minions: list[str], fun: str, args_key: str, since: float, until: float = 1e18
     ) -> dict[str, list[Received]]:
         """List the last few verdicts that each minion got for this function and these arguments, dry runs aside."""
-        found = self._everywhere(lambda database: search.latest(database, minions, fun, args_key, since, until))
+        found = self.everywhere(lambda database: search.latest(database, minions, fun, args_key, since, until))
         if self.shared(PostgresLedger.read_format) not in (None, FORMAT):  # Other masters' verdicts wait meanwhile.
             self.gaps["format"] = OLD_FORMAT
         return {minion: [each for source in found for each in source[minion]] for minion in minions}

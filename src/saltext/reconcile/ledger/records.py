@@ -22,6 +22,8 @@ FROM_JOB_CACHE = "job cache"
 ALIAS = "alias"
 # A note of this kind says that no return of the job may be kept.
 NOCACHE = "nocache"
+# The first says that the engine has asked who is expected. The second lists minions that the target does not match.
+EXPECTED, NOT_MATCHED = "expected", "not matched"
 
 # A minion has one row for each phase of a job that it reached, and the highest is its verdict.
 PHASES = {"running": 0, "busy": 1, "offline": 2, "lost": 3}
@@ -74,6 +76,11 @@ class JobInfo:
     open_until: float = 0
     budgets: Budgets = field(default_factory=dict)
     audit_budgets: Budgets = field(default_factory=dict)
+    # These are keyed digests of its `pillar`, and of its other `arguments` if those held a secret.
+    digests: Mapping[str, str] = field(default_factory=dict)
+    # Its target is not by id, so it settles only once the engine has asked who else is expected.
+    asks_who: bool = False
+    delimiter: str = ":"
 
     def __bool__(self) -> bool:
         return self.recorded
@@ -269,8 +276,12 @@ class RecordedJob:
         for each in publications:
             sent.update((minion, None) for minion in each.planned if minion not in sent)
             sent.update((minion, each.at) for minion in each.minions if sent.get(minion) is None)
-        syndics = {each.passed_on for each in publications}
-        return {minion: at for minion, at in sent.items() if minion not in syndics}
+        owe_none = {each.passed_on for each in publications}.union(*(names for _, names in self.noted(NOT_MATCHED)))
+        return {minion: at for minion, at in sent.items() if minion not in owe_none}
+
+    @property
+    def awaits_targets(self) -> bool:
+        return self.info.asks_who and (EXPECTED, "") not in self.notes
 
     def applied_states(self) -> dict[str, list[str]]:
         """Give the ids of the states that each minion has reported in state events."""

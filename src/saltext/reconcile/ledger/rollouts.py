@@ -13,17 +13,24 @@ from saltext.reconcile.judge.rollup import Rollup, roll_up
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.database import Database
-from saltext.reconcile.ledger.records import PHASES, RETURNED, Note, RecordedJob, Row
+from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, Note, RecordedJob, Row
 from saltext.reconcile.model.job import Attempt, Job, MinionResult, Rollout, Wave, timestamp
+from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.rollout import Due, Fact, Plan, Progress, Try
 from saltext.reconcile.model.status import PASSING, RANK, STATUSES, Verdict
+from saltext.reconcile.model.step_records import CLAIM
 from saltext.reconcile.packing import unpack
 
 # These are kinds of notes. A retry or a check is a Salt job of its own, and is `PART_OF` its rollout.
 PLAN, FACT, PART_OF = "rollout", "rollout fact", "part of"
-# Any master may ask for these two. The one that carries the rollout on reads them before each send.
-CANCEL, RERUN = "cancel", "rerun"
-CHECK = "rollout:check"
+# Any master may ask for this. The one that carries the rollout on reads it before each send.
+CANCEL = "cancel"
+# This holds the arguments of the rollout's check, for a resume. It is None if they held a secret.
+CHECK_ARGS = "check arguments"
+# A batch run has no plan in the ledger. This holds what a rerun needs in order to keep its batches.
+BATCHES = "batches"
+# These stand in place of a policy, for a minion that failed its check, or that applied nothing.
+CHECK, PRETENDED = "rollout:check", "rollout:dry-run"
 
 
 def plan_note(jid: str, plan: Plan) -> Note:
@@ -47,10 +54,15 @@ def read_progress(job: RecordedJob) -> Progress | None:
 
 
 def progress_by_jid(databases: Collection[Database], jids: Collection[str]) -> dict[str, Progress]:
-    """For each of these jobs that is a rollout or a part of one, give that rollout's progress."""
+    """For each of these jobs that is a rollout or a part of one, give the progress of that rollout's last resume."""
     sql = f"SELECT jid, kind, body FROM reconcile_notes WHERE kind IN ('{PLAN}', '{PART_OF}') AND jid IN ({{}})"
     notes = [note for database in databases for note in database.among(sql, jids)]
     whole = {jid: jid if kind == PLAN else str(unpack(body)) for jid, kind, body in notes}
+    sql = f"SELECT jid, body FROM reconcile_notes WHERE kind = '{CLAIM}' AND jid IN ({{}}) ORDER BY at"
+    while resumed := {
+        jid: unpack(body)["jid"] for each in databases for jid, body in each.among(sql, set(whole.values()))
+    }:
+        whole = {jid: resumed.get(rollout, rollout) for jid, rollout in whole.items()}
     jobs = {jid: RecordedJob(jid) for jid in whole.values()}
     sql = f"SELECT * FROM reconcile_notes WHERE kind IN ('{PLAN}', '{FACT}') AND jid IN ({{}})"
     for database in databases:
@@ -83,18 +95,24 @@ class Standing:
         # This is the verdict on each minion's last attempt, and on its check.
         self.rows: dict[str, Row] = {}
         self.due: dict[str, Due] = {}
-        own = self._current[job.jid]
-        for minion, tries in progress.tries.items():
-            row = own.get(minion) if len(tries) == 1 and not tries[0].silence else None
-            row = self.rows[minion] = self._with_check(row or self.attempts(minion)[-1].row)
+        self._applying: dict[str, Collection[str]] = {}
+        self._must_apply = (PLAN, "") in job.notes and not is_dry_run(job.fun, read_arguments(job.info.args))
+        for minion in progress.tries:
+            row = self.rows[minion] = self._with_check(self.attempts(minion)[-1].row)
             if due := progress.due(minion, row.status):
                 self.due[minion] = due
 
     def attempts(self, minion: str) -> list[Tried]:
-        """Several attempts share a jid if it was sent again after silence. A return counts for the last of them."""
+        """A turn on which nothing was sent has the jid of the attempt before it.
+
+        So has a resend after silence, in the rollouts that release 0.2.0 stored. A return counts for the last of them.
+        """
         tries, ended, found = self._progress.tries[minion], self._progress.ended, list[Tried]()
+        if len(tries) == 1 and not tries[0].silence and (row := self._current.get(tries[0].jid, {}).get(minion)):
+            return [Tried(tries[0], self._as_applied(row))]
         if (latest := self._current.get(tries[-1].jid, {}).get(minion)) and latest.phase >= RETURNED:
-            while len(tries) > 1 and not tries[-1].sent:  # The job that it was held back from had arrived after all.
+            # The job that it was held back from had arrived after all.
+            while len(tries) > 1 and not tries[-1].sent and (latest.at > tries[-1].at or latest.status in PASSING):
                 tries = tries[:-1]
         for number, each in enumerate(tries):
             first = number == 0 or tries[number - 1].jid != each.jid
@@ -102,42 +120,48 @@ class Standing:
             row = self._current.get(each.jid, {}).get(minion)
             if ended and found and each.jid not in self._jobs and not each.silence:
                 break  # It was never published.
-            if last and row and row.phase >= RETURNED:
-                pass
+            if last and row and row.phase >= RETURNED and (each.sent or first):
+                row = self._as_applied(row)
             elif each.silence:
                 row = _silent(each.jid, minion, each.silent_at, each.silence)
             elif first and last:
                 row = row or _silent(each.jid, minion, each.at, Silence.NOT_YET.verdict())
             elif last:
-                row = _silent(each.jid, minion, each.at, (Silence.UNFOLLOWED if ended else Silence.NOT_YET).verdict())
+                row = _silent(each.jid, minion, each.at, Silence.UNFOLLOWED.verdict())
             else:
-                row = self._jobs.get(each.jid, self._job).rows.get((minion, PHASES["offline"]))
+                held_back = not tries[number + 1].sent
+                row = row if held_back else self.job_of(each).rows.get((minion, PHASES["offline"]))
                 row = row or _silent(each.jid, minion, each.at, Verdict("offline"))
             found.append(Tried(each, row))
         return found
 
-    def last_job(self, minion: str) -> RecordedJob:
-        jid = self._progress.tries[minion][-1].jid
-        return self._jobs.get(jid) or RecordedJob(jid)
+    def last_sent(self, minion: str) -> Tried | None:
+        return next((each for each in reversed(self.attempts(minion)) if each.attempt.sent), None)
+
+    def job_of(self, attempt: Try) -> RecordedJob:
+        return self._jobs.get(attempt.jid) or RecordedJob(attempt.jid)
+
+    def applying(self, job: RecordedJob) -> Collection[str]:
+        """Name the minions that have reported a state of this job."""
+        if job.jid not in self._applying:
+            self._applying[job.jid] = job.applied_states()
+        return self._applying[job.jid]
 
     @functools.cached_property
-    def _applying(self) -> set[tuple[str, str]]:
-        return {(jid, minion) for jid, job in self._jobs.items() for minion in job.applied_states()}
-
-    def has_begun(self, minion: str) -> bool:
-        """Tell whether the minion was ever seen working on its last attempt."""
-        job = self.last_job(minion)
-        return job.seen_working(minion) or (job.jid, minion) in self._applying
-
-    @functools.cached_property
-    def _published(self) -> dict[tuple[str, str], float]:
-        sends = ((jid, each) for jid, job in self._jobs.items() for each in job.publications())
-        return {(jid, minion): each.at for jid, each in sends for minion in each.minions}
+    def _published(self) -> set[tuple[str, str]]:
+        return {(jid, m) for jid, job in self._jobs.items() for each in job.publications() for m in each.minions}
 
     def was_published(self, minion: str) -> bool:
         """Tell whether a worker of the master has recorded that it took the minion's last attempt."""
         last = self._progress.tries[minion][-1]
-        return last.sent and self._published.get((last.jid, minion), 0) >= last.at
+        return last.sent and (last.jid, minion) in self._published
+
+    def _as_applied(self, row: Row) -> Row:
+        """A minion whose config says `test: True` passes a real run without applying anything."""
+        if not (row.flags & DRY_RUN and self._must_apply and row.status in PASSING):
+            return row
+        reason = "It only pretended to apply the job, as a minion does whose config says test: True."
+        return row._replace(status="failed", policy=PRETENDED, reason=reason, retcode=1)
 
     def _with_check(self, row: Row) -> Row:
         progress = self._progress
@@ -196,7 +220,9 @@ def summarize(job: RecordedJob, progress: Progress, now: float, standing: Standi
     going = "running" if not is_settled(job) else "catching up" if waiting else "finished"
     state, reason = (stop.kind.value, stop.reason) if stop else (going, None)
     until = timestamp(plan.catch_up_until) if plan.pace.catch_up else None
-    return Rollout(job.jid, state, len(progress.wave_starts), len(plan.waves), plan.pace.detach, waiting, until, reason)
+    return Rollout(
+        job.jid, state, len(progress.wave_starts), len(progress.waves), plan.pace.detach, waiting, until, reason
+    )
 
 
 def describe(job: Job, recorded: RecordedJob, progress: Progress, now: float) -> Job:
@@ -205,17 +231,17 @@ def describe(job: Job, recorded: RecordedJob, progress: Progress, now: float) ->
     for minion, result in job.minions.items():
         tried = standing.attempts(minion) if minion in progress.tries else []
         attempts = [Attempt(each.jid, row.status, row.reason, stamp(each.at), each.sent) for each, row in tried]
-        minions[minion] = replace(result, attempts=attempts, check_jid=progress.check_jids.get(minion))
+        check, reused = progress.check_jids.get(minion), progress.is_inherited(minion) and result.passed
+        minions[minion] = replace(result, attempts=attempts, check_jid=check, reused=reused)
     waves = []
-    for number, members in enumerate(progress.plan.waves, 1):
+    for number, members in enumerate(progress.waves, 1):
         results = [minions[minion] for minion in members if minion in minions]
         counts = Counter(each.status for each in results)
         status = max(
             ("warning" if each.excused else each.status for each in results), key=RANK.__getitem__, default="ok"
         )
         started = stamp(progress.wave_starts[number - 1]) if number <= len(progress.wave_starts) else None
-        waves.append(
-            Wave(number, status, started, {each: counts[each] for each in STATUSES if each in counts}, members)
-        )
+        summary = {each: counts[each] for each in STATUSES if each in counts}
+        waves.append(Wave(number, status, started, summary, members, sum(each.not_reached for each in results)))
     rollout = summarize(recorded, progress, now, standing)
     return replace(job, minions=minions, waves=waves, rollout=rollout, settled=job.settled and progress.settled)

@@ -48,7 +48,7 @@ def audited_steps(recorded: RecordedJob) -> list[AuditedStep]:
 
 def noted_jid(recorded: RecordedJob, kind: str) -> str | None:
     """Give the jid that the last note of this kind names."""
-    return next((body["jid"] for _, body in reversed(recorded.noted(kind))), None) if recorded.ran_on_master else None
+    return next((body["jid"] for _, body in reversed(recorded.noted(kind))), None)
 
 
 def _step(stored: Mapping[str, Any], nested: list[Step]) -> Step:

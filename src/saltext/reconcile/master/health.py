@@ -49,6 +49,8 @@ class Entries(TypedDict, total=False):
     faults: dict[str, Fault]
     # How many verdicts could not be written down.
     unrecorded: int
+    # When a record was last lost.
+    records_lost: float
     # It grows with each write, and tells which copy is the latest.
     serial: int
     # The engine's process, when it started, and when it was last known to be alive.
@@ -170,6 +172,8 @@ class HealthFile:
                 before = faults.pop(name)["count"] if name in faults else 0
                 faults[name] = {**fault, "count": before + fault["count"]}
                 entries["unrecorded"] += unrecorded
+                if name in ("journal", "publications"):
+                    entries["records_lost"] = fault["at"]
             # When there are too many faults, the lasting ones are the last to go.
             for name in sorted(faults, key=lambda name: faults[name]["lasting"])[:-_MAX_FAULTS]:
                 del faults[name]

@@ -19,7 +19,7 @@ from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import first_said, rewrite
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RETURNED, JobRecord, VerdictRecord
-from saltext.reconcile.master import inner_failures, job_notes
+from saltext.reconcile.master import digests, inner_failures, job_notes
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.policy.result import Result
@@ -118,18 +118,28 @@ class MasterJudge:
         )
         return Outcome(raw, new, judgement, record)
 
-    def job_record(self, jid: str, fun: Any, args: Any, **info: object) -> JobRecord:
-        """The record of a job that starts now. It keeps the budgets in force, so its verdict never shifts later."""
+    def job_record(
+        self, jid: str, fun: Any, args: Any, own: Mapping[str, object] | None = None, **info: object
+    ) -> JobRecord:
+        """The record of a job that starts now. It keeps the budgets in force, so its verdict never shifts later.
+
+        `own` holds the caller's `failed` and `missing`, each of which takes the place of that key in every budget.
+        """
         book, trial = self.rulebooks(None)
 
         def budgets(rules: Rulebook | None) -> Mapping[str, object]:
-            return relevant(rules.budgets, job_result(fun, args), utc_date()) if rules and rules.budgets else {}
+            found = relevant(rules.budgets, job_result(fun, args), utc_date()) if rules and rules.budgets else {}
+            if not (own and rules):
+                return found
+            rest = {name: {key: each[key] for key in each if key not in own} for name, each in found.items()}
+            return {**rest, "of the rollout": {"match": {}, "reason": "", **own}}
 
         live, audited = budgets(book), budgets(trial)
         if self.config.opts.get("order_masters") and "tgt" in info:
             info["open_until"] = time.time() + self.config.opts.get("syndic_wait", 5)
         info |= {"master": self.config.name, "budgets": live, "audit_budgets": audited if audited != live else None}
-        return entries.job_record(jid, fun, args, **info)
+        digest = functools.partial(digests.of_job, self.config, entries.function_name(fun), args)
+        return entries.job_record(jid, fun, args, digest, **info)
 
 
 def jid_time(jid: str) -> float | None:

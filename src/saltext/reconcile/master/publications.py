@@ -10,11 +10,18 @@ from saltext.reconcile.ledger.records import Record
 from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
-from saltext.reconcile.model.targets import minion_id
+from saltext.reconcile.model.targets import is_by_id, minion_id
 from saltext.reconcile.text import brief
 
 # The keyword in which a publication tells the master what the batch run intends.
 PLAN = "reconcile_batch"
+# A worker refuses a later send of ours that has waited this long for it, since it may be out of date by then.
+SEND_SECONDS = 10
+
+
+def has_expired(plan: Mapping[str, Any]) -> bool:
+    """Every process of a host has the same monotonic clock."""
+    return isinstance(plan.get("expires"), float) and time.monotonic() > plan["expires"]
 
 
 def published(
@@ -37,9 +44,11 @@ def published(
         body |= {"planned": names(plan.get("planned")), "wait": float(plan.get("wait", 0))}
     target = job["tgt"] if len(job["tgt"]) <= 1000 else None
     MasterJudge.of(config).note_publication(jid, job["fun"], job["arg"])
-    record = MasterJudge.of(config).job_record(
-        jid, job["fun"], job["arg"], tgt=target, tgt_type=job.get("tgt_type"), user=job.get("user")
-    )
+    info = {"tgt": target, "tgt_type": job.get("tgt_type"), "user": job.get("user")}
+    if not is_by_id(job["tgt"], job.get("tgt_type")):
+        # A batch run has pinged its target, and so knows its minions.
+        info |= {"asks_who": not plan.get("planned"), "delimiter": job.get("delimiter")}
+    record = MasterJudge.of(config).job_record(jid, job["fun"], job["arg"], job.get("budget"), **info)
     # The job's own record comes last, since a job that has it is taken to know its targets.
     # A rollout has recorded it with the whole target, which that of one wave must not replace.
     return [

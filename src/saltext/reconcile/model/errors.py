@@ -1,6 +1,6 @@
 """The error that a runner or the gate gives its caller."""
 
-from saltext.reconcile.model.status import EXIT_NOT_ALLOWED, EXIT_USAGE
+from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_ALLOWED, EXIT_USAGE
 
 
 class CommandError(Exception):
@@ -10,6 +10,9 @@ class CommandError(Exception):
         super().__init__(message)
         self.retcode = retcode
 
+    def as_document(self) -> dict[str, object]:
+        return {"error": str(self), "retcode": self.retcode}
+
 
 def permission_denied(error: PermissionError) -> CommandError:
     return CommandError(
@@ -17,3 +20,16 @@ def permission_denied(error: PermissionError) -> CommandError:
         "runs as, for example with sudo. Other users can call runners through eauth, with salt-run -a.",
         EXIT_NOT_ALLOWED,
     )
+
+
+class Unconfirmed(CommandError):
+    """The job may be running, and its result can't be had. The answer has its jid."""
+
+    def __init__(self, jid: str, why: str, lookup: str = "salt-run reconcile.lookup_jid") -> None:
+        super().__init__(
+            f"{why} Do not start it again before you have looked it up: {lookup} {jid} wait=600", EXIT_CODES["running"]
+        )
+        self.jid = jid
+
+    def as_document(self) -> dict[str, object]:
+        return {**super().as_document(), "jid": self.jid}

@@ -88,8 +88,10 @@ class MinionResult(JudgedWithFlags, frozen=True, gc=False):
     within_budget: bool = False
     # The step's own options, such as `fail_minions`, allow it to fail.
     allowed: bool = False
-    # A resumed step took this result from an earlier run.
+    # A resume took this result from an earlier run.
     reused: bool = False
+    # It is `busy` because the job stopped before its turn, and not because it holds a lock.
+    not_reached: bool = False
     value: object = field(default=UNSET, name="return")
     # Only reports load these two, which are the return and its `success` as Salt first gave them.
     raw_return: object = UNSET
@@ -173,6 +175,7 @@ class Wave(Struct, frozen=True):
     started: str | None
     summary: dict[str, int]
     minions: list[str]
+    not_reached: int = 0
 
 
 class Rollout(Struct, frozen=True):
@@ -215,7 +218,9 @@ class Job(JudgedWithFlags, frozen=True):
     # This holds a sentence for each budget that the job went over.
     overspent: list[str] | None = None
     uncounted: list[Uncounted] | None = None
-    # These are the jids of the orchestration that this one resumes, and of the last one that resumed it.
+    # This counts the minions that are `not_reached`, which `summary` has among the `busy`.
+    not_reached: int = 0
+    # These are the jids of the job that this one resumes or reruns, and of the last one that did so for this one.
     resumed_from: str | None = None
     resumed_as: str | None = None
     rollout: Rollout | None = None

@@ -12,7 +12,7 @@ from saltext.reconcile.text import brief, closest
 RUN_OPTIONS = ("tgt_type", "batch", "batch_wait", "batch_failhard", "timeout", "fail_on", "returns", "report", "kwarg")
 ROLLOUT_OPTIONS = (
     *("waves", "wave_wait", "check", "check_arg"),
-    *("retry", "attempts", "retry_wait", "catch_up", "detach"),
+    *("retry", "attempts", "retry_wait", "catch_up", "detach", "failed", "missing"),
 )
 
 # Each option has the other words that people write for it. Case, `-` and `_` make no difference.

@@ -24,6 +24,9 @@ WAIT_TAGS = ("_|-wait", "_|-wait_script", "_|-wait_call")
 MASTER_SIDE = ("runner.", "wheel.")
 # The minion side sends its report under this key, beside `return`.
 MINION_REPORT = "minion_side"
+ORCHESTRATIONS = frozenset(
+    f"runner.state.{name}" for name in ("orchestrate", "orch", "sls", "orchestrate_single", "orchestrate_high")
+)
 MAX_CODE = 2**64
 # This is Salt's retcode for a run in which a state failed.
 STATE_FAILURE = 2

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from saltext.reconcile.model.job import JudgedWithFlags, MinionResult
+from saltext.reconcile.model.returns import ORCHESTRATIONS as ORCHESTRATIONS
 from saltext.reconcile.model.status import Verdict
 
 # Until the orchestration ends, the result that a step gives Salt carries its `StepResult` under this key.
@@ -11,12 +12,11 @@ DETAIL = "__reconcile_step__"
 # The state of a step that a resume did not run again has this key, which holds the jid of the run that did.
 REUSED = "__reused_from__"
 
-ORCHESTRATIONS = frozenset(
-    f"runner.state.{name}" for name in ("orchestrate", "orch", "sls", "orchestrate_single", "orchestrate_high")
-)
 # These kinds of notes say how far an orchestration got, even if its process was killed.
 # `declared` lists each step's key and id. `nested` gives the jid of the orchestration that the step with a key ran.
 DECLARED, BEGAN, ENDED, NESTED = "declared", "began", "ended", "nested"
+# This holds the `Inputs` of a `salt.state` step that passed on only some of its minions.
+INPUTS = "inputs"
 # This lists each `AuditedStep`.
 AUDITED = "audited steps"
 # A resume notes the earlier `jid` and its `start` on the new job, and a `Claim` on the earlier one.
@@ -85,6 +85,8 @@ class Began(Struct, frozen=True, omit_defaults=True):
     # It has an `onfail` requisite.
     rollback: bool = False
     gate: bool = False
+    # It ran whole in a resume, since it or a step that it requires was declared differently.
+    redeclared: bool = False
 
 
 class Ended(JudgedWithFlags, frozen=True):
@@ -96,6 +98,19 @@ class Ended(JudgedWithFlags, frozen=True):
     # Its state had changes, which set off `onchanges`.
     has_changes: bool
     reused: bool = False
+
+
+class Inputs(Struct, frozen=True):
+    """What the minions that passed a step went by. It holds only keyed digests."""
+
+    key: str
+    saltenv: str | None
+    pillarenv: str | None
+    # These are the SLS names that ran, and the digest of each file that those lead to.
+    sls: list[str]
+    files: dict[str, str]
+    # For each minion, this holds the digest of each part of its pillar.
+    pillars: dict[str, dict[str, str]]
 
 
 class Claim(Struct, frozen=True):

@@ -12,6 +12,37 @@ UNKNOWN_SYNDIC = "reconcile_unknown_syndic"
 BY_ID = ("glob", "list", "pcre")
 # Whether a term matches an id. `and` gives the least of these, `or` the greatest.
 _NO, _UNKNOWN, _YES = -1, 0, 1
+# These letters start the term of a compound target that matches as each type of target does.
+_LETTERS = {
+    "grain": "G",
+    "grain_pcre": "P",
+    "pillar": "I",
+    "pillar_pcre": "J",
+    "pillar_exact": "I",
+    "ipcidr": "S",
+    "range": "R",
+    "nodegroup": "N",
+    "pcre": "E",
+    "list": "L",
+}
+_BY_DATA = re.compile(r"[GPIJ].?@|[SRN]@").match
+
+
+def as_compound(tgt: object, tgt_type: object, delimiter: str = ":") -> list[str]:
+    """Give the words of a compound target that matches the same minions. A word may hold spaces, as a grain may."""
+    words = list(map(str, tgt)) if isinstance(tgt, (list, tuple)) else None
+    if str(tgt_type).startswith("compound"):
+        return words or str(tgt).split()
+    letter = _LETTERS.get(str(tgt_type), "")
+    prefix = letter and f"{letter}{delimiter if delimiter != ':' and letter in 'GPIJ' else ''}@"
+    return [prefix + (",".join(words) if words else str(tgt))]
+
+
+def is_by_id(tgt: object, tgt_type: object) -> bool:
+    """Tell whether a target names minions by their ids alone, and so matches the same ones at any time."""
+    if tgt_type is None or tgt_type in BY_ID:
+        return True
+    return tgt is not None and not any(map(_BY_DATA, as_compound(tgt, tgt_type)))
 
 
 def minion_id(value: object) -> str:

@@ -9,16 +9,17 @@ from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.job import MinionResult
 from saltext.reconcile.model.step_records import (
     BEGAN,
-    CLAIM,
     DECLARED,
     ENDED,
+    INPUTS,
     NESTED,
     RESUMES,
     Began,
-    Claim,
     Ended,
+    Inputs,
     StepNote,
 )
+from saltext.reconcile.sending.earlier_sends import claims_on
 
 Path = tuple[str, ...]
 
@@ -36,9 +37,10 @@ class PastStep:
     # These are the jobs that it started, and each minion's verdict in its last try.
     jids: list[str] = field(default_factory=list)
     minions: dict[str, MinionResult] = field(default_factory=dict)
-    nested: "Progress | None" = None
+    nested: "EarlierRuns | None" = None
     # A `salt.runner` step called this runner.
     runner: str | None = None
+    inputs: Inputs | None = None
 
     @property
     def passed(self) -> bool:
@@ -46,7 +48,7 @@ class PastStep:
 
 
 @dataclass(frozen=True)
-class Progress:
+class EarlierRuns:
     # This is the latest run.
     jid: str
     run: int = 0
@@ -58,6 +60,8 @@ class Progress:
     lost: tuple[str, ...] = ()
     # The caller asked to run everything from this step on again.
     start: Path = ()
+    # These are the jids of all the runs, and of every job that their steps started.
+    own_jids: frozenset[str] = frozenset()
 
     def paths(self, above: Path = ()) -> Iterator[Path]:
         """Yield the ids that lead to each step, nested ones too."""
@@ -69,7 +73,7 @@ class Progress:
     def has_gate(self) -> bool:
         return any(step.began.gate or (step.nested and step.nested.has_gate()) for step in self.steps.values())
 
-    def starting_at(self, path: Sequence[str]) -> "Progress":
+    def starting_at(self, path: Sequence[str]) -> "EarlierRuns":
         """Forget the step that `path` leads to, and every step that came after it."""
         keys = list(self.ids)
         first = next((at for at, key in enumerate(keys) if path and self.ids[key] == path[0]), None)
@@ -81,14 +85,8 @@ class Progress:
         return replace(self, steps=steps, start=tuple(path))
 
 
-def claims(recorded: RecordedJob) -> list[Claim]:
-    """List the times that the job was resumed, in order. A note's key is its number."""
-    noted = sorted(recorded.noted(CLAIM), key=lambda each: int(each[0].key))
-    return [read_document(body, Claim) for _, body in noted]
-
-
-def read_progress(recorded: RecordedJob, load: LoadJob) -> Progress:
-    before = Progress(recorded.jid, -1)
+def read_progress(recorded: RecordedJob, load: LoadJob) -> EarlierRuns:
+    before = EarlierRuns(recorded.jid, -1)
     for _, resumes in recorded.noted(RESUMES):
         earlier = load(resumes["jid"])
         before = read_progress(earlier, load) if earlier else replace(before, lost=(resumes["jid"],))
@@ -101,6 +99,7 @@ def read_progress(recorded: RecordedJob, load: LoadJob) -> Progress:
     for _, body in recorded.noted("step"):
         tried = read_document(body, StepNote)
         tries.setdefault(tried.key, []).append(tried)
+    inputs = {body["key"]: read_document(body, Inputs) for _, body in recorded.noted(INPUTS)}
     steps = dict(before.steps)
     called = [read_document(body, Began) for _, body in recorded.noted(BEGAN)]
     for began in called:
@@ -118,19 +117,23 @@ def read_progress(recorded: RecordedJob, load: LoadJob) -> Progress:
             own[-1].minions if own else {},
             read_progress(inner, load) if inner else None,
             own[-1].name if own and own[-1].state == "salt.runner" else None,
+            inputs.get(key),
         )
         if key in nested and inner is None:
-            step = replace(step, nested=Progress(nested[key], lost=(nested[key],)))
+            step = replace(step, nested=EarlierRuns(nested[key], lost=(nested[key],)))
         elif earlier_step and not step.passed and not (step.minions or step.nested):
             # It failed before it started a job, so what its minions or its nested steps had done still stands.
-            same = earlier_step.began.digest == began.digest
-            step = replace(step, minions=earlier_step.minions if same else {}, nested=earlier_step.nested)
+            stands = step if began.redeclared else earlier_step
+            step = replace(step, jids=stands.jids, minions=stands.minions, nested=stands.nested, inputs=stands.inputs)
         steps[key] = step
 
     declared = {each["key"]: each["id"] for _, body in recorded.noted(DECLARED) for each in body}
     in_order = {each["key"]: each["id"] for _, body in recorded.noted("steps") for each in body if each.get("key")}
     ids = _merged(before.ids, in_order, {each.key: each.id for each in called})
-    return Progress(recorded.jid, run, steps, {**ids, **declared}, before.lost)
+    started = (jid for each in tries.values() for tried in each for jid in tried.jids)
+    inner_jids = (step.nested.own_jids for step in steps.values() if step.nested)
+    own_jids = before.own_jids.union([recorded.jid], started, *inner_jids)
+    return EarlierRuns(recorded.jid, run, steps, {**ids, **declared}, before.lost, (), own_jids)
 
 
 def _merged(*orders: dict[str, str]) -> dict[str, str]:
@@ -151,7 +154,7 @@ def _merged(*orders: dict[str, str]) -> dict[str, str]:
 def _latest(recorded: RecordedJob | None, load: LoadJob) -> RecordedJob | None:
     """A nested orchestration that someone resumed by itself goes on from where that got to."""
     while recorded is not None:
-        later = [job for claim in claims(recorded) if not claim.nested and (job := load(claim.jid))]
+        later = [job for claim in claims_on(recorded) if not claim.nested and (job := load(claim.jid))]
         if not later:
             break
         recorded = later[-1]

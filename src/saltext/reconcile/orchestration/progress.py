@@ -10,6 +10,7 @@ from saltext.reconcile.judge.orchestration.requisites import Low, digest_of, key
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.state_runs.states import comment_of, executed, raised
 from saltext.reconcile.ledger import entries
+from saltext.reconcile.master import digests
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.returns import PARALLEL_UNFINISHED
@@ -39,12 +40,23 @@ class ProgressNotes:
     def is_declared(self, low: Low) -> bool:
         return tag_of(low) in self._digests
 
-    def digest(self, low: Low) -> str:
+    def _digest(self, low: Low) -> str:
         return self._digests.get(tag_of(low)) or digest_of(low)
 
-    def began(self, low: Low) -> None:
+    def is_as_declared(self, low: Low, began: Began) -> bool:
+        """Release 0.2.0 stored the digest as it is. It is keyed now, since a declaration may hold a secret."""
+        return began.digest in (self._digest(low), digests.digest(self.config, self._digest(low)))
+
+    def began(self, low: Low, redeclared: bool) -> None:
         rollback, gate = any(map(low.get, ONFAIL)), (low["state"], low["fun"]) == ("reconcile", "gate")
-        began = Began(key_of(tag_of(low)), str(low["__id__"]), self.digest(low), rollback, gate)
+        began = Began(
+            key_of(tag_of(low)),
+            str(low["__id__"]),
+            digests.digest(self.config, self._digest(low)),
+            rollback,
+            gate,
+            redeclared,
+        )
         self.note(BEGAN, write_document(began))
 
     def ended(self, low: Low, state: dict[str, Any], dry_run: bool) -> None:

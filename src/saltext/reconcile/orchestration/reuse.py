@@ -1,8 +1,8 @@
 """Decides whether each step of a resumed orchestration is reused, or on which minions it runs."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 from salt.state import STATE_INTERNAL_KEYWORDS
@@ -11,43 +11,67 @@ from saltext.reconcile.judge.marks import marked
 from saltext.reconcile.judge.orchestration.requisites import ON_CHANGES, Low, Requisites, key_of, read_requisites
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.state_runs.states import States, find_states
-from saltext.reconcile.judge.step_returns import ROLLOUT, START_A_JOB
+from saltext.reconcile.judge.step_returns import ON_MINIONS, ROLLOUT, START_A_JOB
 from saltext.reconcile.model.document import write_document
+from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import MinionResult
+from saltext.reconcile.model.rollout import Work
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import DETAIL, REUSED, StepResult
-from saltext.reconcile.orchestration.earlier_runs import PastStep, Progress
+from saltext.reconcile.orchestration.earlier_runs import EarlierRuns, PastStep
 from saltext.reconcile.orchestration.progress import ProgressNotes
+from saltext.reconcile.orchestration.step_options import read_job, read_step
 from saltext.reconcile.orchestration.steps import StepRun
 from saltext.reconcile.text import listing
 
 _LISTENER = "listener_"
+_REQUIRING = ("require", "require_any", "watch", "watch_any")
 _NO_PREVIEW = "The orchestration that it runs does not render."
+
+
+class StepSender(Protocol):
+    """What the resume asks before it sends a step. Each call is also given the minions that have passed it."""
+
+    # The caller gave `force=True`.
+    forced: bool
+
+    def retarget(self, work: Work, passed: Collection[str]) -> tuple[list[str], dict[str, object]]: ...
+
+    def why_late(self, work: Work, passed: Collection[str]) -> str | None: ...
 
 
 @dataclass(frozen=True)
 class Earlier:
     """What a resume knows of the runs before it."""
 
-    progress: Progress
+    progress: EarlierRuns
+    sends: StepSender
     # The caller gave `test=True`, so no step is run.
     preview: bool = False
     # By a run's jid and a step's key, these are the changes that the step reported, where its return is still kept.
     changes: Mapping[tuple[str, str], object] = field(default_factory=dict)
     # By the same, these are the return events of minions that returned after the step had given up on them.
     late: Mapping[tuple[str, str], Mapping[str, Mapping[str, Any]]] = field(default_factory=dict)
-    # Given the minions where a rollout's work has passed, this runs any check that they missed, and gives who fails it.
-    failing_the_check: Callable[[Low, PastStep, Collection[str]], Collection[str]] = lambda *_: ()
+    # By the same, this is the jid of the rollout that the step goes on from.
+    rollouts: Mapping[tuple[str, str], str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Plan:
+class StepPlan:
     """What to do with one step."""
 
     past: PastStep | None = None
     reuse: bool = False
     # Salt calls the step with these arguments in place of the declared ones.
     narrowed: Mapping[str, Any] = field(default_factory=dict)
+    # It then goes to only these minions.
+    rest: list[str] | None = None
+    # It goes on from the rollout with this jid.
+    rollout: str | None = None
+    # It runs whole, since it or a step that it requires is declared differently now.
+    redeclared: bool = False
+    # This says why it must not be sent.
+    refusal: str | None = None
     # These minions passed it earlier.
     minions: Mapping[str, MinionResult] = field(default_factory=dict)
     # The orchestration that it runs goes on from this.
@@ -63,49 +87,68 @@ class Reuse:
         self._requisites: dict[str, Requisites] = {}
         # Salt keeps the results so far in one mapping, and starts another for the `listen` handlers.
         self._results: dict[int, States] = {}
-        self.plans: dict[str, Plan] = {}
+        self.plans: dict[str, StepPlan] = {}
 
-    def plan(self, engine: Any, low: Low, running: States | None) -> Plan:
+    def plan(self, engine: Any, low: Low, running: States | None) -> StepPlan:
         if running is not None:
             self._results[id(running)] = running
-        plan = self.plans[tag_of(low)] = self._decide(engine, low)
+        try:
+            plan = self._decide(engine, low)
+            if not plan.reuse and f"{low['state']}.{low['fun']}" in (*ON_MINIONS, ROLLOUT) and not low.get("ssh"):
+                plan = replace(plan, refusal=self.earlier.sends.why_late(_work_of(engine, low), plan.minions))
+        except CommandError as error:
+            plan = StepPlan(refusal=str(error))
+        self.plans[tag_of(low)] = plan
         return plan
 
-    def _decide(self, engine: Any, low: Low) -> Plan:
+    def _decide(self, engine: Any, low: Low) -> StepPlan:
         past = self.earlier.progress.steps.get(key_of(tag_of(low)))
         if past is None:
             again = key_of(tag_of(low)) in self.earlier.progress.ids and self.earlier.progress.start
-            return Plan(why="It is the step that start= names, or comes after it.") if again else Plan()
+            return StepPlan(why="It is the step that start= names, or comes after it.") if again else StepPlan()
         if past.began.gate:
-            return Plan(past, why="A gate is always evaluated again.")
+            return StepPlan(past, why="A gate is always evaluated again.")
         if past.began.rollback:
-            return Plan(past, why="A step that it watches with onfail has failed again.")
+            return StepPlan(past, why="A step that it watches with onfail has failed again.")
+        if self._requires_redeclared(low, past):
+            return StepPlan(past, redeclared=True, why="A step that it requires is declared differently now.")
         if self._is_set_off(low, past):
-            return Plan(past, why="A step that it watches may change something.")
+            return StepPlan(past, why="A step that it watches may change something.")
         nested = replace(self.earlier, progress=past.nested) if past.nested else None
         if nested and (not past.passed or nested.progress.start):
-            return Plan(past, nested=nested)
-        if past.began.digest != self._notes.digest(low):
-            return Plan(past, why="Its declaration has changed.")
+            return StepPlan(past, nested=nested)
+        if not self._notes.is_as_declared(low, past.began):
+            return StepPlan(past, redeclared=True, why="Its declaration has changed.")
         if past.ended is None:
-            return self._narrow(engine, low, Plan(past, why="It did not finish."))
+            return self._narrow(engine, low, StepPlan(past, why="It did not finish."))
         if not past.passed:
-            return self._narrow(engine, low, Plan(past, why="It did not pass."))
+            return self._narrow(engine, low, StepPlan(past, why="It did not pass."))
         if not past.ended.ran:
-            return Plan(past, why="It did no work last time.")
+            return StepPlan(past, why="It did no work last time.")
         if nested and nested.progress.has_gate():
-            return Plan(past, nested=nested, only_gates=True)
-        return Plan(past, reuse=True)
+            return StepPlan(past, nested=nested, only_gates=True)
+        return StepPlan(past, reuse=True)
+
+    def _requisites_of(self, low: Low) -> Requisites:
+        if len(self._requisites) < len(self._notes.chunks):
+            self._requisites = read_requisites(self._notes.chunks)
+        return self._requisites.get(tag_of(low), {})
+
+    def _requires_redeclared(self, low: Low, past: PastStep) -> bool:
+        """An earlier resume may have run the required step anew, and stopped before it came to this one."""
+        for tag in (tag for kind in _REQUIRING for tag in self._requisites_of(low).get(kind, ())):
+            plan, earlier = self.plans.get(tag), self.earlier.progress.steps.get(key_of(tag))
+            if (plan and plan.redeclared) or (earlier and earlier.began.redeclared and earlier.run > past.run):
+                return True
+        return False
 
     def _is_set_off(self, low: Low, past: PastStep) -> bool:
         """Tell whether a step that this one watches has reported changes since this one last ran."""
-        if len(self._requisites) < len(self._notes.chunks):
-            self._requisites = read_requisites(self._notes.chunks)
         own = {**low, "fun": low.get("sfun", low["fun"])}
         listens = "sfun" in low and not self._notes.is_declared(own)
         if listens:
             own["__id__"] = str(low["__id__"]).removeprefix(_LISTENER)
-        requisites = self._requisites.get(tag_of(own), {})
+        requisites = self._requisites_of(own)
         results = {tag: state for each in self._results.values() for tag, state in each.items()}
         for tag in (tag for kind in ON_CHANGES if (kind == "listen") == listens for tag in requisites.get(kind, ())):
             state = results.get(tag, {})
@@ -116,28 +159,29 @@ class Reuse:
     def _run_of(self, jid: str) -> int:
         return next((step.run for step in self.earlier.progress.steps.values() if step.jid == jid), -1)
 
-    def _narrow(self, engine: Any, low: Low, plan: Plan) -> Plan:
-        """Leave out the minions that passed."""
-        past, is_rollout = plan.past, f"{low['state']}.{low['fun']}" == ROLLOUT
-        # A rollout that was cancelled has failed even if every minion has passed.
-        if past is None or (not is_rollout and all(result.passed for result in past.minions.values())):
+    def _narrow(self, engine: Any, low: Low, plan: StepPlan) -> StepPlan:
+        """Leave out the minions that passed. The target is evaluated again, so that new minions get the step."""
+        past = plan.past
+        if past and (rollout := self.earlier.rollouts.get((past.jid, past.began.key))):
+            rest = [minion for minion, result in past.minions.items() if not result.passed]
+            return replace(plan, rollout=rollout, rest=rest or None)
+        if past is None or all(result.passed for result in past.minions.values()):
             return plan
         results = dict(past.minions)
         if late := self.earlier.late.get((past.jid, past.began.key)):
             judge = StepRun(engine, low, low, None).judge
             results |= {minion: judge.judge_late(minion, event) for minion, event in late.items()}
         passed = {minion: _as_reused(result) for minion, result in results.items() if result.passed}
-        if is_rollout and low.get("check") and not self.earlier.preview:
-            for minion in self.earlier.failing_the_check(low, past, [m for m in passed if not results[m].reused]):
-                del passed[minion]
         if not passed:
             return plan
         rest = sorted(results.keys() - passed.keys())
-        narrowed: dict[str, Any] = {"tgt": rest, "tgt_type": "list"}
+        narrowed: dict[str, object] = {"tgt": rest, "tgt_type": "list"}
+        if not low.get("ssh"):  # A roster's hosts have no grains that could have changed the target.
+            rest, narrowed = self.earlier.sends.retarget(_work_of(engine, low), passed)
         if low.get("subset"):
             short = int(low["subset"]) - len(passed)
-            narrowed |= {"subset": short if 0 < short < len(rest) else None, "tgt": rest if short > 0 else []}
-        return replace(plan, narrowed=narrowed, minions=passed)
+            narrowed["subset"], rest = short if 0 < short < len(rest) else None, rest if short > 0 else []
+        return replace(plan, narrowed=narrowed, rest=rest, minions=passed)
 
     def reused_state(self, engine: Any, low: Low, past: PastStep) -> dict[str, Any]:
         """Give the result of a step that is not run again, and record it for this run."""
@@ -159,7 +203,7 @@ class Reuse:
         changes = self.earlier.changes.get((past.jid, past.began.key))
         return changes if isinstance(changes, dict) else {}
 
-    def with_earlier_work(self, low: Low, plan: Plan, state: dict[str, Any]) -> dict[str, Any]:
+    def with_earlier_work(self, low: Low, plan: StepPlan, state: dict[str, Any]) -> dict[str, Any]:
         """Add to a step's result what it did in an earlier run, so that its handlers see the whole of it."""
         if plan.past is None:
             return state
@@ -179,11 +223,11 @@ class Reuse:
         note = f"Reused from job {plan.past.jid} for {listing(plan.minions)}."
         return {**state, "changes": changes, "comment": f"{state['comment']} {note}".strip()}
 
-    def previewed_state(self, engine: Any, low: Low, plan: Plan) -> dict[str, Any]:
+    def previewed_state(self, engine: Any, low: Low, plan: StepPlan) -> dict[str, Any]:
         """Stand in for a step that would run. It passes with changes, so that the handlers that it may set off show."""
-        rest = plan.narrowed.get("tgt")
+        rest = plan.rest
         if rest == []:
-            reason = "Its last minions have returned and passed since, so nothing would be sent."
+            reason = "Every minion that its target matches has passed it, so nothing would be sent."
         else:
             reason = f"Would run{f' on {listing(rest)} only' if rest else ''}. {plan.why}"
         minions = {**plan.minions, **dict.fromkeys(rest or (), MinionResult("drift", None, reason, False, False, None))}
@@ -194,7 +238,7 @@ class Reuse:
         state = {"result": True, "changes": changes, "comment": reason, "__state_ran__": False}
         return {**state, DETAIL: write_document(result)}
 
-    def preview_nested(self, engine: Any, low: Low, plan: Plan) -> dict[str, Any]:
+    def preview_nested(self, engine: Any, low: Low, plan: StepPlan) -> dict[str, Any]:
         """Under `test=True` Salt's step would not start the runner, so this does."""
         ignored = {"name", "fun", "state", *STATE_INTERNAL_KEYWORDS}
         given = {key: value for key, value in low.items() if key not in ignored} | {"test": True}
@@ -205,6 +249,17 @@ class Reuse:
         result = StepResult(verdict, {}, (), {}, True, [verdict.status])
         StepRun(engine, low, low, self._notes.jid).record(result, [out["jid"]])
         return {**self.with_earlier_work(low, plan, state), DETAIL: write_document(result)}
+
+
+def _work_of(engine: Any, low: Low) -> Work:
+    """Give what a step would send, and to which target. Only the target's slots are resolved."""
+    target: dict[str, Any] = {"args": [], "kwargs": {"tgt": low.get("tgt"), "tgt_type": low.get("tgt_type", "glob")}}
+    engine.format_slots(target)
+    tgt, tgt_type = target["kwargs"].values()
+    tgt = [name.strip() for name in tgt.split(",")] if tgt_type == "list" and isinstance(tgt, str) else tgt
+    fun, args = read_job(read_step(low, low, engine.opts), low)
+    release = {key: low[key] for key in ("pillar", "saltenv", "pillarenv", "exclude") if low.get(key)}
+    return Work(tgt, fun, [*args, release] if low["fun"] == "state" else args, str(tgt_type))
 
 
 def _as_reused(result: MinionResult) -> MinionResult:

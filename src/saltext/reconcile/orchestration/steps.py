@@ -11,16 +11,18 @@ from saltext.reconcile.judge.marks import marked
 from saltext.reconcile.judge.orchestration.requisites import key_of
 from saltext.reconcile.judge.orchestration.step_results import Answers, StepJudge
 from saltext.reconcile.judge.running_states import tag_of
+from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.judge.step_returns import ON_MINIONS
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, job_result
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.job import JudgedWithFlags, MinionResult
 from saltext.reconcile.model.returns import Return
-from saltext.reconcile.model.status import Verdict, together
-from saltext.reconcile.model.step_records import DETAIL, ORCHESTRATIONS, REUSED, StepNote, StepResult
+from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.model.step_records import DETAIL, INPUTS, ORCHESTRATIONS, REUSED, StepNote, StepResult
 from saltext.reconcile.orchestration.step_options import read_job, read_step
 from saltext.reconcile.storage.recorder import Recorder, ledger_reader
 
@@ -43,6 +45,7 @@ class StepRun:
         self.reused = reused or {}
         self.config = config = MasterConfig.of(engine.opts)
         self.jid, self.tag, self.started = jid, tag_of(low), time.time()
+        self._given = given
         self.step = read_step(low, given, config.opts)
         fun, args = read_job(self.step, given)
         master, test = MasterJudge.of(config), given.get("fail_function")
@@ -69,6 +72,7 @@ class StepRun:
             auditor = replace(auditor, nested=self._audit_of_nested(state))
             result = msgspec.structs.replace(result, audit=auditor.result(answers, state))
         self.record(result, jids or ([str(state["__jid__"])] if "__jid__" in state else []), REUSED in state)
+        self._record_inputs(result, answers)
 
         verdict, dry_run = result.verdict, self.judge.dry_run
         # A failure is marked too, since Salt's own comment names the host at most.
@@ -82,27 +86,47 @@ class StepRun:
                 state["result"] = None
         return {**state, DETAIL: write_document(result)}
 
+    def _record_inputs(self, result: StepResult, answers: Answers) -> None:
+        """A resume must know what the minions went by that passed a step which failed on others."""
+        passed = [minion for minion, each in result.minions.items() if each.passed]
+        if not (self.jid and passed and self.step.state == "salt.state") or result.verdict.passed or self.judge.dry_run:
+            return
+        from saltext.reconcile.orchestration.inputs import read_inputs
+
+        returns = [answers.returns[m] for m in passed if m in answers.returns] or answers.returns.values()
+        states = (state for each in returns for state in (find_states(each.get("return")) or {}).values())
+        ran = {str(state["__sls__"]) for state in states if state.get("__sls__")}
+        with guarded(self.config.opts, "steps", f"recording the inputs of the step {self.step.id}"):
+            inputs = read_inputs(
+                self.config, key_of(self.tag), self._given, ran, [] if self._given.get("ssh") else passed
+            )
+            Recorder.of(self.config).record(entries.note(self.jid, INPUTS, inputs.key, write_document(inputs)))
+
     def finish_rollout(self, state: dict[str, Any]) -> dict[str, Any]:
         """A rollout has judged its minions already, so its verdicts are the step's."""
         from saltext.reconcile.storage.lookup import find_job  # Most orchestrations only write to the ledger.
 
         job = find_job(self.config, state["__jid__"]) if "__jid__" in state else None
-        if job is None and not (self.reused and state["result"]):
+        if job is None:
             return state
-        minions = dict(self.reused)
-        for minion, each in job.minions.items() if job else ():
-            minions[minion] = MinionResult(*each.verdict, each.raw_retcode, within_budget=each.within_budget)
-        verdict = together([*([job.verdict] if job else []), *(each.verdict for each in self.reused.values())])
+        kept = ("within_budget", "reused", "not_reached")
+        minions = {
+            minion: MinionResult(*each.verdict, each.raw_retcode, **{name: getattr(each, name) for name in kept})
+            for minion, each in job.minions.items()
+        }
+        verdict = job.verdict
         if not state["result"] and (verdict.passed or verdict.status == "running"):
             verdict = Verdict("failed", reason=state["comment"], changed=verdict.changed)
         statuses = sorted({verdict.status, *(each.status for each in minions.values())})
-        overspent = tuple(job.overspent or ()) if job else ()
+        overspent = tuple(job.overspent or ())
         result = StepResult(verdict, dict(sorted(minions.items())), overspent, {}, False, statuses)
-        if job and job.audit and job.audit.passed != job.passed:
+        if job.audit and job.audit.passed != job.passed:
             audited = Verdict(job.audit.status, job.audit.policy, job.audit.reason, verdict.changed)
             result = msgspec.structs.replace(result, audit=msgspec.structs.replace(result, verdict=audited))
-        attempts = (each for minion in (job.minions.values() if job else ()) for each in minion.attempts or ())
-        self.record(result, list(dict.fromkeys(each.jid for each in sorted(attempts, key=lambda each: each.at))))
+        attempts = (each for minion in job.minions.values() if not minion.reused for each in minion.attempts or ())
+        self.record(
+            result, [*dict.fromkeys([job.jid, *(each.jid for each in sorted(attempts, key=lambda each: each.at))])]
+        )
         return {
             **(marked(state, verdict) if self.config.enforcing and not verdict.passed else state),
             DETAIL: write_document(result),

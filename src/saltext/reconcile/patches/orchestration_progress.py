@@ -18,7 +18,7 @@ from saltext.reconcile.model.step_records import NESTED, ORCHESTRATIONS, RESUMES
 from saltext.reconcile.orchestration.progress import ProgressNotes
 
 if TYPE_CHECKING:
-    from saltext.reconcile.orchestration.reuse import Earlier, Plan, Reuse
+    from saltext.reconcile.orchestration.reuse import Earlier, Reuse, StepPlan
 
 
 @dataclass
@@ -50,6 +50,8 @@ class Orchestration:
         self.notes, self._opts = ProgressNotes(config, jid), config.opts
         self.reuse: Reuse | None = None
         self._in_step = False
+        # The step that is running goes on from the rollout with this jid. The flag is the resume's `force`.
+        self.earlier_rollout: tuple[str, bool] | None = None
         handover = _HANDOVER.get()
         if handover is None or handover.taken:
             return
@@ -79,10 +81,11 @@ class Orchestration:
                 return answer
             if not low.get("__prereq__"):
                 low = {**low, **plan.narrowed}
+            self.earlier_rollout = (plan.rollout, self.reuse.earlier.sends.forced) if plan.rollout else None
         if low.get("__prereq__"):
             return original(engine, low, chunks, running)
         with guarded(self._opts, "steps", doing):
-            self.notes.began(low)
+            self.notes.began(low, bool(self.reuse and plan.redeclared))
         self._in_step = True
         try:
             state = original(engine, low, chunks, running)
@@ -96,15 +99,17 @@ class Orchestration:
             if isinstance(state, dict):
                 self.notes.ended(low, state, bool(engine.opts.get("test")))
 
-    def _answer(self, reuse: "Reuse", engine: Any, low: Any, plan: "Plan") -> dict[str, Any] | None:
+    def _answer(self, reuse: "Reuse", engine: Any, low: Any, plan: "StepPlan") -> dict[str, Any] | None:
         """Give the step's result if Salt is not to call it."""
-        if not plan.reuse and not reuse.earlier.preview:
+        if not (plan.reuse or plan.refusal or reuse.earlier.preview):
             return None
         if low.get("__prereq__"):  # Salt asks whether the step would change anything.
             low["__prereq__"] = False
             return {"name": low["name"], "result": True if plan.reuse else None, "changes": {}, "comment": ""}
         if plan.reuse and plan.past:
             state = reuse.reused_state(engine, low, plan.past)
+        elif plan.refusal:
+            state = {"result": False, "changes": {}, "comment": plan.refusal}
         elif plan.nested:
             with self.running(low):
                 state = reuse.preview_nested(engine, low, plan)
@@ -121,7 +126,7 @@ class Orchestration:
             "duration": 0.0,
         }
 
-    def plan_for(self, low: Low) -> "Plan | None":
+    def plan_for(self, low: Low) -> "StepPlan | None":
         return self.reuse.plans.get(tag_of(low)) if self.reuse else None
 
     def running(self, low: Low) -> contextlib.AbstractContextManager[None]:

@@ -13,6 +13,7 @@ from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.model.job import MinionResult
 from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.model.targets import is_by_id
 from saltext.reconcile.orchestration.steps import StepRun, may_be_queued
 from saltext.reconcile.patches import runners
 from saltext.reconcile.patches.clients import Watch, watching
@@ -27,7 +28,7 @@ def run_step(engine: Any, low: Mapping[str, Any], given: Mapping[str, Any], call
     plan, reuse = orchestration.plan_for(low), orchestration.reuse
 
     def resumed() -> Any:
-        nobody_left = plan is not None and plan.narrowed.get("tgt") == []
+        nobody_left = plan is not None and plan.rest == []
         with orchestration.running(low):
             state = {"name": low["name"], "result": True, "changes": {}, "comment": ""} if nobody_left else call()
         return reuse.with_earlier_work(low, plan, state) if reuse and plan else state
@@ -59,7 +60,9 @@ def _judged(
             if run and run.step.state == ROLLOUT:
                 return run.finish_rollout(result)
             if run:
-                return run.finish(result, _answers(run, watch, watch.targeted()), watch.jids)
+                return run.finish(
+                    result, _with_unlisted(run, watch, _answers(run, watch, watch.targeted())), watch.jids
+                )
             config = MasterConfig.of(engine.opts)
             master, state = MasterJudge.of(config), Finished(low, result, bool(engine.opts.get("test")))
             if (low["state"], low["fun"]) == ("salt", "parallel_runners"):  # Salt drops their retcodes.
@@ -81,6 +84,20 @@ def _answers(run: StepRun, watch: Watch, expected: set[str]) -> Answers:
     waited = float(run.config.opts["gather_job_timeout"])
     silent = {minion: watch.silence(minion, waited) for minion in expected - watch.returns.keys()}
     return Answers(watch.returns, silent, run.reused)
+
+
+def _with_unlisted(run: StepRun, watch: Watch, answers: Answers) -> Answers:
+    if (
+        not watch.jids
+        or watch.batch.started
+        or is_by_id(*watch.target)
+        or not run.judge.rulebook(None).has_builtin(BUILTIN)
+    ):
+        return answers
+    from saltext.reconcile.orchestration.unlisted import await_unlisted  # Most steps only write to the ledger.
+
+    returns, silent = await_unlisted(run.config, watch.jids[-1], {*answers.returns, *answers.silent})
+    return Answers({**answers.returns, **returns}, {**answers.silent, **silent}, run.reused)
 
 
 def _batch_failed(run: StepRun, watch: Watch) -> bool:

@@ -49,7 +49,7 @@ def refresh(
     waiting = list(reversed(owners))
     hung = 0
     while waiting and hung < _MAX_HUNG and time.monotonic() < deadline:
-        with _child(lambda report: _compile_all(config, policies, waiting[::-1], report)) as pipe:
+        with in_child(lambda report: _compile_all(config, policies, waiting[::-1], report)) as pipe:
             while waiting and time.monotonic() < deadline:
                 answer = os.read(pipe, 1) if select.select([pipe], [], [], timeout)[0] else None
                 owner = waiting.pop()
@@ -75,7 +75,7 @@ def refresh_in_parallel(config: MasterConfig, policies: PolicyStore, minions: li
 
 
 @contextlib.contextmanager
-def _child(work: Callable[[Callable[[bytes], object]], None]) -> Iterator[int]:
+def in_child(work: Callable[[Callable[[bytes], int]], None]) -> Iterator[int]:
     """Run `work` in a fork, which is killed on leaving. Gives the pipe on which it reports."""
     reading, writing = os.pipe()
     pid = os.fork()
@@ -101,7 +101,7 @@ def _child(work: Callable[[Callable[[bytes], object]], None]) -> Iterator[int]:
 
 
 def _compile_all(
-    config: MasterConfig, policies: PolicyStore, owners: list[str | None], report: Callable[[bytes], object]
+    config: MasterConfig, policies: PolicyStore, owners: list[str | None], report: Callable[[bytes], int]
 ) -> None:
     for owner in owners:
         signal.alarm(2 * RENDER_SECONDS)  # In case the parent is killed, and cannot kill us.
@@ -134,7 +134,6 @@ def _offer_in_order(policies: PolicyStore, pillar: dict[str, Any], started: floa
 
 def _compile(config: MasterConfig, policies: PolicyStore, owner: str | None) -> dict[str, Any] | None:
     import salt.loader
-    import salt.pillar
 
     opts = copy.deepcopy({key: value for key, value in config.opts.items() if key != "grains"})
     pillarenv = opts.get("pillarenv")
@@ -149,7 +148,19 @@ def _compile(config: MasterConfig, policies: PolicyStore, owner: str | None) -> 
         if not grains or (several and "pillarenv" not in pointer):
             return None
         pillarenv = pointer.get("pillarenv")
-    compiler = salt.pillar.Pillar(opts, grains, owner or config.id, None, pillarenv=pillarenv)
+    return _compiled(opts, grains, owner or config.id, pillarenv)
+
+
+def compile_for(config: MasterConfig, minion: str, pillarenv: str | None) -> dict[str, Any]:
+    """Compile a minion's pillar from the grains that the master has for it. Call this in a child process."""
+    opts = copy.deepcopy({key: value for key, value in config.opts.items() if key != "grains"})
+    return _compiled(opts, _cached_grains(opts, minion) or {"id": minion}, minion, pillarenv or opts.get("pillarenv"))
+
+
+def _compiled(opts: dict[str, Any], grains: object, minion: str, pillarenv: object) -> dict[str, Any]:
+    import salt.pillar
+
+    compiler = salt.pillar.Pillar(opts, grains, minion, None, pillarenv=pillarenv)
     limit_aliases(compiler)
     pillar: dict[str, Any] = compiler.compile_pillar()
     return pillar

@@ -1,8 +1,9 @@
 """How the engine's probes are told from jobs, and what their answers say."""
 
 import time
+import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from saltext.reconcile.ledger.records import ProbeAnswer
 from saltext.reconcile.master import other_masters
@@ -12,6 +13,15 @@ from saltext.reconcile.text import brief
 
 ALL_JOBS = "saltutil.running"
 ONE_JOB = "saltutil.find_job"
+# This asks a minion whether a target matches it, by its own grains and pillar.
+MATCH = "match.compound"
+# This asks the minion side which of some jids its record shows that it never started.
+NEVER_STARTED = "reconcile.never_started"
+# These stand for the answers to those two.
+YES, NO = "+yes", "+no"
+# Whoever asks this reads the answer from the event bus, and the ledger does not keep it.
+FUNCTIONS = "sys.list_functions"
+_FUNCTIONS = (ALL_JOBS, ONE_JOB, MATCH, NEVER_STARTED, FUNCTIONS)
 # Salt lets a jid end in the id of the process that made it, and no process has the id 0.
 # Unlike metadata, a jid survives the way through a syndic.
 SUFFIX = "_0"
@@ -33,14 +43,35 @@ QUESTION = "?"
 STARTED = "+started"
 
 
+class Question(NamedTuple):
+    """What a probe asks. Minions that are asked the same share one probe."""
+
+    fun: str
+    # Its only argument, if it has one.
+    arg: str | tuple[str, ...] | None = None
+    # The ledger keeps each minion's latest answer on this subject.
+    subject: str = ""
+    urgent: bool = False
+
+    @classmethod
+    def yes_or_no(cls, fun: str, arg: str | tuple[str, ...], jid: str) -> "Question":
+        """The argument may hold a secret, so the subject is made from the job's jid, and travels in the probe's."""
+        return cls(fun, arg, f"+{zlib.crc32(f'{fun} {jid}'.encode(errors='replace')):08x}")
+
+    @property
+    def suffix(self) -> str:
+        tag = f"_{self.subject[1:]}" if self.fun in (MATCH, NEVER_STARTED) else ""
+        return tag + (URGENT_SUFFIX if self.urgent else SUFFIX)
+
+
 def is_probe(jid: object, fun: object) -> bool:
     """Whether it is one of ours, or one of those that Salt's own clients send while they wait."""
-    return fun == ONE_JOB or (fun == ALL_JOBS and str(jid).endswith(SUFFIX))
+    return fun == ONE_JOB or (fun in _FUNCTIONS and str(jid).endswith(SUFFIX))
 
 
 def is_ours(jid: object, fun: object, metadata: object = None) -> bool:
     """Whether it is a probe that the engine sent, or an answer to one."""
-    return fun in (ALL_JOBS, ONE_JOB) and (str(jid).endswith(SUFFIX) or metadata == METADATA)
+    return fun in _FUNCTIONS and (str(jid).endswith(SUFFIX) or metadata == METADATA)
 
 
 def is_urgent(jid: object) -> bool:
@@ -49,20 +80,26 @@ def is_urgent(jid: object) -> bool:
 
 def read_answer(load: Mapping[str, Any]) -> list[ProbeAnswer]:
     """The minion's answer, if this return answers a probe of ours."""
-    if not str(load["jid"]).endswith(SUFFIX):
+    jid, fun, value = brief(load["jid"]), load["fun"], load["return"]
+    if not jid.endswith(SUFFIX) or fun == FUNCTIONS:
         return []
-    value = load["return"]
-    subject = brief((load.get("fun_args") or [""])[0]) if load["fun"] == ONE_JOB else ""
-    jobs = [value] if isinstance(value, dict) else value
-    if isinstance(jobs, list) and not load.get("retcode"):
-        jobs = [job for job in jobs[:1000] if isinstance(job, dict) and job]
-        locked = any(brief(job.get("fun")).startswith("state.") for job in jobs)
-        jids = " ".join(
-            [*(brief(job.get("jid"), 60) for job in jobs), *[STATE_RUN] * locked, *[URGENT] * is_urgent(load["jid"])]
-        )
+    if fun in (MATCH, NEVER_STARTED):
+        subject = f"+{jid.split('_')[1]}"
+        said = bool(value) if fun == NEVER_STARTED and isinstance(value, list) else value
+        jids = YES if said is True else NO if said is False else UNKNOWN
     else:
-        jids = UNKNOWN
-    return [ProbeAnswer(minion_id(load["id"]), subject, brief(load["jid"]), time.time(), jids)]
+        subject = brief((load.get("fun_args") or [""])[0]) if fun == ONE_JOB else ""
+        jids = UNKNOWN if load.get("retcode") else _listed_jobs(value, is_urgent(jid))
+    return [ProbeAnswer(minion_id(load["id"]), subject, jid, time.time(), jids)]
+
+
+def _listed_jobs(value: object, urgent: bool) -> str:
+    jobs = [value] if isinstance(value, dict) else value
+    if not isinstance(jobs, list):
+        return UNKNOWN
+    jobs = [job for job in jobs[:1000] if isinstance(job, dict) and job]
+    locked = any(brief(job.get("fun")).startswith("state.") for job in jobs)
+    return " ".join([*(brief(job.get("jid"), 60) for job in jobs), *[STATE_RUN] * locked, *[URGENT] * urgent])
 
 
 def relays(config: MasterConfig) -> bool:

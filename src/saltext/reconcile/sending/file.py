@@ -8,6 +8,7 @@ import contextlib
 import fcntl
 import os
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,21 +16,11 @@ import msgspec
 
 from saltext.reconcile import files
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.model.rollout import Fact, Plan, Work
+from saltext.reconcile.model.rollout import Fact, Order
 from saltext.reconcile.packing import pack, unpack
 
 _LENGTH = 4
 _UNWRITTEN_SECONDS = 60
-
-
-class Order(msgspec.Struct, frozen=True):
-    """All that is needed to carry a rollout on."""
-
-    jid: str
-    work: Work
-    plan: Plan
-    # These are the `key_stamps` of its minions when it began.
-    keys: dict[str, str]
 
 
 def folder(config: MasterConfig) -> Path:
@@ -48,14 +39,15 @@ class RolloutFile:
         self._path, self._file = path, file
 
     @classmethod
-    def create(cls, config: MasterConfig, order: Order) -> "RolloutFile":
+    def create(cls, config: MasterConfig, order: Order, facts: Iterable[Fact] = ()) -> "RolloutFile":
         """Raises FileExistsError if a rollout has that jid, and another OSError if the file cannot be written."""
         path = folder(config) / order.jid
         made = cls(path, open(files.create(path, os.O_RDWR | os.O_APPEND | os.O_EXCL), "r+b", buffering=0))  # noqa: SIM115
         fcntl.flock(made._file, fcntl.LOCK_EX)
         try:
             plan = msgspec.to_builtins(order.plan)
-            made._append({**msgspec.structs.asdict(order), "work": msgspec.structs.asdict(order.work), "plan": plan})
+            first = {**msgspec.structs.asdict(order), "work": msgspec.structs.asdict(order.work), "plan": plan}
+            made._append(first, *map(msgspec.to_builtins, facts))
             made._sync_folder()
         except OSError:
             made.remove()
@@ -92,9 +84,10 @@ class RolloutFile:
         """Raises OSError, and then the fact must not be acted on."""
         self._append(msgspec.to_builtins(fact))
 
-    def _append(self, entry: object) -> None:
-        packed, size = pack(entry), os.fstat(self._file.fileno()).st_size
-        if self._file.write(len(packed).to_bytes(_LENGTH, "big") + packed) < _LENGTH + len(packed):
+    def _append(self, *entries: object) -> None:
+        data = b"".join(len(packed).to_bytes(_LENGTH, "big") + packed for packed in map(pack, entries))
+        size = os.fstat(self._file.fileno()).st_size
+        if self._file.write(data) < len(data):
             self._file.truncate(size)
             raise OSError(f"the disk that holds {self._path} is full")
         os.fsync(self._file.fileno())

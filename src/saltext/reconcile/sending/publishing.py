@@ -1,88 +1,68 @@
 """Publishes the jobs of `run`, `rerun` and `rollout`, for the caller who asked and to the hosts that were meant."""
 
 import contextlib
+import fcntl
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+import time
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
 
 import salt.cache
 import salt.client
 import salt.config
+import salt.utils.minions
 
+from saltext.reconcile import files
 from saltext.reconcile.master import callers
-from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.minions import matching_minions
-from saltext.reconcile.master.publications import given_up_on
+from saltext.reconcile.master.publications import PLAN, SEND_SECONDS
+from saltext.reconcile.master.resources import managers_of
 from saltext.reconcile.model.rollout import Work
-from saltext.reconcile.model.targets import BY_ID
+from saltext.reconcile.model.targets import as_compound
+from saltext.reconcile.model.work_kinds import spellings
 from saltext.reconcile.options import engine_config, read_options
 
-_IN_COMPOUND = {
-    "grain": "G@",
-    "grain_pcre": "P@",
-    "pillar": "I@",
-    "pillar_pcre": "J@",
-    "pillar_exact": "I@",
-    "ipcidr": "S@",
-    "nodegroup": "N@",
-    "range": "R@",
-    "compound": "",
-    "compound_pillar_exact": "",
-}
+# A send that the master has not confirmed within this many seconds is looked for in the ledger.
+_PUBLISH_SECONDS = 5
 
 
-class Targets(NamedTuple):
-    minions: list[str]
-    # These are among `minions`, and did not answer the ping.
-    skipped: list[str]
-    # The target names these, and they have no key.
-    missing: list[str]
+def expanded_target(config: MasterConfig, work: Work) -> tuple[object, str]:
+    """A minion does not know the master's nodegroups."""
+    words = as_compound(work.tgt, work.tgt_type, work.delimiter)
+    if not any(word.startswith("N@") for word in words):
+        return work.tgt, work.tgt_type
+    groups, expanded = config.opts.get("nodegroups") or {}, list[str]()
+    for word in words:
+        inner = word.startswith("N@") and salt.utils.minions.nodegroup_comp(word[2:], groups)
+        expanded += ["(", *inner, ")"] if inner else [word]
+    return expanded, "compound"
 
 
-def match(config: MasterConfig, work: Work) -> Targets | None:
-    """Find the accepted keys that a target `BY_ID` matches. Returns None if there are none."""
-    minions = matching_minions(config, work.tgt, work.tgt_type)
-    missing = set(map(str, work.tgt)).difference(minions) if work.tgt_type == "list" else ()
-    return Targets(minions, [], sorted(missing)) if minions else None
+@contextlib.contextmanager
+def alone(config: MasterConfig, fun: str) -> Iterator[bool]:
+    """Keep this master's other processes from sending work of this kind. Gives False if one of them is at it."""
+    with open(files.create(config.folder / "sending.lock", os.O_WRONLY), "wb") as lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, zlib.crc32(spellings(fun)[0].encode(errors="replace")))
+        except (BlockingIOError, PermissionError):
+            yield False
+        else:
+            yield True
 
 
-def ping(client: salt.client.LocalClient, work: Work) -> Targets | None:
-    """Let the minions say which of them the target matches, as Salt's batch mode does. None if it matches no key."""
-    sent = client.pub(work.tgt, "test.ping", [], work.tgt_type, listen=True)
-    if not sent or not sent["jid"]:
-        return None
-    client.event.subscribe(f"salt/job/{sent['jid']}")
-    answers = [*client.get_iter_returns(sent["jid"], list(sent["minions"]), tgt=work.tgt, tgt_type=work.tgt_type)]
-    alive = {minion for answer in answers for minion, data in answer.items() if "ret" in data}
-    client.event.close_pub()
-    named = set(work.tgt) if work.tgt_type == "list" else set()
-    named.update(name for answer in answers for name in given_up_on(answer))
-    known = alive | set(sent["minions"])
-    missing = meant_for(sorted(named - known), work.tgt, work.tgt_type, client.opts.get("nodegroups"))
-    return Targets(sorted(known), sorted(known - alive), missing)
+def publish(config: MasterConfig, work: Work, jid: str, minions: Collection[str], pause: float, recorded: bool) -> None:
+    """Send the work to these minions, unless no worker is free in time. Raises SaltException.
 
-
-def publish(
-    config: MasterConfig, work: Work, jid: str, minions: Collection[str], must_match: bool, more: Mapping[str, object]
-) -> set[str]:
-    """Send the work to these minions, and give those that the master took. Raises SaltException.
-
-    With `must_match`, each minion runs it only if it finds that the first target matches it too.
+    The next batch comes within `pause` seconds. `recorded` says that the ledger has the job already.
     """
-    tgt, tgt_type = list[str](minions), "list"
-    if must_match and work.tgt_type not in BY_ID:
-        words = work.tgt if isinstance(work.tgt, list) else work.tgt.split()
-        tgt = f"L@{','.join(minions)} and ( {_IN_COMPOUND[work.tgt_type]}{' '.join(words)} )".split()
-        tgt_type = "compound"
     # Each send gets a new client, since the key that a client signs with changes whenever the master starts.
     with salt.client.LocalClient(mopts=dict(config.opts)) as client:
         named = {} if work.user == client.salt_user else {callers.STARTED_BY: work.user}
-        sent = client.pub(tgt, work.fun, work.args, tgt_type, jid=jid, **work.extra, **named, **more)
-    if config.opts.get("order_masters"):
-        return set(minions)  # They may be under a syndic.
-    return set(sent["minions"]) if sent and sent["jid"] else set()
+        plan = {PLAN: {"wait": pause, "recorded": recorded, "expires": time.monotonic() + SEND_SECONDS}}
+        keywords = {**work.extra, **named, **plan}
+        client.pub(list(minions), work.fun, work.args, "list", jid=jid, timeout=_PUBLISH_SECONDS, **keywords)
 
 
 def is_still_allowed(config: MasterConfig, work: Work) -> bool:
@@ -95,19 +75,34 @@ def is_still_allowed(config: MasterConfig, work: Work) -> bool:
 
 def key_stamps(opts: Mapping[str, Any], minions: Iterable[str]) -> dict[str, str]:
     """Give a text for each accepted key, which changes if the key is replaced, or deleted and accepted anew."""
-    stamps = {}
+    return {
+        minion: hashlib.sha256(key + str(written).encode()).hexdigest()[:16]
+        for minion, key, written, _ in _keys(opts, minions)
+    }
+
+
+def replaced_keys(config: MasterConfig, minions: Collection[str], since: float) -> set[str]:
+    """Name the minions whose key is gone, or newer than that time. Resources and minions under a syndic have none."""
+    times = {minion: at for minion, _, _, at in _keys(config.opts, minions)}
+    gone = (
+        ()
+        if config.opts.get("order_masters")
+        else (m for m in minions if m not in times and not managers_of(config, m))
+    )
+    return {*gone, *(minion for minion, at in times.items() if at > since)}
+
+
+def _keys(opts: Mapping[str, Any], minions: Iterable[str]) -> Iterator[tuple[str, bytes, object, float]]:
+    """Yield each accepted key with when it was written, as its store has that and in seconds."""
     if (driver := opts.get("keys.cache_driver", "localfs_key")) != "localfs_key":
         cache = salt.cache.Cache(dict(opts), driver=driver)
         for minion in minions:
             if (key := cache.fetch("keys", minion)) and key["state"] == "accepted":
-                stamps[minion] = _stamp(key["pub"].encode(), cache.updated("keys", minion))
-        return stamps
+                written = cache.updated("keys", minion)
+                yield minion, key["pub"].encode(), written, written or 0
+        return
     folder = os.path.join(opts["cluster_pki_dir"] if opts.get("cluster_id") else opts["pki_dir"], "minions")
     for minion in minions:
         with contextlib.suppress(OSError), open(f"{folder}/{minion}", "rb", buffering=0) as file:
-            stamps[minion] = _stamp(file.read(), os.fstat(file.fileno()).st_mtime_ns)
-    return stamps
-
-
-def _stamp(key: bytes, written: object) -> str:
-    return hashlib.sha256(key + str(written).encode()).hexdigest()[:16]
+            stat = os.fstat(file.fileno())
+            yield minion, file.read(), stat.st_mtime_ns, stat.st_mtime

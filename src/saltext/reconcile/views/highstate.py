@@ -6,6 +6,7 @@ from saltext.reconcile.judge.state_runs.states import SEPARATOR, States, comment
 from saltext.reconcile.model.document import Document
 from saltext.reconcile.model.job import Job, Judged, MinionResult
 from saltext.reconcile.views import sanitize
+from saltext.reconcile.views.table import NOT_REACHED
 
 _MAX_LINES = 400
 _MAX_WIDTH = 2000
@@ -35,7 +36,8 @@ def _unused(name: str, taken: Container[str]) -> str:
 
 def _verdict(entry: Judged) -> str:
     rule = f" by {sanitize.name(entry.policy)}" if entry.policy else ""
-    return f"{entry.status}{rule}" + (f": {sanitize.line(entry.reason)}" if entry.reason else "")
+    word = NOT_REACHED if isinstance(entry, MinionResult) and entry.not_reached else entry.status
+    return f"{word}{rule}" + (f": {sanitize.line(entry.reason)}" if entry.reason else "")
 
 
 def _as_state(name: str, result: bool | None, comment: str, position: int) -> States:

@@ -12,7 +12,7 @@ from saltext.reconcile.model.job import Job
 from saltext.reconcile.views import rollout_wording, sanitize, wording
 from saltext.reconcile.views.grid import grid
 from saltext.reconcile.views.groups import group_results, groups_to_show
-from saltext.reconcile.views.table import FAILED, NO_RETURN, PASSED, UNKNOWN, columns
+from saltext.reconcile.views.table import FAILED, NO_RETURN, NOT_REACHED, PASSED, UNKNOWN, columns
 from saltext.reconcile.views.timeline import timeline
 
 _MAX_GROUPS = 30
@@ -23,6 +23,7 @@ SYMBOLS = {
     "lost": "?",
     "offline": "\u2298",
     "busy": "\u2016",
+    NOT_REACHED: "\u21e5",
     "running": "\u2026",
     NO_RETURN: "\u2298",
     "warning": "!",

@@ -71,7 +71,7 @@ def _failures(title: str, groups: list[Group]) -> Iterator[str]:
     for group in shown:
         outcome = group.outcome
         where = "".join(f" {word} {_code(what)}" for word, what in group.where)
-        yield f"**{outcome.status}**{where}" + (", **unlike the rest**" if group.outlier else "")
+        yield f"**{outcome.word}**{where}" + (", **unlike the rest**" if group.outlier else "")
         output = [f"| {line}" for line in outcome.excerpt(10).splitlines()]
         text = "\n".join([sanitize.line(outcome.reason or outcome.status), *output, *wording.extra_lines(group)])
         yield f"{_ticks(text, 3)}text\n{text}\n{_ticks(text, 3)}"
@@ -83,7 +83,7 @@ def _rewrites(title: str, groups: list[Group]) -> Iterator[str]:
         [
             _code(", ".join(filter(None, (group.who(), group.place)))),
             _code(group.outcome.raw_in_words),
-            f"**{group.outcome.status}**",
+            f"**{group.outcome.word}**",
             _code(sanitize.name(group.outcome.policy or "")),
             _code(sanitize.line(group.outcome.reason or "", 300)),
         ]

@@ -40,9 +40,14 @@ def _rollout(job: Job) -> Iterator[str]:
         return
     verb = "It" if rollout.state == "catching up" else "It was" if rollout.reason else "It is"
     yield f"{verb} {state(rollout)}. {sanitize.line(rollout.reason or '', 300)}".strip()
+    if rollout.reason and not job.resumed_as:
+        yield f"Mend the cause, and go on in waves with: salt-run reconcile.resume {sanitize.name(job.jid)}"
     waves = []
     for wave in job.waves or () if rollout.of > 1 else ():
-        counts = ", ".join(f"{number:,} {sanitize.name(status)}" for status, number in wave.summary.items())
+        counts = ", ".join(
+            f"{number:,} {sanitize.name(status)}"
+            for status, number in wording.worded(wave.summary, wave.not_reached).items()
+        )
         waves.append(f"Wave {wave.number}: {counts if wave.started else 'not started'} ({_names(wave.minions)})")
     yield from _cut(waves)
 

@@ -27,6 +27,9 @@ PASSED, FAILED, NO_RETURN, UNKNOWN = "passed", "failed", "no return", "not kept"
 _NO_JOB = Result("", "", (), None, Verdict("ok"))
 
 
+NOT_REACHED = "not reached"
+
+
 @dataclass(frozen=True, slots=True)
 class ShownResult:
     """One result, raw and reconciled. Its texts are as they came, and not yet sanitized."""
@@ -43,6 +46,13 @@ class ShownResult:
     output: tuple[object, ...] = ()
     # This says why its failure does not count against its job or step.
     excuse: str | None = None
+    # It is `busy` only because the job stopped before its turn.
+    not_reached: bool = False
+
+    @property
+    def word(self) -> str:
+        """Give the status as a person reads it."""
+        return NOT_REACHED if self.not_reached else self.status
 
     @property
     def passed(self) -> bool:
@@ -210,7 +220,9 @@ def _cell(entry: MinionResult, value_in_step: object = None) -> Cell:
         ]
     raw, code = _raw_result(entry, parts)
     output = () if states else _output(value if entry.raw_return is UNSET else entry.raw_return)
-    whole = ShownResult(entry.status, entry.policy, entry.reason, raw, code, output=output)
+    whole = ShownResult(
+        entry.status, entry.policy, entry.reason, raw, code, output=output, not_reached=entry.not_reached
+    )
     if entry.excused:
         excuse = "It is within a budget." if entry.within_budget else "The step allows it to fail."
         whole, *parts = (replace(each, excuse=excuse) for each in (whole, *parts))

@@ -75,7 +75,7 @@ def _where(group: Group) -> str:
 def _failure(group: Group) -> Iterator[Line]:
     outcome = group.outcome
     outlier = [("warning", "  <- unlike the rest")] if group.outlier else []
-    yield [(outcome.status, f"  {outcome.status}"), ("plain", _where(group)), *outlier]
+    yield [(outcome.status, f"  {outcome.word}"), ("plain", _where(group)), *outlier]
     if outcome.reason:
         yield plain(f"    {sanitize.line(outcome.reason)}")
     yield from _quoted(outcome.excerpt(10))

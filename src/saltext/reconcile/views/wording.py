@@ -13,7 +13,7 @@ from saltext.reconcile.model.step_records import ORCHESTRATIONS
 from saltext.reconcile.text import listing
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import Group, Groups
-from saltext.reconcile.views.table import UNKNOWN, Column, ShownResult
+from saltext.reconcile.views.table import NOT_REACHED, UNKNOWN, Column, ShownResult
 
 # Salt's command line passes such an id on unchanged.
 _PLAIN_ID = re.compile(r"[A-Za-z][\w.@-]{0,200}", re.ASCII)
@@ -57,18 +57,24 @@ def title(job: Job) -> str:
 def origin(job: Job) -> str:
     by = f" by {sanitize.name(job.user)}" if job.user else ""
     schedule = f", from the schedule {sanitize.name(job.schedule)}" if job.schedule else ""
-    resumes = f" It resumes job {sanitize.name(job.resumed_from)}." if job.resumed_from else ""
+    resumes = f" It goes on from job {sanitize.name(job.resumed_from)}." if job.resumed_from else ""
     return f"Job {sanitize.name(job.jid)}, started {moment(job.started)}{by}{schedule}.{resumes}"
 
 
 def status_word(outcome: ShownResult) -> str:
-    return "skipped" if outcome.skipped else outcome.status
+    return "skipped" if outcome.skipped else outcome.word
 
 
 def by_status(words: Iterable[str]) -> dict[str, int]:
     """Count each status, the best first."""
     found = Counter(words)
-    return {status: found[status] for status in (*STATUSES, "skipped") if status in found}
+    return {status: found[status] for status in (*STATUSES, NOT_REACHED, "skipped") if status in found}
+
+
+def worded(summary: dict[str, int], not_reached: int) -> dict[str, int]:
+    """Count the minions that were not reached apart from the other `busy` ones."""
+    found = {**summary, "busy": summary.get("busy", 0) - not_reached, NOT_REACHED: not_reached}
+    return {word: number for word, number in found.items() if number}
 
 
 def _spelled(numbers: dict[str, int]) -> str:
@@ -77,7 +83,7 @@ def _spelled(numbers: dict[str, int]) -> str:
 
 def members(step: Column) -> str:
     reused = sum(cell.reused for cell in step.cells.values()) * (not step.reused)
-    spelled = _spelled(by_status(cell.whole.status for cell in step.cells.values()))
+    spelled = _spelled(by_status(cell.whole.word for cell in step.cells.values()))
     return f"{spelled} ({reused:,} reused)" if reused else spelled
 
 
@@ -90,7 +96,7 @@ def took(step: Column) -> str:
 def tally(job: Job, table: list[Column]) -> tuple[str, dict[str, int]]:
     """Say whether the job is made of minions or steps, and how many of them have each status."""
     if not job.steps:
-        return "minion", dict(job.summary)
+        return "minion", worded(job.summary, job.not_reached)
     return "step", by_status(status_word(column.own.whole) for column in table if column.path)
 
 
@@ -161,8 +167,11 @@ def next_command(job: Job, groups: Groups) -> str:
         return command
     if job.rollout and job.rollout.catch_up:
         return f"salt-run reconcile.lookup_jid {jid}"
-    # A rerun would send the job to all the waves that are left at once.
-    is_plain = not job.steps and all(wave.started for wave in job.waves or ())
+    if job.resumed_as:
+        return f"salt-run reconcile.lookup_jid {shlex.quote(sanitize.name(job.resumed_as))}"
+    if job.rollout and not job.passed:
+        return f"salt-run reconcile.resume {jid}"
+    is_plain = not job.steps and not job.part_of
     if job.status in ("busy", "offline") and is_plain and job.tgt and "failed" not in job.summary:
         # `only=offline` is not added, since it would also take the minions that had begun the job.
         return f"salt-run reconcile.rerun {jid}"

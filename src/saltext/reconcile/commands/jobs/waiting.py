@@ -12,6 +12,7 @@ from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
+from saltext.reconcile.views.wording import worded
 
 # This is long enough for a master to be restarted.
 _UNFOLLOWED_SECONDS = 300
@@ -76,7 +77,7 @@ class Waiter:
                 sys.stderr.write(f"\n{hint}\n")
             return False
         if self._terminal:
-            counts = ", ".join(f"{count} {status}" for status, count in job.summary.items())
+            counts = ", ".join(f"{count} {status}" for status, count in worded(job.summary, job.not_reached).items())
             sys.stderr.write(f"\r\x1b[K{job.jid}  {elapsed:.0f}s  {counts}")
             sys.stderr.flush()
             self._shown = True

@@ -21,7 +21,7 @@ from saltext.reconcile.contracts import contract_for
 from saltext.reconcile.judge.budgets import allow, relevant
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.ledger.rollouts import CHECK
+from saltext.reconcile.ledger.rollouts import CHECK, PRETENDED
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import job_result, policy_store
 from saltext.reconcile.model.answers import (
@@ -82,7 +82,9 @@ def _minions(
     explained = {}
     for minion, alike in groups.items():
         entry, case = entries[minion], by_minion.get(minion)
-        if entry.status in SILENT:
+        if entry.not_reached:
+            results, notes = list[ExplainedResult](), ["It was not reached, so there is nothing to judge."]
+        elif entry.status in SILENT:
             results, notes = [], [_SILENT_NOTE]
         elif case is None or case.arrived is None:
             results = [
@@ -118,6 +120,8 @@ def _differences(case: Case, again: Verdict) -> Iterator[str]:
         return
     if case.verdict.policy == CHECK:
         yield "The job itself passed, as shown below. The rollout's check is a job of its own, under check_jid."
+    elif case.verdict.policy == PRETENDED:
+        yield "The job was a dry run on this minion, as shown below, which no rollout takes for the real one."
     elif (case.audit or case.audited) and reevaluate(case.raw, NO_RULES, case.run_context, case.step).verdict[
         :2
     ] == case.verdict[:2]:

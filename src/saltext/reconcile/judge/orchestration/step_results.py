@@ -164,7 +164,8 @@ def _minion_results(members: Mapping[str, Member], answers: Answers, rollup: Rol
 def _minion_result(minion: str, verdict: Verdict, event: ReturnEvent, rollup: Rollup) -> MinionResult:
     raw_retcode = event["reconcile"]["raw_retcode"] if "reconcile" in event else event.get("retcode")
     excused, allowed = minion in rollup.within_budget, minion in rollup.allowed
-    return MinionResult(*verdict, raw_retcode, within_budget=excused, allowed=allowed)
+    not_reached = verdict.status == "busy" and not event
+    return MinionResult(*verdict, raw_retcode, within_budget=excused, allowed=allowed, not_reached=not_reached)
 
 
 def _without_output(member: Member) -> Member:

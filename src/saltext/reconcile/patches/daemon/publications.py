@@ -9,7 +9,7 @@ import salt.cache
 from saltext.reconcile.master import callers, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.master.publications import PLAN, published
+from saltext.reconcile.master.publications import PLAN, has_expired, published
 from saltext.reconcile.patches.daemon import minions_below, salt_metrics
 from saltext.reconcile.probes import probes
 from saltext.reconcile.storage import nocache
@@ -20,14 +20,21 @@ from saltext.reconcile.text import brief
 def prep_pub(
     original: Callable[..., object], self: Any, minions: Any, jid: Any, load: Any, extra: Any, missing: Any
 ) -> object:
-    master = self
+    master, plan = self, dict[str, object]()
     salt_metrics.PUBLISHING_PROBE.set(False)
     with guarded(self.opts, "publications", "recording a publication"):
-        plan = extra.pop(PLAN, None)
+        plan = given if isinstance(given := extra.pop(PLAN, None), dict) else {}
         config = MasterConfig.of(self.opts)
         # A syndic publishes its master's job in the name of that job's user.
         relayed = syndics.is_under_syndic(self.opts) and "user" in extra
-        job = {**load, "jid": jid, "minions": minions, "missing": missing}
+        job = {
+            **load,
+            "jid": jid,
+            "minions": minions,
+            "missing": missing,
+            "delimiter": extra.get("delimiter"),
+            "budget": None,
+        }
         if user := callers.pop_started_by(self.opts, load.get("user"), extra):
             job["user"] = user
             if config.enforcing:
@@ -40,14 +47,16 @@ def prep_pub(
             # Salt's client names the `ext_job_cache` here, and minions would write their answers to it.
             load["ret"] = ""
             salt_metrics.PUBLISHING_PROBE.set(True)
-        if not probes.is_probe(jid, load["fun"]):
+        if not probes.is_probe(jid, load["fun"]) and not has_expired(plan):
             marks = [nocache.mark(config, brief(jid, 100))] if extra.get("nocache") else []
             marks += minions_below.presumed_targets(config, job)
-            Recorder.of(config).record(*marks, *published(config, job, plan if isinstance(plan, dict) else {}, relayed))
+            Recorder.of(config).record(*marks, *published(config, job, plan, relayed))
         elif not relayed and not extra.get(probes.REPEATED) and (questions := probes.questions(config, job)):
             Recorder.of(config).record(*questions)
+    if has_expired(plan):  # It is asked again, so that whatever is published was recorded in time.
+        load["tgt"], minions = [], []
     publication = original(master, minions, jid, load, extra, missing)
-    if probes.is_urgent(jid) and load.get("fun") == probes.ALL_JOBS and isinstance(publication, dict):
+    if probes.is_urgent(jid) and probes.is_ours(jid, load.get("fun")) and isinstance(publication, dict):
         publication["__ignore_process_count_max"] = True  # Older minions ignore this.
     return publication
 

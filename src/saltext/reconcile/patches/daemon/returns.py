@@ -95,7 +95,7 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
     if manager is not None and not syndics.speaks_for_resource(config, manager, load["id"]):
         _record_unbelieved(config, load, manager)
         return []
-    if probes.is_probe(jid, fun) or (fun == probes.ALL_JOBS and load.get("metadata") == probes.METADATA):
+    if probes.is_probe(jid, fun) or probes.is_ours(jid, fun, load.get("metadata")):
         if sightings := probes.read_answer(load):
             Recorder.of(config).record(*sightings)
         return []

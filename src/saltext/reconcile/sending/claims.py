@@ -1,7 +1,8 @@
-"""Lets only one of several resumes of an orchestration start, on one master or on all that share a ledger."""
+"""Lets only one of several resumes or reruns of a job start, on one master or on all that share a ledger."""
 
 import fcntl
 import os
+import time
 from collections.abc import Mapping
 
 from saltext.reconcile import files
@@ -13,15 +14,23 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.step_records import CLAIM, Claim
-from saltext.reconcile.orchestration.earlier_runs import claims
+from saltext.reconcile.processes import is_alive
+from saltext.reconcile.sending.earlier_sends import claims_on
 from saltext.reconcile.storage.recorder import Recorder
 
 # This holds a claim for each jid, under the number of claims that the job had when the caller read it.
 Wanted = Mapping[tuple[str, int], Claim]
+# Another master's job is in the shared ledger within this many seconds, if it started at all.
+_STARTING_SECONDS = 300
 
 
 class _TakenError(Exception):
     """Another resume, whose jid this holds, got there first."""
+
+
+def is_starting(config: MasterConfig, made: Claim) -> bool:
+    """Tell whether the process that made a claim may yet start its job."""
+    return time.time() < made.at + _STARTING_SECONDS and (made.master != config.name or is_alive(made.pid))
 
 
 def claim(config: MasterConfig, reader: Reader, wanted: Wanted) -> str | None:
@@ -35,10 +44,10 @@ def claim(config: MasterConfig, reader: Reader, wanted: Wanted) -> str | None:
     except _TakenError as taken:
         return str(taken)
     except OSError as error:
-        raise CommandError(f"The resume cannot be recorded, so nothing was run: {error}. Check the disk.", 1) from None
+        raise CommandError(f"The new job cannot be recorded, so nothing was run: {error}. Check the disk.", 1) from None
     if not written:
         why = " ".join(reader.gaps.values()) or "salt-run reconcile.status says why."
-        raise CommandError(f"The resume cannot be recorded, so nothing was run. {why}", 1)
+        raise CommandError(f"The new job cannot be recorded, so nothing was run. {why}", 1)
     return None
 
 
@@ -69,7 +78,7 @@ def _claim_here(config: MasterConfig, reader: Reader, notes: list[Note], wanted:
 
 def _is_written(job: RecordedJob, number: int, own: Claim) -> bool:
     """Raises _TakenError if another resume has that claim."""
-    found = claims(job)[number:]
+    found = claims_on(job)[number:]
     if found and found[0] != own:
         raise _TakenError(found[0].jid)
     return bool(found)

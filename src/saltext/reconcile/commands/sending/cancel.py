@@ -1,45 +1,19 @@
-"""What `rollout` takes beyond `run`, and `cancel`."""
+"""`cancel`: has a rollout or a batch run send no more. It needs no engine."""
 
-import re
 import time
 
-import salt.utils.args
-from msgspec.structs import replace
-
-from saltext.reconcile.commands.jobs.run import Request
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.answers import Cancellation
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.rollout import Kind, Pace
+from saltext.reconcile.model.rollout import Kind
 from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND
-from saltext.reconcile.probes import probes
-from saltext.reconcile.sending.driver import Driver
+from saltext.reconcile.sending.sender import Sender
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.text import brief
 
 _CONFIRM_SECONDS = 20
-
-
-def as_rollout(config: MasterConfig, request: Request, pace: Pace, check_arg: object, jid: object = None) -> Request:
-    if check_arg is not None and not pace.check:
-        raise CommandError("check_arg: there is no check to give it to. Add check=FUNCTION.")
-    if probes.is_probe("", pace.check):
-        raise CommandError(
-            f"check: {pace.check} is how Salt asks after other jobs, so it is not recorded. Choose another function."
-        )
-    if pace.check and not config.opts.get("job_cache") and config.options.keep_returns != "all":
-        raise CommandError("check: its answers can't be read with job_cache off. Set the engine's keep_returns to all.")
-    if jid is not None and not re.fullmatch(r"\d{20}", str(jid), re.ASCII):
-        raise CommandError(f"jid: {brief(jid, 60)!r} is not valid. Give 20 digits, such as 20270101120000000000.")
-    words = [] if check_arg is None else check_arg if isinstance(check_arg, list) else [check_arg]
-    # A mapping holds keywords. So does a word such as `cwd=/tmp`, which the minion reads.
-    keywords = {key: value for word in words if isinstance(word, dict) for key, value in word.items()}
-    check_args = salt.utils.args.condition_input([word for word in words if not isinstance(word, dict)], keywords)
-    work = replace(request.work, check_args=check_args)
-    return Request(work, pace, is_rollout=True, jid=None if jid is None else str(jid), notes=request.notes)
 
 
 def cancel(lookup: Lookup, jid: str, user: str) -> Cancellation:
@@ -84,8 +58,8 @@ def _sends_more(job: RecordedJob) -> bool:
 def _stop_if_free(lookup: Lookup, jid: str, user: str) -> None:
     """While the engine is down, no process has a detached rollout."""
     try:
-        driver = Driver.take_over(lookup, jid)
+        sender = Sender.take_over(lookup, jid)
     except ValueError:
         return
-    if driver:
-        driver.sends.end(Kind.CANCELLED, f"{brief(user, 60)} ran reconcile.cancel.")
+    if sender:
+        sender.end(Kind.CANCELLED, f"{brief(user, 60)} ran reconcile.cancel.")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from saltext.reconcile.commands.arguments import read_count, read_flag, read_seconds, read_statuses
+from saltext.reconcile.commands.gate import read_budget
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.rollout import Pace
 from saltext.reconcile.text import as_flag, brief, nearest
@@ -32,6 +33,8 @@ def read_pace(
     retry_wait: object = None,
     catch_up: object = None,
     detach: object = False,
+    failed: object = None,
+    missing: object = None,
 ) -> Pace:
     if batch is not None and not _is_size(str(batch)):
         raise CommandError(
@@ -55,6 +58,7 @@ def read_pace(
         catch_up=0 if catch_up is None else read_seconds("catch_up", catch_up),
         detach=read_flag("detach", detach),
         fail_on=read_statuses("fail_on", fail_on),
+        budget=read_budget(failed=failed, missing=missing),
     )
     if pace.wave_wait and not pace.halts:
         raise CommandError("wave_wait: there is no wave or check to wait for. Add waves=1,10%,100%, or check=.")

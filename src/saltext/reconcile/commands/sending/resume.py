@@ -1,7 +1,6 @@
-"""`resume`: runs an orchestration again, with what its earlier runs did."""
+"""`resume`: runs an orchestration again, with what its earlier runs did. `resume_rollout.py` has rollouts."""
 
 import contextlib
-import functools
 import inspect
 import os
 import time
@@ -13,22 +12,26 @@ import salt.runner
 import salt.utils.jid
 from msgspec.structs import replace
 
-from saltext.reconcile.commands.jobs.resume_checks import Findings, inspect_runs, refuse_while_running
-from saltext.reconcile.commands.jobs.resume_rollouts import failing_the_check
+from saltext.reconcile.commands.access import caller
+from saltext.reconcile.commands.sending import resume_rollout
+from saltext.reconcile.commands.sending.resume_checks import Findings, inspect_runs, refuse_while_running
+from saltext.reconcile.commands.sending.run import run
+from saltext.reconcile.commands.sending.step_sends import StepSends
 from saltext.reconcile.judge.orchestration.requisites import key_of
 from saltext.reconcile.judge.state_runs.states import find_states
+from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.model.step_records import DECLARED, ORCHESTRATIONS, RESUMES, Claim
-from saltext.reconcile.orchestration import resume_claims
-from saltext.reconcile.orchestration.earlier_runs import Path, Progress, read_progress
+from saltext.reconcile.orchestration.earlier_runs import EarlierRuns, Path, read_progress
 from saltext.reconcile.orchestration.reuse import Earlier
 from saltext.reconcile.patches import install, table
 from saltext.reconcile.patches.orchestration_progress import handing_over
 from saltext.reconcile.redaction import REDACTED
+from saltext.reconcile.sending import claims
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import brief, listing, nearest
 
@@ -36,7 +39,7 @@ _NESTING = " > "
 
 
 @dataclass(frozen=True)
-class Request:
+class ResumeRequest:
     jid: str
     start: str | None
     test: bool
@@ -45,18 +48,40 @@ class Request:
     # These arguments of the orchestration take the place of the recorded ones.
     given: Mapping[str, Any]
     user: str
+    # The caller may choose the jid of the new job.
+    new_jid: str | None = None
+    # Only a rollout takes these two.
+    only: tuple[str, ...] = ()
+    timeout: float | None = None
 
 
-def resume(lookup: Lookup, opts: Mapping[str, Any], request: Request) -> tuple[RecordedJob, Job]:
+def resume(lookup: Lookup, opts: Mapping[str, Any], request: ResumeRequest) -> tuple[RecordedJob, Job]:
     """Give the new job once it has ended. Raises CommandError before any step has run."""
-    recorded = _resumable(lookup, request)
+    recorded = lookup.require(request.jid)
+    if request.new_jid and lookup.job(request.new_jid):
+        raise CommandError(f"new_jid: there is a job {request.new_jid} already, so nothing was sent. Choose another.")
+    if whole := (recorded.jid if recorded.rollout else rollouts.part_of(recorded)):
+        return _resume_rollout(lookup, lookup.require(whole), request)
+    _refuse_others(lookup, recorded, request)
     client = salt.runner.RunnerClient(dict(opts))
     # Early releases of Salt 3006 and 3007 have nothing to close.
     with client if hasattr(client, "destroy") else contextlib.nullcontext():
         return _run_again(lookup, client, recorded, request)
 
 
-def _run_again(lookup: Lookup, client: Any, recorded: RecordedJob, request: Request) -> tuple[RecordedJob, Job]:
+def _resume_rollout(lookup: Lookup, recorded: RecordedJob, request: ResumeRequest) -> tuple[RecordedJob, Job]:
+    if request.start is not None:
+        raise CommandError(f"start: job {recorded.jid} is a rollout, which has no steps. Leave start out.")
+    given = {**request.given, "fail_on": request.fail_on} if request.fail_on else request.given
+    asked = resume_rollout.request_resume(lookup, recorded, request.only, request.force, given)
+    if request.test:
+        return resume_rollout.preview(lookup, asked)
+    asked.jid = request.new_jid
+    new, job = run(lookup, asked, caller(lookup.config, request.user), request.timeout)
+    return new, job.with_notes(*asked.notes)
+
+
+def _run_again(lookup: Lookup, client: Any, recorded: RecordedJob, request: ResumeRequest) -> tuple[RecordedJob, Job]:
     progress = read_progress(recorded, lookup.reader.job)
     if request.start is not None:
         progress = progress.starting_at(_find_step(progress, request.start))
@@ -70,9 +95,9 @@ def _run_again(lookup: Lookup, client: Any, recorded: RecordedJob, request: Requ
     refusals = [] if request.force else found.refusals
     if refusals and not request.test:
         raise CommandError(f"Job {request.jid} is not resumed. {_why(refusals)}", 1)
-    check = functools.partial(failing_the_check, lookup, request.user)
-    earlier = Earlier(progress, request.test, dict(_changes(lookup, progress)), found.late, check)
-    jid = salt.utils.jid.gen_jid(client.opts)
+    sends = StepSends(lookup, recorded.started, found.own, request.force)
+    earlier = Earlier(progress, sends, request.test, dict(_changes(lookup, progress)), found.late, found.rollouts)
+    jid = request.new_jid or salt.utils.jid.gen_jid(client.opts)
     if request.test:
         arguments["test"] = True
     else:
@@ -83,7 +108,7 @@ def _run_again(lookup: Lookup, client: Any, recorded: RecordedJob, request: Requ
         client.low(fun, {"arg": [], "kwarg": arguments, "__jid__": jid, "__user__": request.user}, print_event=False)
 
     new = lookup.require(jid)
-    job = lookup.build_job(new, request.fail_on)
+    job = lookup.build_job(new, request.fail_on).with_notes(*found.notes)
     if request.test:
         job = job.with_notes("With test=True no step was run. Those that would run are shown as drift.")
     if refusals:
@@ -96,12 +121,15 @@ def _why(refusals: list[str]) -> str:
     return f"{' '.join(refusals[:5])}{more} If it is safe to go on, add force=True."
 
 
-def _resumable(lookup: Lookup, request: Request) -> RecordedJob:
+def _refuse_others(lookup: Lookup, recorded: RecordedJob, request: ResumeRequest) -> None:
     jid = request.jid
-    recorded = lookup.require(jid)
     if recorded.fun not in ORCHESTRATIONS:
         fix = "Start it again as before." if recorded.ran_on_master else f"Use salt-run reconcile.rerun {jid}."
-        raise CommandError(f"Job {jid} ran {brief(recorded.fun, 60)}, which is not an orchestration. {fix}")
+        raise CommandError(
+            f"Job {jid} ran {brief(recorded.fun, 60)}, which is neither an orchestration nor a rollout. {fix}"
+        )
+    if request.only or request.timeout is not None:
+        raise CommandError(f"only and timeout are for a rollout, and job {jid} is an orchestration. Leave them out.")
     if is_dry_run(recorded.fun, read_arguments(recorded.info.args)):
         raise CommandError(f"Job {jid} was a dry run, so there is nothing to resume. Give the jid of a real run.")
     refuse_while_running(lookup, recorded)
@@ -119,10 +147,9 @@ def _resumable(lookup: Lookup, request: Request) -> RecordedJob:
             "this release, or on a master with another ledger. Run it anew with state.orchestrate.",
             1,
         )
-    return recorded
 
 
-def _find_step(progress: Progress, start: str) -> Path:
+def _find_step(progress: EarlierRuns, start: str) -> Path:
     """`start` is a step's id, or the ids that lead to a nested one as the views join them."""
     paths = {_NESTING.join(path): path for path in progress.paths()}
     named = [paths[start]] if start in paths else [path for path in paths.values() if path[-1] == start]
@@ -173,7 +200,7 @@ def _is_redacted(value: object) -> bool:
     return REDACTED in repr(value)
 
 
-def _changes(lookup: Lookup, progress: Progress) -> Iterator[tuple[tuple[str, str], object]]:
+def _changes(lookup: Lookup, progress: EarlierRuns) -> Iterator[tuple[tuple[str, str], object]]:
     """Read each step's changes from the returns of the earlier runs, where those are still kept."""
     for jid in {step.jid for step in progress.steps.values()}:
         recorded = lookup.reader.job(jid)
@@ -187,11 +214,11 @@ def _changes(lookup: Lookup, progress: Progress) -> Iterator[tuple[tuple[str, st
 
 def _claim(lookup: Lookup, resumed: str, found: Findings, jid: str) -> None:
     config = lookup.config
-    claims = {
+    wanted = {
         (each, number): Claim(jid, config.name, os.getpid(), time.time(), nested=each != resumed)
         for each, number in found.times_resumed.items()
     }
-    if rival := resume_claims.claim(config, lookup.reader, claims):
+    if rival := claims.claim(config, lookup.reader, wanted):
         raise CommandError(
             f"Job {resumed} has just been resumed as job {rival}, so it is not resumed twice. "
             f"Follow that with: salt-run reconcile.lookup_jid {rival} wait=300",

@@ -1,0 +1,1 @@
+"""The commands that send work: `run`, `rollout`, `cancel`, `rerun` and `resume`."""
