@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+
+from salt.utils.gitfs import GitProvider
 
 from saltext.reconcile.patches import runners
 
 
-def fetch(original: Callable[..., object], remote: Any) -> object:
+def fetch(original: Callable[..., object], remote: GitProvider) -> object:
     try:
         fetched = original(remote)
     except Exception:

@@ -75,7 +75,8 @@ def problem(feature: Feature, why: str) -> str:
 
 
 @functools.cache
-def _mismatch_of(target: str, wrapper: str, known: tuple[str, ...]) -> str | None:
+def _mismatch(patch: Patch) -> str | None:
+    target, wrapper, known, _ = patch
     try:
         layers = _layers(target)
         # A decorator that takes anything says nothing of the function inside it.
@@ -85,11 +86,7 @@ def _mismatch_of(target: str, wrapper: str, known: tuple[str, ...]) -> str | Non
         return f"{target} can't be patched: {type(error).__name__}: {error}"
     if inspect.iscoroutinefunction(layers[0]):
         return f"{target} is a coroutine in this Salt"
-    return None if found in known else f"{target} takes ({found}) in this Salt, and this release expects ({known[0]})"
-
-
-def _mismatch(patch: Patch) -> str | None:
-    return _mismatch_of(patch.target, patch.wrapper, (patch.signature, *patch.older.values()))
+    return None if found == known else f"{target} takes ({found}) in this Salt, and this release expects ({known})"
 
 
 def _parameters(function: _Function) -> str:

@@ -2,18 +2,23 @@
 
 import contextvars
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from salt.client import LocalClient
 
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.patches import clients
+
+if TYPE_CHECKING:
+    from salt.cli.salt import SaltCMD
 
 # The plan of the `salt --async -b` that this process is starting.
 _ASYNC_PLAN: contextvars.ContextVar[dict[str, object] | None] = contextvars.ContextVar("async_plan", default=None)
 _NO_RETURN = {"ret": "Minion did not return. [Not connected]", "out": "no_return", "retcode": 1}
 
 
-def run_batch_async(original: Callable[..., object], command: Any, eauth: Any) -> object:
+def run_batch_async(original: Callable[..., object], command: "SaltCMD", eauth: object) -> object:
     """The command publishes the first batch. The master sends the others later, under the same jid."""
     from saltext.reconcile.master.publications import PLAN
 
@@ -24,14 +29,16 @@ def run_batch_async(original: Callable[..., object], command: Any, eauth: Any) -
     return original(command, eauth)
 
 
-def gather_minions(original: Callable[..., Any], batch: Any) -> object:
+def gather_minions(original: Callable[..., tuple[list[str], object, set[str]]], batch: object) -> object:
     alive, _, down = found = original(batch)
     if (plan := _ASYNC_PLAN.get()) is not None:
         plan.update(planned=list(alive), skipped=sorted(down))
     return found
 
 
-def cmd_subset(original: Callable[..., Any], client: Any, tgt: Any, fun: Any, *args: Any, **kwargs: Any) -> object:
+def cmd_subset(
+    original: Callable[..., Any], client: LocalClient, tgt: object, fun: str, *args: Any, **kwargs: Any
+) -> object:
     """Salt picks the subset from the minions that answer a first job, and says nothing if too few do."""
     from saltext.reconcile.master.publications import PLAN
 
@@ -39,7 +46,7 @@ def cmd_subset(original: Callable[..., Any], client: Any, tgt: Any, fun: Any, *a
     size = kwargs.get("sub", kwargs.get("subset", args[4] if len(args) > 4 else 3))
     short: list[str] = []
 
-    def roll_call(*first_args: Any, **first_kwargs: Any) -> object:
+    def roll_call(*first_args: object, **first_kwargs: object) -> object:
         del client.cmd
         answers = cmd(*first_args, **first_kwargs)
         with guarded(client.opts, "subsets", "counting a subset"):
@@ -49,7 +56,7 @@ def cmd_subset(original: Callable[..., Any], client: Any, tgt: Any, fun: Any, *a
             client.run_job = publish
         return answers
 
-    def publish(*job_args: Any, **job_kwargs: Any) -> object:
+    def publish(*job_args: object, **job_kwargs: object) -> object:
         del client.run_job
         if watch := clients.CURRENT.get():
             watch.batch.skipped = short

@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import sys
 from collections.abc import Mapping
-from typing import Any
 
 from saltext.reconcile.master import callers
 from saltext.reconcile.options import engine_config, make_engine_startable, read_options
@@ -16,7 +15,7 @@ _in_master_daemon = False
 _loaders_seen = 0
 
 
-def features_on(opts: Mapping[str, Any], *places: str) -> list[Feature]:
+def features_on(opts: Mapping[str, object], *places: str) -> list[Feature]:
     """The features of these places that a master's config turns on, in this release of Salt."""
     options = read_options(engine_config(opts) or {})
     metrics, enforcing = opts.get("metrics"), options.mode == "enforce"
@@ -30,7 +29,7 @@ def features_on(opts: Mapping[str, Any], *places: str) -> list[Feature]:
     return [each for each in FEATURES if each.where in places and on[each.switch] and is_for_this_salt(each)]
 
 
-def patch_process(opts: Mapping[str, Any]) -> None:
+def patch_process(opts: Mapping[str, object]) -> None:
     """Salt calls this each time that it makes a loader. A feature waits for its module, to keep start-up short."""
     global _loaders_seen
     if engine_config(opts) is not None:
@@ -48,7 +47,7 @@ def patch_process(opts: Mapping[str, Any]) -> None:
         installed.install_if_configured(opts)
 
 
-def patch_master_daemon(opts: Mapping[str, Any]) -> dict[str, str]:
+def patch_master_daemon(opts: Mapping[str, object]) -> dict[str, str]:
     """Call this in the master's first process, so that its workers, its reactor and its scheduler inherit it all.
 
     Returns why each feature can't be called installed yet. The first worker to start replaces that with what it finds.
@@ -62,14 +61,14 @@ def patch_master_daemon(opts: Mapping[str, Any]) -> dict[str, str]:
     return unproven | missing_in_daemon(opts)
 
 
-def missing_in_daemon(opts: Mapping[str, Any]) -> dict[str, str]:
+def missing_in_daemon(opts: Mapping[str, object]) -> dict[str, str]:
     """The features that this process of the master daemon lacks, each with the reason."""
     features = [each for each in FEATURES if each.where in ("daemon", "master")]
     on, off = features_on(opts, "daemon", "master"), "the master has not been restarted since they were turned on"
     return {each.name: why for each in features if (why := absence(each, "the master") if each in on else off)}
 
 
-def missing_in_commands(opts: Mapping[str, Any]) -> dict[str, str]:
+def missing_in_commands(opts: Mapping[str, object]) -> dict[str, str]:
     """Do what a command does to get its patches, and give the features that it then lacks, each with the reason."""
     import salt.loader
 

@@ -13,6 +13,9 @@ from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.minion.synced.process import shared
 
 if TYPE_CHECKING:
+    from salt.client.mixins import SyncClientMixin
+    from salt.utils.schedule import Schedule
+
     from saltext.reconcile.model.returns import Observed, Return
     from saltext.reconcile.patches.clients import Watch
     from saltext.reconcile.patches.orchestration_progress import Orchestration
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 class _Running:
     """A runner in progress. `data` is the mapping that Salt fills in, caches and then fires as its event."""
 
-    def __init__(self, opts: Mapping[str, Any], context: Mapping[str, Any]) -> None:
+    def __init__(self, opts: Mapping[str, object], context: Mapping[str, object]) -> None:
         self.opts, self.context = opts, context
         self.data: dict[str, Any] = {}
         self.finished = False
@@ -86,7 +89,7 @@ def note_failed_fetch(remote: object) -> None:
         running.failed_fetches.append(re.sub(r"(?<=://)[^/\s]*@", "", str(remote)))
 
 
-def low(original: Callable[..., object], self: Any, *args: Any, **kwargs: Any) -> object:
+def low(original: Callable[..., object], self: "SyncClientMixin", *args: object, **kwargs: object) -> object:
     running = _Running(self.opts, getattr(self, "context", {}))
     token = _CURRENT.set(running)
     try:
@@ -96,7 +99,7 @@ def low(original: Callable[..., object], self: Any, *args: Any, **kwargs: Any) -
         _CURRENT.reset(token)
 
 
-def fire_event(original: Callable[..., object], self: Any, data: Any, tag: Any) -> object:
+def fire_event(original: Callable[..., object], self: object, data: object, tag: object) -> object:
     running = _CURRENT.get()
     if running and isinstance(data, dict) and {"jid", "fun", "user"} <= data.keys():
         if tag == "new" and not running.data:
@@ -106,7 +109,9 @@ def fire_event(original: Callable[..., object], self: Any, data: Any, tag: Any) 
     return original(self, data, tag)
 
 
-def store_job(original: Callable[..., object], opts: Any, load: Any, *args: Any, **kwargs: Any) -> object:
+def store_job(
+    original: Callable[..., object], opts: object, load: Mapping[str, object], *args: object, **kwargs: object
+) -> object:
     running = _CURRENT.get()
     if running and load.get("return") is running.data:
         _finish(running, running.data)
@@ -176,7 +181,12 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
 
 
 def scheduled(
-    original: Callable[..., object], self: Any, parallel: Any, func: Any, data: Any, jid: Any = None
+    original: Callable[..., object],
+    self: "Schedule",
+    parallel: bool,
+    func: str,
+    data: Mapping[str, Any],
+    jid: str | None = None,
 ) -> object:
     """The master's scheduler calls a runner directly, and tells of it only in a `__schedule_return` event."""
     if self.opts.get("__role") != "master":
@@ -196,11 +206,12 @@ def scheduled(
 
 
 def schedule_return(
-    original: Callable[..., object], self: Any, data: Any, tag: Any, *args: Any, **kwargs: Any
+    original: Callable[..., object], self: object, data: dict[str, object], tag: object, *args: object, **kwargs: object
 ) -> object:
     running = _CURRENT.get()
     if tag == "__schedule_return" and running and "schedule" in running.data:
-        ours = {**running.data, **{key: data[key] for key in ("return", "retcode", "success") if key in data}}
+        ours = dict(running.data)
+        ours.update((key, data[key]) for key in ("return", "retcode", "success") if key in data)
         _finish(running, ours)
         data.update((key, ours[key]) for key in ("return", "retcode", "success", "reconcile") if key in ours)
     return original(self, data, tag, *args, **kwargs)

@@ -1,6 +1,5 @@
 """Every function of Salt's that we patch, by the feature that needs it. The manual's table is made from this one."""
 
-from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 
@@ -9,11 +8,9 @@ class Patch(NamedTuple):
     target: str
     # Our function that replaces it, as `module.function` within this package.
     wrapper: str
-    # All of the target's parameters. The function is patched only if it has exactly these, or one of `older`.
+    # All of the target's parameters. The function is patched only if it has exactly these.
     signature: str
     purpose: str
-    # Its parameters in earlier releases of Salt, under the releases that have them.
-    older: Mapping[str, str] = {}
 
 
 class Feature(NamedTuple):
@@ -95,6 +92,7 @@ SPEED_UPS = Feature(
             "self data tag",
             "skips the trimming of our runners' large answers, where Salt would trim nothing",
         ),
+        Patch("salt.utils.json:dumps", "speed_ups.large_events.dumps", "obj **kwargs", "indents those answers faster"),
     ),
     until=((3006, 30), (3007, 17), (3008, 7)),
     switch="speed_ups",

@@ -58,13 +58,7 @@ def status(config: MasterConfig) -> Status:
         under_way = [rollouts.summarize(job, job.rollout, time.time()) for job in started if job.rollout]
         counts = reader.local(lambda local: local.tallies("status")) or {}
         problems += [gap for gap in reader.gaps.values() if not any(gap in problem for problem in problems)]
-    problems += refusal_lines(policies.refused)
-    if len({master.revision for master in masters.values()}) > 1:
-        each = ", ".join(f"{name} has {master.revision}" for name, master in masters.items())
-        problems.append(
-            f"The masters' policy revisions differ: {each}. "
-            "Give them the same pillar, and run salt-run reconcile.refresh on each."
-        )
+    problems += [*refusal_lines(policies.refused), *_differing_revisions(masters)]
     side, side_warnings = minion_side_status(config)
     return Status(
         healthy=not problems,
@@ -102,23 +96,33 @@ def _config_problems(config: MasterConfig, running: bool, mode: str, version: st
         )
 
 
-def _patches(config: MasterConfig, missing_in_daemon: dict[str, str] | None) -> tuple[dict[str, str], list[str]]:
-    """Give the state of each of the master's patches, and the problems. A daemon that is not running has none."""
+def _differing_revisions(masters: dict[str, MasterStatus]) -> Iterator[str]:
+    if len({master.revision for master in masters.values()}) > 1:
+        each = ", ".join(f"{name} has {master.revision}" for name, master in masters.items())
+        yield (
+            f"The masters' policy revisions differ: {each}. "
+            "Give them the same pillar, and run salt-run reconcile.refresh on each."
+        )
+
+
+def _patches(config: MasterConfig, in_daemon: dict[str, str] | None) -> tuple[dict[str, str], list[str]]:
+    """Give the state of each patch, and the problems. `in_daemon` says why the master lacks a feature, if it runs."""
     on = processes.features_on(config.opts, "daemon", "master", "command") if config.configured else []
-    found = {each.name: install.refusal(each) for each in on} | (
-        processes.missing_in_commands(config.opts) if on else {}
-    )
     # The running master may have loaded another Salt than the one that is installed now.
-    missing = {each.name: why for each in on if (why := (missing_in_daemon or {}).get(each.name) or found[each.name])}
-    states: dict[str, str] = {}
+    missing = (processes.missing_in_commands(config.opts) if on else {}) | (in_daemon or {})
+    states, problems = dict[str, str](), []
     for feature in FEATURES:
-        state = install.INSTALLED if feature in on else "off"
-        if feature.name in missing:
-            state = f"{install.REFUSED}, since {missing[feature.name]}"
-        elif feature in on and feature.where == "daemon" and missing_in_daemon is None:
+        if feature not in on:
+            state = "off"
+        elif why := missing.get(feature.name) or install.refusal(feature):
+            state = f"{install.REFUSED}, since {why}"
+            problems.append(install.problem(feature, why))
+        elif feature.where == "daemon" and in_daemon is None:
             state = f"{install.REFUSED}, since the engine is not running"
+        else:
+            state = install.INSTALLED
         states |= {f"{feature.name} at {patch.target}": state for patch in feature.patches}
-    return states, [install.problem(each, missing[each.name]) for each in FEATURES if each.name in missing]
+    return states, problems
 
 
 def _when(at: float | None) -> str | None:

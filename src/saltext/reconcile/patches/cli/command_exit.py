@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Any
 
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
@@ -10,7 +9,7 @@ from saltext.reconcile.master.faults import guarded
 RULE = "command-exit"
 
 
-def fail(opts: Mapping[str, Any], code: int, why: str) -> None:
+def fail(opts: Mapping[str, object], code: int, why: str) -> None:
     """Exit with `code` if the rule is on. If it is audited, only say so."""
     enforced = audited = False
     with guarded(opts, "commands", "reading the policies"):

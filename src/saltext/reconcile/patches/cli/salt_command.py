@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+
+from salt.cli.salt import SaltCMD
+from salt.client import LocalClient
 
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.patches import batches
@@ -11,14 +13,14 @@ from saltext.reconcile.patches.cli import command_exit
 _NOT_SENT = "No job was sent, since no minion that can take it matches the target."
 
 
-def output_ret(original: Callable[..., object], self: Any, ret: Any, out: Any, retcode: Any = 0) -> None:
+def output_ret(original: Callable[..., object], self: SaltCMD, ret: object, out: object, retcode: int = 0) -> None:
     """Text in place of returns is the message of an exception, such as a refusal by the master."""
     original(self, ret, out, retcode)
     if isinstance(ret, str) and retcode:
         sys.exit(1)
 
 
-def run_batch(original: Callable[..., object], self: Any) -> None:
+def run_batch(original: Callable[..., object], self: SaltCMD) -> None:
     from saltext.reconcile.text import listing
 
     run = batches.BatchRun()
@@ -26,7 +28,7 @@ def run_batch(original: Callable[..., object], self: Any) -> None:
     # With `--async`, Salt 3008 publishes the first batch through this client and leaves the rest to the master.
     published, run_job = [], self.local_client.run_job
 
-    def publish(*args: Any, **kwargs: Any) -> object:
+    def publish(*args: object, **kwargs: object) -> object:
         published.append(run_job(*args, **kwargs))
         return published[-1]
 
@@ -44,7 +46,7 @@ def run_batch(original: Callable[..., object], self: Any) -> None:
         sys.exit("ERROR: Minions returned with non-zero exit code")
 
 
-def cmd_async(original: Callable[..., object], client: Any, *args: Any, **kwargs: Any) -> object:
+def cmd_async(original: Callable[..., object], client: LocalClient, *args: object, **kwargs: object) -> object:
     """Salt gives 0 for the jid of a job that it did not publish, and `salt --async` prints that as if it were one."""
     jid = original(client, *args, **kwargs)
     if not jid and client.opts.get("__cli") == "salt":
@@ -52,7 +54,7 @@ def cmd_async(original: Callable[..., object], client: Any, *args: Any, **kwargs
     return jid
 
 
-def print_summary(original: Callable[..., object], self: Any, ret: Any) -> None:
+def print_summary(original: Callable[..., object], self: SaltCMD, ret: dict[str, object]) -> None:
     """`--progress` collects no retcodes, and ends by printing this summary of the returns."""
     original(self, ret)
     if self.options.progress and not ret:
@@ -61,5 +63,5 @@ def print_summary(original: Callable[..., object], self: Any, ret: Any) -> None:
         command_exit.fail(self.config, 1, "Minions returned with non-zero exit code.")
 
 
-def _failed(retcode: Any) -> bool:
+def _failed(retcode: object) -> bool:
     return any(retcode.values() if isinstance(retcode, dict) else retcode if isinstance(retcode, list) else [retcode])

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def display_output(
-    original: Callable[..., object], data: Any, out: Any = None, opts: Any = None, **kwargs: Any
+    original: Callable[..., object], data: object, out: object = None, opts: Any = None, **kwargs: object
 ) -> None:
     """The command is under way before Salt first loads us, and printing is all that it does afterwards."""
     original(data, out, opts, **kwargs)

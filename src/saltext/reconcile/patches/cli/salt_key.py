@@ -2,7 +2,8 @@
 
 import fnmatch
 from collections.abc import Callable
-from typing import Any
+
+from salt.key import KeyCLI
 
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.patches.cli import command_exit
@@ -12,7 +13,9 @@ from saltext.reconcile.text import brief, listing
 _FOLDERS = {"accept": "minions", "reject": "minions_rejected"}
 
 
-def filter_ret(original: Callable[..., Any], self: Any, cmd: Any, ret: Any) -> object:
+def filter_ret(
+    original: Callable[..., dict[str, list[str]]], self: KeyCLI, cmd: str, ret: dict[str, list[str]]
+) -> object:
     """`ret` has every key that matches, by status. Salt picks those that the action can take."""
     taken = original(self, cmd, ret)
     if cmd in _FOLDERS:
@@ -23,7 +26,7 @@ def filter_ret(original: Callable[..., Any], self: Any, cmd: Any, ret: Any) -> o
     return taken
 
 
-def run(original: Callable[..., Any], self: Any) -> object:
+def run(original: Callable[..., object], self: KeyCLI) -> object:
     ret = original(self)
     action = self.opts.get("fun")
     if isinstance(ret, str) and action in (*_FOLDERS, "delete"):  # Salt has printed this error.

@@ -2,17 +2,18 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+
+from salt.runner import Runner
 
 from saltext.reconcile.patches.cli import command_exit
 
 
-def check_user(original: Callable[..., Any], user: Any) -> object:
+def check_user(original: Callable[..., object], user: str) -> object:
     """Salt logs that it cannot become the master's user, and then runs nothing."""
     return original(user) or sys.exit(1)
 
 
-def run(original: Callable[..., Any], self: Any, full_return: bool = False) -> object:
+def run(original: Callable[..., object], self: Runner, full_return: bool = False) -> object:
     # Only the command asks for the full return, and it has printed Salt's message by the end of `original`.
     if not full_return or self.opts.get("doc"):
         return original(self, full_return)
@@ -26,13 +27,13 @@ def run(original: Callable[..., Any], self: Any, full_return: bool = False) -> o
     return ret if started else {"retcode": 1}
 
 
-def _run_in_the_master(original: Callable[..., Any], runner: Any) -> object:
+def _run_in_the_master(original: Callable[..., object], runner: Runner) -> object:
     """With `-a` the master runs the runner. Salt prints a refusal, or the value without its retcode, and exits 0."""
     import salt.utils.jid
 
     events, cmd_sync = [], runner.cmd_sync
 
-    def keep_event(low: Any) -> object:
+    def keep_event(low: object) -> object:
         events.append(cmd_sync(low, full_return=True)["data"])
         return events[-1]["return"]
 

@@ -4,7 +4,9 @@ import contextvars
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from salt.client.ssh import SSH, Single
 
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 class _Host:
     """The host that this process serves."""
 
-    opts: Mapping[str, Any]
+    opts: Mapping[str, object]
     id: str
     replaces_refresh: bool = False
     pillar_read: bool = False
@@ -29,7 +31,7 @@ class _Host:
 _HOST: contextvars.ContextVar[_Host | None] = contextvars.ContextVar("reconcile_host", default=None)
 
 
-def run(original: Callable[..., object], ssh: Any, *args: Any, **kwargs: Any) -> object:
+def run(original: Callable[..., object], ssh: SSH, *args: object, **kwargs: object) -> object:
     """The command only logs that its target matches no host."""
     ret = original(ssh, *args, **kwargs)
     if not ssh.targets and ssh.opts.get("__cli") == "salt-ssh":
@@ -37,7 +39,7 @@ def run(original: Callable[..., object], ssh: Any, *args: Any, **kwargs: Any) ->
     return ret
 
 
-def run_wfunc(original: Callable[..., object], single: Any) -> object:
+def run_wfunc(original: Callable[..., object], single: Single) -> object:
     """Salt compiles a host's pillar only here, for state runs and the like."""
     host = _Host(single.opts, str(single.id))
     with guarded(host.opts, "ssh", "reading the policies"):
@@ -52,7 +54,13 @@ def run_wfunc(original: Callable[..., object], single: Any) -> object:
         _HOST.reset(token)
 
 
-def pack_states(original: Callable[..., object], file_client: Any, chunks: Any, *args: Any, **kwargs: Any) -> object:
+def pack_states(
+    original: Callable[..., object],
+    file_client: object,
+    chunks: list[dict[str, object]],
+    *args: object,
+    **kwargs: object,
+) -> object:
     """On the host, `saltutil.refresh_pillar` can only fail, which would stop the states that require it."""
     if (host := _HOST.get()) and host.replaces_refresh:
         from saltext.reconcile.judge.state_runs.states import with_refresh_stand_in
@@ -61,7 +69,7 @@ def pack_states(original: Callable[..., object], file_client: Any, chunks: Any, 
     return original(file_client, chunks, *args, **kwargs)
 
 
-def compile_pillar(original: Callable[..., Any], *args: Any, **kwargs: Any) -> object:
+def compile_pillar(original: Callable[..., dict[str, object]], *args: object, **kwargs: object) -> object:
     host = _HOST.get()
     if host is None or host.pillar_read:
         return original(*args, **kwargs)
@@ -74,7 +82,9 @@ def compile_pillar(original: Callable[..., Any], *args: Any, **kwargs: Any) -> o
     return pillar
 
 
-def handle_ssh(original: Callable[..., Iterator[Any]], ssh: Any, mine: bool = False) -> Iterator[object]:
+def handle_ssh(
+    original: Callable[..., Iterator[tuple[dict[str, object], int]]], ssh: SSH, mine: bool = False
+) -> Iterator[object]:
     job = None
     with guarded(ssh.opts, "ssh", "starting a salt-ssh job"):
         if not mine:
@@ -94,7 +104,7 @@ def handle_ssh(original: Callable[..., Iterator[Any]], ssh: Any, mine: bool = Fa
             job.close()
 
 
-def cache_job(original: Callable[..., object], ssh: Any, jid: Any, host: Any, ret: Any, fun: Any) -> object:
+def cache_job(original: Callable[..., object], ssh: SSH, jid: str, host: str, ret: object, fun: str) -> object:
     """Salt calls this with each answer right after `handle_ssh` yields it. No other place has the jid."""
     with guarded(ssh.opts, "ssh", "recording a host's answer"):
         job: SshJob | None = getattr(ssh, "reconcile_job", None)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
 
 import salt.cache
+from salt.master import ClearFuncs
 
 from saltext.reconcile.master import callers, syndics
 from saltext.reconcile.master.config import MasterConfig
@@ -18,7 +18,13 @@ from saltext.reconcile.text import brief
 
 
 def prep_pub(
-    original: Callable[..., object], self: Any, minions: Any, jid: Any, load: Any, extra: Any, missing: Any
+    original: Callable[..., object],
+    self: ClearFuncs,
+    minions: list[str],
+    jid: str,
+    load: dict[str, object],
+    extra: dict[str, object],
+    missing: list[str],
 ) -> object:
     master, plan = self, dict[str, object]()
     salt_metrics.PUBLISHING_PROBE.set(False)
@@ -68,7 +74,7 @@ def _save_nothing(jid: object, load: object, minions: object = None) -> None:
 class _WithoutSavedLoads:
     """The master's `ClearFuncs`, for publishing a job that no job cache is to list. `nocache` spares only returns."""
 
-    def __init__(self, master: Any) -> None:
+    def __init__(self, master: ClearFuncs) -> None:
         self._master = master
         caches = (master.opts["master_job_cache"], master.opts["ext_job_cache"])
         self.mminion = SimpleNamespace(returners={f"{cache}.save_load": _save_nothing for cache in caches})
@@ -77,7 +83,7 @@ class _WithoutSavedLoads:
         return getattr(self._master, name)
 
 
-def name_user(original: Callable[..., object], *args: Any, **kwargs: Any) -> object:
+def name_user(original: Callable[..., object], *args: object, **kwargs: object) -> object:
     """A runner publishes as the master's own account, whoever called it."""
     user = callers.remote_user()
     return original(*args, **({callers.STARTED_BY: user, **kwargs} if user else kwargs))

@@ -3,16 +3,17 @@
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import salt.utils.verify
+from salt.utils.event import MasterEvent
 
 from saltext.reconcile.judge.marks import MARK, read_verdict
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.records import RELAYED, RETURNED, RETURNED_TO_TOP, Record, VerdictRecord
+from saltext.reconcile.ledger.records import RELAYED, RETURNED, RETURNED_TO_TOP, JobRecord, Note, Record, VerdictRecord
 from saltext.reconcile.master import dry_highstates, judging, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded, report
@@ -47,7 +48,13 @@ def judging_lock() -> threading.Lock:
     return _JUDGING.setdefault(os.getpid(), threading.Lock())
 
 
-def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any = None, mminion: Any = None) -> Any:
+def store_job(
+    original: Callable[..., object],
+    opts: Mapping[str, Any],
+    load: Any,
+    event: MasterEvent | None = None,
+    mminion: object = None,
+) -> object:
     # If Salt cached the answer to a probe, it would list the probe as a job.
     is_probe = isinstance(load, dict) and probes.is_ours(load.get("jid"), load.get("fun"), load.get("metadata"))
     for_salt = {**opts, "job_cache": False} if is_probe else opts
@@ -69,13 +76,13 @@ def store_job(original: Callable[..., object], opts: Any, load: Any, event: Any 
 class _RecordingBus:
     """Salt's event bus, for a return that has no jid until just before it is published."""
 
-    def __init__(self, event: Any, opts: Any, records: list[Record]) -> None:
+    def __init__(self, event: MasterEvent, opts: Mapping[str, object], records: list[Record]) -> None:
         self._event, self._opts, self._records = event, opts, records
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._event, name)
 
-    def fire_event(self, load: Any, *args: Any, **kwargs: Any) -> Any:
+    def fire_event(self, load: Mapping[str, str], *args: object, **kwargs: object) -> object:
         with guarded(self._opts, "returns", "recording a return"):
             Recorder.of(MasterConfig.of(self._opts)).record(*(_named(record, load["jid"]) for record in self._records))
         return self._event.fire_event(load, *args, **kwargs)
@@ -91,48 +98,38 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
     jid, fun = brief(load["jid"], 100), load.get("fun")
     if syndic is not None and not syndics.is_believed(config, syndic):
         _record_unbelieved(config, load, syndic)
-        return []
-    if manager is not None and not syndics.speaks_for_resource(config, manager, load["id"]):
+    elif manager is not None and not syndics.speaks_for_resource(config, manager, load["id"]):
         _record_unbelieved(config, load, manager)
-        return []
-    if probes.is_probe(jid, fun) or probes.is_ours(jid, fun, load.get("metadata")):
-        if sightings := probes.read_answer(load):
-            Recorder.of(config).record(*sightings)
-        return []
-    if not (_PLAIN_ID(load["id"]) or salt.utils.verify.valid_id(config.opts, load["id"])):
-        return []
+    elif probes.is_probe(jid, fun) or probes.is_ours(jid, fun, load.get("metadata")):
+        if answers := probes.read_answer(load):
+            Recorder.of(config).record(*answers)
+    elif _PLAIN_ID(load["id"]) or salt.utils.verify.valid_id(config.opts, load["id"]):
+        records = _take_return(config, jid, load, relayed=syndic is not None)
+        if jid == _LOCAL_JID:
+            return records
+        if jid != "nocache":
+            Recorder.of(config).record(*records)
+    return []
 
-    if syndics.is_under_syndic(config.opts) and syndic is None and isinstance(args := load.get("fun_args"), list):
+
+def _take_return(config: MasterConfig, jid: str, load: dict[str, Any], *, relayed: bool) -> list[Record]:
+    """Rewrite the return of a job, and give its records."""
+    if syndics.is_under_syndic(config.opts) and not relayed and isinstance(args := load.get("fun_args"), list):
         while args and isinstance(args[-1], dict) and MARK in args[-1]:
             args.pop()  # A minion must not speak for this master.
-
     with guarded(config.opts, "minion side", f"reading the report of {brief(load['id'])}"):
-        (reports.take if syndic is None else reports.take_relayed)(config, load)
+        (reports.take_relayed if relayed else reports.take)(config, load)
 
-    phase = RETURNED if syndic is None else RELAYED
-    if syndic is None and config.opts.get("order_masters"):
-        syndics.note_minion(config, load["id"])
-        phase = RETURNED if syndics.is_under_syndic(config.opts) else RETURNED_TO_TOP
-    raw_retcode, ret = (None, Return.from_load(load)) if syndic is None else _read_relayed(load)
+    raw_retcode, ret = _read_relayed(load) if relayed else (None, Return.from_load(load))
+    phase = RELAYED if relayed else _own_phase(config, ret.minion)
     try:
-        outcome = MasterJudge.of(config).judge_return(jid, ret, phase=phase)
-        if raw_retcode is not None:
-            row = outcome.record.row._replace(raw_retcode=raw_retcode)
-            outcome = outcome._replace(raw=replace(ret, retcode=raw_retcode), record=outcome.record._replace(row=row))
-        record = dry_highstates.with_flag(config, ret, outcome.record)
-        if (record.body or record.row.reason or record.row.extra) and (
-            load.get("nocache") if jid == _LOCAL_JID else nocache.is_marked(config, jid)
-        ):
-            record = entries.without_output(record)
-        records: list[Record] = [record]
-        if outcome.new is not ret:
-            _write_back(config, load, outcome)
+        records: list[Record] = [_correct(config, jid, load, ret, phase, raw_retcode)]
     except Exception as error:
         report(config.opts, "evaluator", f"judging the return of {brief(ret.minion)} for job {jid}", error)
         records = [entries.unjudged_record(jid, ret, type(error).__name__)]
     reports.pass_up(config, load)
 
-    if fun in _SIGNALS:
+    if (fun := load.get("fun")) in _SIGNALS:
         records += [
             entries.note(killed, "killed", ret.minion, f"{fun} sent it signal {number}, for {brief(load.get('user'))}")
             for number, killed in _SIGNALLED.findall(brief(ret.value, 20_000))
@@ -140,11 +137,32 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
     if jid == _LOCAL_JID or ret.scheduled:
         schedule = brief(load["schedule"]) if ret.scheduled else None
         records.append(MasterJudge.of(config).job_record(jid, fun, ret.args, schedule=schedule))
-    if jid == _LOCAL_JID:
-        return records
-    if jid != "nocache":
-        Recorder.of(config).record(*records)
-    return []
+    return records
+
+
+def _own_phase(config: MasterConfig, minion: str) -> int:
+    """The rank of a return that the minion sent itself. On a master of masters it outranks any from below."""
+    if not config.opts.get("order_masters"):
+        return RETURNED
+    syndics.note_minion(config, minion)
+    return RETURNED if syndics.is_under_syndic(config.opts) else RETURNED_TO_TOP
+
+
+def _correct(
+    config: MasterConfig, jid: str, load: dict[str, Any], ret: Return, phase: int, raw_retcode: int | None
+) -> VerdictRecord:
+    """Judge the return, and write the verdict into `load`. A master below may have passed up a `raw_retcode`."""
+    outcome = MasterJudge.of(config).judge_return(jid, ret, phase=phase)
+    if raw_retcode is not None:
+        row = outcome.record.row._replace(raw_retcode=raw_retcode)
+        outcome = outcome._replace(raw=replace(ret, retcode=raw_retcode), record=outcome.record._replace(row=row))
+    record = dry_highstates.with_flag(config, ret, outcome.record)
+    has_output = record.body or record.row.reason or record.row.extra
+    if has_output and (load.get("nocache") if jid == _LOCAL_JID else nocache.is_marked(config, jid)):
+        record = entries.without_output(record)
+    if outcome.new is not ret:
+        _write_back(config, load, outcome)
+    return record
 
 
 def _record_unbelieved(config: MasterConfig, load: dict[str, Any], sender: str) -> None:
@@ -185,7 +203,7 @@ def _read_relayed(load: dict[str, Any]) -> tuple[int | None, Return]:
     return (raw_retcode if type(raw_retcode) is int and abs(raw_retcode) < 2**63 else None), ret
 
 
-def _named(record: Any, jid: str) -> Any:
+def _named(record: Record, jid: str) -> Record:
     if isinstance(record, VerdictRecord):
         return record._replace(row=record.row._replace(jid=jid))
-    return record._replace(jid=jid) if record.jid == _LOCAL_JID else record
+    return record._replace(jid=jid) if isinstance(record, (JobRecord, Note)) and record.jid == _LOCAL_JID else record

@@ -1,7 +1,8 @@
 """The start of a master's worker."""
 
 from collections.abc import Callable
-from typing import Any
+
+from salt.master import MWorker
 
 from saltext.reconcile.master import callers
 from saltext.reconcile.master.config import MasterConfig
@@ -10,7 +11,7 @@ from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.patches.processes import missing_in_daemon
 
 
-def run(original: Callable[..., object], worker: Any) -> object:
+def run(original: Callable[..., object], worker: MWorker) -> object:
     callers.mark_process("remote")
     with guarded(worker.opts, "workers", "starting a worker"):
         health = HealthFile.of(MasterConfig.of(worker.opts))

@@ -8,13 +8,15 @@ import os
 import socket
 import threading
 from collections.abc import Callable
-from typing import Any
 
 import salt.transport.frame
 import salt.utils.event
+from salt.utils.asynchronous import SyncWrapper
 
 
-def connect_pull(original: Callable[..., bool], event: Any, *args: object, **kwargs: object) -> bool:
+def connect_pull(
+    original: Callable[..., bool], event: salt.utils.event.SaltEvent, *args: object, **kwargs: object
+) -> bool:
     """Salt connects first, and so decides what happens to an event that no bus takes."""
     connected = original(event, *args, **kwargs)
     waits_for_master = isinstance(event, salt.utils.event.MasterEvent) and event._run_io_loop_sync
@@ -26,7 +28,7 @@ def connect_pull(original: Callable[..., bool], event: Any, *args: object, **kwa
 class _Pusher:
     """Stands for an event object's `pusher`. Whatever it cannot write is left to Salt's own."""
 
-    def __init__(self, path: str, salts: Any) -> None:
+    def __init__(self, path: str, salts: SyncWrapper) -> None:
         self._path, self._salts = path, salts
         self._pid, self._lock = os.getpid(), threading.Lock()
         self._socket: socket.socket | None = None
