@@ -70,6 +70,7 @@ def test_a_wrong_option_is_named_and_has_its_default(key, value, said):
         ("keep_days: 6 months", 186),
         ("keep_days: 1y", 366),
         ("keep_days: 12h", 0.5),
+        ("keep_days: 0.0000152587890625", 2**-16),
         ("refresh_seconds: 5m", 300),
         ("refresh_seconds: 30s", 30),
         ("stale_after: 2 hrs", 7200),

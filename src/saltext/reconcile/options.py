@@ -97,7 +97,7 @@ def _size(value: object) -> int | None:
 
 def _seconds(value: object, bare: int = 1, shortest_unit: int = 1) -> float:
     """Read a length of time. A number without a unit counts `bare` seconds each."""
-    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]*)", str(value).strip().lower())
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?(?:e-\d+)?) ?([a-z]*)", str(value).strip().lower())
     unit = {**_UNITS, "": bare}.get(re.sub(r"(?<=..)s$", "", found[2]), 0) if found else 0
     if not found or unit < shortest_unit or not float(found[1]):
         raise ValueError(value)
