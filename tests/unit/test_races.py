@@ -82,7 +82,7 @@ def test_no_first_part_of_a_publication_looks_settled(config):
 @pytest.mark.parametrize(("enforced_since", "status"), [(0, "failed"), (2**40, "warning")])
 def test_only_a_job_from_before_the_engine_is_judged_from_the_job_cache(config, monkeypatch, enforced_since, status):
     """Later, the cached retcode 1 may be what a policy made of an exit 0."""
-    HealthFile.of(config).save({"enforced_since": enforced_since})
+    config.control.save({"enforced_since": enforced_since})
     policy_store(config).offer(None, {"reconcile": {"policies": {"one": policy(when={"retcode": 1})}}})
     with Lookup(config) as lookup:
         monkeypatch.setattr(lookup.cache, "load", lambda _: {"fun": "cmd.run", "arg": ["deploy"], "tgt": "*"})
@@ -123,10 +123,10 @@ def test_rerun_leaves_out_an_offline_minion_that_is_known_to_have_applied_states
 
 
 def test_a_master_knows_its_former_names(config):
-    HealthFile.of(config).note_start(config.name, config.enforcing)
+    config.control.note_start(config.name, config.enforcing)
     moved = MasterConfig.read({**config.opts, "id": "another"})
-    HealthFile.of(moved).note_start(moved.name, moved.enforcing)
-    assert HealthFile.of(moved).names(moved.name) == {config.name, moved.name}
+    moved.control.note_start(moved.name, moved.enforcing)
+    assert moved.control.names(moved.name) == {config.name, moved.name}
 
 
 def test_a_return_that_salt_has_not_cached_yet_is_waited_for(config, monkeypatch):

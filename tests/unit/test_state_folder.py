@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from saltext.reconcile.master import state_folder
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.own_files import state_folder
 
 OLD = {"ledger.db": b"db", "ledger.db-wal": b"wal", "journal/1-a": b"j", "policies/sets/a": b"p", "rollouts/1": b"r"}
 
@@ -123,3 +124,14 @@ def test_a_ledger_that_the_config_names_stays(tmp_path):
     state_folder.move(config.folder, config.state_home, str(config.folder / "ledger.db"))
     assert content(config.folder).keys() == {"ledger.db", "ledger.db-wal"}
     assert read(tmp_path).state_folder == config.state_home
+
+
+def test_what_the_master_decides_by_comes_from_the_old_health_file_and_outlives_the_cache(tmp_path):
+    config = read(tmp_path)
+    HealthFile.of(config).save({"enforced_since": 5.0, "names": ["old"], "pid": 1})
+    assert config.control.read()["enforced_since"] == 5
+    config.control.note_start("new", enforcing=True)
+    HealthFile.of(config).fault("journal", "The disk is full.")
+    shutil.rmtree(config.folder)
+    state = read(tmp_path).control.read()
+    assert (state["enforced_since"], state["names"], "records_lost" in state) == (5, ["old", "new"], True)

@@ -12,7 +12,6 @@ from saltext.reconcile.ledger.sqlite import SqliteLedger
 from saltext.reconcile.master import syndics
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.model.document import Document, write_document
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.rollout import Kind, Progress
@@ -25,7 +24,7 @@ _OWNER_SECONDS = 20
 class DoneEvents:
     def __init__(self, config: MasterConfig, bus: Bus, reader: Reader) -> None:
         self._config, self._bus, self._reader = config, bus, reader
-        self._names = HealthFile.of(config).names(config.name)
+        self._names = config.control.names(config.name)
         # This holds the time when each job of another master was first seen settled.
         self._settled: dict[str, float] = {}
 

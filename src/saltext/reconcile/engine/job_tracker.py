@@ -67,7 +67,7 @@ class JobTracker:
         self._started = time.time()
         self._bus = Bus(config)
         self._reader = Reader(config.ledger_path, None, config.options.postgres)
-        self._names = self._health.names(config.name)
+        self._names = config.control.names(config.name)
         self._done_events = DoneEvents(config, self._bus, self._reader)
         self._ledger: SqliteLedger | None = None
         self._open: dict[str, _OpenJob] = {}
@@ -265,7 +265,7 @@ class JobTracker:
             # While a part of the ledger cannot be read, the return may well have reached another master.
             if job is None or other_masters.may_hold_returns(self._config, reader.gaps):
                 return False
-        cached = job.without_unbelieved(cached)
+        cached = job.without_untrusted(cached)
         verdicts = {minion: verdicts[minion] for minion in verdicts.keys() & _waiting(job).keys()}
         records: list[Record] = [
             recovery.unrecorded(job, minion, cached[minion], self._config) for minion in verdicts.keys() & cached.keys()

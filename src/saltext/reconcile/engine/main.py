@@ -15,11 +15,12 @@ from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.engine.probe_relay import ProbeRelay
 from saltext.reconcile.engine.rollouts import Rollouts
 from saltext.reconcile.engine.tasks import Task, run_forever
-from saltext.reconcile.master import gaps, state_folder
+from saltext.reconcile.master import gaps
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HEARTBEAT_SECONDS, HealthFile
 from saltext.reconcile.master.judging import MasterJudge, policy_store
+from saltext.reconcile.master.own_files import state_folder
 from saltext.reconcile.patches.processes import patch_master_daemon
 from saltext.reconcile.processes import is_alive
 from saltext.reconcile.storage.ledger_writer import LedgerWriter
@@ -50,7 +51,7 @@ def prepare(opts: Mapping[str, Any]) -> None:
         health.save({"master_started": time.time()})
         if unmoved:
             health.fault("state-folder", unmoved, lasting=True)
-        health.note_start(config.name, config.enforcing)
+        config.control.note_start(config.name, config.enforcing)
         policy_reload.load_before_start(config, policy_store(config))
         MasterJudge.of(config).rulebooks(None)  # Every worker inherits the compiled rules.
 

@@ -134,9 +134,6 @@ class PostgresLedger(Database):
         self.format = check_format(found, without_password(self._url))
         return self.format
 
-    def follow_upgrade(self) -> None:
-        pass
-
     def upgrade(self) -> None:
         """Make the tables, or bring them to this release's format, in one transaction."""
         with self.transaction():

@@ -249,7 +249,7 @@ class RecordedJob:
         """List the minion, the sender and the status of each return that came from a syndic which is not known."""
         return [(minion, sender, status) for _, (minion, sender, status) in self.noted("unknown syndic")]
 
-    def without_unbelieved(self, cached: Mapping[str, T]) -> dict[str, T]:
+    def without_untrusted(self, cached: Mapping[str, T]) -> dict[str, T]:
         """Salt's job cache holds such returns as if the minions had sent them."""
         spoken_for = {minion for minion, _, _ in self.from_untrusted_syndics()}
         return {minion: ret for minion, ret in cached.items() if minion not in spoken_for}

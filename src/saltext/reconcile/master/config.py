@@ -2,13 +2,15 @@
 
 import functools
 import os
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from saltext.reconcile import redaction
-from saltext.reconcile.master import state_folder
+from saltext.reconcile.master.own_files import state_folder
+from saltext.reconcile.master.own_files.control import ControlFile
 from saltext.reconcile.options import Options, engine_config, read_options
 
 _BY_CACHEDIR: dict[str, "MasterConfig"] = {}
@@ -37,6 +39,18 @@ class MasterConfig:
     def ledger_path(self) -> Path:
         ledger = self.options.ledger
         return Path(ledger) if ledger and not self.options.postgres else self.state_folder / "ledger.db"
+
+    @functools.cached_property
+    def control(self) -> ControlFile:
+        return ControlFile(self.copies_of(self.state_folder / "control"), self.copies_of(self.folder / "board"))
+
+    def copies_of(self, path: Path) -> list[Path]:
+        """Add a place for a second copy in Salt's socket folder, which is mostly on another file system."""
+        sockets = self.opts.get("sock_dir")
+        if not sockets or not os.path.isdir(sockets):
+            return [path]
+        # The name keeps apart two configs that share the folder, such as a master's and salt-ssh's.
+        return [path, Path(sockets) / f"reconcile-{zlib.crc32(bytes(self.folder)):08x}.{path.name}"]
 
     @property
     def enforcing(self) -> bool:

@@ -19,10 +19,10 @@ _START_SECONDS = 2
 
 
 def read(config: MasterConfig) -> list[Gap]:
-    health, found = HealthFile.of(config).read(), _saved(config)
-    if at := health.get("records_lost"):
+    state, found = config.control.read(), _saved(config)
+    if at := state.get("records_lost"):
         found.append(Gap(at, "the master could not write its records"))
-    if lost := health.get("ledger_lost"):
+    if lost := state.get("ledger_lost"):
         found.append(Gap(lost["at"], "the ledger was lost"))
     return found
 
@@ -37,7 +37,7 @@ def add(config: MasterConfig, gap: Gap) -> None:
     try:
         files.replace(config.state_folder / "gaps", json.dumps([*_saved(config), gap][-_KEPT:]).encode())
     except OSError:
-        HealthFile.of(config).save({"records_lost": time.time()})
+        config.control.save({"records_lost": time.time()})
 
 
 def note_start(config: MasterConfig) -> None:

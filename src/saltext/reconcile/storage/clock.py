@@ -3,7 +3,7 @@
 import functools
 import time
 
-from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.own_files.control import ControlFile
 
 _JUMP_SECONDS = 86_400
 # A jump cannot be told from a long shutdown, so this clock catches up, at this many times the speed.
@@ -12,15 +12,15 @@ _SAVE_SECONDS = 60
 
 
 class PruningClock:
-    def __init__(self, health: HealthFile) -> None:
-        self._health = health
-        self._time = health.read().get("pruning_time", 0)
+    def __init__(self, control: ControlFile) -> None:
+        self._control = control
+        self._time = control.read().get("pruning_time", 0)
         self._looked, self._next_save = time.monotonic(), 0.0
 
     @staticmethod
     @functools.cache
-    def of(health: HealthFile) -> "PruningClock":
-        return PruningClock(health)
+    def of(control: ControlFile) -> "PruningClock":
+        return PruningClock(control)
 
     def start(self, newest_job: float | None) -> None:
         """A master that has saved no time yet starts from the ledger's newest job."""
@@ -35,7 +35,7 @@ class PruningClock:
             self._time += elapsed * (_CATCH_UP if wall > self._time else 1)
         if looked >= self._next_save:
             self._next_save = looked + _SAVE_SECONDS
-            self._health.save({"pruning_time": self._time})
+            self._control.save({"pruning_time": self._time})
         return min(wall, self._time)
 
 

@@ -35,7 +35,7 @@ class LedgerWriter:
         self._ledger: SqliteLedger | None = None
         self._upkeep = Upkeep(config, _UPKEEP_SECONDS)
         self._next_try = 0.0
-        self._had_ledger = self._health.read().get("ledger") == str(config.ledger_path)
+        self._had_ledger = config.control.read().get("ledger") == str(config.ledger_path)
         self._faulty = True
         # How far each segment of the journal has been redacted while the ledger was away.
         self._redacted: dict[str, int] = {}
@@ -134,7 +134,7 @@ class LedgerWriter:
         self._upkeep.use(ledger)
         if not self._had_ledger:
             self._had_ledger = True
-            self._health.save({"ledger": str(path)})
+            self._config.control.save({"ledger": str(path)})
         return ledger
 
     def _start_anew(self, what: str) -> None:
@@ -144,4 +144,4 @@ class LedgerWriter:
             "A new one was started, which holds only the latest verdicts."
         )
         self._health.fault("ledger-lost", message)
-        self._health.save({"ledger": None, "ledger_lost": {"message": message, "at": time.time()}})
+        self._config.control.save({"ledger": None, "ledger_lost": {"message": message, "at": time.time()}})

@@ -72,9 +72,12 @@ class Lookup:
         return job
 
     def _may_lack_verdicts(self, job: RecordedJob) -> bool:
-        health = self.health.read()
-        lost_since = health.get("ledger_lost", {}).get("at", 0) > job.started
-        return bool(health["unrecorded"] or lost_since or "peers" in self.reader.gaps or not self.health.engine_alive())
+        lost = self.health.read()["unrecorded"] or self._ledger_lost_since(job)
+        return bool(lost or "peers" in self.reader.gaps or not self.health.engine_alive())
+
+    def _ledger_lost_since(self, job: RecordedJob) -> str | None:
+        lost = self.config.control.read().get("ledger_lost")
+        return lost["message"] if lost and lost["at"] > job.started else None
 
     def load(self, jid: str) -> dict[str, Any]:
         """Read the publication from Salt's job cache. It is empty if the cache has forgotten it or cannot be read."""
@@ -97,9 +100,9 @@ class Lookup:
         if load and ("tgt" in load or not job.rows):
             recovery.describe(job, load, self.config)
         recorded = {row.minion for row in job.rows.values() if row.phase >= RETURNED}
-        health = self.health.read()
+        enforced_since = self.config.control.read().get("enforced_since")
         # Since then the cache holds rewritten results, and a policy could forgive the retcode that another gave.
-        rewritten = "enforced_since" in health and not 0 < job.started < health["enforced_since"]
+        rewritten = enforced_since is not None and not 0 < job.started < enforced_since
         recover = recovery.unrecorded if rewritten else recovery.judged_now
         for minion in returns.keys() - recorded:
             row = recover(job, minion, returns[minion], self.config).row
@@ -113,18 +116,17 @@ class Lookup:
             "The ledger has no record of this job. "
             f"It is {how}, and nothing checks on the minions that have not returned."
         )
-        health = self.health.read()
-        if health.get("ledger_lost", {}).get("at", 0) > job.started:
-            yield health["ledger_lost"]["message"]
-        if health["unrecorded"]:
-            yield f"{health['unrecorded']} verdicts could not be recorded, and this job's may be among them."
+        if message := self._ledger_lost_since(job):
+            yield message
+        if unrecorded := self.health.read()["unrecorded"]:
+            yield f"{unrecorded} verdicts could not be recorded, and this job's may be among them."
 
     def _add_unrecorded(self, job: RecordedJob) -> None:
         from saltext.reconcile.storage import recovery
 
         rows = job.current()
         silent = [minion for minion in job.targets() if minion not in rows or rows[minion].phase < RETURNED]
-        cached = job.without_unbelieved(self._cached(self.cache.returns, job.jid, silent)) if silent else {}
+        cached = job.without_untrusted(self._cached(self.cache.returns, job.jid, silent)) if silent else {}
         # A verdict is recorded before its return is cached, so one that came just now is there on a second look.
         if cached and (again := self.reader.job(job.jid)):
             job.rows.update(again.rows)
@@ -211,7 +213,7 @@ class Lookup:
         redacted = {row.minion for row in rows if row.minion in bodies and is_redacted(bodies[row.minion])}
         # An `ext_job_cache` holds only what Salt first said.
         may_restore = not self.config.options.redact_returns and (raw or not self.config.opts.get("ext_job_cache"))
-        exact = job.without_unbelieved(dict.fromkeys(redacted)) if may_restore else {}
+        exact = job.without_untrusted(dict.fromkeys(redacted)) if may_restore else {}
         cached = self._await_cached(job.jid, [row for row in rows if row.minion not in bodies or row.minion in exact])
         if redacted := redacted - cached.keys():
             self._notes.append(f"The returns of {listing(redacted)} are the ledger's, with their secrets redacted.")

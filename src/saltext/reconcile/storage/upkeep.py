@@ -9,7 +9,6 @@ from saltext.reconcile.ledger import retention
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.upgrade import compact_old_bodies, is_compacting
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.storage import nocache
 from saltext.reconcile.storage.clock import PruningClock
 
@@ -23,7 +22,7 @@ _NOCACHE_SECONDS = 86_400
 class Upkeep:
     def __init__(self, config: MasterConfig, shortest_rest: float) -> None:
         self._config, self._shortest_rest = config, shortest_rest
-        self._clock = PruningClock.of(HealthFile.of(config))
+        self._clock = PruningClock.of(config.control)
         self._round: Iterator[None] | None = None
         self._database: Database | None = None
         self._next_round = self._spent = 0.0

@@ -64,7 +64,10 @@ def status(config: MasterConfig) -> Status:
         healthy=not problems,
         retcode=int(bool(problems)),
         problems=problems,
-        warnings=[*_warnings(config, ledger, saved.get("pruning_time") if running else None), *side_warnings],
+        warnings=[
+            *_warnings(config, ledger, config.control.read().get("pruning_time") if running else None),
+            *side_warnings,
+        ],
         version=__version__,
         mode=mode,
         engine=EngineStatus(running, saved.get("pid") if running else None, _when(saved.get("started"))),

@@ -1,0 +1,1 @@
+"""Where a master keeps its own files, and the small ones that all of its processes share."""
