@@ -14,6 +14,7 @@ from saltext.reconcile.engine.job_tracker import JobTracker
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.engine.probe_relay import ProbeRelay
 from saltext.reconcile.engine.rollouts import Rollouts
+from saltext.reconcile.engine.sls_index import SlsIndexer
 from saltext.reconcile.engine.tasks import Task, run_forever
 from saltext.reconcile.master import gaps
 from saltext.reconcile.master.config import MasterConfig
@@ -95,6 +96,7 @@ def _tasks(config: MasterConfig, health: HealthFile) -> dict[str, Task]:
         "job tracker": Task(JobTracker(config).tick, 0.2, sleep=0 if options.postgres else 5),
         "history writer": HistoryWriter(config).task(),
         "rollouts": Task(Rollouts(config).tick, 0.2, sleep=5),
+        "SLS indexer": SlsIndexer(config).task(),
         "policy reloader": Task(policy_reload.PolicyReloader(config, policies).tick, min(options.refresh_seconds, 5)),
         "policy error events": Task(policy_reload.PolicyErrorEvents(config, policies).tick, 1, sleep=2),
     }
