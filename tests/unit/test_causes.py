@@ -196,3 +196,11 @@ def test_the_acks_of_the_release_survive_its_problems_being_grouped_anew(tmp_pat
             "update",
             "unacknowledged",
         }
+
+
+def test_minions_that_fall_silent_together_are_named_in_one_event(site):
+    site.now += 10 * 86_400
+    assert site.tick() == ["opened"] * 3
+    first, *others = (data for _, data in site.events)
+    assert (first["minions"] + first["other_minions"], "told_with" in first) == (site.keys, False)
+    assert [each["told_with"] for each in others] == [first["id"]] * 2
