@@ -242,3 +242,17 @@ def test_the_fleet_s_page_is_searched_and_can_be_read_in_light_and_dark(show, tm
     page.fill("#filter", "web00")
     page.get_by_role("button", name="30 stale").click()
     assert (page.inner_text("#shown"), page.locator("tbody .runs i").count()) == ("1 to 10 of 10", 10)
+
+
+def test_a_live_fleet_page_loads_itself_again_and_says_when_it_is_old(show, tmp_path):
+    with troubled_site(tmp_path) as site:
+        text, now = fleet_html.render(fleet(site.config, Question(), details=True), live=True), site.now
+    page = show("")
+    page.clock.install(time=now)
+    (tmp_path / "report.html").write_text(text)
+    page.reload()
+    expect(page.locator("#outdated")).to_be_hidden()
+    (tmp_path / "report.html").write_text(text.replace("Salt fleet", "A newer page"))
+    page.clock.fast_forward("06:00")
+    expect(page.locator(".brand")).to_have_text("A newer page")
+    expect(page.locator("#outdated")).to_be_visible()

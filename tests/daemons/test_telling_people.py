@@ -56,9 +56,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(make_module_lab, server):
-    (text,) = re.findall(
-        r"# /etc/salt/master.d/webhook.conf\n(.*?)```", (ROOT / "docs/monitoring.md").read_text(), re.S
-    )
+    (text,) = re.findall(r"# In the master's config\n(.*?)```", (ROOT / "docs/monitoring.md").read_text(), re.S)
     config = yaml.safe_load(text.replace("/srv/webhook", str(ROOT / "contrib/webhook")))
     config["reconcile_webhook_url"] = f"http://127.0.0.1:{server.server_port}/{SECRET}"
     engine = {"fleet_page": str(server.page), "metrics_file": str(server.metrics), "refresh_seconds": 2}

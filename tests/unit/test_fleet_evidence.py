@@ -1,14 +1,17 @@
 """Which runs may turn `fleet` and `problems` green: not those of another environment, or of an earlier host."""
 
+import contextlib
 import os
 from dataclasses import replace
 
 import pytest
 
 from saltext.reconcile.commands.fleet.history import rebuild
+from saltext.reconcile.engine.fleet_page import FleetPage
+from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.model.errors import CommandError
 from tests.unit.fleets import DAY, RENDER_ERROR, Site, changed, failed, highstate, passed, shown
-from tests.unit.verdict_builders import run
+from tests.unit.verdict_builders import run, state
 
 pytestmark = pytest.mark.once
 GOOD, BAD = highstate(passed()), highstate(failed())
@@ -173,3 +176,34 @@ def test_other_failures_of_a_service_are_fixed_as_ever(site, tmp_path, watches, 
     with_sls(tmp_path, watches)
     site.runs(highstate(before, failed("nginx", **SERVICE)))
     assert (site.runs(highstate(passed("config"), *later)), codes(site)) == (["fixed"], (0, 0))
+
+
+@pytest.mark.parametrize(
+    ("call", "key", "failing"),
+    [("state.highstate:", "state.highstate", None), ("name: state.highstate", "ret", "nginx")],
+)
+def test_a_highstate_that_foreman_wraps_in_a_template_counts(site, call, key, failing):
+    def wrapped(inner):
+        changes = {key: inner.value} if failing or not inner.retcode else {}
+        only = state("state.highstate", not inner.retcode, changes, "It ran.", "module.run")
+        return run(only, fun="state.template_str", args=[f"state.highstate:\n  module.run:\n    - {call}\n"])
+
+    site.runs(GOOD, wrapped(BAD))
+    assert (codes(site), [each.state_id for each in site.open()]) == ((1, 1), [failing])
+    assert (site.runs(wrapped(GOOD)), codes(site)) == (["fixed"], (0, 0))
+
+
+def test_the_live_page_keeps_its_mode_and_never_outlives_its_answer(tmp_path, monkeypatch):
+    path = tmp_path / "www/fleet.html"
+    with contextlib.closing(Site(tmp_path, monkeypatch, ["web1"], fleet_page=str(path))) as site:
+        site.runs(GOOD)
+        FleetPage(site.config).tick()
+        assert "cannot be written" in HealthFile.of(site.config).faults()["fleet page"]["message"]
+        path.parent.mkdir()
+        FleetPage(site.config).tick()
+        assert ("Fleet passing" in path.read_text(), path.stat().st_mode & 0o777) == (True, 0o640)
+        assert "fleet page" not in HealthFile.of(site.config).faults()
+        path.chmod(0o644)
+        site.keys = []
+        FleetPage(site.config).tick()
+        assert ("No minion matches" in path.read_text(), path.stat().st_mode & 0o777) == (True, 0o644)

@@ -34,7 +34,7 @@ from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.packing import unpack
 
-HIGHSTATE_FUNCTIONS = ("state.apply", "state.highstate", "state.test")
+HIGHSTATE_FUNCTIONS = ("state.apply", "state.highstate", "state.test", "state.template_str")
 _SAME_AS_APPLY = ("state.apply", "state.sls", "state.test")
 _DID_NOT_RUN = ("running", "busy", "offline")
 _COLUMNS = ", ".join(f"v.{name}" for name in Row._fields)

@@ -3,6 +3,7 @@
 A worker does this for every state run, so each pass over all the states is a `map`, which runs in C.
 """
 
+import re
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import compress, repeat
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from saltext.reconcile import redaction
 from saltext.reconcile.judge.calls.commands import read_streams
-from saltext.reconcile.judge.marks import MARK, unmarked
+from saltext.reconcile.judge.marks import MARK, read_mark, unmarked
 from saltext.reconcile.judge.state_runs.declared import as_declared
 from saltext.reconcile.judge.state_runs.states import (
     SEPARATOR,
@@ -21,13 +22,16 @@ from saltext.reconcile.judge.state_runs.states import (
     find_states,
     identify,
     orchestration_data,
+    read_state,
     run_order,
 )
 from saltext.reconcile.judge.state_runs.watchers import may_react
 from saltext.reconcile.model.error_lines import both_ends, telling_line
+from saltext.reconcile.model.evidence import ABSENT
 from saltext.reconcile.model.returns import HELD_BACK, PARALLEL_UNFINISHED, WAIT_TAGS, Arguments, Return, read_arguments
 from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.packing import pack, unpack
+from saltext.reconcile.policy.result import Result
 from saltext.reconcile.text import brief
 
 if TYPE_CHECKING:  # A lookup reads summaries, and does without the judge.
@@ -48,6 +52,10 @@ _COMMANDS = (f"cmd{SEPARATOR}", f"module{SEPARATOR}")
 # Such a state is taken for a handler even where the SLS files do not show what it watches.
 _SERVICES = tuple(f"{module}{SEPARATOR}" for module in ("service", "supervisord", "docker_container"))
 _WATCH = ("watch", "watch_any")
+# Foreman runs a highstate as a template that has this one state, in either syntax of `module.run`.
+_FOREMAN_HIGHSTATE = re.compile(
+    r"\s*[\w.]+:\s+module\.run:\s+- (?:state\.highstate:(?: \[\])?|name: state\.highstate)\s*"
+)
 _OK, _CHANGED = Verdict("ok"), Verdict("changed", changed=True)
 
 # This gives the verdict on the state with a tag, and whether the state was skipped for a failed requisite.
@@ -115,6 +123,8 @@ def decode_summary(packed: bytes) -> RunSummary:
 
 def is_highstate(fun: object, arguments: Arguments) -> bool:
     keywords = arguments.keywords
+    if fun == "state.template_str":
+        return any(isinstance(each, str) and _FOREMAN_HIGHSTATE.fullmatch(each) for each in arguments.positional[:1])
     if fun in ("state.apply", "state.test"):
         mods = arguments.positional[0] if arguments.positional else keywords.get("mods")
         if mods not in (None, "", "None", []):
@@ -156,17 +166,36 @@ def packed_summary(ret: Return, judgement: "Judgement") -> bytes | None:
         return None
     arguments = read_arguments(ret.args)
     highstate = is_highstate(ret.fun, arguments)
-    verdicts = {part.tag: (part.verdict, part.result.skipped) for part in judgement.parts if part.tag}
+    verdicts: Verdicts = {part.tag: (part.verdict, part.result.skipped) for part in judgement.parts if part.tag}
     # A verdict on a state shows that the return has been checked to be a state run.
     states = orchestration_data(ret.value) if verdicts else find_states(ret.value)
+    if states and highstate and ret.fun == "state.template_str":
+        states, verdicts = _inner_run(states)
     summary = summarise(highstate, states, verdicts, _set_off(states, judgement)) if states else RunSummary(highstate)
     return pack(summary._replace(environment=environment_of(arguments, highstate))) if summary else None
+
+
+def _inner_run(states: States) -> tuple[States | None, Verdicts]:
+    """Give the states of the highstate that Foreman's one state ran. Salt drops them if its new syntax fails."""
+    changes = next(iter(states.values())).get("changes")
+    inner = find_states(next(iter(changes.values()), None)) if isinstance(changes, dict) else None
+    verdicts = {}
+    for tag, state in (inner or {}).items():
+        if state["result"] is not True or MARK in state:
+            result = read_alone(tag, unmarked(state))
+            verdicts[tag] = read_mark(state) or result.salt_verdict, result.skipped
+    return inner, verdicts
+
+
+def read_alone(tag: str, state: dict[str, object]) -> Result:
+    """Read a state as Salt gave it, with no job or SLS file around it."""
+    return read_state(Result("", "", (), None, _OK), tag, state, lambda _: ABSENT, False)
 
 
 def _set_off(states: States, judgement: "Judgement") -> set[str]:
     """Find the failed states that watch one which changed. Salt reports a failure of `mod_watch` as the state's own."""
     failed = (part.tag for part in judgement.parts if part.tag and not (part.verdict.passed or part.result.skipped))
-    tags = [tag for tag in failed if _may_be_a_handler(tag)]
+    tags = [tag for tag in failed if tag in states and _may_be_a_handler(tag)]
     changed = [as_declared(tag, state) for tag, state in states.items() if state.get("changes")] if tags else []
     if not changed or (run := judgement.declared) is None:
         return set()

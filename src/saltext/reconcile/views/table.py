@@ -13,18 +13,15 @@ from saltext.reconcile.judge.state_runs.states import (
     find_states,
     identify,
     orchestration_data,
-    read_state,
     run_order,
 )
-from saltext.reconcile.model.evidence import ABSENT
+from saltext.reconcile.ledger.run_summary import read_alone
 from saltext.reconcile.model.job import Job, JudgedWithFlags, MinionResult, StateResult, Step
-from saltext.reconcile.model.status import PASSING, SILENT, Verdict
-from saltext.reconcile.policy.result import Result
+from saltext.reconcile.model.status import PASSING, SILENT
 from saltext.reconcile.views import sanitize
 
 # These are the values of `ShownResult.raw`, which is what Salt first said of a result.
 PASSED, FAILED, NO_RETURN, UNKNOWN = "passed", "failed", "no return", "not kept"
-_NO_JOB = Result("", "", (), None, Verdict("ok"))
 
 
 NOT_REACHED = "not reached"
@@ -278,7 +275,7 @@ def _parts(states: States, results: list[StateResult]) -> list[ShownResult]:
 
 def _state(tag: str, state: dict[str, object]) -> ShownResult:
     first = unmarked(state)
-    result = read_state(_NO_JOB, tag, first, lambda _: ABSENT, False)
+    result = read_alone(tag, first)
     verdict = read_mark(state) or result.salt_verdict
     code = read_streams(_mapping(first.get("changes")))[1]
     return ShownResult(
