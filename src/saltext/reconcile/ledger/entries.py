@@ -137,7 +137,7 @@ def verdict_record(
     if notable and isinstance(raw.success, bool) and raw.success != (raw.code == 0):
         extra["raw_success"] = raw.success
     if audit is not None and (audit.verdict != verdict or _rules(audit) != rules):
-        extra |= {"audit": _kept(audit.verdict), "turning_rules": _turning_rules(judgement, audit) or None}
+        extra |= {"audit": _kept(audit.verdict), **_turning_rules(judgement, audit)}
         rules |= _rules(audit)
         notable = True
     if isinstance(raw.fun, str) and raw.fun.startswith("state."):
@@ -196,6 +196,8 @@ def without_output(record: VerdictRecord) -> VerdictRecord:
     for judged, at in [*((each, 2) for each in extra.get("results", ())), (extra.get("audit"), 1)]:
         if judged:
             judged[at + 1] = reason(judged[at], judged[at + 1])
+    if "turning_reasons" in extra:
+        extra["turning_reasons"] = {rule: reason(rule, text) for rule, text in extra["turning_reasons"].items()}
     row = row._replace(reason=reason(row.policy, row.reason), extra=pack(extra) if extra else None)
     return record._replace(row=row, body=None)
 
@@ -217,18 +219,20 @@ def unjudged_record(jid: str, ret: Return, fault: str) -> VerdictRecord:
     return verdict_record(jid, ret, ret, Judgement(verdict), keep="none")
 
 
-def _turning_rules(judgement: "Judgement", audit: "Judgement") -> list[str]:
+def _turning_rules(judgement: "Judgement", audit: "Judgement") -> dict[str, object]:
     """Name each rule that turns a result of the return the same way as the audit turns the whole of it."""
     passed = audit.verdict.passed
     if passed == judgement.verdict.passed:
-        return []
+        return {}
     before = {(part.result.fun, part.tag): part.verdict.passed for part in judgement.all_parts()}
-    turned = [
-        part.verdict.policy
-        for part in audit.all_parts()
-        if part.verdict.passed == passed != before.get((part.result.fun, part.tag), True)
-    ]
-    return sorted(set(filter(None, turned)) or filter(None, [audit.verdict.policy]))
+    turned = {
+        part.verdict.policy: part.verdict
+        for part in reversed(audit.all_parts())
+        if part.verdict.policy and part.verdict.passed == passed != before.get((part.result.fun, part.tag), True)
+    }
+    reasons = {rule: _kept(verdict).reason for rule, verdict in turned.items() if rule != audit.verdict.policy}
+    rules = sorted(turned or filter(None, [audit.verdict.policy]))
+    return {"turning_rules": rules or None, "turning_reasons": reasons or None}
 
 
 def _rules(judgement: "Judgement") -> set[str]:

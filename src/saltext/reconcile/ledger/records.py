@@ -123,6 +123,8 @@ class RowDetails(NamedTuple):
     # If `audit` passes and the row does not, or the other way round, these rules make it so.
     turning_rules: list[str] | None = None
     retried: dict[str, int] | None = None
+    # This has the reason that each of `turning_rules` gave, if that is not the reason of `audit`.
+    turning_reasons: dict[str, str] | None = None
 
 
 class Row(NamedTuple):
