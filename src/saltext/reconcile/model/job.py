@@ -92,6 +92,8 @@ class MinionResult(JudgedWithFlags, frozen=True, gc=False):
     reused: bool = False
     # It is `busy` because the job stopped before its turn, and not because it holds a lock.
     not_reached: bool = False
+    # It gave a step no return, and started again this many seconds after the job was sent.
+    restarted_after: float | None = None
     value: object = field(default=UNSET, name="return")
     # Only reports load these two, which are the return and its `success` as Salt first gave them.
     raw_return: object = UNSET
