@@ -186,3 +186,13 @@ def test_a_silent_command_that_returns_as_its_timeout_ends_was_killed(
     sent = job_notes.published(site.config, "1")
     monkeypatch.setattr(time, "time", lambda: (sent.last if sent else 0) + took)
     assert verdict_of(site.new_worker(), ret).passed is passes
+
+
+def test_odd_files_in_the_tree_stop_neither_the_engine_nor_a_worker(tmp_path):
+    site = Site(tmp_path, {"site.sls": SITE % "quiet" + "include: ['{{ role }}']", "caf\udce9.sls": "a: test.nop"})
+    (site.root / "loop.sls").symlink_to("loop.sls")
+    (site.root / "gone.sls").symlink_to("nosuch")
+    (site.root / "folder.sls").mkdir()
+    SlsIndexer(site.config).tick()
+    assert (site.config.folder / "sls-index").exists()
+    assert "has a name that is not Unicode" in verdict_of(site.new_worker(), RETURN).reason

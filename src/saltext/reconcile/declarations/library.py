@@ -19,6 +19,7 @@ from saltext.reconcile.declarations.outline import UnreadableError
 from saltext.reconcile.declarations.renderers import SlsParser, Syntax
 from saltext.reconcile.declarations.sls_file import SlsFile, read_sls, sls_name
 from saltext.reconcile.declarations.top_file import ANYTHING, TopEntry, read_top
+from saltext.reconcile.text import as_text
 
 T = TypeVar("T")
 
@@ -205,7 +206,10 @@ class FileView:
             parsed = twin._replace(stamp=copy.stamp)
         else:
             file, top = parse(library.parser, copy.path, None if name == _TOP else name, text, load)
-            parsed = index.entry(copy.stamp, templates, digest.digest(), file, top)
+            try:
+                parsed = index.entry(copy.stamp, templates, digest.digest(), file, top)
+            except UnicodeError:
+                raise UnreadableError(f"salt://{as_text(copy.path)} has a name that is not Unicode") from None
             if not templates:
                 library.by_digest[parsed.digest] = parsed
         library.parsed[key] = parsed

@@ -28,7 +28,7 @@ class SlsIndexer:
     def tick(self) -> None:
         library = self._library
         # Where the files cannot be listed, workers parse those that they need.
-        with contextlib.suppress(UnreadableError, OSError):
+        with contextlib.suppress(UnreadableError, UnicodeError, OSError):
             for _ in library.refresh():
                 time.sleep(_PAUSE_SECONDS)
             path = Path(library.index_file or "")
