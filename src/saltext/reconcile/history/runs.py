@@ -229,10 +229,10 @@ class RunSource:
         if row.reason and not summary:
             row = row._replace(reason=self._redact(row.reason))
         dry = job.dry or bool(row.flags & DRY_RUN)
+        environment, info = (summary and summary.environment) or job.environment, recorded.info
         run = MinionRun(
-            row, recorded.fun, scope, recorded.started, dry, recorded.info.ssh, summary, False, not recorded.info
+            row, recorded.fun, scope, recorded.started, dry, info.ssh, summary, False, not info, environment
         )
-        run = run._replace(environment=(summary and summary.environment) or job.environment)
         if summary or not summaries or dry or not (run.returned and run.happened and run.fun in STATE_RUNS):
             return run
         terse = read_arguments(recorded.info.args).flag("terse")

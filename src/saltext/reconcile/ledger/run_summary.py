@@ -27,7 +27,7 @@ from saltext.reconcile.judge.state_runs.states import (
 )
 from saltext.reconcile.judge.state_runs.watchers import may_react
 from saltext.reconcile.model.error_lines import both_ends, telling_line
-from saltext.reconcile.model.evidence import ABSENT
+from saltext.reconcile.model.evidence import ABSENT, Evidence
 from saltext.reconcile.model.returns import HELD_BACK, PARALLEL_UNFINISHED, WAIT_TAGS, Arguments, Return, read_arguments
 from saltext.reconcile.model.status import PASSING, Verdict
 from saltext.reconcile.packing import pack, unpack
@@ -49,7 +49,6 @@ _SAID = 500
 _NOT_RUN = (HELD_BACK, *PARALLEL_UNFINISHED, "No changes detected")
 # Whether such a state ran shows in its own result, with or without a `watch`.
 _COMMANDS = (f"cmd{SEPARATOR}", f"module{SEPARATOR}")
-# Such a state is taken for a handler even where the SLS files do not show what it watches.
 _SERVICES = tuple(f"{module}{SEPARATOR}" for module in ("service", "supervisord", "docker_container"))
 _WATCH = ("watch", "watch_any")
 # Foreman runs a highstate as a template that has this one state, in either syntax of `module.run`.
@@ -196,18 +195,25 @@ def _set_off(states: States, judgement: "Judgement") -> set[str]:
     """Find the failed states that watch one which changed. Salt reports a failure of `mod_watch` as the state's own."""
     failed = (part.tag for part in judgement.parts if part.tag and not (part.verdict.passed or part.result.skipped))
     tags = [tag for tag in failed if tag in states and _may_be_a_handler(tag)]
-    changed = [as_declared(tag, state) for tag, state in states.items() if state.get("changes")] if tags else []
+    changed = [as_declared(tag, states[tag]) for tag in _changed(states) if tag not in tags] if tags else []
     if not changed or (run := judgement.declared) is None:
         return set()
-    handlers, found = [as_declared(tag, states[tag]) for tag in tags], set()
-    candidates = run.index(handlers, _WATCH)
+    handlers = [as_declared(tag, states[tag]) for tag in tags]
+    candidates, found = run.index(handlers, _WATCH), set[str]()
     for cause in changed:
         for at in candidates(cause):
-            if tags[at] not in found and handlers[at] != cause:
-                watches = run.requisite(handlers[at], _WATCH, cause)
-                if watches.seen or (watches.unknown and tags[at].startswith(_SERVICES)):
-                    found.add(tags[at])
+            if tags[at] not in found and _counts(tags[at], run.requisite(handlers[at], _WATCH, cause)):
+                found.add(tags[at])
     return found
+
+
+def _changed(states: States) -> Iterable[str]:
+    return compress(states, map(dict.get, states.values(), repeat("changes")))
+
+
+def _counts(tag: str, watch: Evidence) -> bool:
+    """A service is taken for a handler even where the SLS files do not show what it watches."""
+    return watch.seen or (watch.unknown and tag.startswith(_SERVICES))
 
 
 def _may_be_a_handler(tag: str) -> bool:

@@ -153,7 +153,12 @@ def _problems(answer: Problems) -> Iterator[Line]:
     yield [word, ("plain", f"  (exit {answer.retcode})")]
     yield plain(f"{by_phase(problems) or 'No problem fits'}. New and fixed count from {minute(answer.since)} UTC.")
     yield from _notes(answer.notes)
+    yield from _sections(problems)
+    if first := next((each for each in problems if each.needs_attention and each.last_jid), None):
+        yield from _next(f"lookup_jid {sanitize.name(first.last_jid)}")
 
+
+def _sections(problems: list[FleetProblem]) -> Iterator[Line]:
     sections = _grouped(problems, lambda each: each.kind if each.is_open else each.phase)
     # Every section shows one problem in full, and the first sections get the room that is left.
     room = _MAX_PROBLEMS - len(sections)
@@ -167,8 +172,6 @@ def _problems(answer: Problems) -> Iterator[Line]:
             yield from _problem(group[0]) if len(group) == 1 else _silent(group)
         left = [each for group in alike[len(shown) :] for each in group]
         yield from map(_in_brief, left) if title == "failing" else _more(len(left), "problem")
-    if first := next((each for each in problems if each.needs_attention and each.last_jid), None):
-        yield from _next(f"lookup_jid {sanitize.name(first.last_jid)}")
 
 
 def _tone(problem: FleetProblem) -> str:

@@ -64,8 +64,7 @@ def fleet(config: MasterConfig, question: Question, *, details: bool = False) ->
         targeted = question.target.find(config, sources)
         if not targeted.known:
             raise question.target.no_match()
-        found = find_problems(config, view, targeted, None) if view.complete else []
-        problems = [each for each in found if each.is_open]
+        problems = _open_problems(config, view, targeted)
         latest = _last_runs(config, view, targeted, scope, read_arguments(question.args))
         notes = [*question.target.notes(sources[SYNDIC]), *limits(config, view)]
         trend = details and scope == HIGHSTATE and view.complete
@@ -89,9 +88,17 @@ def fleet(config: MasterConfig, question: Question, *, details: bool = False) ->
         max_age=max_age,
         summary={status: counts[status] for status in (*STATUSES, STALE) if status in counts},
         minions=listed,
-        notes=notes + [_HOW_TO_CLOSE] * any((row.reason or "").startswith(_UNTESTED) for row in minions.values()),
+        notes=notes + _how_to_close(minions),
         details=FleetDetails(problems, days, {minion: latest[minion].recent for minion in listed}) if details else None,
     )
+
+
+def _open_problems(config: MasterConfig, view: HistoryView, targeted: Targeted) -> list[FleetProblem]:
+    return [each for each in find_problems(config, view, targeted, None) if each.is_open] if view.complete else []
+
+
+def _how_to_close(minions: Mapping[str, FleetMinion]) -> list[str]:
+    return [_HOW_TO_CLOSE] * any((row.reason or "").startswith(_UNTESTED) for row in minions.values())
 
 
 def _last_runs(
