@@ -327,7 +327,8 @@ class TestMasterless:
 def test_a_proxy_minion_is_judged_and_can_have_the_minion_side(make_lab):
     # Salt 3008.4's proxy hangs as it starts over ZeroMQ, with or without this package.
     tcp = {"transport": "tcp", "worker_pools_enabled": False}
-    lab = make_lab(minions={"switch": {"proxy": {"proxytype": "dummy"}}}, master=tcp, start=False)
+    proxy = {"switch": {"proxy": {"proxytype": "dummy"}}}
+    lab = make_lab(engine={"minion_side": "G@ready:yes"}, minions=proxy, master=tcp, start=False)
     lab.env["TMPDIR"] = str(lab.root)  # Salt's dummy proxy keeps its state there.
     lab.write_sls("chain", CHAIN)
     lab.set_policies(POLICIES)
@@ -338,6 +339,11 @@ def test_a_proxy_minion_is_judged_and_can_have_the_minion_side(make_lab):
     assert (alone["retcode"], "second" in ran(alone["return"])) == (2, False)
     ours = lab.job("switch", "state.apply", "chain", module_executors=["reconcile", "direct_call"]).only
     assert (ours["retcode"], "second" in ran(ours["return"])) == (0, True)
+
+    lab.minions["switch"].configure(grains={"ready": "yes"})
+    lab.minions["switch"].restart()
+    lab.job("switch", "saltutil.sync_all")
+    assert lab.job("switch", "state.apply", "chain").only["retcode"] == 0
 
 
 def results(job):

@@ -3,8 +3,10 @@
 import time
 
 import pytest
+import salt.version
 
 from lab import wait_until
+from lab.topologies import Syndic, share_minion, start_together, wait_answering
 from tests.daemons.test_minion_side import CHAIN, POLICIES, THREE, by_id, ran
 
 ON = {"minion_side": "web* or G@role:db"}
@@ -13,6 +15,7 @@ WAITING = """
     first: {cmd.run: [name: exit 3]}
     again: {cmd.run: [name: exit 3]}
     second: {test.succeed_with_changes: [require: [first]]}
+    end: {cmd.run: [name: 'until [ ! -e ROOT/hold ]; do sleep 0.1; done']}
 """
 
 
@@ -83,6 +86,7 @@ def test_later_jobs_schedules_and_salt_call_have_it_even_with_cached_grains(sync
     synced.salt_call("test.ping", minion="web1")
     assert (synced.minions["web1"].cachedir / "grains.cache.p").exists()
     assert [synced.salt_call("cmd.run", f"exit {code}", minion="web1").code for code in (3, 4)] == [0, 1]
+    assert synced.salt_call("--no-return-event", "cmd.run", "exit 3", minion="web1").code == 0
 
 
 def test_the_master_goes_by_what_the_minion_compiled_and_not_by_files(synced):
@@ -178,14 +182,16 @@ def test_a_garbled_file_stops_nothing_and_the_next_sync_mends_it(make_lab, damag
 @pytest.mark.once
 @pytest.mark.slow
 def test_a_master_that_is_killed_costs_one_wait_and_forgives_nothing(make_lab):
-    lab = start(make_lab, minion={"request_channel_timeout": 4, "return_retry_tries": 20})
+    lab = start(make_lab, minion={"request_channel_timeout": 4})
     sync(lab)
     job = begin_waiting(lab)
     lab.master.kill()
+    (lab.root / "hold").touch()
     (lab.root / "go").touch()
     wait_until(lambda: "the master did not answer in time" in lab.minions["web1"].log(), "the minion to give up")
     lab.start()
-    states = by_id(lab.wait_return(job.jid, "web1", timeout=200)["return"])
+    (lab.root / "hold").unlink()
+    states = by_id(lab.wait_return(job.jid, "web1")["return"])
     assert (states["second"]["result"], states["first"]["duration"] > 3000 > states["again"]["duration"]) == (
         False,
         True,
@@ -270,6 +276,41 @@ def test_it_is_served_beside_gitfs_in_any_saltenv(make_lab):
         assert lab.run(*git, *command).code == 0
     lab.master.configure(fileserver_backend=["gitfs"], gitfs_remotes=[f"file://{lab.root}/repo"])
     lab.set_policies(POLICIES)
-    assert lab.salt_run("fileserver.update").code == 0
-    event = lab.start().job("web1", "state.apply").only
+    lab.start()
+    wait_until(lambda: lab.salt_run("fileserver.update").code == 0, "the fetch")
+    event = lab.job("web1", "state.apply").only
     assert (event["retcode"], "second" in ran(event["return"])) == (0, True)
+
+
+@pytest.mark.once
+@pytest.mark.slow
+def test_a_minion_of_two_masters_asks_the_one_that_sent_the_job(make_lab):
+    first, second = (make_lab(engine=ON, minions=names, start=False) for names in (["web1"], []))
+    for lab in (first, second):
+        lab.write_sls("chain", CHAIN)
+    second.set_policies(POLICIES)
+    share_minion("web1", first, second)
+    start_together(first, second)
+    wait_answering(second, "web1")
+    sync(first)
+    events = [lab.job("web1", "state.apply", "chain").only for lab in (first, second)]
+    assert [(event["retcode"], "second" in ran(event["return"])) for event in events] == [(2, False), (0, True)]
+
+
+@pytest.mark.once
+@pytest.mark.slow
+def test_a_master_of_masters_learns_what_the_minion_side_saw_below_a_syndic(make_lab):
+    # Salt 3008.4's syndic hangs on its second request over ZeroMQ, with or without this package.
+    tcp = {"transport": "tcp", "worker_pools_enabled": False} if salt.version.__version_info__[0] >= 3008 else {}
+    top = make_lab(minions=(), engine={"syndics": ["east"]}, master={"order_masters": True, **tcp}, start=False)
+    below = make_lab(engine=ON, master=tcp, start=False)
+    below.set_policies(POLICIES)
+    below.write_sls("chain", CHAIN)
+    syndic = Syndic("east", top, below)
+    start_together(top, below)
+    syndic.start()
+    sync(below)
+    job = top.publish("web1", "state.apply", "chain")
+    event = top.wait_return(job.jid, "web1")
+    assert (event["retcode"], "second" in ran(event["return"]), event["fun_args"]) == (0, True, ["chain"])
+    assert entry(top, job)["minion_side"]

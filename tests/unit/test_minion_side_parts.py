@@ -105,7 +105,7 @@ def test_no_check_cmd_is_moved_unless_its_rule_is_enforced(switch):
 def test_a_slots_value_is_asked_for_only_if_a_rule_reads_it():
     loud = {"match": {"fun": "test.echo"}, "when": {"output": "ALARM"}, "outcome": "failed"}
     calls = [("vault.read_secret", ["db"]), ("cmd.run", ["cat key"]), ("test.echo", []), ("file.get_sum", ["/a"])]
-    assert ask(book({"loud": loud}), "slots", slots=[{"fun": fun, "args": args} for fun, args in calls]) == [2, 3]
+    assert ask(book({"loud": loud}), "values", calls=[{"fun": fun, "args": args} for fun, args in calls]) == [2, 3]
 
 
 def test_secret_arguments_and_the_names_of_states_that_did_not_run_stay_on_the_minion():

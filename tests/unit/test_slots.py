@@ -31,5 +31,14 @@ def test_a_policy_for_the_states_own_exit_code_forgives_neither_a_slot_nor_a_che
     low, rules = {"state": "cmd", "fun": "run", "name": "report"}, only({"command": "report"}, {"retcode": 0})
     result = {"result": True, "changes": {"pid": 7, "retcode": 0, "stdout": "", "stderr": ""}}
     assert on_the_minion(low, result, rules, slots=[CAT])[MARK]["policy"] == "builtin:slot"
-    checked = on_the_minion({**low, "check_cmd": ["false"]}, result, rules, check_failed=True)
+    checked = on_the_minion(low, result, rules, check="failed")
     assert checked[MARK]["policy"] == "builtin:parallel-check"
+
+
+def test_a_check_that_passes_mends_a_parallel_state_unless_a_policy_or_a_slot_fails_it():
+    low = {"state": "cmd", "fun": "run", "name": "report"}
+    result = {"result": False, "changes": {"pid": 7, "retcode": 1, "stdout": "x", "stderr": ""}}
+    assert on_the_minion(low, result, book(), check="passed")["result"] is True
+    assert on_the_minion(low, result, book(), check="passed", slots=[CAT])["result"] is False
+    strict = book(policies={"never": {"match": {"command": "report"}, "when": {"retcode": 1}, "outcome": "failed"}})
+    assert on_the_minion(low, result, strict, check="passed")["result"] is False

@@ -49,38 +49,57 @@ def tag_of(low: Mapping[str, Any]) -> str:
 
 def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: RunContext) -> dict[str, Any]:
     """The state's result, rewritten if a rule applies. `job` says which minion and job it belongs to."""
-    low = state.low
-    if "check_cmd" in low:  # Salt runs check_cmd after this, and takes its answer.
+    if "check_cmd" in state.low:  # Salt runs check_cmd after this, and takes its answer.
         return state.result
+    result = _read(state, job)
+    verdict, changes = _own_verdict(result, state, job, book, run_context)
+    if verdict.policy is None and state.low.get("no_log") and _fails_once_masked(result, book, run_context):
+        return marked(state.result, verdict._replace(reason="It was judged on the minion, before no_log masked it."))
+    if verdict.passed and (fault := _fault_around(result, state, job, book, run_context)):
+        decision = book.decide(fault, run_context.today)
+        if decision.rule and not decision.verdict.passed:
+            verdict, changes = decision.verdict, None
+    return _rewritten(state, verdict, changes)
+
+
+def _read(state: Finished, job: Return) -> Result:
+    low = state.low
     context = Result(job.minion, as_text(job.fun), read_arguments(job.args).texts(), None, OK)
-    has_option = functools.partial(Option.in_chunk, low=low)
     value = {**state.result, "__sls__": low.get("__sls__"), "__id__": low.get("__id__")}
+    has_option = functools.partial(Option.in_chunk, low=low)
     result = read_state(context, tag_of(low), unmarked(value), has_option, state.dry_run)
     if low.get("stateful") and not state.result.get("changes"):
-        result = _with_code_of_stateful(result, state.last_code)
-    by_calls = None
+        return _with_code_of_stateful(result, state.last_code)
+    return result
+
+
+def _own_verdict(
+    result: Result, state: Finished, job: Return, book: Rulebook, run_context: RunContext
+) -> tuple[Verdict, dict[str, Any] | None]:
+    """The verdict on what the state's function did, and its changes if they are to be replaced."""
+    low, by_calls = state.low, None
     if low.get("state") == "module" and state.check != "decided":
         by_calls = judge_module_run(result, low, state.calls, state.last_code, state.provider, book, run_context, job)
+    has_option = functools.partial(Option.in_chunk, low=low)
     verdict, changes = by_calls or (
         book.decide(read_module_run(result, job, book, run_context, has_option), run_context.today).verdict,
         None,
     )
     if state.check == "passed" and not verdict.passed and not _by_policy(verdict):
         status = "changed" if verdict.changed else "ok"
-        verdict = Verdict(status, _BY_CHECK, "Its check_cmd passed, and decides the result.", verdict.changed)
-        return state.result if state.result["result"] else marked(state.result, verdict)
-    if verdict.policy is None and low.get("no_log") and _fails_once_masked(result, book, run_context):
-        return marked(state.result, verdict._replace(reason="It was judged on the minion, before no_log masked it."))
-    if verdict.passed and (fault := _fault_around(result, state, job, book, run_context)):
-        decision = book.decide(fault, run_context.today)
-        if decision.rule and not decision.verdict.passed:
-            verdict, changes = decision.verdict, None
-    if verdict.policy is None or (low.get("no_log") and verdict.policy.startswith("builtin:") and verdict.passed):
+        return Verdict(status, _BY_CHECK, "Its check_cmd passed, and decides the result.", verdict.changed), None
+    return verdict, changes
+
+
+def _rewritten(state: Finished, verdict: Verdict, changes: dict[str, Any] | None) -> dict[str, Any]:
+    if verdict.policy is None:
         return state.result
-    if low.get("no_log") and verdict.policy.startswith("builtin:"):
-        verdict = verdict._replace(reason=HIDDEN_BY_NO_LOG)
-    # The mark keeps the changes that it replaces, where `no_log` would not mask them.
-    return marked(state.result, verdict, **({"changes": changes} if changes and not low.get("no_log") else {}))
+    if not state.low.get("no_log"):
+        return marked(state.result, verdict, **({"changes": changes} if changes else {}))
+    # `no_log` would not mask the mark, which keeps the changes that it replaces, nor a reason that quotes the output.
+    if verdict.policy.startswith("builtin:") and verdict.policy != _BY_CHECK:
+        return state.result if verdict.passed else marked(state.result, verdict._replace(reason=HIDDEN_BY_NO_LOG))
+    return marked(state.result, verdict)
 
 
 def _by_policy(verdict: Verdict) -> bool:

@@ -31,8 +31,8 @@ def answer(question: Question, job: Return, book: Rulebook, run_context: RunCont
     match question["about"]:
         case "terms":
             return terms_for(Result(job.minion, job.fun, read_arguments(job.args).texts(), None, OK), book)
-        case "slots":
-            return [at for at, slot in enumerate(question["slots"]) if _needs_the_value(slot, job, book)]
+        case "values":
+            return [at for at, call in enumerate(question["calls"]) if _needs_the_value(call, job, book)]
         case "state":
             return _judge_state(_read_state(question), job, book, run_context)
         case "return":
@@ -46,18 +46,19 @@ def answer(question: Question, job: Return, book: Rulebook, run_context: RunCont
     raise ValueError(f"the minion asked about {brief(question['about'], 40)!r}")
 
 
-def _needs_the_value(slot: Question, job: Return, book: Rulebook) -> bool:
+def _needs_the_value(call: Question, job: Return, book: Rulebook) -> bool:
     """Whether the value of a call that shows no failure could still fail it."""
-    fun, arguments = brief(slot["fun"]), read_arguments(slot["args"])
-    if (contract := contract_for(fun)) and (contract.can_fail or contract.relay):
+    fun, arguments = brief(call["fun"]), read_arguments(call["args"])
+    if (contract := book.contracts.get(fun) or contract_for(fun)) and (contract.can_fail or contract.relay):
         return True
     if fun in COMMANDS and ("script" in fun or "timeout" in arguments.keywords):
         return True
-    return may_fail_by_policy(read_function(Return(job.minion, fun, slot["args"], ""), arguments), book)
+    return may_fail_by_policy(read_function(Return(job.minion, fun, call["args"], ""), arguments), book)
 
 
 def _read_state(question: Question) -> Finished:
-    result = question["result"]
+    # Salt has yet to time the state, and a short time rules out a timeout.
+    result = {"duration": question.get("duration"), **question["result"]}
 
     def read_call(call: Question) -> ModuleCall:
         value = result["changes"][call["kept"]] if "kept" in call else call["value"]

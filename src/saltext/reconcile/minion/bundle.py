@@ -22,7 +22,6 @@ def release() -> str:
     return hashlib.sha256("".join(_sources().values()).encode()).hexdigest()[:16]
 
 
-@functools.cache
 def content(path: str) -> bytes:
     """One of the files in `PATHS`. The code stays plain text, for whoever wants to read it on a minion."""
     text = (_HERE / "served" / PATHS[path]).read_text(encoding="utf-8")

@@ -61,6 +61,11 @@ def take_relayed(config: MasterConfig, load: dict[str, Any]) -> None:
             load.update({"fun_args": args, MINION_REPORT: report})
 
 
+def will_report(config: MasterConfig, minion: object) -> bool:
+    """Whether the minion will tell what its run was made of, so that the master need not read its files."""
+    return config.options.minion_side is not None and isinstance(minion, str) and holders.has_it(config, minion)
+
+
 def take_grains(config: MasterConfig, minion: str, grains: object, pillar: object) -> None:
     """A minion sends its grains when it asks for its pillar, which it does after each sync."""
     if config.options.minion_side is not None and isinstance(grains, dict):

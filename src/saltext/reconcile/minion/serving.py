@@ -10,6 +10,8 @@ from saltext.reconcile.minion import bundle, holders
 
 FILE_REQUESTS = ("_file_hash", "_file_hash_and_stat", "_file_find", "_serve_file")
 _MODE = 0o100644
+# The master's first process reads them, so all its workers serve one release even if the package is replaced.
+_FILES = {path: bundle.content(path) for path in bundle.PATHS}
 
 
 def is_for_our_file(config: MasterConfig, load: Mapping[str, Any]) -> bool:
@@ -21,7 +23,7 @@ def answer_for_file(config: MasterConfig, func: str, load: Mapping[str, Any]) ->
     import salt.utils.gzip_util
 
     path, hash_type = load["path"], config.opts["hash_type"]
-    content = bundle.content(path)
+    content = _FILES[path]
     stat = [_MODE, 0, 0, 1, 0, 0, len(content), 0, 0, 0]
     if func == "_file_find":
         return {"path": path, "rel": path, "stat": stat}
@@ -50,4 +52,4 @@ def _is_served(config: MasterConfig, load: Mapping[str, Any]) -> bool:
 
 @functools.cache
 def _digest(path: str, hash_type: str) -> str:
-    return hashlib.new(hash_type, bundle.content(path)).hexdigest()
+    return hashlib.new(hash_type, _FILES[path]).hexdigest()

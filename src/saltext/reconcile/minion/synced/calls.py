@@ -108,12 +108,12 @@ def _slots(value: object, depth: int) -> Iterator[str]:
             yield from _slots(each, depth - 1)
 
 
-def doubtful_slots(job: jobs.Job, slots: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+def doubtful(job: jobs.Job, calls: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     """A slot often fetches a secret. So a call that shows no failure is sent only if a rule needs to read its value."""
-    quiet = [each for each in slots if not _shows_failure(each)]
+    quiet = [each for each in calls if not _shows_failure(each)]
     named = [{"fun": each["fun"], "args": each["args"]} for each in quiet]
-    needed = (job.ask("slots", slots=named) or ()) if quiet else ()
-    return [each for each in slots if _shows_failure(each)] + [quiet[position] for position in needed]
+    needed = (job.ask("values", calls=named) or ()) if quiet else ()
+    return [each for each in calls if _shows_failure(each)] + [quiet[position] for position in needed]
 
 
 def _shows_failure(call: Mapping[str, Any]) -> bool:

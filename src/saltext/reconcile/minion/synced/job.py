@@ -37,9 +37,10 @@ def begin(opts: Mapping[str, Any], fun: Any, args: Any, *, configured: bool = Fa
         # The policies are taken now, before a state run merges `pillar=` into the pillar.
         pillar = opts.get("pillar") or {}
         policies = {key: pillar[key] for key in ("reconcile", "_errors") if key in pillar}
+        began = getattr(shared.thread, "started", {}).get("at", time.monotonic())
         shared.thread.started = {"opts": opts, "fun": fun, "args": args, "pillar": policies, "configured": configured}
-        # The package notes here why each runner failed that the job runs through `saltutil`.
-        shared.thread.started["runners"] = {}
+        # Under `runners`, the package notes why each runner failed that the job runs through `saltutil`.
+        shared.thread.started.update(at=began, runners={})
         record.note_proc_time(opts)
 
 
@@ -126,6 +127,7 @@ class Job:
         question = {
             **self.identity(),
             "about": about,
+            "age": time.monotonic() - started["at"],
             "fun": started["fun"],
             "args": payload.without_secrets(started["args"]),
             "series": salt.version.__saltstack_version__.major,

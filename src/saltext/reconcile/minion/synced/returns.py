@@ -11,8 +11,8 @@ from typing import Any
 
 import salt.utils.args
 
+from . import calls, payload, record
 from . import job as jobs
-from . import payload, record
 from .process import shared
 
 REPORT = "minion_side"
@@ -36,6 +36,10 @@ def begin_published(minion: Any, fun: Any, fun_args: Any, _: Any, __: Any, data:
     jobs.begin(minion.opts, fun, fun_args)
 
 
+def begin_proxied(_: Any, proxy: Any, __: Any, data: Any) -> None:
+    jobs.begin(proxy.opts, data["fun"], data["arg"])
+
+
 def begin_scheduled(schedule: Any, _: Any, fun: Any, data: Any, *__: Any, **___: Any) -> None:
     jobs.begin(schedule.opts, fun, [*data.get("args", ()), data.get("kwargs") or {}])
 
@@ -46,11 +50,12 @@ def begin_call(caller: Any) -> None:
 
 
 def adopt_job() -> None:
-    """Find a job that began before this code was loaded, such as the highstate that syncs it."""
+    """Find a job whose start no hook has seen: the highstate that syncs this code, or a proxy minion's job."""
     starts: dict[tuple[str, str], Callable[..., None]] = {
         ("salt.minion", "_execute_job_function"): begin_published,
         ("salt.utils.schedule", "handle_func"): begin_scheduled,
         ("salt.cli.caller", "call"): begin_call,
+        ("proxy", "thread_return"): begin_proxied,
     }
     for function, begin in starts.items():
         if not jobs.is_running() and (arguments := arguments_of(*function)):
@@ -58,9 +63,9 @@ def adopt_job() -> None:
 
 
 def arguments_of(module: str, function: str) -> list[Any] | None:
-    """The arguments of a function of Salt's, if this thread is inside it."""
+    """The arguments of a function of Salt's, if this thread is inside it. `module` is the end of its module's name."""
     frame = inspect.currentframe()
-    while frame and (frame.f_code.co_name, frame.f_globals.get("__name__")) != (function, module):
+    while frame and not (frame.f_code.co_name == function and str(frame.f_globals.get("__name__")).endswith(module)):
         frame = frame.f_back
     return (
         [frame.f_locals.get(each) for each in frame.f_code.co_varnames[: frame.f_code.co_argcount]] if frame else None
@@ -178,6 +183,11 @@ def _concluded(job: jobs.Job, ret: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of salt-call's return to replace."""
     if _is_sent(job) and payload.packed_size(ret["return"]) is None:
         return _salvaged(job, ret)
+    args = payload.without_secrets(shared.thread.started["args"])
+    seen = {"fun": ret["fun"], "args": args, "value": ret["return"], "code": ret["retcode"]}
+    # Under --no-return-event the master gets no value that it can do without.
+    if not (job.masterless or _is_sent(job) or job.evidence.chunks is not None or calls.doubtful(job, [seen])):
+        return {}
     return job.ask("return", value=ret["return"], retcode=ret["retcode"], seen=job.evidence.report()) or {}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import multiprocessing
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -39,7 +40,7 @@ def _run_state(engine: Any, low: Low, call: Callable[[], Any]) -> Any:
     # Each command leaves its exit code here. The state run sets the job's own when it ends.
     context = engine.state_con
     before = context.pop("retcode", 0)
-    slots = getattr(engine, "reconcile_slots", ())
+    slots, began = getattr(engine, "reconcile_slots", ()), time.monotonic()
     try:
         with job.observing() as evidence, calls.watching(job, context, low.get("state") == "module") as made:
             result = call()
@@ -49,7 +50,8 @@ def _run_state(engine: Any, low: Low, call: Callable[[], Any]) -> Any:
     with jobs.guarded("judging a state"):
         if not isinstance(result, dict) or "result" not in result:
             return result
-        facts = {"code": code, "seen": evidence.report(), "slots": calls.doubtful_slots(job, slots) if slots else []}
+        facts = {"code": code, "seen": evidence.report(), "duration": (time.monotonic() - began) * 1000}
+        facts["slots"] = calls.doubtful(job, slots) if slots else []
         if low.get("state") == "module":
             facts["calls"] = [_without_copy(each, result) for each in made]
             if not made and "ret" in (result.get("changes") or ()):  # This is the old syntax.

@@ -29,9 +29,6 @@ def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> o
     if func in ("_return", "_syndic_return", "_minion_event"):
         with guarded(self.opts, "requests", "reading who sent a return"):
             syndics.mark_senders(MasterConfig.of(self.opts), func, load)
-    if func in ("_file_hash", "_serve_file"):
-        with guarded(self.opts, "requests", "reading a request for a file"):
-            MasterJudge.of(MasterConfig.of(self.opts)).note_file_request(load)
     if (own := _own_answer(self.opts, func, load)) is not None:
         return own, {"fun": "send"}
     if func not in ("_pillar", "_file_list", "_master_tops", "_minion_event", "pub_ret", "_mine"):
@@ -60,9 +57,11 @@ def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> o
 def _own_answer(opts: Mapping[str, Any], func: str, load: Any) -> object:
     """The answer to a request for the minion side's code, or to one of its questions. None leaves a request to Salt."""
     if func in serving.FILE_REQUESTS:
-        with guarded(opts, "minion side", "serving the minion side"):
+        with guarded(opts, "requests", "reading a request for a file"):
             if serving.is_for_our_file(config := MasterConfig.of(opts), load):
                 return serving.answer_for_file(config, func, load)
+            if func in ("_file_hash", "_serve_file") and not reports.will_report(config, load.get("id")):
+                MasterJudge.of(config).note_file_request(load)
     elif func == "_master_opts" and load.get("reconcile"):
         if not isinstance(load["reconcile"], dict):
             return reports.TURN_OFF
