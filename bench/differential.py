@@ -2,6 +2,9 @@
 
 Salt's own compiler runs each tree twice: as it is, and with its one failing command made to succeed. The master may
 pass the first run only if that left out none of the second's work.
+
+With `--synced`, the first run has the minion side, from the file that a master serves. Only the network is left out.
+The run must then pass unless the command was killed.
 """
 
 import argparse
@@ -10,7 +13,9 @@ import itertools
 import json
 import logging
 import os
+import runpy
 import shutil
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -20,14 +25,18 @@ from typing import Any, NamedTuple
 
 import salt.config
 import salt.modules.state
+import salt.payload
 import salt.state
 import salt.utils.state
 
 from bench.state_trees import FORGIVABLE, StateTree, generate
 from saltext.reconcile import sls_files
-from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.context import RunContext, utc_date
 from saltext.reconcile.judge.returns import judge
-from saltext.reconcile.model.returns import Return
+from saltext.reconcile.judge.rewrite import restore
+from saltext.reconcile.minion import bundle
+from saltext.reconcile.minion.answers import answer
+from saltext.reconcile.model.returns import MINION_REPORT, Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
@@ -42,9 +51,13 @@ class Trial(NamedTuple):
     # The calls that only the second run made.
     left_out: set[tuple[str, ...]]
     verdict: Verdict
+    # The minion side was on, and the command ran to its end.
+    must_pass: bool = False
 
     @property
     def outcome(self) -> str:
+        if self.must_pass and not self.verdict.passed:
+            return "needlessly red"
         if self.left_out:
             return "false green" if self.verdict.passed else "rightly red"
         return "rightly green" if self.verdict.passed else "needlessly red"
@@ -74,20 +87,21 @@ class RealSalt:
         self._library = sls_files.library({**given, "__role": "master", "cachedir": str(folder / "master")})
         self._book = Rulebook(Policies(language.validate({"policies": {"p": {**_POLICY, "reason": "No sales."}}})))
         self._calls: set[tuple[str, ...]] = set()
-        self._hangs = False
+        self._hangs = self._was_killed = False
         self._call, self._compiler.state.call = self._compiler.state.call, self._watched_call
 
     def _watched_call(self, low: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         hangs = self._hangs and low["state"] == "cmd" and bool(low.get("timeout"))
         os.environ["REPORT_HANGS"] = "yes" if hangs else ""
+        self._was_killed |= hangs and not low.get("__prereq__")
         if not low.get("__prereq__") and not hangs:
             self._calls.add((low["__id__"], low["name"], low["fun"]))
         return self._call(low, *args, **kwargs)
 
-    def trials(self, first_seed: int) -> Iterator[Trial]:
+    def trials(self, first_seed: int, step: int = 1) -> Iterator[Trial]:
         """A trial for each tree that is valid: it compiles, passes with a command that works, and fails without."""
         try:
-            yield from filter(None, map(self.trial, itertools.count(first_seed)))
+            yield from filter(None, map(self.trial, itertools.count(first_seed, step)))
         finally:
             for name in ("REPORT_HANGS", "REPORT_CODE"):
                 os.environ.pop(name, None)
@@ -100,11 +114,16 @@ class RealSalt:
         second, wanted = self._run(high, tree, 0)
         if not isinstance(second, dict) or any(state["result"] is not True for state in second.values()):
             return None
+        args = [*["site"] * (not tree.highstate), *["terse=True"] * (tree.terse == "argument")]
+        return self._judged(seed, tree, high, args, wanted, published)
+
+    def _judged(
+        self, seed: int, tree: StateTree, high: Any, args: list[str], wanted: set[tuple[str, ...]], published: float
+    ) -> Trial | None:
         first, done = self._run(high, tree, tree.exit_code)
         if not isinstance(first, dict) or salt.utils.state.check_result(first):
             return None
         value = salt.modules.state._filter_running(first) if tree.terse else first
-        args = [*["site"] * (not tree.highstate), *["terse=True"] * (tree.terse == "argument")]
         context = RunContext.reading(self._library, tree.failhard)._replace(published=published)
         verdict = judge(Return("solo", "state.apply", args, value, 2, False), self._book, context).verdict
         return Trial(seed, tree, wanted - done, verdict)
@@ -127,10 +146,55 @@ class RealSalt:
         os.environ["REPORT_CODE"], self._hangs, self._calls = str(code), bool(code) and tree.hangs, set()
         state.opts["failhard"], state.pre, state.active = tree.failhard, {}, set()
         state.reset_run_num()
+        self._was_killed = False
         try:
             return state.call_high(copy.deepcopy(high)), self._calls
         except Exception:  # Salt crashes on some cycles and some uses of `use`.
             return None, set()
+
+
+class SyncedSalt(RealSalt):
+    """It patches the Salt of this process for good."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._opts = {"id": "solo", "cachedir": str(folder)}
+        path = folder / "saltext_reconcile.py"
+        path.write_bytes(bundle.content("_grains/saltext_reconcile.py"))
+        runpy.run_path(str(path), {"__opts__": self._opts})["minion_side"]()
+        self._jobs = sys.modules[f"saltext_reconcile_{bundle.release()}.job"]
+        self._jobs.send = self._answer
+        # This context has no SLS files to read.
+        self._context = RunContext(utc_date())
+        self._jobs.begin(self._opts, "state.apply", [])
+        self._compiler.state._load_states()
+        self._jobs.end()
+
+    def _answer(self, opts: object, question: object, seconds: float) -> object:
+        found = answer(_as_sent(question), Return("solo", None), self._book, self._context)
+        return {"reconcile": {"answer": _as_sent(found)}}
+
+    def _judged(
+        self, seed: int, tree: StateTree, high: Any, args: list[str], wanted: set[tuple[str, ...]], published: float
+    ) -> Trial | None:
+        self._jobs.begin(self._opts, "state.apply", args)
+        first, done = self._run(high, tree, tree.exit_code)
+        report = self._jobs.current().report()
+        self._jobs.end()
+        if not isinstance(first, dict) or salt.utils.state.check_result(restore(first)):
+            return None
+        value = salt.modules.state._filter_running(first) if tree.terse else first
+        code = 0 if salt.utils.state.check_result(first) else 2
+        load = {"id": "solo", "fun": "state.apply", "fun_args": args, "return": value, "retcode": code}
+        ret = Return.from_load(_as_sent({**load, "success": not code, MINION_REPORT: report}))
+        assert ret.minion_side, report
+        verdict = judge(ret, self._book, self._context).verdict
+        # Work that a forgiven failure sets off is as wrong as work that it leaves out.
+        return Trial(seed, tree, wanted ^ done if verdict.passed else wanted - done, verdict, not self._was_killed)
+
+
+def _as_sent(value: object) -> Any:
+    return salt.payload.loads(salt.payload.dumps(value))
 
 
 def main() -> None:
@@ -138,18 +202,24 @@ def main() -> None:
     parser.add_argument("first_seed", type=int)
     parser.add_argument("count", type=int, help="how many valid trees to try")
     parser.add_argument("--show", default="false green", help="print the trees that have this outcome")
+    parser.add_argument("--synced", action="store_true", help="with the minion side, on trees that use Jinja")
     options = parser.parse_args()
     logging.disable()
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder:
-        for trial in itertools.islice(RealSalt(Path(folder)).trials(options.first_seed), options.count):
+        if options.synced:
+            trials = SyncedSalt(Path(folder)).trials(options.first_seed | 1, step=2)
+        else:
+            trials = RealSalt(Path(folder)).trials(options.first_seed)
+        for trial in itertools.islice(trials, options.count):
             counts[f"{'with' if trial.tree.jinja else 'without'} Jinja: {trial.outcome}"] += 1
             if trial.outcome == options.show:
                 flags = {key: value for key, value in vars(trial.tree).items() if key != "files"}
                 print(f"Seed {trial.seed}: {trial.verdict.reason}\n{flags} left out {sorted(trial.left_out)}")
                 print(*(f"--- {path}\n{text}" for path, text in trial.tree.files.items()), sep="")
     print(json.dumps(dict(sorted(counts.items())), indent=2))
-    raise SystemExit(any(key.endswith("false green") for key in counts))
+    wrong = ("false green", "needlessly red") if options.synced else "false green"
+    raise SystemExit(any(key.endswith(wrong) for key in counts))
 
 
 if __name__ == "__main__":
