@@ -29,6 +29,16 @@ esac
 
 ROLLOUT = {"restart the pool": {"salt.function": [{"name": "cmd.run"}, {"tgt": "web*"}, {"arg": ["echo restarted"]}]}}
 
+DEPLOY = """
+compare:
+  cmd.run:
+    - name: diff wanted.conf actual.conf
+    - cwd: {home}
+publish:
+  test.succeed_with_changes:
+    - require: [compare]
+"""
+
 SITE = """
 motd: test.succeed_without_changes
 nginx:
@@ -59,6 +69,11 @@ EXAMPLES = (
     Example(
         "diff finds a difference, and exits 1", "salt web1 cmd.run_all 'diff wanted.conf actual.conf'", worked=True
     ),
+    Example(
+        "A state requires that diff. With the minion side, which Salt has synced, it still runs",
+        "salt web1 state.apply deploy",
+        worked=True,
+    ),
     Example("A command is killed by its timeout", "salt web1 cmd.run 'sleep 30' timeout=1", worked=False),
     Example("An orchestration runs while web2 is offline", "salt-run state.orchestrate rollout", worked=False),
 )
@@ -68,6 +83,7 @@ def furnish(lab: Lab) -> None:
     lab.master.accept("web2")
     lab.write_tool("puppet", STAND_IN)
     lab.write_sls("rollout", ROLLOUT)
+    lab.write_sls("deploy", DEPLOY.format(home=lab.root / "home"))
     lab.write_sls("site", SITE)
     lab.write_sls("top", {"base": {"*": ["site"]}})
     lab.write("home/wanted.conf", "workers = 8\n")
@@ -80,7 +96,7 @@ def show(example: Example, stock: Lab, reconciled: Lab) -> bool:
     heading(example.title)
     print(f"$ {example.command}")
     argv = shlex.split(example.command)
-    if argv[0] == "salt":
+    if argv[2].startswith("cmd."):
         argv.append("cwd={home}")
     since = reconciled.events.mark()
     commands = [lab.begin(*(arg.format(home=lab.root / "home") for arg in argv)) for lab in (stock, reconciled)]
@@ -118,15 +134,17 @@ def heading(text: str) -> None:
 def main() -> int:
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    print("Starting two throwaway masters on 127.0.0.1, each with a minion. Only one has `engines: [reconcile]`.")
+    print("Starting two throwaway masters on 127.0.0.1, each with a minion. Only one has the engine:")
+    print("\nengines:\n  - reconcile:\n      minion_side: '*'")
     try:
         with contextlib.ExitStack() as stack:
             labs = []
-            for engine in (False, True):
+            for engine in (False, {"minion_side": "*"}):
                 lab = Lab(engine=engine, master={"timeout": 3, "gather_job_timeout": 3})
                 stack.callback(lab.close)
                 furnish(lab)
                 labs.append(lab.start())
+                lab.job("web1", "saltutil.sync_all")
             heading("The pillar of the master with the engine")
             print("reconcile:\n" + textwrap.indent(POLICIES, "  "), end="")
             wrong = [example.title for example in EXAMPLES if not show(example, *labs)]
