@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 import salt.version
 
 import saltext.reconcile
-from bench import commands, ledger_size, month, per_return, running, whole_master
+from bench import commands, ledger_size, month, per_return, running, sls_trees, whole_master
 from bench.measure import HEADING, Measure
 
 MEASURES: dict[str, Callable[[], Iterator[Measure]]] = {
@@ -25,6 +25,7 @@ MEASURES: dict[str, Callable[[], Iterator[Measure]]] = {
     "fleet": per_return.fleet,
     "queries": per_return.queries,
     "own-policies": per_return.own_policies,
+    "sls-trees": sls_trees.measures,
     "throughput": running.throughput,
     "lookup": commands.lookup,
     "startup": commands.startup,

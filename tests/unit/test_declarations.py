@@ -15,7 +15,7 @@ from saltext.reconcile.declarations.names import HOLE, GlobIndex, may_match
 from saltext.reconcile.declarations.renderers import SlsParser, Syntax
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
-from saltext.reconcile.judge.rewrite import rewrite
+from saltext.reconcile.judge.rewrite import first_said, rewrite
 from saltext.reconcile.master.judging import jid_time
 from tests.unit.verdict_builders import ONCHANGES_SKIPPED, book, command_state, job, only, run, state, verdict
 
@@ -623,3 +623,25 @@ def test_the_index_of_globs_misses_no_name():
     for name in names:
         assert index.find(name) >= {glob for glob in globs if may_match(glob, name)}
     assert GlobIndex((f"conf-{n}-*", n) for n in range(100)).find("conf-42-a") == {42}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "awaited", "why"),
+    [
+        ("", "quiet", None),
+        ("", "report", "State state.highstate (module.run) failed: State report (cmd.run) would be warning"),
+        (", failhard: True", "quiet", "Module function state.highstate executed"),
+    ],
+)
+def test_a_highstate_inside_module_run_is_judged_as_a_run_of_its_own(master, arguments, awaited, why):
+    master.serve(top="base: {'*': [site]}", site=site(restart=f"onchanges: [{awaited}]"))
+    comment, inner = "Module function state.highstate executed", run(QUIET, REPORT, HANDLER).value
+    outer = state("state.highstate", False, {"ret": inner}, comment, "module.run", __sls__=None)
+    ret = run(
+        outer, fun="state.template_str", args=[f"state.highstate: {{module.run: [name: state.highstate{arguments}]}}"]
+    )
+    judgement = judge(ret, only(), master.context())
+    check(judgement.verdict, why)
+    new = rewrite(ret, judgement)
+    assert new.value[outer[0]]["changes"]["ret"][REPORT[0]]["result"] is (why is None)
+    assert first_said(new).value == ret.value

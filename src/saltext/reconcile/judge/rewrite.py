@@ -1,5 +1,6 @@
 """Puts a judgement into the values that Salt's consumers read, and takes it out again."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import repeat
@@ -7,6 +8,7 @@ from typing import Any
 
 from saltext.reconcile.judge.marks import MARK, marked, unmarked
 from saltext.reconcile.judge.returns import Judgement
+from saltext.reconcile.judge.state_runs.skipped_work import Part
 from saltext.reconcile.judge.state_runs.states import States, find_states, orchestration_data, with_states
 from saltext.reconcile.model.returns import STATE_FAILURE, Return
 from saltext.reconcile.policy.rules import Rule
@@ -22,7 +24,7 @@ def rewrite(ret: Return, judgement: Judgement) -> Return:
     if part := judgement.of_function:
         value, failure = _function_value(ret.value, part.decision.rule, passed), 1
     else:
-        value, failure = with_states(ret.value, _marked_states(ret.value, judgement), passed), STATE_FAILURE
+        value, failure = with_states(ret.value, _marked_states(ret.value, judgement.parts), passed), STATE_FAILURE
     # The `salt` command takes a negative retcode for success.
     code = ret.code if ret.code >= 0 else 128 - ret.code if ret.code > -128 else 1
     return replace(ret, value=value, retcode=0 if passed else code or failure, success=passed)
@@ -35,11 +37,13 @@ def _function_value(value: object, rule: Rule | None, passed: bool) -> object:
     return value
 
 
-def _marked_states(value: object, judgement: Judgement) -> States:
+def _marked_states(value: object, parts: Sequence[Part]) -> States:
     states = dict(orchestration_data(value))
-    for part in judgement.parts:
+    for part in parts:
+        state = part.result.value
         if part.tag is not None and part.verdict != (part.earlier or part.result.salt_verdict):
-            states[part.tag] = marked(part.result.value, part.verdict)
+            inner = {"changes": {"ret": _marked_states(state["changes"]["ret"], part.inner)}} if part.inner else {}
+            states[part.tag] = marked(state, part.verdict, **inner)
     return states
 
 

@@ -3,24 +3,28 @@
 from dataclasses import replace
 
 from saltext.reconcile.declarations.options import Option
+from saltext.reconcile.declarations.sls_file import REQUISITE_KEYS
 from saltext.reconcile.judge.calls.functions import OK, with_missed_failure
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.judgement import Judgement, decide
 from saltext.reconcile.judge.marks import MARK, StateResult, read_audit, read_mark, unmarked
 from saltext.reconcile.judge.observed_runs import for_return, noting_a_problem
 from saltext.reconcile.judge.state_runs.declared import as_declared, declared_run
-from saltext.reconcile.judge.state_runs.module_states import by_policies_for_calls, read_module_run
+from saltext.reconcile.judge.state_runs.module_states import by_policies_for_calls, calls_shown, read_module_run
 from saltext.reconcile.judge.state_runs.quiet_states import states_for_rules
 from saltext.reconcile.judge.state_runs.skipped_work import Part, hold_skipped_work, rescue
-from saltext.reconcile.judge.state_runs.states import States, find_states, is_quiet, read_state, run_order
+from saltext.reconcile.judge.state_runs.states import States, find_states, is_quiet, label, read_state, run_order
 from saltext.reconcile.model.evidence import Evidence
-from saltext.reconcile.model.returns import Arguments, Return, is_dry_run, read_arguments
+from saltext.reconcile.model.returns import STATE_FAILURE, Arguments, Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import SILENT, Verdict, together
 from saltext.reconcile.policy.result import Result
-from saltext.reconcile.policy.rulebook import Rulebook
+from saltext.reconcile.policy.rulebook import Decision, Rulebook
 
 _CHANGED = Verdict("changed", changed=True)
 _DROPPED = "dropped-states"
+_HIGHSTATES = ("state.highstate", "state.apply")
+# A `module.run` state passes none of these keys to its function.
+_NO_ARGUMENTS = REQUISITE_KEYS | {"name", "order"}
 
 
 class StateRunJudge:
@@ -81,7 +85,25 @@ class StateRunJudge:
         if ret.salt_passed and not result.salt_verdict.passed:
             result = _passed_by_salt(result, self._run.lets_fail(as_declared(tag, state)))
         decision = by_policies_for_calls(book.decide(result, context.today), result, ret, book, context, has_option)
+        if decision.rule is None and (inner := self._inner_highstate(tag, result)):
+            if inner.verdict.passed and inner.ruled:
+                return Part(tag, result, Decision(inner.verdict), inner.verdict, inner=inner.parts)
+            reason = f"{label(result)} failed: {inner.verdict.reason}"
+            result = replace(result, salt_verdict=result.salt_verdict._replace(reason=reason))
+            decision = decision._replace(verdict=result.salt_verdict)
         return Part(tag, result, decision, decision.verdict)
+
+    def _inner_highstate(self, tag: str, result: Result) -> Judgement | None:
+        """Judge the highstate in a failed `module.run`. Only the old syntax keeps it, and it must have no arguments."""
+        if result.name not in _HIGHSTATES or result.salt_verdict.status != "failed" or not self._book.active:
+            return None
+        states, state = find_states(calls_shown(result).get(result.name)), as_declared(tag, result.value)
+        if not states or self._run.tree.blind_spot(state).unknown:
+            return None
+        if any(each.key not in _NO_ARGUMENTS for each in self._run.tree.arguments(state)):
+            return None
+        ret = replace(self._ret, fun=result.name, args=[], value=states, retcode=STATE_FAILURE, success=False)
+        return StateRunJudge(ret, read_arguments([]), states, self._book, self._context).judgement(False)
 
     def _earlier_verdict(self, tag: str, state: StateResult) -> Verdict | None:
         """The verdict that the minion side, or a master below this one, gave the state."""

@@ -52,6 +52,8 @@ class Part(NamedTuple):
     verdict: Verdict
     # The verdict that the state arrived with.
     earlier: Verdict | None = None
+    # For a `module.run` state that passes by the run that it made, the parts of that run.
+    inner: "Sequence[Part]" = ()
 
     @property
     def forgiven_here(self) -> bool:
