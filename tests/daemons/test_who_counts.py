@@ -115,6 +115,17 @@ def test_the_minions_of_a_syndic_that_is_down_fail_a_job_that_targets_them(named
         {"db1": "ok", "db2": "ok"},
     ]
 
+    lab.write_sls("ping", "ping: {salt.function: [name: test.ping, tgt: 'db[12]', timeout: 5]}")
+    since, step = lab.events.mark(), lab.begin("salt-run", "state.orchestrate", "ping", "--out=json")
+    fake.send(
+        [
+            result(
+                lab.events.wait("salt/job/*/new", lambda job: job["tgt"] == "db[12]", since=since).data["jid"], "db1", 0
+            )
+        ]
+    )
+    assert (step.finish().code, "db2" in step.finish().stdout) == (1, True)
+
 
 def test_an_event_in_the_form_of_anothers_return_passes_no_step(top):
     lab, fake = top

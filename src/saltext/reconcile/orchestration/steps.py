@@ -1,33 +1,78 @@
-"""Corrects and records the result of one try of an orchestration's step."""
+"""Runs one try of an orchestration's step, and corrects and records its result before the next step starts."""
 
+import contextlib
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
+from salt.state import State
 
 from saltext.reconcile.judge.marks import marked
-from saltext.reconcile.judge.orchestration.requisites import key_of
-from saltext.reconcile.judge.orchestration.step_results import Answers, StepJudge
-from saltext.reconcile.judge.running_states import tag_of
+from saltext.reconcile.judge.orchestration.requisites import Low, key_of
+from saltext.reconcile.judge.orchestration.step_results import BUILTIN, Answers, StepJudge
+from saltext.reconcile.judge.running_states import Finished, judge_finished, tag_of
 from saltext.reconcile.judge.state_runs.states import find_states
-from saltext.reconcile.judge.step_returns import ON_MINIONS
+from saltext.reconcile.judge.step_returns import ON_MINIONS, ROLLOUT, START_A_JOB
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, job_result
 from saltext.reconcile.model.document import write_document
-from saltext.reconcile.model.job import JudgedWithFlags, MinionResult
+from saltext.reconcile.model.job import Job, JudgedWithFlags, MinionResult
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import DETAIL, INPUTS, ORCHESTRATIONS, REUSED, StepNote, StepResult
+from saltext.reconcile.model.targets import is_by_id
 from saltext.reconcile.orchestration.step_options import read_job, read_step
+from saltext.reconcile.orchestration.watch import Watch, watching
 from saltext.reconcile.storage.recorder import Recorder, ledger_reader
+from saltext.reconcile.text import brief
 
 # By then the engine has said what became of a silent minion.
 _UNPROBED_SECONDS = 60
+# A state's result, as Salt's state engine takes it.
+SaltResult = dict[str, Any]
+
+
+class OuterRunner(NamedTuple):
+    """The runner that a step runs under."""
+
+    job: Return
+    jid: str | None
+    # Each runner that fails under this one adds why.
+    failed_runners: list[str]
+
+
+def run(
+    engine: State,
+    low: Low,
+    given: Mapping[str, object],
+    call: Callable[[], SaltResult],
+    runner: OuterRunner,
+    reused: Mapping[str, MinionResult],
+) -> SaltResult:
+    """Any fault of ours leaves the result of `call` as it is."""
+    doing, name = f"judging the step {brief(low.get('__id__'))}", f"{low['state']}.{low['fun']}"
+    step = None
+    with guarded(engine.opts, "steps", doing):
+        step = StepRun(engine, low, given, runner.jid, reused) if name in START_A_JOB else None
+    runner.failed_runners.clear()
+    with watching(step.watch) if step and step.watch.fun else contextlib.nullcontext():
+        result = call()
+    with guarded(engine.opts, "steps", doing):
+        if not isinstance(result, dict) or "result" not in result:
+            return result
+        if step:
+            return step.finish_rollout(result) if name == ROLLOUT else step.finish(result)
+        config = MasterConfig.of(engine.opts)
+        master, state = MasterJudge.of(config), Finished(low, result, bool(engine.opts.get("test")))
+        if name == "salt.parallel_runners":  # Salt drops their retcodes.
+            state = state._replace(failed_runners=list(runner.failed_runners))
+        return judge_finished(state, runner.job, master.rulebooks(None)[0], master.run_context())
+    return result
 
 
 class StepRun:
@@ -35,8 +80,8 @@ class StepRun:
 
     def __init__(
         self,
-        engine: Any,
-        low: Mapping[str, Any],
+        engine: State,
+        low: Low,
         given: Mapping[str, Any],
         jid: str | None,
         reused: Mapping[str, MinionResult] | None = None,
@@ -60,9 +105,52 @@ class StepRun:
             has_syndics=bool(config.opts.get("order_masters")),
             fail_function=(test, lambda value: engine.functions[test](value)) if test else None,
         )
+        self.watch = Watch(fun if self.step.state in ON_MINIONS else None)
+        if self.judge.rulebook(None).has_builtin(BUILTIN):
+            self.watch.batch.should_stop = self._batch_failed
+            self.watch.may_be_queued = self._may_be_queued if fun.startswith("state.") else None
 
-    def finish(self, state: dict[str, Any], answers: Answers, jids: list[str]) -> dict[str, Any]:
+    def _silent(self, expected: set[str]) -> dict[str, Verdict]:
+        waited = float(self.config.opts["gather_job_timeout"])
+        return {minion: self.watch.silence(minion, waited) for minion in expected - self.watch.returns.keys()}
+
+    def _batch_failed(self) -> bool:
+        """Tell whether the batches so far have failed the step, however the rest turn out."""
+        batch = self.watch.batch
+        with guarded(self.config.opts, "steps", f"judging a batch of the step {self.step.id}"):
+            waiting = dict.fromkeys([*batch.alive, *batch.skipped], Verdict("running"))
+            return self.judge.has_failed(
+                Answers(self.watch.returns, waiting | self._silent(batch.given_up), self.reused)
+            )
+        return any(batch.retcodes.values())
+
+    def _may_be_queued(self, jid: str, minion: str) -> bool:
+        """Salt's probe misses a state run that waits for another. The engine's probe tells it from one that is lost."""
+        with guarded(self.config.opts, "steps", f"following the step {self.step.id}"):
+            health = HealthFile.of(self.config)
+            with ledger_reader(self.config) as reader:
+                job = reader.job(jid)
+                faulty = reader.gaps or any(fault["lasting"] for fault in health.faults().values())
+            if job and not faulty and health.engine_alive():
+                row = job.current().get(minion)
+                return row.status == "running" if row else time.time() - job.started < _UNPROBED_SECONDS
+        return False
+
+    def _answers(self) -> Answers:
+        """Salt's client knows neither the minions that the master's cache lacks nor those of a syndic that is down."""
+        watch = self.watch
+        returns, silent = watch.returns, self._silent(watch.targeted())
+        may_be_more = watch.jids and not watch.batch.started and (watch.syndics or not is_by_id(*watch.target))
+        if may_be_more and self.judge.rulebook(None).has_builtin(BUILTIN):
+            from saltext.reconcile.orchestration.unlisted import await_unlisted  # Most steps only write to the ledger.
+
+            more_returns, more_silent = await_unlisted(self.config, watch.jids[-1], {*returns, *silent})
+            returns, silent = {**returns, **more_returns}, silent | more_silent
+        return Answers(returns, silent, self.reused)
+
+    def finish(self, state: SaltResult) -> SaltResult:
         """Give the result that Salt should act on in place of its own `state`."""
+        answers = self._answers()
         result = self.judge.result(answers, state)
         if result is None:
             return state
@@ -71,7 +159,7 @@ class StepRun:
             auditor = replace(self.judge, rulebook=lambda minion: rulebooks(minion)[1] or rulebooks(minion)[0])
             auditor = replace(auditor, nested=self._audit_of_nested(state))
             result = msgspec.structs.replace(result, audit=auditor.result(answers, state))
-        self.record(result, jids or ([str(state["__jid__"])] if "__jid__" in state else []), REUSED in state)
+        self.record(result, self.watch.jids or ([str(state["__jid__"])] if "__jid__" in state else []), REUSED in state)
         self._record_inputs(result, answers)
 
         verdict, dry_run = result.verdict, self.judge.dry_run
@@ -102,27 +190,15 @@ class StepRun:
             )
             Recorder.of(self.config).record(entries.note(self.jid, INPUTS, inputs.key, write_document(inputs)))
 
-    def finish_rollout(self, state: dict[str, Any]) -> dict[str, Any]:
+    def finish_rollout(self, state: SaltResult) -> SaltResult:
         """A rollout has judged its minions already, so its verdicts are the step's."""
         from saltext.reconcile.storage.lookup import find_job  # Most orchestrations only write to the ledger.
 
         job = find_job(self.config, state["__jid__"]) if "__jid__" in state else None
         if job is None:
             return state
-        kept = ("within_budget", "reused", "not_reached")
-        minions = {
-            minion: MinionResult(*each.verdict, each.raw_retcode, **{name: getattr(each, name) for name in kept})
-            for minion, each in job.minions.items()
-        }
-        verdict = job.verdict
-        if not state["result"] and (verdict.passed or verdict.status == "running"):
-            verdict = Verdict("failed", reason=state["comment"], changed=verdict.changed)
-        statuses = sorted({verdict.status, *(each.status for each in minions.values())})
-        overspent = tuple(job.overspent or ())
-        result = StepResult(verdict, dict(sorted(minions.items())), overspent, {}, False, statuses)
-        if job.audit and job.audit.passed != job.passed:
-            audited = Verdict(job.audit.status, job.audit.policy, job.audit.reason, verdict.changed)
-            result = msgspec.structs.replace(result, audit=msgspec.structs.replace(result, verdict=audited))
+        result = _rollout_result(job, state)
+        verdict = result.verdict
         attempts = (each for minion in job.minions.values() if not minion.reused for each in minion.attempts or ())
         self.record(
             result, [*dict.fromkeys([job.jid, *(each.jid for each in sorted(attempts, key=lambda each: each.at))])]
@@ -132,7 +208,7 @@ class StepRun:
             DETAIL: write_document(result),
         }
 
-    def _audit_of_nested(self, state: Mapping[str, Any]) -> Verdict | None:
+    def _audit_of_nested(self, state: SaltResult) -> Verdict | None:
         """A nested orchestration's return does not show what the audited rules would have made of its steps."""
         if self.judge.call.fun not in ORCHESTRATIONS or "__jid__" not in state:
             return None
@@ -164,13 +240,19 @@ class StepRun:
         Recorder.of(self.config).record(entries.note(self.jid, "step", key, write_document(note)))
 
 
-def may_be_queued(config: MasterConfig, jid: str, minion: str) -> bool:
-    """Salt's probe misses a state run that waits for another. The engine's probe tells it from one that is lost."""
-    health = HealthFile.of(config)
-    with ledger_reader(config) as reader:
-        job = reader.job(jid)
-        faulty = reader.gaps or any(fault["lasting"] for fault in health.faults().values())
-    if job is None or faulty or not health.engine_alive():
-        return False
-    row = job.current().get(minion)
-    return row.status == "running" if row else time.time() - job.started < _UNPROBED_SECONDS
+def _rollout_result(job: Job, state: SaltResult) -> StepResult:
+    kept = ("within_budget", "reused", "not_reached")
+    minions = {
+        minion: MinionResult(*each.verdict, each.raw_retcode, **{name: getattr(each, name) for name in kept})
+        for minion, each in job.minions.items()
+    }
+    verdict = job.verdict
+    if not state["result"] and (verdict.passed or verdict.status == "running"):
+        verdict = Verdict("failed", reason=state["comment"], changed=verdict.changed)
+    statuses = sorted({verdict.status, *(each.status for each in minions.values())})
+    overspent = tuple(job.overspent or ())
+    result = StepResult(verdict, dict(sorted(minions.items())), overspent, {}, False, statuses)
+    if job.audit and job.audit.passed != job.passed:
+        audited = Verdict(job.audit.status, job.audit.policy, job.audit.reason, verdict.changed)
+        result = msgspec.structs.replace(result, audit=msgspec.structs.replace(result, verdict=audited))
+    return result

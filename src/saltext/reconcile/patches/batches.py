@@ -1,42 +1,20 @@
 """Follows a run in batch mode. Salt does not say which minions it skipped, and leaves them out of its result."""
 
-import contextvars
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Generator, Iterator
 
 import salt.version
+from salt.cli.batch import Batch
 
 from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.master.faults import guarded
+from saltext.reconcile.orchestration.watch import CURRENT, BatchRun
 
 # In these releases the master also sends a run's next batch, and only Salt's own `failhard` stops that.
 MASTER_SENDS_TOO = salt.version.__version_info__[:2] in ((3008, 0), (3008, 1))
 
 
-@dataclass
-class BatchRun:
-    """What a caller learns of the batch run that it starts."""
-
-    # Under `failhard`, this is called after each return in place of Salt's test of the retcode.
-    should_stop: Callable[[], bool] | None = None
-    # Batch mode pings its target first, and starts with those that answer.
-    pinging: bool = False
-    started: bool = False
-    alive: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    no_key: list[str] = field(default_factory=list)
-    jids: list[str] = field(default_factory=list)
-    retcodes: dict[str, Any] = field(default_factory=dict)
-    # Minions that were sent the job, and that Salt has stopped waiting for.
-    given_up: set[str] = field(default_factory=set)
-
-
-CURRENT: contextvars.ContextVar[BatchRun | None] = contextvars.ContextVar("reconcile_batch", default=None)
-
-
-def run(original: Callable[..., Iterator[Any]], batch: Any) -> Iterator[Any]:
-    followed = CURRENT.get() or BatchRun()
+def run(original: Callable[..., Generator[object, None, None]], batch: Batch) -> Iterator[object]:
+    followed = watch.batch if (watch := CURRENT.get()) else BatchRun()
     failhard = False
     with guarded(batch.opts, "batches", "following a batch run"):
         _follow(batch, followed)
@@ -47,11 +25,11 @@ def run(original: Callable[..., Iterator[Any]], batch: Any) -> Iterator[Any]:
         yield item
         # Salt publishes a batch only when it next polls, so stopping here sends no more.
         if failhard and followed.should_stop and followed.should_stop():
-            returns.close()  # type: ignore[attr-defined]
+            returns.close()
             return
 
 
-def _follow(batch: Any, run: BatchRun) -> None:
+def _follow(batch: Batch, run: BatchRun) -> None:
     """Wrap the methods of this one batch and its client."""
     from saltext.reconcile.master.publications import PLAN, given_up_on
 
@@ -59,12 +37,12 @@ def _follow(batch: Any, run: BatchRun) -> None:
     ping = batch.local.cmd_iter
     named: set[str] = set()
 
-    def pings(*args: Any, **kwargs: Any) -> Iterator[Any]:
+    def pings(*args: object, **kwargs: object) -> Iterator[object]:
         for answer in ping(*args, **kwargs):
             named.update(given_up_on(answer))
             yield answer
 
-    def gather_minions() -> Any:
+    def gather_minions() -> object:
         run.pinging = True
         alive, rest, down = gather()
         run.pinging = False
@@ -78,7 +56,7 @@ def _follow(batch: Any, run: BatchRun) -> None:
         )
         return alive, rest, down
 
-    def announce(*args: Any, **kwargs: Any) -> Any:
+    def announce(*args: object, **kwargs: object) -> object:
         if not run.pinging and not run.jids:
             # 3008 sends every batch under one jid, which stays open for them. Before, each is a job of its own.
             planned = list(run.alive) if kwargs.get("jid") else []
@@ -89,9 +67,9 @@ def _follow(batch: Any, run: BatchRun) -> None:
             run.jids.append(published["jid"])
         return published
 
-    def collect(*args: Any, **kwargs: Any) -> Iterator[Any]:
-        minions = list(args[0])
-        for part in publish(*args, **kwargs):
+    def collect(tgt: list[str], *args: object, **kwargs: object) -> Iterator[object]:
+        minions = list(tgt)
+        for part in publish(tgt, *args, **kwargs):
             for minion, data in part.items() if isinstance(part, dict) else ():
                 if isinstance(data, dict) and "ret" in data:
                     run.retcodes[minion] = data.get("retcode", 0)

@@ -8,7 +8,7 @@ from salt.client import LocalClient
 
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.patches import clients
+from saltext.reconcile.orchestration.watch import CURRENT
 
 if TYPE_CHECKING:
     from salt.cli.salt import SaltCMD
@@ -58,7 +58,7 @@ def cmd_subset(
 
     def publish(*job_args: object, **job_kwargs: object) -> object:
         del client.run_job
-        if watch := clients.CURRENT.get():
+        if watch := CURRENT.get():
             watch.batch.skipped = short
         return run_job(*job_args, **job_kwargs, **({PLAN: {"skipped": short}} if short else {}))
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from salt.utils.schedule import Schedule
 
     from saltext.reconcile.model.returns import Observed, Return
-    from saltext.reconcile.patches.clients import Watch
+    from saltext.reconcile.orchestration.steps import OuterRunner
+    from saltext.reconcile.orchestration.watch import Watch
     from saltext.reconcile.patches.orchestration_progress import Orchestration
 
 
@@ -56,11 +57,6 @@ class _Running:
 _CURRENT: contextvars.ContextVar[_Running | None] = contextvars.ContextVar("reconcile_runner", default=None)
 
 
-def current_jid() -> str | None:
-    running = _CURRENT.get()
-    return running.data.get("jid") if running else None
-
-
 def current_orchestration() -> "Orchestration | None":
     running = _CURRENT.get()
     return running.orchestration if running else None
@@ -75,12 +71,13 @@ def current_job(config: MasterConfig) -> "Return":
     return Return(config.id, data.get("fun", "runner.state.orchestrate"), data.get("fun_args", ()))
 
 
-def take_failed_runners() -> list[str]:
-    """Say why each runner failed that has ended under this one since the last call."""
-    if (running := _CURRENT.get()) is None:
-        return []
-    taken, running.failed_runners = running.failed_runners, []
-    return taken
+def current_runner(config: MasterConfig) -> "OuterRunner":
+    from saltext.reconcile.orchestration.steps import OuterRunner
+
+    running = _CURRENT.get()
+    return OuterRunner(
+        current_job(config), *((running.data.get("jid"), running.failed_runners) if running else (None, []))
+    )
 
 
 def note_failed_fetch(remote: object) -> None:
@@ -151,11 +148,12 @@ def _watch_inner_work(running: _Running, fun: str, args: object) -> None:
     from saltext.reconcile.judge.calls.by_contract import FETCH_RULE
     from saltext.reconcile.judge.relays import published_function
     from saltext.reconcile.model.returns import read_arguments
-    from saltext.reconcile.patches import clients, install, table
+    from saltext.reconcile.orchestration.watch import Watch, watching
+    from saltext.reconcile.patches import install, table
 
     if published := published_function(fun, read_arguments(args)):
-        running.watch = clients.Watch(published)
-        running.cleanup.enter_context(clients.watching(running.watch))
+        running.watch = Watch(published)
+        running.cleanup.enter_context(watching(running.watch))
     elif (contract := contract_for(fun)) and contract.is_judged_by(FETCH_RULE):
         install.install(table.GIT_FETCHES)
 

@@ -7,7 +7,7 @@ from salt.cli.salt import SaltCMD
 from salt.client import LocalClient
 
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
-from saltext.reconcile.patches import batches
+from saltext.reconcile.orchestration.watch import CURRENT, BatchRun, Watch
 from saltext.reconcile.patches.cli import command_exit
 
 _NOT_SENT = "No job was sent, since no minion that can take it matches the target."
@@ -23,8 +23,8 @@ def output_ret(original: Callable[..., object], self: SaltCMD, ret: object, out:
 def run_batch(original: Callable[..., object], self: SaltCMD) -> None:
     from saltext.reconcile.text import listing
 
-    run = batches.BatchRun()
-    batches.CURRENT.set(run)
+    run = BatchRun()
+    CURRENT.set(Watch(batch=run))
     # With `--async`, Salt 3008 publishes the first batch through this client and leaves the rest to the master.
     published, run_job = [], self.local_client.run_job
 

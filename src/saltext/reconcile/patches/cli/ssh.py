@@ -11,7 +11,7 @@ from salt.client.ssh import SSH, Single
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
-from saltext.reconcile.patches import clients
+from saltext.reconcile.orchestration.watch import CURRENT
 from saltext.reconcile.patches.cli import command_exit
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def cache_job(original: Callable[..., object], ssh: SSH, jid: str, host: str, re
         job: SshJob | None = getattr(ssh, "reconcile_job", None)
         if job:
             job.record(jid)
-            watch = clients.CURRENT.get()
+            watch = CURRENT.get()
             if watch and watch.fun == fun:
                 watch.jids, watch.returns, watch.unreachable = [jid], job.returns, job.unreachable
     return original(ssh, jid, host, ret, fun)
