@@ -145,6 +145,9 @@ def _start(running: _Running, data: dict[str, Any]) -> None:
 def _watch_inner_work(running: _Running, fun: str, args: object) -> None:
     """Watch the job that a relay publishes, or the fetches that an update makes."""
     from saltext.reconcile.contracts import contract_for
+
+    if (contract := contract_for(fun)) is None:
+        return  # Most runners have none, and start without waiting for the judge's imports.
     from saltext.reconcile.judge.calls.by_contract import FETCH_RULE
     from saltext.reconcile.judge.relays import published_function
     from saltext.reconcile.model.returns import read_arguments
@@ -154,7 +157,7 @@ def _watch_inner_work(running: _Running, fun: str, args: object) -> None:
     if published := published_function(fun, read_arguments(args)):
         running.watch = Watch(published)
         running.cleanup.enter_context(watching(running.watch))
-    elif (contract := contract_for(fun)) and contract.is_judged_by(FETCH_RULE):
+    elif contract.is_judged_by(FETCH_RULE):
         install.install(table.GIT_FETCHES)
 
 

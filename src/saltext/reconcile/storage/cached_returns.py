@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.model.returns import Return
 
@@ -12,6 +11,8 @@ def cached_return(job: RecordedJob, minion: str, cached: Mapping[str, object]) -
     fun, args = job.info.functions or job.fun, job.info.args
     value = cached.get("return")
     if job.ran_on_master and isinstance(value, dict) and "return" in value:
+        from saltext.reconcile.judge.runners import as_runner_return  # It brings much of the judge with it.
+
         return as_runner_return(Return(minion, fun, args, value["return"], value.get("retcode"), value.get("success")))
     if "retcode" not in cached or job.info.ssh:
         cached = {**cached, **_from_salt_ssh(value, job)}
