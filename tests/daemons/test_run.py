@@ -195,8 +195,6 @@ def test_rerun_sends_to_an_offline_minion_that_was_sent_the_job_only_when_asked(
     fleet.write_module("work", WORK)
     fleet.write("work/calls", "")
     fleet.start()
-    # A minion that is frozen in the middle of a request connects anew when it wakes, and loses the return.
-    fleet.events.wait("salt/minion/frozen/start")
     fleet.minions["frozen"].freeze()
     fleet.minions["down"].stop()
     first = fleet.salt_run(*work(fleet, "password=hush", tgt="*")).json

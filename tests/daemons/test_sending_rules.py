@@ -103,10 +103,13 @@ def test_later_sends_go_only_to_minions_that_still_match_by_their_own_grains(fle
 
 @pytest.mark.once
 def test_a_job_waits_for_a_minion_that_the_cache_lacks(fleet):
+    since = fleet.events.mark()
     fleet.salt_run("cache.clear_grains", "tgt=web2")
     hold = fleet.write("work/web2.hold", "")
     fleet.write("work/web2.broken", "")
     early = deploy(fleet, "run", "v1", "tgt_type=grain", "timeout=4", tgt=ROLE)
+    probe = fleet.events.wait("salt/job/*_0/new", lambda data: data["tgt"] == ROLE, since=since).data["jid"]
+    fleet.wait_return(probe, "web2")
     hold.unlink()
     assert (early.code, fleet.lookup(early.json["jid"], "wait=60")["summary"]) == (5, {"changed": 1, "failed": 1})
 
@@ -230,7 +233,8 @@ def test_a_resume_does_not_repeat_a_step_that_took_its_minion_down(fleet):
     running.finish()
     fleet.lookup(fleet.lookup(jid)["steps"][0]["jids"][0], "wait=60")
     refused = fleet.start().salt_run("reconcile.resume", jid)
-    assert (refused.code, "may have run the job" in refused.json["error"], ran(fleet)) == (1, True, {"web1": ["none"]})
+    assert (refused.code, ran(fleet)) == (1, {"web1": ["none"]})
+    assert "may have run the job" in refused.json["error"]
 
 
 @pytest.mark.slow
@@ -248,7 +252,7 @@ def test_a_resumed_step_goes_by_its_target_as_it_is_now(make_lab):
 @pytest.mark.once
 def test_a_resume_refuses_to_mix_releases_or_to_undo_a_newer_run(fleet):
     def with_pillar(version):
-        fleet.set_pillar(f"v: {version}\ntoken: {{{{ salt['random.get_str'](20) }}}}")
+        fleet.set_pillar(f"v: {version}\ntoken: {{{{ salt['random.get_str'](20) }}}}", "web*")
 
     broken = fleet.write("work/web2.broken", "")
     with_pillar("v1")

@@ -15,7 +15,7 @@ from saltext.reconcile.model.gaps import Gap
 
 _KEPT = 20
 # Two times that are this close belong to one start of the master.
-_START_SECONDS = 2
+_START_SECONDS = 0.5
 
 
 def read(config: MasterConfig) -> list[Gap]:

@@ -12,6 +12,7 @@ from saltext.reconcile.judge.orchestration.requisites import ON_CHANGES, Low, Re
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.state_runs.states import States, find_states
 from saltext.reconcile.judge.step_returns import ON_MINIONS, ROLLOUT, START_A_JOB
+from saltext.reconcile.ledger import entries
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import MinionResult
@@ -104,8 +105,7 @@ class Reuse:
     def _decide(self, engine: Any, low: Low) -> StepPlan:
         past = self.earlier.progress.steps.get(key_of(tag_of(low)))
         if past is None:
-            again = key_of(tag_of(low)) in self.earlier.progress.ids and self.earlier.progress.start
-            return StepPlan(why="It is the step that start= names, or comes after it.") if again else StepPlan()
+            return self._plan_unknown(low)
         if past.began.gate:
             return StepPlan(past, why="A gate is always evaluated again.")
         if past.began.rollback:
@@ -128,6 +128,17 @@ class Reuse:
         if nested and nested.progress.has_gate():
             return StepPlan(past, nested=nested, only_gates=True)
         return StepPlan(past, reuse=True)
+
+    def _plan_unknown(self, low: Low) -> StepPlan:
+        """A step's key holds its name, so one whose name has changed is found by its id."""
+        progress = self.earlier.progress
+        if key_of(tag_of(low)) in progress.ids:
+            return (
+                StepPlan(why="It is the step that start= names, or comes after it.") if progress.start else StepPlan()
+            )
+        if any(step.began.id == entries.kept_id(low["__id__"]) for step in progress.steps.values()):
+            return StepPlan(redeclared=True, why="Its declaration has changed.")
+        return StepPlan()
 
     def _requisites_of(self, low: Low) -> Requisites:
         if len(self._requisites) < len(self._notes.chunks):

@@ -24,7 +24,7 @@ from saltext.reconcile.storage.history import accepted_minions
 _QUIET_SECONDS = 1.5
 
 
-def first_target(config: MasterConfig, job: RecordedJob) -> tuple[object, str] | None:
+def _first_target(config: MasterConfig, job: RecordedJob) -> tuple[object, str] | None:
     """Give the job's target and its type. One that held a secret or was too long is only in Salt's job cache."""
     tgt = job.info.tgt
     if tgt is None or REDACTED in str(tgt):
@@ -37,7 +37,7 @@ class Expecting:
 
     def __init__(self, config: MasterConfig, prober: Prober, job: RecordedJob) -> None:
         self._config, self._prober, self._jid = config, prober, job.jid
-        target = first_target(config, job)
+        self._target = target = _first_target(config, job)
         self._words = as_compound(*target, job.info.delimiter) if target else None
         self._probe: tuple[str, float] | None = None
         self._heard, self._heard_at = 0, 0.0
@@ -53,7 +53,8 @@ class Expecting:
                 yield entries.note(job.jid, EXPECTED, "", None)
                 return
             # Without its target, every minion is asked, and those that have the job are expected.
-            jid = send_probe(self._config, Question(probes.ONE_JOB, job.jid, job.jid), self._words or ["*"], "compound")
+            question, target = Question(probes.ONE_JOB, job.jid, job.jid), self._target or ("*", "glob")
+            jid = send_probe(self._config, question, *target, job.info.delimiter)
             self._probe = jid, now
             yield from self._expect(self._uncached(others))
             return

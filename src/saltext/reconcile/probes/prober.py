@@ -27,14 +27,17 @@ def answer_window(config: MasterConfig) -> float:
     return max(float(opts["gather_job_timeout"]), 2) + float(opts["syndic_wait"] if opts.get("order_masters") else 0)
 
 
-def send_probe(config: MasterConfig, question: Question, tgt: list[str], tgt_type: str = "list") -> str:
+def send_probe(
+    config: MasterConfig, question: Question, tgt: object, tgt_type: str = "list", delimiter: str = ":"
+) -> str:
     """Give the probe's jid. Raises SaltException if the master does not take it."""
     opts = dict(config.opts)
     jid: str = salt.utils.jid.gen_jid(opts)[:20] + question.suffix
     args = [] if question.arg is None else [question.arg]
     # Each probe gets a new client, since the key that a client signs with changes whenever the master starts.
     with salt.client.LocalClient(mopts=opts) as client:
-        client.pub(tgt, question.fun, args, tgt_type=tgt_type, jid=jid, nocache=True, metadata=probes.METADATA)
+        keywords = {"nocache": True, "metadata": probes.METADATA, "delimiter": delimiter}
+        client.pub(tgt, question.fun, args, tgt_type=tgt_type, jid=jid, **keywords)
     return jid
 
 

@@ -21,7 +21,9 @@ _HEARD = {probes.YES: Heard.MATCHES, probes.NO: Heard.NO_MATCH}
 
 
 class Interviews:
-    def __init__(self, config: MasterConfig, reader: Reader, jid: str, work: Work) -> None:
+    def __init__(self, config: MasterConfig, reader: Reader, jid: str, work: Work, since: float) -> None:
+        """The job began at the time `since`. If the master has started again after that, minions get time to connect."""
+        self._since = since
         self._health, self._prober, self._fun = HealthFile.of(config), Prober(config, reader), str(work.fun)
         self.window = self._prober.window
         tgt, tgt_type = expanded_target(config, work)
@@ -73,7 +75,8 @@ class Interviews:
         """Ask these minions and no others. `holding` gives the send to ask each about. Raises SaltException."""
         if not (matching or holding or self._matching or self._holding):
             return
-        patient_until = self._health.read().get("master_started", 0) + RECONNECT_SECONDS
+        started = self._health.read().get("master_started", 0)
+        patient_until = started + RECONNECT_SECONDS if started > self._since else 0
         may_queue = self._fun.startswith("state.")
         self._matching = {m: self._matching.get(m) or Asking(self._match, 0, patient_until) for m in matching}
         self._holding = {

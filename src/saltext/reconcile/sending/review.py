@@ -57,7 +57,7 @@ def review(
         for minion in open_ones
         if (last := lasts.get(minion)) and not last.returned and last.status != "running"
     }
-    heard, holds = _interview(lookup, first.jid, work, () if by_id else open_ones, holding)
+    heard, holds = _interview(lookup, first, work, () if by_id else open_ones, holding)
 
     # A late return may have come meanwhile.
     jobs = [lookup.require(job.jid) for job in jobs]
@@ -84,10 +84,10 @@ def _replaced_keys(config: MasterConfig, jobs: Sequence[RecordedJob], minions: C
 
 
 def _interview(
-    lookup: Lookup, jid: str, work: Work, matching: Collection[str], holding: Mapping[str, LastSend]
+    lookup: Lookup, first: RecordedJob, work: Work, matching: Collection[str], holding: Mapping[str, LastSend]
 ) -> tuple[dict[str, Heard], dict[str, Holds]]:
     interviews, heard, holds = (
-        Interviews(lookup.config, lookup.reader, jid, work),
+        Interviews(lookup.config, lookup.reader, first.jid, work, first.started),
         dict[str, Heard](),
         dict[str, Holds](),
     )

@@ -47,7 +47,7 @@ class Sender:
         self._lookup, self._config, self._order, self._file = lookup, lookup.config, order, file
         self.jid, self.progress = order.jid, Progress(order.plan, facts)
         self._recorder, self._fun = Recorder.of(lookup.config), entries.function_name(order.work.fun)
-        self._interviews = Interviews(lookup.config, lookup.reader, order.jid, order.work)
+        self._interviews = Interviews(lookup.config, lookup.reader, order.jid, order.work, order.plan.asked_at)
         self._surroundings: Surroundings | None = None
         self._next_look = 0.0
         # This holds when each send was first found unconfirmed, by a clock that does not jump.

@@ -116,6 +116,10 @@ def run(
     if not (request.is_rollout or pace.batch or request.remainder):
         _publish_to_target(lookup, work, jid)
         return wait_for_job(lookup, jid, timeout, pace.fail_on)
+    if lookup.reader.gaps.get("peers"):
+        raise CommandError(
+            f"Nothing was sent, since a job can't be sent in turns here. {lookup.reader.gaps['peers']}", 1
+        )
     with Waiter(0 if pace.detach else timeout, lookup.config.opts) as waiter:
         if sender := _start(lookup, request, jid):
             with contextlib.closing(sender):

@@ -30,7 +30,7 @@ class StepSends:
     def retarget(self, work: Work, passed: Collection[str]) -> tuple[list[str], dict[str, object]]:
         """Give the minions that the step's target matches now, less those that passed, and a target for just those.
 
-        Minions match that target themselves, so none gets the step that the first target has ceased to match.
+        Those that answered the ping have just found that it matches. A silent one must find that when it gets the step.
         """
         try:
             targets = find_targets(self.lookup, work)
@@ -39,9 +39,11 @@ class StepSends:
                 raise
             return [], {"tgt": [], "tgt_type": "list"}
         rest = sorted({*targets.minions, *targets.missing}.difference(passed))
-        if not rest or work.tgt_type in BY_ID:
+        if work.tgt_type in BY_ID or set(rest).isdisjoint(targets.skipped):
             return rest, {"tgt": rest, "tgt_type": "list"}
         words = as_compound(*publishing.expanded_target(self.lookup.config, work))
+        # Salt's client splits a compound target at each space, even one within a grain's value.
+        words = [word.replace(" ", r"\x20" if word[0] in "PJE" else "?") for word in words]
         return rest, {"tgt": [f"L@{','.join(rest)}", "and", "(", *words, ")"], "tgt_type": "compound"}
 
     def why_late(self, work: Work, passed: Collection[str]) -> str | None:
