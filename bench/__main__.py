@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 import salt.version
 
 import saltext.reconcile
-from bench import commands, ledger_size, month, per_return, running, sls_trees, whole_master
+from bench import commands, ledger_size, minion_side, month, per_return, running, sls_trees, whole_master
 from bench.measure import HEADING, Measure
 
 MEASURES: dict[str, Callable[[], Iterator[Measure]]] = {
@@ -26,6 +26,7 @@ MEASURES: dict[str, Callable[[], Iterator[Measure]]] = {
     "queries": per_return.queries,
     "own-policies": per_return.own_policies,
     "sls-trees": sls_trees.measures,
+    "minion-side": minion_side.highstates,
     "throughput": running.throughput,
     "lookup": commands.lookup,
     "startup": commands.startup,
@@ -36,6 +37,7 @@ LONG: dict[str, Callable[[], Iterator[Measure]]] = {
     "engine": running.engine,
     "ledger": commands.ledger,
     "size": ledger_size.size,
+    "storm": minion_side.storm,
     "month": month.month,
 }
 

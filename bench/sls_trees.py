@@ -1,6 +1,7 @@
 """CPU for a return whose verdict needs the SLS files, by the size of the state tree and of the run."""
 
 import contextlib
+import gc
 import itertools
 import tempfile
 import time
@@ -39,6 +40,7 @@ class _Site:
         """It has loaded its rules, as for its first job of any kind, and has read no SLS file."""
         worker = MasterJudge(self._config, policy_store(self._config))
         worker.judge_return("ping", Return("web1", "test.ping", [], True))
+        gc.collect()  # Or the full collection that importing Salt has made due would fall into some return.
         return worker
 
     @staticmethod

@@ -176,7 +176,9 @@ slot:
   examples: []
 
 parallel-check:
-  about: A `parallel` state passed though its `check_cmd` failed. It needs the minion side.
+  about: >-
+    Salt ignored the `check_cmd` of a `parallel` state. It needs the minion side, which runs the check after the state.
+    A check that passes also passes the state. An audit moves no command, and so finds nothing.
   rules:
     - {when: {known_fault: failed-check}, outcome: failed, reason: The state's check_cmd failed.}
   examples: []
