@@ -23,6 +23,12 @@ def blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
+def steady(text):
+    """`text` without its layout, and without what differs from run to run: jids, revisions, times and the user."""
+    varying = r"\b(\d{20}|[0-9a-f]{12}|\d{4}-\d\d-\d\d [\d:]{8} UTC( by [\w-]+)?)"
+    return " ".join(re.sub(varying, "#", text.removesuffix("...")).split())
+
+
 def follow(lab, name):
     """Do what a page says, from top to bottom. Returns how many commands it ran."""
     folders = {"/etc/salt": lab.master.conf_dir, "/srv": lab.root}
@@ -40,13 +46,13 @@ def follow(lab, name):
                 *phrases, code = expected.splitlines()
                 done = lab.run("sh", "-c", command)
                 assert done.stdout.split()[-1] == code, done
-                assert all(phrase in " ".join(done.stdout.split()) for phrase in phrases), done
+                assert all(steady(phrase) in steady(done.stdout) for phrase in phrases), done
                 commands += 1
     return commands
 
 
 def test_the_quick_start(make_lab):
-    assert follow(make_lab(engine=False), "quickstart.md") == 9
+    assert follow(make_lab(engine=False), "quickstart.md") == 10
 
 
 def test_the_guides(make_lab):
