@@ -1,6 +1,11 @@
 """Runs that stock Salt passes, and that must not turn the fleet green."""
 
+import re
+from pathlib import Path
+
 import pytest
+
+from tests.unit.verdict_builders import policy
 
 STATE_MODULE = """
 import os
@@ -62,3 +67,23 @@ def test_a_highstate_counts_only_if_it_was_real_and_of_a_host_that_has_that_key(
     keys = site.master.config["pki_dir"]
     site.write(f"{keys}/minions/pretender", "the key of a new host")
     assert codes(site, "pretender") == (3, 1)
+
+
+@pytest.mark.slow
+def test_a_policy_forgives_a_state_inside_the_template_that_the_manual_gives_foreman(make_lab):
+    manual = (Path(__file__).parents[2] / "docs/other-tools.md").read_text()
+    (template,) = re.findall(r"```yaml\n(.*?)```", manual, re.S)
+    lab = make_lab()
+    lab.write_sls("top", {"base": {"*": ["site"]}})
+    lab.write_sls("site", "report: {cmd.run: [name: exit 3]}\ncalm: test.nop")
+
+    def run():
+        job = lab.job("web1", "state.template_str", template).only
+        (wrapper,) = job["return"].values()
+        (problem,) = lab.salt_run("reconcile.problems").json["problems"]
+        results = {each["result"] for each in wrapper["changes"]["ret"].values()}
+        return job["retcode"], results, lab.salt_run("reconcile.fleet").code, problem["state_id"], problem["phase"]
+
+    assert run() == (2, {True, False}, 1, "report", "new")
+    lab.set_policies({"policies": {"empty-report": policy({"id": "report"})}})
+    assert run() == (0, {True}, 0, "report", "waived")
