@@ -39,7 +39,7 @@ class Argument(NamedTuple):
     text: str = ""
     targets: tuple[RequisiteTarget, ...] = ()
     # What `module.run` passes to the function that the key names.
-    keywords: tuple["Argument", ...] = ()
+    keywords: "tuple[Argument, ...]" = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
