@@ -440,7 +440,7 @@ def test_the_fleet_is_right_at_once_on_the_files_of_the_release(make_site, tmp_p
     shutil.copytree(FIXTURES / "master", Records(tmp_path, {}).config.folder, dirs_exist_ok=True)
     site = make_site(keys=["old1", "web1"], started=False, stale_after="999d")
     names = {jid: name for name, jid in jids("sqlite").items()}
-    for step in (lambda: None, site.store, site.ledger.upgrade, site.tick):
+    for step in (lambda: None, site.ledger.upgrade, site.store, site.tick):
         step()
         asked = [("old1", ()), ("web1", ("chain",)), ("web1", ("firmware",)), ("web1", ("change",))]
         rows = [site.fleet(fun="state.apply", args=args).minions[minion] for minion, args in asked]
