@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
@@ -11,7 +12,6 @@ from msgspec.structs import replace
 
 from saltext.reconcile.judge.rollup import Rollup, roll_up
 from saltext.reconcile.judge.silence import Silence
-from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, Note, RecordedJob, Row
 from saltext.reconcile.model.job import Attempt, Job, MinionResult, Rollout, Wave, timestamp
@@ -19,7 +19,7 @@ from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.rollout import Due, Fact, Plan, Progress, Try
 from saltext.reconcile.model.status import PASSING, RANK, STATUSES, Verdict
 from saltext.reconcile.model.step_records import CLAIM
-from saltext.reconcile.packing import unpack
+from saltext.reconcile.packing import pack, unpack
 
 # These are kinds of notes. A retry or a check is a Salt job of its own, and is `PART_OF` its rollout.
 PLAN, FACT, PART_OF = "rollout", "rollout fact", "part of"
@@ -34,11 +34,11 @@ CHECK, PRETENDED = "rollout:check", "rollout:dry-run"
 
 
 def plan_note(jid: str, plan: Plan) -> Note:
-    return entries.note(jid, PLAN, "", msgspec.to_builtins(plan))
+    return Note(jid, PLAN, "", time.time(), pack(msgspec.to_builtins(plan)))
 
 
 def fact_note(jid: str, number: int, fact: Fact) -> Note:
-    return entries.note(jid, FACT, f"{number:09}", msgspec.to_builtins(fact))
+    return Note(jid, FACT, f"{number:09}", time.time(), pack(msgspec.to_builtins(fact)))
 
 
 def part_of(job: RecordedJob) -> str | None:

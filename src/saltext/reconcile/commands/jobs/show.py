@@ -6,7 +6,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from saltext.reconcile.ledger.records import RecordedJob, Row
-from saltext.reconcile.ledger.run_summary import decode_summary
 from saltext.reconcile.model.job import ChangedState, Job, MinionResult, Step
 from saltext.reconcile.packing import unpack
 from saltext.reconcile.storage.lookup import Lookup
@@ -45,6 +44,8 @@ def show(lookup: Lookup, recorded: RecordedJob, job: Job, shown: Shown) -> Job:
 def _listed(result: MinionResult, row: Row | None, raw: bool) -> MinionResult:
     """The ledger knows which states changed for longer than the job cache keeps a passing return."""
     if result.changed and row and row.extra and (packed := unpack(row.extra).get("run")):
+        from saltext.reconcile.ledger.run_summary import decode_summary  # It brings much of the judge with it.
+
         states = decode_summary(packed).results
         changed = [ChangedState(each.id, each.function) for each in states if each.changed and each.passed]
         result = replace(result, changed_states=changed or None)
