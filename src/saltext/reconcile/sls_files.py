@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from saltext.reconcile.declarations.index import Copy, Stamp
+from saltext.reconcile.declarations.index import FileCopy, Stamp
 from saltext.reconcile.declarations.library import Library
 from saltext.reconcile.declarations.outline import UnreadableError
 from saltext.reconcile.declarations.renderers import Syntax
@@ -58,7 +58,7 @@ class FilesOnDisk:
         self._settled = time.time_ns() - _TICK_NANOSECONDS
         self.newest = 0.0
 
-    def find(self, paths: Sequence[str], saltenv: str | None) -> list[Copy]:
+    def find(self, paths: Sequence[str], saltenv: str | None) -> list[FileCopy]:
         found = []
         # The saltenvs in which the file was found for good.
         settled: set[str] = set()
@@ -73,8 +73,8 @@ class FilesOnDisk:
                         settled.update([folder.saltenv] if folder.live else [])
         return found
 
-    def sls_copies(self, folder: str, saltenv: str | None) -> list[Copy]:
-        found: list[Copy] = []
+    def sls_copies(self, folder: str, saltenv: str | None) -> list[FileCopy]:
+        found: list[FileCopy] = []
         for backend in self._backends if _is_relative(folder or "any") else ():
             if (folders := self._folders(backend, saltenv)) is None:
                 raise UnreadableError(f"the files of the fileserver backend {backend} cannot be listed")
@@ -82,7 +82,7 @@ class FilesOnDisk:
                 found += self._list(each, "" if each.mountpoint or not folder else f"{folder}/")
         return found
 
-    def read(self, copy: Copy) -> str:
+    def read(self, copy: FileCopy) -> str:
         try:
             with open(copy.location, "rb") as file:
                 data = file.read(_MAX_BYTES + 1)
@@ -93,7 +93,7 @@ class FilesOnDisk:
             raise UnreadableError(f"salt://{copy.path} is larger than 1 MiB")
         return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
-    def changed_after(self, copy: Copy, moment: float) -> bool:
+    def changed_after(self, copy: FileCopy, moment: float) -> bool:
         """It goes by the inode's time, which `rsync -a` and `cp -p` cannot set back."""
         try:
             touched = max(os.stat(copy.location).st_ctime, self._relinked(copy.location))
@@ -119,7 +119,7 @@ class FilesOnDisk:
                     return False
         return True
 
-    def _content_written(self, copy: Copy, touched: float) -> float:
+    def _content_written(self, copy: FileCopy, touched: float) -> float:
         """`chmod` and `touch` move a file's times too. Salt's note of what it last served tells them from an edit."""
         notes, algorithm = Path(self._cachedir, "roots", "hash"), self._opts.get("hash_type") or "sha256"
         saltenv = copy.saltenv if copy.saltenv in (self._opts.get("file_roots") or ()) else "__env__"
@@ -150,16 +150,16 @@ class FilesOnDisk:
             self.newest = changed
         return stamp if status.st_mode & 0o170000 == kind else None
 
-    def _copy_in(self, folder: Folder, path: str) -> Copy | None:
+    def _copy_in(self, folder: Folder, path: str) -> FileCopy | None:
         if not path.startswith(folder.mountpoint):
             return None
         location = f"{folder.location}/{path[len(folder.mountpoint) :]}"
         if (stamp := self._stamp(location, stat.S_IFREG)) is None:
             return None
         self._note_links(location.rpartition("/")[0])
-        return Copy(path, folder.saltenv, location, stamp)
+        return FileCopy(path, folder.saltenv, location, stamp)
 
-    def _list(self, folder: Folder, start: str) -> Iterator[Copy]:
+    def _list(self, folder: Folder, start: str) -> Iterator[FileCopy]:
         """The SLS files under `start`, which is empty or ends in a slash."""
         saltenv, root, mountpoint, _ = folder
         self._note_links(f"{root}/{start}".rstrip("/"))
@@ -171,7 +171,7 @@ class FilesOnDisk:
             for entry in entries:
                 name = entry.name
                 if name.endswith(".sls") and (stamp := self._stamp(entry.path, stat.S_IFREG)):
-                    yield Copy(f"{mountpoint}{parent}{name}", saltenv, entry.path, stamp)
+                    yield FileCopy(f"{mountpoint}{parent}{name}", saltenv, entry.path, stamp)
                 elif not name.startswith(".") and _is_folder(entry):
                     waiting.append(f"{parent}{name}/")
 

@@ -14,7 +14,7 @@ from saltext.reconcile.declarations.top_file import TopEntry
 Stamp = tuple[int, int, int]
 
 
-class Copy(NamedTuple):
+class FileCopy(NamedTuple):
     """A file that the fileserver may have given to a minion."""
 
     path: str
@@ -29,7 +29,7 @@ class Parsed(NamedTuple):
 
     stamp: Stamp
     # The templates that it includes or takes macros from, by path.
-    templates: dict[str, list[Copy]]
+    templates: dict[str, list[FileCopy]]
     # Of its name, its text and theirs.
     digest: bytes
     # What it includes, whatever its template prints.
@@ -41,7 +41,9 @@ class Parsed(NamedTuple):
     packed: bytes
 
 
-def entry(stamp: Stamp, templates: dict[str, list[Copy]], digest: bytes, file: SlsFile, top: list[TopEntry]) -> Parsed:
+def entry(
+    stamp: Stamp, templates: dict[str, list[FileCopy]], digest: bytes, file: SlsFile, top: list[TopEntry]
+) -> Parsed:
     import msgspec  # Most commands read no SLS file, and would pay for the import.
 
     return Parsed(

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from saltext.reconcile.declarations import index, template
-from saltext.reconcile.declarations.index import Copy, Parsed
+from saltext.reconcile.declarations.index import FileCopy, Parsed
 from saltext.reconcile.declarations.outline import UnreadableError
 from saltext.reconcile.declarations.renderers import SlsParser, Syntax
 from saltext.reconcile.declarations.sls_file import SlsFile, read_sls, sls_name
@@ -35,15 +35,15 @@ class Fileserver(Protocol):
     # No file that it has found changed later than this.
     newest: float
 
-    def find(self, paths: Sequence[str], saltenv: str | None) -> list[Copy]:
+    def find(self, paths: Sequence[str], saltenv: str | None) -> list[FileCopy]:
         """Every copy that may have been served for the first of `paths` that exists. None is any saltenv."""
 
-    def sls_copies(self, folder: str, saltenv: str | None) -> list[Copy]:
+    def sls_copies(self, folder: str, saltenv: str | None) -> list[FileCopy]:
         """Every copy of every SLS file under `folder`."""
 
-    def read(self, copy: Copy) -> str: ...
+    def read(self, copy: FileCopy) -> str: ...
 
-    def changed_after(self, copy: Copy, moment: float) -> bool:
+    def changed_after(self, copy: FileCopy, moment: float) -> bool:
         """Whether the content may have been another at that moment."""
 
     def is_unchanged(self) -> bool:
@@ -167,7 +167,7 @@ class FileView:
         found = {(each := self.parsed(copy, _TOP)).digest: each for copy in self.files.find((path,), None)}
         return [index.unpack_file(each.packed) for each in found.values()]
 
-    def parsed(self, copy: Copy, name: str) -> Parsed:
+    def parsed(self, copy: FileCopy, name: str) -> Parsed:
         key = _key(copy, name)
         if (parsed := self._if_fresh(key, copy)) is None:
             self._load_index()
@@ -178,7 +178,7 @@ class FileView:
                     raise UnreadableError(f"salt://{each.path} changed after the job started")
         return parsed
 
-    def _if_fresh(self, key: str, copy: Copy) -> Parsed | None:
+    def _if_fresh(self, key: str, copy: FileCopy) -> Parsed | None:
         parsed = self.library.parsed.get(key)
         if parsed is None or parsed.stamp != copy.stamp:
             return None
@@ -187,12 +187,12 @@ class FileView:
                 return None
         return parsed
 
-    def _parse(self, key: str, copy: Copy, name: str) -> Parsed:
+    def _parse(self, key: str, copy: FileCopy, name: str) -> Parsed:
         library, text = self.library, self.files.read(copy)
         if max(len(library.parsed), len(library.by_digest)) >= _MAX_PARSED:
             library.parsed, library.by_digest = {}, {}
         digest = hashlib.sha256(repr((copy.path, name, text)).encode())
-        templates: dict[str, list[Copy]] = {}
+        templates: dict[str, list[FileCopy]] = {}
 
         def load(path: str) -> str | None:
             templates[path] = self._templates(path, copy.saltenv)
@@ -216,7 +216,7 @@ class FileView:
         return parsed
 
 
-def _key(copy: Copy, name: str) -> str:
+def _key(copy: FileCopy, name: str) -> str:
     return f"{copy.saltenv}:{name}:{copy.location}"
 
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from saltext.reconcile.declarations.index import Copy
+from saltext.reconcile.declarations.index import FileCopy
 from saltext.reconcile.declarations.job import Roots, StateJob
 from saltext.reconcile.declarations.library import FileView, Library
 from saltext.reconcile.declarations.names import HOLE, is_pattern, literal_start
@@ -172,7 +172,7 @@ class _IncludeWalk:
             }
         )
 
-    def _may_count(self, copy: Copy, name: str) -> bool:
+    def _may_count(self, copy: FileCopy, name: str) -> bool:
         """A hole may stand for thousands of files. This rules out most of them without unpacking any."""
         if self.complete is None or name in self.complete:
             return True

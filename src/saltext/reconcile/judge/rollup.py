@@ -1,12 +1,14 @@
 """Combines the verdicts of many minions into one, for a job, a step of an orchestration, or a gate."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from saltext.reconcile.judge.budgets import Allowance, Budgets, allow
-from saltext.reconcile.judge.step_returns import DeclaredStep
 from saltext.reconcile.model.status import MISSING, PASSING, RANK, Verdict, together
 from saltext.reconcile.text import listing
+
+if TYPE_CHECKING:  # A lookup rolls verdicts up, and does without the judge.
+    from saltext.reconcile.judge.step_returns import DeclaredStep
 
 _MAX_CAUSES = 3
 
@@ -51,7 +53,7 @@ def roll_up(
     return Rollup(verdict, frozenset(allowed), within_budget, allowance)
 
 
-def judge_step(step: DeclaredStep, minions: Mapping[str, Verdict], budgets: Budgets, hopeful: bool = False) -> Rollup:
+def judge_step(step: "DeclaredStep", minions: Mapping[str, Verdict], budgets: Budgets, hopeful: bool = False) -> Rollup:
     """Roll up a step's minions, after applying its `fail_minions`, `expect_minions` and `allow_fail`."""
     failing = _not_passing(minions, hopeful)
     reasons = []
