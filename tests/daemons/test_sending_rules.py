@@ -252,7 +252,7 @@ def test_a_resumed_step_goes_by_its_target_as_it_is_now(make_lab):
 @pytest.mark.once
 def test_a_resume_refuses_to_mix_releases_or_to_undo_a_newer_run(fleet):
     def with_pillar(version):
-        fleet.set_pillar(f"v: {version}\ntoken: {{{{ salt['random.get_str'](20) }}}}", "web*")
+        fleet.set_pillar(f"v: {version}\ntoken: {{{{ range(99999) | random }}}}-{{{{ range(99999) | random }}}}", "web*")
 
     broken = fleet.write("work/web2.broken", "")
     with_pillar("v1")

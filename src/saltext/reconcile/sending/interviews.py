@@ -22,7 +22,7 @@ _HEARD = {probes.YES: Heard.MATCHES, probes.NO: Heard.NO_MATCH}
 
 class Interviews:
     def __init__(self, config: MasterConfig, reader: Reader, jid: str, work: Work, since: float) -> None:
-        """The job began at the time `since`. If the master has started again after that, minions get time to connect."""
+        """If the master has started again `since` the job began, minions get time to connect."""
         self._since = since
         self._health, self._prober, self._fun = HealthFile.of(config), Prober(config, reader), str(work.fun)
         self.window = self._prober.window
