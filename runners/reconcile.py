@@ -42,6 +42,8 @@ def _answer(command: Callable[[], "Struct"], raw: object = False) -> Document:
     except (CommandError, PermissionError) as raised:
         error = raised if isinstance(raised, CommandError) else permission_denied(raised)
         doc = error.as_document()
+    except TypeError as error:  # Salt would call this the caller's mistake, and exit 0.
+        raise RuntimeError(f"saltext-reconcile has a fault: {error!r}") from error
     finally:
         gc.unfreeze()
     doc.setdefault("outputter", "reconcile")
@@ -366,8 +368,8 @@ def resume(
         Show what would be reused and what would run, and run nothing.
     force
         Go on though an ``onfail`` step ran, a step crashed, a minion may have done the work,
-        or the master's records have a gap. For an orchestration, also though newer work has run, the minions that
-        passed had other inputs, or the job was resumed before.
+        the master's records have a gap, or the minions that passed had another pillar or other state files.
+        For an orchestration, also though newer work has run, or the job was resumed before.
     only, timeout
         For a rollout, as for ``rerun``. By default it goes on with every minion that it can be sent to safely.
     new_jid
@@ -376,7 +378,8 @@ def resume(
         As for ``lookup_jid``.
 
     Any other keyword, such as ``pillar``, replaces that argument of the orchestration. For a rollout, these may be
-    replaced: ``check``, ``check_arg``, ``failed``, ``missing``, ``fail_on`` and ``detach``.
+    replaced: ``check``, ``check_arg``, ``failed``, ``missing``, ``fail_on`` and ``detach``. If Salt's job cache
+    has forgotten a rollout's ``pillar``, give the same one again.
 
     CLI Example:
 
@@ -513,7 +516,7 @@ def fleet(
     from saltext.reconcile.model.status import STATUSES
 
     def answer() -> "Struct":
-        question = command.Question(
+        question = command.FleetQuestion(
             read_target(tgt, tgt_type),
             str(fun),
             tuple(args) if isinstance(args, list) else () if args is None else (args,),
@@ -587,7 +590,7 @@ def problems(
     kind
         ``failing``, ``silent``, ``flaky``, ``slower`` or ``always_changing``, or several.
     phase
-        ``new``, ``ongoing``, ``regressed`` or ``fixed``, or several.
+        ``new``, ``ongoing``, ``regressed``, ``waived`` or ``fixed``, or several.
     since
         A problem is new if it was first seen since then. One that was fixed before then is left out.
 

@@ -28,7 +28,7 @@ def gate(
         The job to gate on. Give this, or ``tgt`` and ``fun``.
     tgt, tgt_type, fun, args
         For each minion of the target, its latest ``fun`` with the same ``args`` (none by default).
-        If ``args`` has a ``pillar``, that job must have had the same one.
+        If ``args`` has a ``pillar``, that job, or the one that ``jid`` names, must have had the same one.
         A dry run does not count, and a minion without such a job is missing.
         ``function`` is another name for ``fun``.
     max_age
@@ -70,10 +70,10 @@ def gate(
         terms = gates.Terms(read_statuses("fail_on", fail_on), gates.read_budget(failed=failed, missing=missing), since)
         seconds = read_seconds("wait", wait)
         with Lookup(config) as lookup:
+            listed = args if isinstance(args, list) else [] if args is None else [args]
             if function is None:
-                ask = partial(gates.on_job, lookup, read_jid(jid), terms)
+                ask = partial(gates.on_job, lookup, read_jid(jid), terms, listed)
             else:
-                listed = args if isinstance(args, list) else [] if args is None else [args]
                 minions = matching_minions(config, tgt, tgt_type, keyless=True)
                 ask = partial(gates.on_fleet, lookup, minions, function, listed, terms)
             answer = gates.await_answer(ask, 0 if dry_run else seconds)

@@ -13,7 +13,7 @@ from saltext.reconcile.model.gaps import Gap, first_since
 from saltext.reconcile.model.rollout import Kind, Order, Pace, Plan, Work, cut_into_waves
 from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.sending import rules
-from saltext.reconcile.sending.resuming import plan_resume
+from saltext.reconcile.sending.resuming import plan_resume, stay_checked
 
 _STEPS, _QUIET_STEPS = 16, 120
 _RETRIES = ((), (), ("busy", "offline"), ("busy", "offline", "failed"), ("offline", "lost"))
@@ -214,7 +214,7 @@ class History:
             }
             if statuses[name] not in PASSING:
                 objections[name] = rules.before_going_on(*known, ("busy", "failed"), **where)
-            elif plan.pace.check and progress.checked.get(name) != "":
+            elif plan.pace.check and name not in stay_checked(progress):
                 objections[name] = rules.not_late(newer.get(name), None)
         objections = {name: each for name, each in objections.items() if each}
         is_refused = any(each.working or each.rule is rules.Rule.LATE for each in objections.values())

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from lab import find_program
-from saltext.reconcile.commands.fleet.fleet import Question, fleet
+from saltext.reconcile.commands.fleet.fleet import FleetQuestion, fleet
 from saltext.reconcile.model.status import STATUSES
 from saltext.reconcile.views import fleet_html
 from saltext.reconcile.views.html import SYMBOLS
@@ -229,7 +229,7 @@ def test_ten_thousand_minions(show, records):
 
 def test_the_fleet_s_page_is_searched_and_can_be_read_in_light_and_dark(show, tmp_path):
     with troubled_site(tmp_path) as site:
-        page = show(fleet_html.render(fleet(site.config, Question(), details=True)))
+        page = show(fleet_html.render(fleet(site.config, FleetQuestion(), details=True)))
     assert page.title().startswith("Fleet failing: 141 of 300")
     assert (page.locator("#trend .slot").count(), page.inner_text("#shown")) == (30, "1 to 50 of 300")
     for scheme in ("light", "dark"):
@@ -246,7 +246,7 @@ def test_the_fleet_s_page_is_searched_and_can_be_read_in_light_and_dark(show, tm
 
 def test_a_live_fleet_page_loads_itself_again_and_says_when_it_is_old(show, tmp_path):
     with troubled_site(tmp_path) as site:
-        text, now = fleet_html.render(fleet(site.config, Question(), details=True), live=True), site.now
+        text, now = fleet_html.render(fleet(site.config, FleetQuestion(), details=True), live=True), site.now
     page = show("")
     page.clock.install(time=now)
     (tmp_path / "report.html").write_text(text)

@@ -252,18 +252,21 @@ def test_a_resumed_step_goes_by_its_target_as_it_is_now(make_lab):
 @pytest.mark.once
 def test_a_resume_refuses_to_mix_releases_or_to_undo_a_newer_run(fleet):
     def with_pillar(version):
-        fleet.set_pillar(f"v: {version}\ntoken: {{{{ range(99999) | random }}}}-{{{{ range(99999) | random }}}}", "web*")
+        fleet.set_pillar(
+            f"v: {version}\ntoken: {{{{ range(99999) | random }}}}-{{{{ range(99999) | random }}}}", "web*"
+        )
 
     broken = fleet.write("work/web2.broken", "")
     with_pillar("v1")
-    steps = {"it": step("salt.state", tgt="web*", sls="deploy")}
+    fleet.write_sls("role", "include: [.middle]")
+    fleet.write_sls("middle", "include:\n  - deploy\n")
+    steps = {"it": step("salt.state", tgt="web*", sls="role")}
     jid = orchestrate(fleet, "mixed", steps)
     assert fleet.salt_run("reconcile.resume", jid, "test=True").code == 0
     with_pillar("v2")
-    sls = fleet.root / "salt/deploy.sls"
-    fleet.write_sls("deploy", sls.read_text() + "# Edited.\n")
+    fleet.write_sls("middle", "include: [deploy]")
     error = fleet.salt_run("reconcile.resume", jid).json["error"]
-    assert [each in error for each in ("salt://deploy.sls", "the pillar of web1", "start='it'")] == [True] * 3, error
+    assert [each in error for each in ("salt://middle.sls", "the pillar of web1", "start='it'")] == [True] * 3, error
     broken.unlink()
     newer = orchestrate(fleet, "mixed", steps)
     assert newer in fleet.salt_run("reconcile.resume", jid, "start=it").json["error"]
@@ -276,8 +279,69 @@ def test_a_step_is_not_reused_once_a_step_that_it_requires_is_declared_different
     log = fleet.root / "work/web1.ran"
     steps = {
         "build": step("cmd.run", name=f"echo build{{{{ pillar.v }}}} >> {log}"),
-        "install": step("cmd.run", name=f"echo install >> {log}", require=["build"]),
+        "gate": step("reconcile.gate", jid=fleet.job("web1", "test.ping").jid, require=["build"]),
+        "install": step("cmd.run", name=f"echo install >> {log}", require=["gate"]),
         "announce": step("cmd.run", name="test {{ pillar.v }} = 2", require=["install"]),
     }
     again = fleet.salt_run("reconcile.resume", orchestrate(fleet, "built", steps, "pillar={v: 1}"), "pillar={v: 2}")
     assert (again.code, ran(fleet)) == (0, {"web1": ["build1", "install", "build2", "install"]}), again
+
+
+@pytest.mark.slow
+def test_a_resumed_step_is_owed_to_a_failed_minion_that_the_cache_has_forgotten(fleet):
+    fleet.job("web*", "saltutil.refresh_pillar", kwarg={"wait": True})
+    fleet.write("work/web2.broken", "")
+    jid = orchestrate(fleet, "forgotten", {"it": step("salt.state", tgt=ROLE, tgt_type="grain", sls="deploy")})
+    fleet.salt_run("cache.clear_all", "tgt=*")
+    assert (fleet.salt_run("reconcile.resume", jid).code, ran(fleet)) == (1, {"web1": ["none"], "web2": ["none"] * 2})
+
+
+@pytest.mark.slow
+def test_a_resumed_step_does_not_overwrite_work_that_ran_during_the_resume(fleet):
+    flag, hold = fleet.write("work/web.broken", ""), fleet.root / "work/web.hold"
+    wait = f"test ! -e {flag} && touch {hold} && while test -e {hold}; do sleep 0.1; done"
+    steps = {"wait": step("cmd.run", name=wait)}
+    steps["it"] = step("salt.state", tgt="web1", sls="deploy", pillar={"v": "v1"}, require=["wait"])
+    jid = orchestrate(fleet, "overtaken", steps)
+    flag.unlink()
+    running = fleet.begin("salt-run", "reconcile.resume", jid)
+    wait_until(hold.exists, "the first step")
+    deploy(fleet, "run", "v2", tgt="web1")
+    hold.unlink()
+    assert (running.finish().code, ran(fleet)) == (1, {"web1": ["v2"]})
+
+
+@pytest.mark.slow
+def test_work_that_runs_during_the_first_ping_is_newer(fleet):
+    fleet.minions["web2"].stop()
+    since = fleet.events.mark()
+    running = fleet.begin("salt-run", "reconcile.run", "web*", "state.apply", "deploy", "pillar={v: v1}", "batch=1")
+    fleet.events.wait("salt/job/*/new", lambda data: data["fun"] == "test.ping", since=since)
+    fleet.job("web1", "state.apply", "deploy", kwarg={"pillar": {"v": "v2"}})
+    assert (running.finish().code != 0, ran(fleet)) == (True, {"web1": ["v2"]})
+
+
+@pytest.mark.slow
+def test_a_rollout_is_not_resumed_with_another_release_and_cancel_finds_its_resume(fleet):
+    fleet.set_pillar({"v": "v1"}, "web*")
+    words = ("web*", "state.apply", "deploy", "waves=1,100%", "check=cmd.run", "check_arg=exit 1")
+    jid = fleet.salt_run("reconcile.rollout", *words).json["jid"]
+    fleet.set_pillar({"v": "v2"}, "web*")
+    assert "the pillar of web1 changed" in fleet.salt_run("reconcile.resume", jid, "check=test.ping").json["error"]
+    again = fleet.salt_run("reconcile.resume", jid, "check=test.sleep", "check_arg=30", "force=True", "detach=True")
+    cancelled = fleet.salt_run("reconcile.cancel", jid).json
+    fleet.clear_pillars()
+    assert (cancelled["jid"], cancelled["never_sent"], ran(fleet)) == (again.json["jid"], ["web2"], {"web1": ["v1"]})
+
+
+@pytest.mark.slow
+def test_a_rerun_of_salts_own_batch_run_keeps_its_target(fleet):
+    fleet.job("web*", "saltutil.refresh_pillar", kwarg={"wait": True})
+    broken, since = fleet.write("work/web2.broken", ""), fleet.events.mark()
+    fleet.salt("-G", ROLE, "-b", "1", "state.apply", "deploy")
+    jid = fleet.events.wait("salt/job/*/ret/web2", lambda data: data["fun"] == "state.apply", since=since).data["jid"]
+    broken.unlink()
+    set_role(fleet, "web2", "db")
+    refused = fleet.salt_run("reconcile.rerun", jid)
+    set_role(fleet, "web2", "front end")
+    assert ("no longer matches" in refused.json["error"], ran(fleet)["web2"]) == (True, ["none"])

@@ -115,7 +115,7 @@ class Site:
         return self.tick()
 
     def fleet(self, tgt="*", **question):
-        return fleet.fleet(self.config, fleet.Question(FleetTarget(tgt), **question))
+        return fleet.fleet(self.config, fleet.FleetQuestion(FleetTarget(tgt), **question))
 
     def problems(self, *kinds, tgt="*", phases=(), since=None):
         return problems.problems(self.config, FleetTarget(tgt), kinds, phases, since)

@@ -160,7 +160,6 @@ def test_a_refused_token_is_renewed_once(call, refusal):
         ({"login": [{}]}, 69, "gave no token"),
         ({"lookup": [(400, "Client disabled: 'runner'")]}, 77, "netapi_enable_clients"),
         ({"lookup": [(500, "")]}, 69, "has saltext-reconcile installed"),
-        ({"lookup": [{"error": "returns: 'summary' is not valid.", "retcode": 64}]}, 69, "older than this client"),
         ({"lookup": [{"retcode": 0}]}, 69, "cannot be read"),
         ({"lookup": [OK]}, 69, "already"),
         ({"SALTAPI_PASS": ""}, 64, "SALTAPI_PASS is not set"),

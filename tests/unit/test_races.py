@@ -111,7 +111,8 @@ def test_policies_that_a_power_cut_left_cut_short_are_written_anew(tmp_path, kep
 
 
 def test_rerun_leaves_out_an_offline_minion_that_is_known_to_have_applied_states(config, monkeypatch):
-    monkeypatch.setattr(review, "_interview", lambda *_: ({}, {"web1": Holds.NEVER_STARTED}))
+    monkeypatch.setattr(review, "interview", lambda *_: ({}, {"web1": Holds.NEVER_STARTED}))
+    monkeypatch.setattr(review, "is_blind", lambda *_: None)
     monkeypatch.setattr(review, "_replaced_keys", lambda *_: set())
     Recorder.of(config).record(
         *publication(config, NEW, ()),

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from saltext.reconcile.judge.rollup import roll_up
@@ -17,7 +17,8 @@ from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import CLAIM
 from saltext.reconcile.model.work_kinds import WorkKind
 from saltext.reconcile.policy import fields
-from saltext.reconcile.sending.newer_work import kind_of
+from saltext.reconcile.sending.newer_work import kind_of, newer_work
+from saltext.reconcile.sending.rules import NewerWork
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
@@ -57,8 +58,10 @@ def await_answer(ask: Callable[[], GateAnswer], seconds: float) -> GateAnswer:
     return answer
 
 
-def on_job(lookup: Lookup, jid: str, terms: Terms) -> GateAnswer:
+def on_job(lookup: Lookup, jid: str, terms: Terms, args: Sequence[object] = ()) -> GateAnswer:
     recorded = lookup.require(jid)
+    if "pillar" in read_arguments(args).keywords and (other := _other_pillar(lookup, recorded, list(args))):
+        return GateAnswer(False, f"Job {jid} had {other}.")
     if recorded.started < terms.since:
         return GateAnswer(False, f"Job {jid} is older than max_age. Run it again, or raise max_age.")
     job = lookup.build_job(recorded, terms.fail_on)
@@ -82,8 +85,6 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
     if not minions:
         return GateAnswer(False, "No minion matched the target. salt-key -L lists the accepted ones.")
     reader, key = lookup.reader, entries.args_key(args)
-    names_pillar = "pillar" in read_arguments(args).keywords
-    pillar = WorkKind.of(fun, args, digests.of_job(lookup.config, fun, args, args)).pillar
     # A minion's newest job may have no verdict yet, or one that is still on its way to where the job's record is.
     # These are read first, so that one that settles meanwhile is found below.
     unsettled = reader.list_jobs(Filter(since=terms.since, fun=fun, statuses=("running",), limit=1000))
@@ -103,12 +104,17 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
             whole = load(resumed)
         return load(jid).verdicts() | {m: row for m, row in whole.latest.items() if row.jid == jid}
 
+    @functools.cache
+    def newer(jid: str) -> dict[str, NewerWork]:
+        """The same work under another spelling, such as a `salt.state` step's, may have rolled the release back."""
+        return newer_work(reader, fun, kind_of(load(jid)), load(jid).started, {jid})
+
     def judged(jid: str, minion: str) -> Verdict:
         """A minion whose latest job carried another release does not have this one, whatever it ran before."""
-        found = kind_of(load(jid)).pillar
-        if names_pillar and (found is None or found != pillar):
-            what = "a pillar that is not known" if found is None else "another pillar"
-            return Verdict("offline", reason=f"Its latest {fun} with these arguments, job {jid}, had {what}.")
+        if "pillar" in read_arguments(args).keywords:
+            latest = work.jid if (work := newer(jid).get(minion)) and not work.identical else jid
+            if other := _other_pillar(lookup, load(latest), args):
+                return Verdict("offline", reason=f"Its latest job of this kind, {latest}, had {other}.")
         return _verdict(jid, rows(jid).get(minion), terms)
 
     for job in (load(listed.jid) for listed in unsettled):
@@ -139,6 +145,13 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
             True,
         )
     return answer
+
+
+def _other_pillar(lookup: Lookup, job: RecordedJob, args: list[object]) -> str | None:
+    """Say what pillar the job had, unless it is the one in `args`."""
+    wanted = WorkKind.of(job.fun, args, digests.of_job(lookup.config, job.fun, args, args)).pillar
+    found = kind_of(job).pillar
+    return "a pillar that is not known" if found is None else "another pillar" if found != wanted else None
 
 
 def _is_dry_run(job: RecordedJob) -> bool:

@@ -22,6 +22,8 @@ FROM_JOB_CACHE = "job cache"
 ALIAS = "alias"
 # A note of this kind says that no return of the job may be kept.
 NOCACHE = "nocache"
+# A note of this kind holds what a rerun needs in order to keep the target and the batches of a batch run.
+BATCHES = "batches"
 # The first says that the engine has asked who is expected. The second lists minions that the target does not match.
 EXPECTED, NOT_MATCHED = "expected", "not matched"
 

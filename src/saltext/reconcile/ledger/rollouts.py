@@ -27,8 +27,6 @@ PLAN, FACT, PART_OF = "rollout", "rollout fact", "part of"
 CANCEL = "cancel"
 # This holds the arguments of the rollout's check, for a resume. It is None if they held a secret.
 CHECK_ARGS = "check arguments"
-# A batch run has no plan in the ledger. This holds what a rerun needs in order to keep its batches.
-BATCHES = "batches"
 # These stand in place of a policy, for a minion that failed its check, or that applied nothing.
 CHECK, PRETENDED = "rollout:check", "rollout:dry-run"
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import time
 from pathlib import Path
 
@@ -14,8 +13,9 @@ from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.model.gaps import Gap
 
 _KEPT = 20
-# Two times that are this close belong to one start of the master.
-_START_SECONDS = 0.5
+_RUNS_WITHOUT = "the master was started without the engine"
+# The last heartbeat of an engine may be this much older than the end of its master.
+_HEARTBEAT_LAG = 20
 
 
 def read(config: MasterConfig) -> list[Gap]:
@@ -40,30 +40,35 @@ def add(config: MasterConfig, gap: Gap) -> None:
         config.control.save({"records_lost": time.time()})
 
 
+def note_run_without_engine(config: MasterConfig) -> None:
+    """Call this when a master starts that does not list the engine. It writes nothing where the engine never ran."""
+    if _has_records(config):
+        add(config, Gap(time.time(), _RUNS_WITHOUT))
+
+
 def note_start(config: MasterConfig) -> None:
-    """Call this when the master starts, and before the health file says so."""
+    """Call this when the master starts with the engine, and before the health file says so."""
     health, now = HealthFile.of(config).read(), time.time()
-    if _has_run_without_us(config) or "jobs" in health.get("refused_patches", {}):
+    heartbeat, is_open = health.get("heartbeat", now), any(gap.why == _RUNS_WITHOUT for gap in _saved(config)[-1:])
+    if (
+        is_open
+        or not _has_records(config)
+        or "jobs" in health.get("refused_patches", {})
+        or _ran_after(config, heartbeat)
+    ):
         add(config, Gap(now, "the master ran without the engine"))
     # The journal is not synced, so it survives any process, but not a power cut.
-    elif health.get("pid") and health.get("heartbeat", now) < psutil.boot_time():
+    elif health.get("pid") and heartbeat < psutil.boot_time():
         add(config, Gap(now, "the master's host went down, which may have cost the last records"))
-    if (heartbeat := health.get("heartbeat", 0)) > now + _START_SECONDS:
+    if heartbeat > now + 1:
         add(config, Gap.of_clock(heartbeat, now))
 
 
-def _has_run_without_us(config: MasterConfig) -> bool:
-    """Each time that a master starts, Salt unlinks the key of its clients and writes another.
+def _has_records(config: MasterConfig) -> bool:
+    return (config.state_folder / "journal").is_dir()
 
-    We keep a second link to that file. Its time of change then says when a master first started after our last run.
-    """
-    link, key = config.folder / "last-start", Path(config.opts["cachedir"], f".{config.opts.get('user')}_key")
-    has_run = False
-    with contextlib.suppress(OSError):
-        stat = link.stat()
-        has_run = stat.st_nlink == 1 and stat.st_ctime < key.stat().st_mtime - _START_SECONDS
-        link.unlink()
-    with contextlib.suppress(OSError):
-        files.make_folder(link.parent)
-        os.link(key, link)
-    return has_run
+
+def _ran_after(config: MasterConfig, heartbeat: float) -> bool:
+    """Even a master that lacks the package leaves a trace, since its file server writes a list each minute."""
+    lists = (Path(config.opts["cachedir"], name) for name in ("roots/mtime_map", "gitfs/envs.p"))
+    return any(path.exists() and path.stat().st_mtime > heartbeat + _HEARTBEAT_LAG for path in lists)

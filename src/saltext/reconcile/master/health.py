@@ -150,6 +150,12 @@ class HealthFile(SharedFile[Health]):
                 "worker", f"A worker (pid {pid}) died, and Salt has started another. The master's log may say why."
             )
 
+    def workers_record_jobs(self) -> bool:
+        """A master that runs without our patches publishes a send however late, and leaves no record of any job."""
+        entries = self.read()
+        workers = (pid for pids in entries.get("workers", {}).values() for pid in pids)
+        return "jobs" not in entries.get("refused_patches", {}) and any(map(is_alive, workers))
+
     def engine_alive(self) -> bool:
         entries = self.read()
         return is_alive(entries.get("pid")) and time.time() - entries.get("heartbeat", 0) < 15 * HEARTBEAT_SECONDS

@@ -4,9 +4,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from saltext.reconcile import redaction
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
-from saltext.reconcile.ledger.records import Record
+from saltext.reconcile.ledger.records import BATCHES, Record
 from saltext.reconcile.master.compound_targets import meant_for
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
@@ -49,14 +50,24 @@ def published(
         # A batch run has pinged its target, and so knows its minions.
         info |= {"asks_who": not plan.get("planned"), "delimiter": job.get("delimiter")}
     record = MasterJudge.of(config).job_record(jid, job["fun"], job["arg"], job.get("budget"), **info)
+    record = record._replace(started=job.get("asked_at") or record.started)
     # The job's own record comes last, since a job that has it is taken to know its targets.
     # A rollout has recorded it with the whole target, which that of one wave must not replace.
     return [
         entries.note(jid, "targets", f"{config.name} {time.time()}", body),
         *entries.silent_records(jid, fun, missing, Silence.NO_KEY.verdict()),
         *entries.silent_records(jid, fun, names(plan.get("skipped")), Silence.NO_PING.verdict()),
+        *(_batches_note(jid, plan["batches"]) if isinstance(plan.get("batches"), dict) else ()),
         *([] if plan.get("recorded") else [record]),
     ]
+
+
+def _batches_note(jid: str, batches: dict[str, object]) -> list[Record]:
+    """A list of ids says nothing that the job's own targets do not."""
+    tgt, tgt_type = batches.pop("tgt", None), batches.pop("tgt_type", None)
+    if not is_by_id(tgt, tgt_type):
+        batches |= {"tgt": redaction.in_force().target(tgt, tgt_type), "tgt_type": tgt_type}
+    return [entries.note(jid, BATCHES, "", batches)]
 
 
 def given_up_on(answer: Any) -> list[str]:

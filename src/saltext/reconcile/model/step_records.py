@@ -15,7 +15,7 @@ REUSED = "__reused_from__"
 # These kinds of notes say how far an orchestration got, even if its process was killed.
 # `declared` lists each step's key and id. `nested` gives the jid of the orchestration that the step with a key ran.
 DECLARED, BEGAN, ENDED, NESTED = "declared", "began", "ended", "nested"
-# This holds the `Inputs` of a `salt.state` step that passed on only some of its minions.
+# This holds the `Inputs` of a rollout, or of a `salt.state` step that passed on only some of its minions.
 INPUTS = "inputs"
 # This lists each `AuditedStep`.
 AUDITED = "audited steps"
@@ -106,8 +106,9 @@ class Inputs(Struct, frozen=True):
     key: str
     saltenv: str | None
     pillarenv: str | None
-    # These are the SLS names that ran, and the digest of each file that those lead to.
+    # These are the SLS names that ran, the top file if there was one, and the digest of each file that those lead to.
     sls: list[str]
+    top: str | None
     files: dict[str, str]
     # For each minion, this holds the digest of each part of its pillar.
     pillars: dict[str, dict[str, str]]

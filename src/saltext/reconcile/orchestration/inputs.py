@@ -4,6 +4,7 @@ A resume that sent the step only to the others would then leave two releases sid
 """
 
 import contextlib
+import math
 import os
 import posixpath
 import re
@@ -13,42 +14,65 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import salt.fileserver
+from msgspec.structs import replace
 
 from saltext.reconcile.master import digests
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.step_records import Inputs
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.pillar.compiling import compile_for, in_child
+from saltext.reconcile.text import listing
 
 # A rollback may be waiting, so the pillars of a failed step are compiled for no longer than this.
 _PILLAR_SECONDS = 10
 # Only a file up to this size is searched for the names of others.
 _MAX_TEXT = 1 << 20
+_INCLUDE = re.compile(r"""(?ms)^["']?include["']?:(.*?)(?=^[^\s{#-]|\Z)""")
+_WORD = re.compile(r"[\w./-]*\w")
+# This stands for the digest of what was changed while the step ran.
+_CHANGED = "changed"
 # These find a source, and a template's import or include. Each stops where Jinja takes over.
 _NAMED = re.compile(r"""salt://([^\s'"{}?,\]]*)|\{%-?\s*(?:from|include|extends|import\w*)\s+(?:['"]([^'"{]*))?""")
 
 
 def read_inputs(
-    config: MasterConfig, key: str, given: Mapping[str, object], ran: Iterable[str], minions: Collection[str]
+    config: MasterConfig,
+    key: str,
+    given: Mapping[str, object],
+    ran: Collection[str],
+    minions: Collection[str],
+    since: float,
 ) -> Inputs:
-    """`given` holds the step's arguments, and `ran` the SLS of each state that the `minions` returned."""
+    """`given` holds the step's arguments, and `ran` the SLS of each state that the `minions` returned.
+
+    They were sent the step at the time `since`, so a file that was written after it is not the one that they went by.
+    """
     declared = given.get("sls") or []
-    names = {*ran, *map(str, declared if isinstance(declared, list) else str(declared).split(","))}
-    names |= (
-        {str(given.get("top") or "top").removesuffix(".sls")} if given.get("top") or given.get("highstate") else set()
-    )
+    names = {
+        *ran,
+        *(str(name).strip() for name in (declared if isinstance(declared, list) else str(declared).split(","))),
+    }
+    top = str(given.get("top") or "top.sls") if given.get("top") or given.get("highstate") else None
     saltenv, pillarenv = (str(given[name]) if given.get(name) else None for name in ("saltenv", "pillarenv"))
-    sls = sorted(name.strip() for name in names)
     pillars = _pillars(config, sorted(minions), pillarenv, _PILLAR_SECONDS)
-    return Inputs(key, saltenv, pillarenv, sls, _files(config, sls, saltenv), pillars)
+    roots = (root for roots in config.opts["pillar_roots"].values() for root in roots)
+    if any(path.stat().st_mtime > since for root in roots for path in Path(root).rglob("*.sls")):
+        pillars = {minion: {"": _CHANGED} for minion in pillars}
+    found = Inputs(key, saltenv, pillarenv, sorted(names), top, {}, pillars)
+    return replace(found, files=_files(config, found, since))
 
 
-def changed_files(config: MasterConfig, then: Inputs) -> list[str]:
-    now = _files(config, then.sls, then.saltenv)
-    return sorted(name for name in {*now, *then.files} if now.get(name) != then.files.get(name))
+def changes(config: MasterConfig, then: Inputs) -> list[str]:
+    """Say in a few words each what has changed."""
+    now = _files(config, then, math.inf)
+    files, minions = sorted(_differing(now, then.files)), _changed_pillars(config, then)
+    return [
+        *[f"{listing(files, 3)} changed"] * bool(files),
+        *[f"the pillar of {listing(minions)} changed"] * bool(minions),
+    ]
 
 
-def changed_pillars(config: MasterConfig, then: Inputs) -> list[str]:
+def _changed_pillars(config: MasterConfig, then: Inputs) -> list[str]:
     """Name the minions whose pillar has changed. A value that differs each time, as a token may, is left out."""
     seconds = 10 * _PILLAR_SECONDS
     now = _pillars(config, then.pillars, then.pillarenv, seconds)
@@ -63,27 +87,62 @@ def _differing(one: Mapping[str, str], other: Mapping[str, str]) -> set[str]:
     return {key for key, _ in one.items() ^ other.items()}
 
 
-def _files(config: MasterConfig, sls: list[str], saltenv: str | None) -> dict[str, str]:
-    """Hash the SLS files, and the files that they name. Where Jinja ends a name, all that start so count."""
+def _files(config: MasterConfig, inputs: Inputs, since: float) -> dict[str, str]:
+    """Hash the SLS files, and the files that they include and name."""
     server, found = salt.fileserver.Fileserver(dict(config.opts)), {}
-    for env in [saltenv] if saltenv else server.envs():
-        listed = server.file_list({"saltenv": env})
-        waiting = [f"{name.replace('.', '/')}{end}" for name in sls for end in (".sls", "/init.sls")]
-        seen = set(waiting)
-        while waiting:
-            if source := server.find_file(path := waiting.pop(), env).get("path"):
-                hashed = server.file_hash({"path": path, "saltenv": env})["hsum"]
-                found[f"salt://{path}?saltenv={env}"] = digests.digest(config, hashed)
-                new = set(_named_in(path, Path(source), listed)) - seen
-                seen |= new
-                waiting += new
+    own = {path for name in inputs.sls for path in _paths_of(name)}
+    in_base = not own.isdisjoint(server.file_list({"saltenv": "base"})) or not own
+    for env in [inputs.saltenv] if inputs.saltenv else ["base"] if in_base else server.envs():
+        tree = _Tree(server, env)
+        reached = tree.reach(own)
+        if inputs.top and (top := tree.source(inputs.top)):
+            # A line of the top file counts if it leads to an SLS that ran.
+            lines = (tree.reach(_paths_of(name)) for name in _WORD.findall(top.read_text(errors="replace")))
+            reached = reached.union([inputs.top], *(each for each in lines if not own or own & each))
+        for path in reached:
+            if source := tree.source(path):
+                hashed = digests.digest(config, server.file_hash({"path": path, "saltenv": env})["hsum"])
+                is_newer = source.stat().st_mtime > since and not source.is_relative_to(config.opts["cachedir"])
+                found[f"salt://{path}?saltenv={env}"] = _CHANGED if is_newer else hashed
     return found
 
 
-def _named_in(path: str, source: Path, listed: list[str]) -> Iterator[str]:
+def _paths_of(sls: str) -> list[str]:
+    return [f"{sls.replace('.', '/')}{end}" for end in (".sls", "/init.sls")]
+
+
+class _Tree:
+    def __init__(self, server: salt.fileserver.Fileserver, env: str) -> None:
+        self._server, self._env, self._listed = server, env, set(server.file_list({"saltenv": env}))
+        self._named: dict[str, set[str]] = {}
+
+    def source(self, path: str) -> Path | None:
+        found = self._server.find_file(path, self._env).get("path")
+        return Path(found) if found else None
+
+    def reach(self, paths: Iterable[str]) -> set[str]:
+        """Give these files, and all that they lead to."""
+        seen, waiting = set(paths), list(paths)
+        while waiting:
+            if (path := waiting.pop()) not in self._named:
+                source = self.source(path)
+                self._named[path] = set(_named_in(path, source, self._listed)) if source else set()
+            waiting += self._named[path] - seen
+            seen |= self._named[path]
+        return seen
+
+
+def _named_in(path: str, source: Path, listed: Collection[str]) -> Iterator[str]:
+    """Where Jinja ends a name, every file counts whose name starts so."""
     if source.stat().st_size > _MAX_TEXT:
         return
     folder, text = posixpath.dirname(path), source.read_text(errors="replace")
+    for name in (name for block in _INCLUDE.findall(text) for name in _WORD.findall(block)):
+        rest = name.lstrip(".")
+        above = (
+            folder.split("/")[: len(folder.split("/")) + 1 - (len(name) - len(rest))] if rest != name and folder else []
+        )
+        yield from _paths_of(".".join([*above, rest]))
     for found in _NAMED.finditer(text):
         name = (found[1] or found[2] or "").lstrip("/")
         name = posixpath.normpath(posixpath.join(folder, name)) if name.startswith(".") else name

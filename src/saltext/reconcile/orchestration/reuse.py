@@ -7,12 +7,12 @@ from typing import Any, Protocol
 import msgspec
 from salt.state import STATE_INTERNAL_KEYWORDS
 
+from saltext.reconcile.declarations.dormant import ONFAIL
 from saltext.reconcile.judge.marks import marked
 from saltext.reconcile.judge.orchestration.requisites import ON_CHANGES, Low, Requisites, key_of, read_requisites
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.state_runs.states import States, find_states
 from saltext.reconcile.judge.step_returns import ON_MINIONS, ROLLOUT, START_A_JOB
-from saltext.reconcile.ledger import entries
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import MinionResult
@@ -36,7 +36,9 @@ class StepSender(Protocol):
     # The caller gave `force=True`.
     forced: bool
 
-    def retarget(self, work: Work, passed: Collection[str]) -> tuple[list[str], dict[str, object]]: ...
+    def retarget(
+        self, work: Work, passed: Collection[str], failed: Collection[str]
+    ) -> tuple[list[str], dict[str, object]]: ...
 
     def why_late(self, work: Work, passed: Collection[str]) -> str | None: ...
 
@@ -88,29 +90,44 @@ class Reuse:
         self._requisites: dict[str, Requisites] = {}
         # Salt keeps the results so far in one mapping, and starts another for the `listen` handlers.
         self._results: dict[int, States] = {}
+        self._refusal: str | None = None
         self.plans: dict[str, StepPlan] = {}
 
     def plan(self, engine: Any, low: Low, running: States | None) -> StepPlan:
         if running is not None:
             self._results[id(running)] = running
         try:
+            if not self.plans:
+                self._refusal = self._why_any_is_late(engine)
             plan = self._decide(engine, low)
-            if not plan.reuse and f"{low['state']}.{low['fun']}" in (*ON_MINIONS, ROLLOUT) and not low.get("ssh"):
+            if self._refusal and not plan.reuse:
+                plan = replace(plan, refusal=self._refusal)
+            elif not plan.reuse and _sends_work(low):
                 plan = replace(plan, refusal=self.earlier.sends.why_late(_work_of(engine, low), plan.minions))
         except CommandError as error:
             plan = StepPlan(refusal=str(error))
         self.plans[tag_of(low)] = plan
         return plan
 
+    def _why_any_is_late(self, engine: Any) -> str | None:
+        """Look at the steps that never ran, so that a refusal comes before the first step does."""
+        for low in self._notes.chunks:
+            is_new = key_of(tag_of(low)) not in self.earlier.progress.steps and not any(map(low.get, ONFAIL))
+            is_known = _sends_work(low) and "__slot__" not in str(low.get("tgt"))
+            if is_new and is_known and (why := self.earlier.sends.why_late(_work_of(engine, low), ())):
+                return f"No step is run, because of the step {low['__id__']}. {why}"
+        return None
+
     def _decide(self, engine: Any, low: Low) -> StepPlan:
         past = self.earlier.progress.steps.get(key_of(tag_of(low)))
         if past is None:
             return self._plan_unknown(low)
+        redeclared = self._requires_redeclared(low, past)
         if past.began.gate:
-            return StepPlan(past, why="A gate is always evaluated again.")
+            return StepPlan(past, redeclared=redeclared, why="A gate is always evaluated again.")
         if past.began.rollback:
-            return StepPlan(past, why="A step that it watches with onfail has failed again.")
-        if self._requires_redeclared(low, past):
+            return StepPlan(past, redeclared=redeclared, why="A step that it watches with onfail has failed again.")
+        if redeclared:
             return StepPlan(past, redeclared=True, why="A step that it requires is declared differently now.")
         if self._is_set_off(low, past):
             return StepPlan(past, why="A step that it watches may change something.")
@@ -130,13 +147,14 @@ class Reuse:
         return StepPlan(past, reuse=True)
 
     def _plan_unknown(self, low: Low) -> StepPlan:
-        """A step's key holds its name, so one whose name has changed is found by its id."""
+        """A step's key holds its id and its name. So a new one may stand in place of one that is no longer declared."""
         progress = self.earlier.progress
         if key_of(tag_of(low)) in progress.ids:
             return (
                 StepPlan(why="It is the step that start= names, or comes after it.") if progress.start else StepPlan()
             )
-        if any(step.began.id == entries.kept_id(low["__id__"]) for step in progress.steps.values()):
+        declared = {key_of(tag_of(each)) for each in self._notes.chunks}
+        if any(key not in declared and not step.began.id.startswith(_LISTENER) for key, step in progress.steps.items()):
             return StepPlan(redeclared=True, why="Its declaration has changed.")
         return StepPlan()
 
@@ -188,7 +206,7 @@ class Reuse:
         rest = sorted(results.keys() - passed.keys())
         narrowed: dict[str, object] = {"tgt": rest, "tgt_type": "list"}
         if not low.get("ssh"):  # A roster's hosts have no grains that could have changed the target.
-            rest, narrowed = self.earlier.sends.retarget(_work_of(engine, low), passed)
+            rest, narrowed = self.earlier.sends.retarget(_work_of(engine, low), passed, rest)
         if low.get("subset"):
             short = int(low["subset"]) - len(passed)
             narrowed["subset"], rest = short if 0 < short < len(rest) else None, rest if short > 0 else []
@@ -260,6 +278,10 @@ class Reuse:
         result = StepResult(verdict, {}, (), {}, True, [verdict.status])
         StepRun(engine, low, low, self._notes.jid).record(result, [out["jid"]])
         return {**self.with_earlier_work(low, plan, state), DETAIL: write_document(result)}
+
+
+def _sends_work(low: Low) -> bool:
+    return f"{low['state']}.{low['fun']}" in (*ON_MINIONS, ROLLOUT) and not low.get("ssh")
 
 
 def _work_of(engine: Any, low: Low) -> Work:

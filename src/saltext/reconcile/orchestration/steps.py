@@ -186,7 +186,7 @@ class StepRun:
         ran = {str(state["__sls__"]) for state in states if state.get("__sls__")}
         with guarded(self.config.opts, "steps", f"recording the inputs of the step {self.step.id}"):
             inputs = read_inputs(
-                self.config, key_of(self.tag), self._given, ran, [] if self._given.get("ssh") else passed
+                self.config, key_of(self.tag), self._given, ran, [] if self._given.get("ssh") else passed, self.started
             )
             Recorder.of(self.config).record(entries.note(self.jid, INPUTS, inputs.key, write_document(inputs)))
 

@@ -1,5 +1,6 @@
 """Follows a run in batch mode. Salt does not say which minions it skipped, and leaves them out of its result."""
 
+import math
 from collections.abc import Callable, Generator, Iterator
 
 import salt.version
@@ -27,6 +28,14 @@ def run(original: Callable[..., Generator[object, None, None]], batch: Batch) ->
         if failhard and followed.should_stop and followed.should_stop():
             returns.close()
             return
+
+
+def _for_a_rerun(batch: Batch, minions: int) -> dict[str, object]:
+    """A rerun keeps the run's own target, and the size of its batches."""
+    opts, size = batch.opts, str(batch.opts["batch"]).strip()
+    places = math.ceil(float(size[:-1]) * minions / 100) if size.endswith("%") else int(size)
+    target = {"tgt": opts["tgt"], "tgt_type": opts.get("selected_target_option") or opts.get("tgt_type") or "glob"}
+    return {"batch": str(max(places, 1)), "wait": opts.get("batch_wait") or 0, "failhard": False, **target}
 
 
 def _follow(batch: Batch, run: BatchRun) -> None:
@@ -57,11 +66,14 @@ def _follow(batch: Batch, run: BatchRun) -> None:
         return alive, rest, down
 
     def announce(*args: object, **kwargs: object) -> object:
-        if not run.pinging and not run.jids:
-            # 3008 sends every batch under one jid, which stays open for them. Before, each is a job of its own.
-            planned = list(run.alive) if kwargs.get("jid") else []
-            wait = batch.opts.get("batch_wait") or 0
-            kwargs[PLAN] = {"planned": planned, "skipped": run.skipped, "missing": run.no_key, "wait": wait}
+        if not run.pinging:
+            plan: dict[str, object] = {"batches": _for_a_rerun(batch, len(run.alive))}
+            if not run.jids:
+                # 3008 sends every batch under one jid, which stays open for them. Before, each is a job of its own.
+                planned = list(run.alive) if kwargs.get("jid") else []
+                wait = batch.opts.get("batch_wait") or 0
+                plan |= {"planned": planned, "skipped": run.skipped, "missing": run.no_key, "wait": wait}
+            kwargs[PLAN] = plan
         published = run_job(*args, **kwargs)
         if not run.pinging and published and published["jid"] not in run.jids:
             run.jids.append(published["jid"])

@@ -20,8 +20,8 @@ from saltext.reconcile.probes.probing import Asking
 from saltext.reconcile.redaction import REDACTED
 from saltext.reconcile.storage.history import accepted_minions
 
-# Once minions have begun to answer, the others are waited for until none has answered for this long.
-_QUIET_SECONDS = 1.5
+# Up to this many unlisted minions are asked by name too, so that the job need not wait once all of them have answered.
+_FEW = 500
 
 
 def _first_target(config: MasterConfig, job: RecordedJob) -> tuple[object, str] | None:
@@ -39,8 +39,9 @@ class Expecting:
         self._config, self._prober, self._jid = config, prober, job.jid
         self._target = target = _first_target(config, job)
         self._words = as_compound(*target, job.info.delimiter) if target else None
+        self._match = Question.yes_or_no(probes.MATCH, tuple(self._words or ()), job.jid)
         self._probe: tuple[str, float] | None = None
-        self._heard, self._heard_at = 0, 0.0
+        self._others: list[str] = []
         # These silent minions are asked whether the target matches them at all.
         self.matching: dict[str, Asking] = {}
 
@@ -55,16 +56,20 @@ class Expecting:
             # Without its target, every minion is asked, and those that have the job are expected.
             question, target = Question(probes.ONE_JOB, job.jid, job.jid), self._target or ("*", "glob")
             jid = send_probe(self._config, question, *target, job.info.delimiter)
-            self._probe = jid, now
+            if self._words and 0 < len(others) <= _FEW:
+                send_probe(self._config, self._match, others)
+            self._probe, self._others = (jid, now), others
             yield from self._expect(self._uncached(others))
             return
         probe, asked = self._probe
         answers = self._prober.answers(job.jid, asked, thorough=True)
         answered = {m for m, each in answers.items() if each.probe >= probe and (self._words or job.jid in each.jids)}
+        said = self._prober.answers(self._match.subject, asked, thorough=True)
+        answered |= {minion for minion, each in said.items() if each.jids == probes.YES}
         yield from self._expect(sorted(answered - listed))
-        if len(answers) > self._heard:
-            self._heard, self._heard_at = len(answers), now
-        if now > (self._heard_at + _QUIET_SECONDS if self._heard else asked + self._prober.window):
+        # A syndic may have minions that nobody here can name.
+        all_heard = said.keys() | answers.keys() >= set(self._others) and not self._config.opts.get("order_masters")
+        if all_heard or now > asked + self._prober.window:
             yield entries.note(job.jid, EXPECTED, "", None)
 
     def _may_match(self, minion: str) -> bool:
@@ -93,8 +98,7 @@ class Expecting:
         """Ask a minion that does not have the job whether the target matches it. None says that no answer is in yet."""
         if self._words is None:
             return True
-        question = Question.yes_or_no(probes.MATCH, tuple(self._words), self._jid)
-        asking = self.matching.setdefault(minion, Asking(question))
+        asking = self.matching.setdefault(minion, Asking(self._match))
         return None if asking.answer is None and not asking.silent else asking.answer != probes.NO
 
     def not_matched(self, minions: list[str]) -> Record:

@@ -1,6 +1,5 @@
 """Finds the newer work of a job's kind that has been aimed at its minions, or reported by them."""
 
-import math
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -17,28 +16,24 @@ def kind_of(job: RecordedJob) -> WorkKind:
     return WorkKind.of(job.fun, job.info.args, job.info.digests)
 
 
-def newer_jobs(
-    reader: Reader, fun: str, kind: WorkKind, since: float, own: Collection[str], until: float = math.inf
-) -> dict[str, bool]:
+def newer_jobs(reader: Reader, fun: str, kind: WorkKind, since: float, own: Collection[str]) -> dict[str, bool]:
     """Say for each job of this kind that started after `since` whether it is identical. Dry runs have no `args_key`."""
     funs = spellings(fun)
     sql = "SELECT started, jid, fun, info FROM reconcile_jobs WHERE started > ? AND args_key <> '' AND fun IN ({})"
     found = {}
-    for started, jid, name, packed in sorted(
+    for _, jid, name, packed in sorted(
         row for rows in reader.everywhere(lambda db: db.among(sql, funs, [since])) for row in rows
     ):
         info = JobInfo.unpack(packed)
         other = WorkKind.of(name, info.args, info.digests)
-        if jid not in own and started < until and kind.is_same_kind(other):
+        if jid not in own and kind.is_same_kind(other):
             found[jid] = kind.is_same_release(other)
     return found
 
 
-def newer_work(
-    reader: Reader, fun: str, kind: WorkKind, since: float, own: Collection[str], until: float = math.inf
-) -> dict[str, NewerWork]:
+def newer_work(reader: Reader, fun: str, kind: WorkKind, since: float, own: Collection[str]) -> dict[str, NewerWork]:
     """Give the latest for each minion. One that differs outranks one that is identical."""
-    jobs = newer_jobs(reader, fun, kind, since, own, until)
+    jobs = newer_jobs(reader, fun, kind, since, own)
     reached: dict[str, set[str]] = defaultdict(set)
     # A retry or a check is as old as its rollout, which is aimed at the same minions.
     parts: set[str] = set()

@@ -51,7 +51,7 @@ class Situation(NamedTuple):
     newer: Mapping[str, NewerWork] = {}
     new_keys: Collection[str] = ()
     gap: Gap | None = None
-    # Another master may have records that can't be read here yet.
+    # Newer work could not be seen just now.
     blind: bool = False
     # The master has started again since the job began, so a minion may not have connected yet.
     restarted: bool = False
@@ -87,6 +87,8 @@ class _Planner:
         self._running = [minion for minion, turn in self._turns.items() if turn.verdict.status == "running"]
         # Every minion so far has had its last attempt, catch-up aside.
         self._is_through = not (self._running or self._unsent or Due.RETRY in self._due.values())
+        # A resume sends no work until the minions that have it already have passed the check.
+        self._rechecking = [m for m, due in self._due.items() if due is Due.CHECK and progress.is_inherited(m)]
         self._decision = Decision(working=not self._is_through or Due.CHECK in self._due.values())
 
     def decide(self) -> Decision:
@@ -175,7 +177,7 @@ class _Planner:
         self._note_each(Kind.DROPPED, dropped)
 
     def _send(self) -> None:
-        if self._seen.blind and (self._turns or self._order.plan.earlier):
+        if self._rechecking or (self._seen.blind and (self._turns or self._order.plan.earlier)):
             return
         turn = _Sorting()
         for minion, due in self._due.items():
@@ -279,9 +281,9 @@ class _Planner:
         return not wait or all(self._seen.now >= self._turns[minion].at + wait for minion in minions)
 
     def _check(self) -> None:
-        seen, jids, waiting = self._seen, self._progress.check_jids, self._waiting_for(Due.CHECK)
+        seen, jids, waiting = self._seen, self._progress.check_jids, self._rechecking or self._waiting_for(Due.CHECK)
         unchecked = [minion for minion in waiting if minion not in jids or jids[minion] in seen.unpublished_checks]
-        if not unchecked or not self._is_through or not self._has_soaked(waiting):
+        if not unchecked or not (self._is_through or self._rechecking) or not self._has_soaked(waiting):
             return
         reason = f"The check {self._pace.check} was not sent, since its key has been deleted or replaced."
         self._note_each(Kind.CHECK_FAILED, {minion: reason for minion in unchecked if minion in seen.new_keys})

@@ -35,6 +35,12 @@ class Remainder(NamedTuple):
         return sorted(self.named(Kind.INHERITED) - self.named(Kind.DROPPED) - self.named(Kind.CHECK_PASSED))
 
 
+def stay_checked(earlier: Progress) -> set[str]:
+    """Name the minions whose check still counts. The wave in which a rollout stopped is checked again as a whole."""
+    passed = {minion for minion, failure in earlier.checked.items() if not failure}
+    return passed.difference(earlier.wave) if earlier.stop else passed
+
+
 def plan_resume(
     earlier: Progress,
     statuses: Mapping[str, str],
@@ -55,6 +61,7 @@ def plan_resume(
         for minion, reason in reasons.items()
         if minion not in lasts
     }
+    checked = stay_checked(earlier)
     groups: dict[tuple[Kind, str, str], list[str]] = defaultdict(list)
     kept = [minion for minion in statuses if minion in lasts and (minion in reasons or minion not in unfinished)]
     for minion in kept:
@@ -62,7 +69,7 @@ def plan_resume(
     for minion in kept:
         if minion in reasons:
             groups[Kind.DROPPED, lasts[minion].jid, reasons[minion]].append(minion)
-        elif earlier.checked.get(minion) == "":
+        elif minion in checked:
             groups[Kind.CHECK_PASSED, lasts[minion].jid, ""].append(minion)
     facts = [Fact(kind, now, tuple(minions), jid, reason) for (kind, jid, reason), minions in groups.items()]
     in_line, planned = [m for m in statuses if m not in left_out], {m for wave in earlier.waves for m in wave}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import salt.exceptions
 
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master import gaps, other_masters
+from saltext.reconcile.master import gaps
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.gaps import Gap, first_since
@@ -18,6 +18,7 @@ from saltext.reconcile.sending.earlier_sends import last_sends
 from saltext.reconcile.sending.interviews import Interviews
 from saltext.reconcile.sending.newer_work import kind_of, newer_work
 from saltext.reconcile.sending.rules import Heard, Holds, LastSend, Objection
+from saltext.reconcile.sending.surroundings import is_blind
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import brief
 
@@ -57,13 +58,12 @@ def review(
         for minion in open_ones
         if (last := lasts.get(minion)) and not last.returned and last.status != "running"
     }
-    heard, holds = _interview(lookup, first, work, () if by_id else open_ones, holding)
+    heard, holds = interview(lookup, first, work, () if by_id else open_ones, holding)
 
     # A late return may have come meanwhile.
     jobs = [lookup.require(job.jid) for job in jobs]
-    if lookup.reader.gaps.keys() - {"shared"} or other_masters.may_hold_returns(config, lookup.reader.gaps):
-        why = " ".join(lookup.reader.gaps.values()) or "Another master has not shared its records yet. Try again."
-        raise CommandError(f"Nothing was sent, since a part of the ledger cannot be read. {why}", 1)
+    if why := is_blind(config, lookup.reader):
+        raise CommandError(f"Nothing was sent, since newer work could not be seen. {why}", 1)
     lasts, objections = last_sends(jobs), dict(late)
     for minion in minions:
         known = lasts.get(minion), holds.get(minion), heard.get(minion)
@@ -83,7 +83,7 @@ def _replaced_keys(config: MasterConfig, jobs: Sequence[RecordedJob], minions: C
     return found
 
 
-def _interview(
+def interview(
     lookup: Lookup, first: RecordedJob, work: Work, matching: Collection[str], holding: Mapping[str, LastSend]
 ) -> tuple[dict[str, Heard], dict[str, Holds]]:
     interviews, heard, holds = (

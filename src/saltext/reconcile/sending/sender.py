@@ -128,9 +128,11 @@ class Sender:
         if self._surroundings is None or keys_of is not None or time.monotonic() >= self._next_look:
             cpu, known = time.thread_time(), self._surroundings.new_keys if self._surroundings else ()
             minions = {*known, *(keys_of or ())}
-            self._surroundings = read_surroundings(self._config, self._lookup.reader, self._order, job, minions)
+            self._surroundings = read_surroundings(
+                self._config, self._lookup.reader, self._order, job, minions, self._surroundings
+            )
             self._next_look = time.monotonic() + max(_LOOK_SECONDS, _LOOK_REST * (time.thread_time() - cpu))
-        decision = planner.decide(self._order, self.progress, seen._replace(**self._surroundings._asdict()))
+        decision = planner.decide(self._order, self.progress, self._surroundings.around(seen))
         self._working = decision.working or bool(decision.facts)
         return decision
 
@@ -175,7 +177,7 @@ class Sender:
         @functools.cache
         def delivery(jid: str, at: float) -> Delivery:
             found = self._unconfirmed[jid, at] = before.get((jid, at), time.monotonic())
-            has_expired = self._before_reading > found + SEND_SECONDS and self._workers_record_sends()
+            has_expired = self._before_reading > found + SEND_SECONDS and self._lookup.health.workers_record_jobs()
             return Delivery.EXPIRED if has_expired else Delivery.UNCONFIRMED
 
         turns = {}
@@ -199,11 +201,6 @@ class Sender:
         )
         self._before_reading = time.monotonic()
         return seen
-
-    def _workers_record_sends(self) -> bool:
-        """A master that runs without our patches publishes a send, however late, and leaves no record of it."""
-        health = self._lookup.health
-        return health.engine_alive() and "jobs" not in health.read().get("refused_patches", {})
 
     def _outside_stop(self, job: RecordedJob, now: float) -> Fact | None:
         if cancelled := job.noted(rollouts.CANCEL):

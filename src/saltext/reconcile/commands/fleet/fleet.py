@@ -35,7 +35,7 @@ _HOW_TO_CLOSE = (
 )
 
 
-class Question(NamedTuple):
+class FleetQuestion(NamedTuple):
     target: FleetTarget = FleetTarget()
     fun: str = "state.highstate"
     args: tuple[object, ...] = ()
@@ -56,7 +56,7 @@ class Question(NamedTuple):
         return [minion for minion, each in latest.items() if self.fail_on and each.statuses() & {*self.fail_on}]
 
 
-def fleet(config: MasterConfig, question: Question, *, details: bool = False) -> Fleet:
+def fleet(config: MasterConfig, question: FleetQuestion, *, details: bool = False) -> Fleet:
     scope = question.scope()
     max_age = config.options.stale_after if question.max_age is None else question.max_age
     with history.reading(config) as view:
@@ -154,7 +154,9 @@ def _fits(row: FleetMinion, statuses: Collection[str]) -> bool:
     return not statuses or flagged or row.counted_as in statuses
 
 
-def _judge(minions: Mapping[str, FleetMinion], unwanted: Collection[str], question: Question) -> tuple[int, str | None]:
+def _judge(
+    minions: Mapping[str, FleetMinion], unwanted: Collection[str], question: FleetQuestion
+) -> tuple[int, str | None]:
     """A stale minion counts as missing in a budget."""
     statuses = {minion: "offline" if row.counted_as == STALE else row.counted_as for minion, row in minions.items()}
     allowance = allow({"of this command": {"match": {}, "reason": "", **question.budget}}, statuses)

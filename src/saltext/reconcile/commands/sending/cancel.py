@@ -8,6 +8,7 @@ from saltext.reconcile.model.answers import Cancellation
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.rollout import Kind
 from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND
+from saltext.reconcile.sending.earlier_sends import read_chain
 from saltext.reconcile.sending.sender import Sender
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.storage.recorder import Recorder
@@ -20,7 +21,10 @@ def cancel(lookup: Lookup, jid: str, user: str) -> Cancellation:
     """Whichever process carries the rollout on stops it, so that the answer can say who was never sent the job."""
     job = lookup.require(jid)
     if whole := rollouts.part_of(job):
-        job = lookup.require(jid := whole)
+        job = lookup.require(whole)
+    if not job.ran_on_master:  # What may still be sent belongs to its last resume or rerun.
+        job = read_chain(lookup, job)[-1]
+    jid = job.jid
     if not job.rollout and not (job.info.tgt_type and any(each.wait or each.planned for each in job.publications())):
         raise CommandError(
             f"Job {jid} is not a rollout, and has been sent to all its minions. "

@@ -16,13 +16,15 @@ from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.probes import probes
 from saltext.reconcile.text import closest
 
-# This many of the first minions are asked, in case one is down.
-_ASKED = 3
+# The first few minions are asked, and more if those are all down.
+_ASKED, _MOST = 3, 50
 
 
 def refuse_unknown(config: MasterConfig, check: str, minions: Sequence[str]) -> None:
     """The work may install what the check's module needs, or sync it. So a module that exists may still be unloaded."""
-    loaded = _loaded_functions(config, minions[:_ASKED], check)
+    loaded = _loaded_functions(config, minions[:_ASKED], check) or _loaded_functions(
+        config, minions[_ASKED:_MOST], check
+    )
     if not loaded or check in loaded:
         return
     module, _, name = check.partition(".")
@@ -40,7 +42,7 @@ def refuse_unknown(config: MasterConfig, check: str, minions: Sequence[str]) -> 
             for path in sources
             if path.stem == module and path.parent.name == "_modules"
         ]
-    if not any(re.search(rf"\b{name}_?\b", text) for text in texts):
+    if not any(re.search(rf"""(?m)^\s*def {name}\(|^{name} = |["']\w+["']: ["']{name}["']""", text) for text in texts):
         close = closest(check, loaded, 0.7)
         raise CommandError(
             f"check: the first minions have no function {check}, so nothing was sent. "
@@ -50,6 +52,8 @@ def refuse_unknown(config: MasterConfig, check: str, minions: Sequence[str]) -> 
 
 def _loaded_functions(config: MasterConfig, minions: Sequence[str], check: str) -> set[str]:
     opts, loaded = dict(config.opts), set[str]()
+    if not minions:
+        return loaded
     jid = salt.utils.jid.gen_jid(opts)[:20] + probes.SUFFIX
     with contextlib.suppress(salt.exceptions.SaltException), salt.client.LocalClient(mopts=opts) as client:
         keywords = {"jid": jid, "nocache": True, "metadata": probes.METADATA, "listen": True}
@@ -58,7 +62,7 @@ def _loaded_functions(config: MasterConfig, minions: Sequence[str], check: str) 
             if not (event := client.event.get_event(wait=opts["timeout"], tag=f"salt/job/{jid}/ret/")):
                 break
             loaded.update(map(str, event["return"]) if isinstance(event.get("return"), list) else ())
-            if check in loaded:
+            if check in loaded or (loaded and len(minions) > _ASKED):
                 break
     return loaded
 

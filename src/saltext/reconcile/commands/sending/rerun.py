@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from saltext.reconcile.commands.sending import sequels
 from saltext.reconcile.commands.sending.run import SendRequest
 from saltext.reconcile.ledger import rollouts
-from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.ledger.records import BATCHES, RecordedJob
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.rollout import Pace
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
@@ -76,7 +76,7 @@ def _statuses(job: RecordedJob, jobs: Sequence[RecordedJob], lasts: Mapping[str,
 
 def _with_batches(pace: Pace, job: RecordedJob) -> Pace:
     """Work that began in batches goes on in batches of the same size, unless the caller gives another."""
-    for _, kept in job.noted(rollouts.BATCHES):
+    for _, kept in job.noted(BATCHES):
         return Pace(
             batch=pace.batch or kept["batch"], batch_wait=kept["wait"], failhard=kept["failhard"], fail_on=pace.fail_on
         )

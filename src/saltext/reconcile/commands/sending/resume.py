@@ -95,9 +95,9 @@ def _run_again(lookup: Lookup, client: Any, recorded: RecordedJob, request: Resu
     refusals = [] if request.force else found.refusals
     if refusals and not request.test:
         raise CommandError(f"Job {request.jid} is not resumed. {_why(refusals)}", 1)
-    sends = StepSends(lookup, recorded.started, found.own, request.force)
-    earlier = Earlier(progress, sends, request.test, dict(_changes(lookup, progress)), found.late, found.rollouts)
     jid = request.new_jid or salt.utils.jid.gen_jid(client.opts)
+    sends = StepSends(lookup, recorded, found.own, jid, request.force)
+    earlier = Earlier(progress, sends, request.test, dict(_changes(lookup, progress)), found.late, found.rollouts)
     if request.test:
         arguments["test"] = True
     else:

@@ -19,7 +19,7 @@ from saltext.reconcile.orchestration.earlier_runs import EarlierRuns, PastStep, 
 from saltext.reconcile.orchestration.unlisted import as_event
 from saltext.reconcile.processes import is_alive
 from saltext.reconcile.sending import claims, publishing, rules
-from saltext.reconcile.sending.earlier_sends import claims_on
+from saltext.reconcile.sending.earlier_sends import claims_on, read_chain
 from saltext.reconcile.sending.newer_work import kind_of, newer_jobs
 from saltext.reconcile.sending.review import by_reason, review
 from saltext.reconcile.sending.rules import Rule
@@ -100,6 +100,10 @@ def _inspect_run(lookup: Lookup, progress: EarlierRuns, path: Path, found: Findi
         refusals = list(_inspect_step(lookup, step, steps, found))
         if step.jid == progress.jid:  # Whoever resumed an earlier run has accepted what was wrong with it.
             found.refusals += refusals
+        if not (step.passed or step.nested):
+            found.refusals += (
+                f"Step {brief(steps, 200)} {why}" for why in _why_mixed(lookup, step, brief(steps, 200), found)
+            )
         if step.nested and (not step.passed or step.nested.start):
             _inspect_run(lookup, step.nested, (*path, step.began.id), found)
 
@@ -139,7 +143,6 @@ def _inspect_step(lookup: Lookup, step: PastStep, steps: str, found: Findings) -
     else:
         causes = list(_inspect_minions(lookup, step, found))
         yield from (f"{name}: {cause}" for cause in causes)
-        yield from (f"{name} {why}" for why in _why_mixed(lookup, step, brief(steps, 200), found))
         if step.runner in _PUBLISHING:
             yield (
                 f"{name} calls {step.runner}, which would send its job again to the minions that passed too. "
@@ -157,6 +160,7 @@ def _inspect_minions(lookup: Lookup, step: PastStep, found: Findings) -> Iterato
     if rollout := next((job for job in reversed(jobs) if job.rollout), None):
         yield from _inspect_rollout(lookup, step, rollout, found)
         return
+    jobs = [each for job in jobs for each in read_chain(lookup, job)]  # Somebody may have rerun one.
     failing = {minion: result.status for minion, result in step.minions.items() if not result.passed}
     crashed, lasts = [minion for minion, status in failing.items() if status == "crashed"], {}
     if jobs and failing:
@@ -169,7 +173,9 @@ def _inspect_minions(lookup: Lookup, step: PastStep, found: Findings) -> Iterato
             m: each for m, each in reviewed.objections.items() if m not in returned or each.rule is not Rule.TWICE
         }
         yield from (f"{listing(minions)}. {objection.reason}" for objection, minions in by_reason(objections).items())
-        late = {minion: last for minion, last in returned.items() if failing[minion] in SILENT}
+        late = {
+            minion: last for minion, last in returned.items() if failing[minion] in SILENT or last.jid not in step.jids
+        }
         crashed += [minion for minion, last in late.items() if last.status == "crashed"]
         for job in reviewed.jobs:
             if gone := _take_late(lookup, step, job, [m for m, last in late.items() if last.jid == job.jid], found):
@@ -197,16 +203,14 @@ def _inspect_rollout(lookup: Lookup, step: PastStep, job: RecordedJob, found: Fi
     earlier = resume_rollout.read_resumable(lookup, lookup.require(job.jid))
     reviewed = resume_rollout.review_rollout(lookup, earlier, Work([], job.fun, [], "list"), (), False)
     yield from (f"{listing(minions)}. {each.reason}" for each, minions in by_reason(reviewed.objections).items())
+    if why := resume_rollout.why_mixed(lookup, earlier):
+        yield f"{why} Use start={step.began.id!r} to roll it out to all the minions."
 
 
 def _why_mixed(lookup: Lookup, step: PastStep, steps: str, found: Findings) -> Iterator[str]:
     """Say why the minions that passed the step no longer have what the others would get."""
     config, passed = lookup.config, [minion for minion, result in step.minions.items() if result.passed]
-    changes = []
-    if step.inputs and (names := inputs.changed_files(config, step.inputs)):
-        changes.append(f"{listing(names, 3)} changed")
-    if step.inputs and (minions := inputs.changed_pillars(config, step.inputs)):
-        changes.append(f"the pillar of {listing(minions)} changed")
+    changes = inputs.changes(config, step.inputs) if step.inputs else []
     if step.inputs and (unread := set(passed) - step.inputs.pillars.keys()):
         found.notes.append(f"Step {steps}: there was no time to compare the pillar of {listing(sorted(unread))}.")
     job = lookup.reader.job(step.jids[0]) if step.jids and passed else None

@@ -13,19 +13,22 @@ from saltext.reconcile.commands.sending.run import SendRequest
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.publications import SEND_SECONDS
+from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.rollout import Progress, Work
 from saltext.reconcile.model.status import EXIT_NOT_FOUND, PASSING
+from saltext.reconcile.model.step_records import INPUTS, Inputs
+from saltext.reconcile.orchestration import inputs
 from saltext.reconcile.redaction import REDACTED
 from saltext.reconcile.sending.earlier_sends import last_sends, read_chain
-from saltext.reconcile.sending.resuming import UNFINISHED, plan_resume
+from saltext.reconcile.sending.resuming import UNFINISHED, plan_resume, stay_checked
 from saltext.reconcile.sending.review import Review, review
 from saltext.reconcile.sending.rules import LastSend, Rule
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import brief, listing, nearest
 
-_REPLACEABLE = ("check", "check_arg", "failed", "missing", "fail_on", "detach")
+_REPLACEABLE = ("pillar", "check", "check_arg", "failed", "missing", "fail_on", "detach")
 
 
 class Resumable(NamedTuple):
@@ -63,13 +66,18 @@ def review_rollout(lookup: Lookup, earlier: Resumable, work: Work, only: Collect
     """Put every minion to the rules that the work has not passed on, and every one that is still to be checked."""
     statuses, pace = _statuses(earlier.jobs, last_sends(earlier.jobs)), earlier.progress.plan.pace
     minions = [minion for minion, status in statuses.items() if status in (only or UNFINISHED) or status == "running"]
-    checks = [
-        m
-        for m, status in statuses.items()
-        if pace.check and status in PASSING and earlier.progress.checked.get(m) != ""
-    ]
+    passed = {minion for minion, status in statuses.items() if status in PASSING}
+    checks = passed - stay_checked(earlier.progress) if pace.check else ()
     asked = only or (UNFINISHED if force else ("busy", "failed"))
     return review(lookup, earlier.jobs, work, minions, asked, checking=checks)
+
+
+def why_mixed(lookup: Lookup, earlier: Resumable) -> str | None:
+    """Say what has changed since the work passed on some minions, so that the others would get another release."""
+    passed = [minion for minion, last in last_sends(earlier.jobs).items() if last.status in PASSING]
+    noted = [read_document(body, Inputs) for _, body in earlier.jobs[-1].noted(INPUTS)] if passed else []
+    changes = [change for each in noted for change in inputs.changes(lookup.config, each)]
+    return f"It passed on {listing(passed)}, and {' and '.join(changes)} since." if changes else None
 
 
 def resumed(
@@ -95,6 +103,12 @@ def resumed(
             1,
         )
     sequels.refuse_across(None if force else found.gap, jid)
+    if not force and (why := why_mixed(lookup, earlier)):
+        raise CommandError(
+            f"The rollout {jid} is not resumed. {why} Start a new rollout, so that every minion gets the same. "
+            "To send it only to the others, add force=True.",
+            1,
+        )
 
     statuses = _statuses(found.jobs, found.lasts) | dict.fromkeys(new, "busy")
     remainder = plan_resume(earlier.progress, statuses, found.lasts, found.objections, only, time.time())
@@ -133,7 +147,10 @@ def request_resume(
         valid = ("only", "test", "force", "timeout", *_REPLACEABLE)
         raise CommandError(f"{brief(name, 60)}: the resume of a rollout does not take it. {nearest(name, valid)}")
     earlier = read_resumable(lookup, job)
-    pace, new = earlier.progress.plan.pace, read_pace(**{name: given[name] for name in given.keys() - {"check_arg"}})
+    pace, new = (
+        earlier.progress.plan.pace,
+        read_pace(**{name: given[name] for name in given.keys() - {"check_arg", "pillar"}}),
+    )
     if "check_arg" in given and not (new.check or pace.check):
         raise CommandError("check_arg: there is no check to give it to. Add check=FUNCTION.")
     fail_on = new.fail_on or pace.fail_on
@@ -144,7 +161,7 @@ def request_resume(
         check_args = read_check_args(given.get("check_arg", []))
     else:
         check_args = _check_args(lookup, earlier.jobs[-1], earlier.progress) if pace.check else []
-    work = replace(sequels.first_work(lookup, earlier.jobs), check_args=check_args)
+    work = replace(sequels.first_work(lookup, earlier.jobs, given.get("pillar")), check_args=check_args)
     request = resumed(lookup, earlier, SendRequest(work, pace, True), only, force)
     if not _what_is_left(request):
         nothing = f"The rollout {earlier.jobs[-1].jid} has no minion left to send the job to or to check."

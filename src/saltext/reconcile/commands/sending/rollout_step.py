@@ -4,9 +4,8 @@ import contextlib
 from typing import NamedTuple
 
 from saltext.reconcile.commands.sending import resume_rollout
-from saltext.reconcile.commands.sending.run import SendRequest, find_targets, make_plan, run
+from saltext.reconcile.commands.sending.run import NoMatchError, SendRequest, find_targets, make_plan, run
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.patches import runners
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
@@ -48,7 +47,7 @@ def roll_out(lookup: Lookup, request: SendRequest, caller: tuple[str, bool], tim
 def _going_on(lookup: Lookup, request: SendRequest, jid: str, force: bool) -> SendRequest:
     """The orchestration is being resumed. Minions that the target has come to match join the last wave."""
     earlier, matching = resume_rollout.read_resumable(lookup, lookup.require(jid)), list[str]()
-    with contextlib.suppress(CommandError):
+    with contextlib.suppress(NoMatchError):
         matching = find_targets(lookup, request.work).minions
     known = earlier.jobs[-1].verdicts()
     return resume_rollout.resumed(lookup, earlier, request, (), force, [m for m in matching if m not in known])

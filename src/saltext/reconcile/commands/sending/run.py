@@ -19,15 +19,19 @@ from saltext.reconcile.commands.sending.pace import batch_size, split_into_waves
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.records import RETURNED, Record, RecordedJob
 from saltext.reconcile.master import gaps
+from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.minions import matching_minions
 from saltext.reconcile.master.publications import published
+from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.errors import CommandError, Unconfirmed
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.keywords import check_keywords
 from saltext.reconcile.model.rollout import Kind, Order, Pace, Plan, Work
 from saltext.reconcile.model.status import EXIT_CODES, EXIT_NOT_FOUND
-from saltext.reconcile.model.step_records import RESUMES
+from saltext.reconcile.model.step_records import INPUTS, RESUMES
 from saltext.reconcile.model.targets import BY_ID
+from saltext.reconcile.model.work_kinds import spellings, split_arguments
+from saltext.reconcile.orchestration.inputs import read_inputs
 from saltext.reconcile.probes import probes
 from saltext.reconcile.probes.prober import answer_window
 from saltext.reconcile.redaction import in_force
@@ -40,6 +44,8 @@ from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.text import brief, listing
 
 _RECORDING_SECONDS = 10
+# The pillars of this many minions of the first wave stand for the release.
+_CANARIES = 10
 _FILLING_SECONDS = 0.3
 # With these errors the master has answered, or was never asked.
 _REFUSALS = (salt.exceptions.AuthenticationError, salt.exceptions.AuthorizationError, salt.exceptions.PublishError)
@@ -146,8 +152,12 @@ def _publish_to_target(lookup: Lookup, work: Work, jid: str) -> None:
         raise _no_match(work)
 
 
+class NoMatchError(CommandError):
+    pass
+
+
 def _no_match(work: Work) -> CommandError:
-    return CommandError(
+    return NoMatchError(
         f"No minion matched the {work.tgt_type} target {brief(work.tgt)!r}, so nothing was sent. "
         "salt-key -L lists the accepted ones.",
         EXIT_NOT_FOUND,
@@ -182,6 +192,8 @@ def find_targets(lookup: Lookup, work: Work, *, ping: bool = False) -> Targets:
 def make_plan(lookup: Lookup, request: SendRequest) -> tuple[Plan, Targets]:
     """Give each minion its wave. A batch run pings first, so that dead minions take no place."""
     work, pace, remainder = request.work, request.pace, request.remainder
+    # Work that runs while the ping waits for a silent minion is newer than this.
+    started, known_gaps = time.time(), [gap.at for gap in gaps.read(lookup.config)]
     if remainder:
         targets, waves = Targets([minion for wave in remainder.to_send() for minion in wave]), remainder.waves
     else:
@@ -194,9 +206,8 @@ def make_plan(lookup: Lookup, request: SendRequest) -> tuple[Plan, Targets]:
         )
     places = batch_size(pace.batch, sum(map(len, waves)) - len(targets.skipped)) if pace.batch else None
     earlier, first = [job.jid for job in request.earlier], request.earlier[0].started if request.earlier else None
-    known_gaps = [gap.at for gap in gaps.read(lookup.config)]
     again = list(remainder.sent_before) if remainder else []
-    return Plan(pace, time.time(), waves, targets.skipped, places, earlier, first, known_gaps, again), targets
+    return Plan(pace, started, waves, targets.skipped, places, earlier, first, known_gaps, again), targets
 
 
 def _start(lookup: Lookup, request: SendRequest, jid: str) -> Sender | None:
@@ -209,6 +220,8 @@ def _start(lookup: Lookup, request: SendRequest, jid: str) -> Sender | None:
     minions = [minion for wave in plan.waves for minion in wave]
     if plan.pace.check:
         refuse_unknown(lookup.config, plan.pace.check, [minion for minion in minions if minion not in plan.skipped])
+    # The inputs are read before anything is sent, since they may change while the first wave is working.
+    noted = _inputs_note(lookup, request, jid, plan) if request.is_rollout and request.pace.halts else []
     if request.earlier:
         sequels.claim(lookup, request.earlier[-1], jid)
     order = Order(jid, request.work, plan, publishing.key_stamps(lookup.config.opts, minions))
@@ -227,8 +240,20 @@ def _start(lookup: Lookup, request: SendRequest, jid: str) -> Sender | None:
     if file and request.jid and lookup.job(jid):  # It has run from start to end since the first look.
         file.remove()
         return None
-    Recorder.of(lookup.config).record(*_first_records(lookup, request, order, targets))
+    Recorder.of(lookup.config).record(*noted, *_first_records(lookup, request, order, targets))
     return Sender(lookup, order, file, facts)
+
+
+def _inputs_note(lookup: Lookup, request: SendRequest, jid: str, plan: Plan) -> list[Record]:
+    """A resume must know what the first wave of a state run went by."""
+    fun = entries.function_name(request.work.fun)
+    if "state.sls" in spellings(fun):
+        arguments, release = split_arguments(fun, request.work.args)
+        given = {**release, "sls": arguments.keywords.get("mods"), "highstate": "mods" not in arguments.keywords}
+        with guarded(lookup.config.opts, "rollouts", f"reading the inputs of the rollout {jid}"):
+            found = read_inputs(lookup.config, "", given, (), plan.waves[0][:_CANARIES], time.time())
+            return [entries.note(jid, INPUTS, "", write_document(found))]
+    return []
 
 
 def _first_records(lookup: Lookup, request: SendRequest, order: Order, targets: Targets) -> Iterator[Record]:
@@ -236,9 +261,6 @@ def _first_records(lookup: Lookup, request: SendRequest, order: Order, targets: 
     if request.is_rollout:
         yield rollouts.plan_note(jid, order.plan)
         yield from (rollouts.fact_note(jid, *each) for each in enumerate(remainder.facts if remainder else ()))
-    elif request.pace.batch:
-        kept = {"batch": str(order.plan.places), "wait": request.pace.batch_wait, "failhard": request.pace.failhard}
-        yield entries.note(jid, rollouts.BATCHES, "", kept)
     if request.pace.check:
         is_plain = in_force().arguments(work.check_args, request.pace.check) == work.check_args
         yield entries.note(jid, rollouts.CHECK_ARGS, "", work.check_args if is_plain else None)
@@ -249,12 +271,18 @@ def _first_records(lookup: Lookup, request: SendRequest, order: Order, targets: 
             yield from entries.silent_records(jid, entries.function_name(work.fun), [minion], verdict)
         target = target if request.is_rollout else {"tgt": targets.minions, "tgt_type": "list"}
     job = {"jid": jid, "fun": work.fun, "arg": work.args, "user": work.user, "minions": [], **target}
-    plan = {
+    plan: dict[str, object] = {
         "planned": targets.minions,
         "missing": targets.missing,
         "wait": order.longest_pause(answer_window(lookup.config)),
     }
-    yield from published(lookup.config, {**job, "budget": request.pace.budget}, plan)
+    if request.pace.batch and not request.is_rollout:
+        plan["batches"] = {
+            "batch": str(order.plan.places),
+            "wait": request.pace.batch_wait,
+            "failhard": request.pace.failhard,
+        }
+    yield from published(lookup.config, {**job, "budget": request.pace.budget, "asked_at": order.plan.started}, plan)
 
 
 def _drive(lookup: Lookup, sender: Sender, waiter: Waiter) -> tuple[RecordedJob, Job]:

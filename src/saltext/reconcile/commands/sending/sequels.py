@@ -7,9 +7,11 @@ from typing import Any
 
 import salt.utils.args
 
-from saltext.reconcile.ledger.records import RecordedJob
+from saltext.reconcile.ledger.records import BATCHES, RecordedJob
+from saltext.reconcile.master import digests
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.gaps import Gap
+from saltext.reconcile.model.returns import read_arguments
 from saltext.reconcile.model.rollout import Work
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import Claim
@@ -24,12 +26,16 @@ from saltext.reconcile.text import listing
 _KEPT_KEYWORDS = ("metadata", "module_executors", "executor_opts", "ret_config", "ret_kwargs")
 
 
-def first_work(lookup: Lookup, jobs: Sequence[RecordedJob]) -> Work:
-    """Give the work as it was first asked for. What held a secret is only in Salt's job cache."""
+def first_work(lookup: Lookup, jobs: Sequence[RecordedJob], pillar: object = None) -> Work:
+    """Give the work as it was first asked for. What held a secret is only in Salt's job cache, or in `pillar`."""
     info, jids = jobs[0].info, [jid for job in jobs for jid in (job.jid, *job.retries)]
     # A job that reached no minion has left nothing in Salt's job cache.
     load: Mapping[str, Any] = next((each for each in map(lookup.load, jids) if "arg" in each or "fun_args" in each), {})
     args, tgt, tgt_type = info.args, info.tgt, str(info.tgt_type or "list")
+    for _, batches in jobs[0].noted(BATCHES):  # Salt's batch mode publishes to lists.
+        tgt, tgt_type = batches.get("tgt", tgt), batches.get("tgt_type", tgt_type)
+    if pillar is not None:
+        args = _with_pillar(lookup, jobs[0], pillar)
     if info.redacted and REDACTED in repr(args):
         args = load.get("arg", load.get("fun_args"))
     if tgt is None and tgt_type in ("list", "glob", "pcre"):  # It was too long to keep, or a minion started the job.
@@ -39,7 +45,9 @@ def first_work(lookup: Lookup, jobs: Sequence[RecordedJob]) -> Work:
     if args is None or tgt is None:
         raise CommandError(
             f"The {'arguments' if args is None else 'target'} of job {jobs[0].jid} held secrets, which the ledger does "
-            "not keep, and Salt's job cache does not have them. Start the job anew.",
+            "not keep, and Salt's job cache does not have them. Start the job anew."
+            + " Or give reconcile.resume the same pillar= again."
+            * bool(jobs[0].rollout and "pillar" in info.digests),
             1,
         )
     if info.schedule is not None and args and isinstance(args[-1], dict):
@@ -47,6 +55,16 @@ def first_work(lookup: Lookup, jobs: Sequence[RecordedJob]) -> Work:
     extra = {key: value for key, value in (load.get("kwargs") or {}).items() if key in _KEPT_KEYWORDS}
     extra["ret"] = load.get("ret", "")
     return Work(tgt, info.functions or jobs[0].fun, args, tgt_type, extra, delimiter=info.delimiter)
+
+
+def _with_pillar(lookup: Lookup, job: RecordedJob, pillar: object) -> list[object]:
+    positional, keywords = read_arguments(job.info.args)
+    args = list(salt.utils.args.condition_input(positional, {**keywords, "pillar": pillar}))
+    if digests.of_job(lookup.config, job.fun, args, args).get("pillar") != job.info.digests.get("pillar", ""):
+        raise CommandError(
+            f"pillar: job {job.jid} is not known to have had this one. For another, start a new rollout."
+        )
+    return args
 
 
 def refuse_across(gap: Gap | None, jid: str) -> None:

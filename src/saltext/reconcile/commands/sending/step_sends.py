@@ -1,50 +1,57 @@
 """Answers what a resumed orchestration asks before it sends a step: whom the target matches now, and what is newer."""
 
-import time
+import contextlib
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from saltext.reconcile.commands.sending.run import find_targets
-from saltext.reconcile.ledger.records import JobInfo
+from saltext.reconcile.commands.sending.run import NoMatchError, Targets, find_targets
+from saltext.reconcile.ledger.records import JobInfo, RecordedJob
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.minions import matching_minions
-from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.rollout import Work
-from saltext.reconcile.model.status import EXIT_NOT_FOUND
-from saltext.reconcile.model.targets import BY_ID, as_compound
+from saltext.reconcile.model.targets import as_compound, is_by_id
 from saltext.reconcile.model.work_kinds import WorkKind
+from saltext.reconcile.orchestration.earlier_runs import read_progress
 from saltext.reconcile.sending import publishing, rules
 from saltext.reconcile.sending.newer_work import newer_work
+from saltext.reconcile.sending.review import interview
+from saltext.reconcile.sending.rules import Heard
 from saltext.reconcile.storage.lookup import Lookup
 
 
 @dataclass
 class StepSends:
     lookup: Lookup
-    # The run that is resumed started at this time, and these jobs are its own.
-    since: float
+    # This is the run that is resumed, with the jids of its own jobs, and the jid of the new run.
+    resumed: RecordedJob
     own: Collection[str]
+    jid: str
     forced: bool
-    started: float = field(default_factory=time.time)
 
-    def retarget(self, work: Work, passed: Collection[str]) -> tuple[list[str], dict[str, object]]:
-        """Give the minions that the step's target matches now, less those that passed, and a target for just those.
+    def retarget(
+        self, work: Work, passed: Collection[str], failed: Collection[str]
+    ) -> tuple[list[str], dict[str, object]]:
+        """Give the minions that the step is still owed to, and a target for just those.
 
-        Those that answered the ping have just found that it matches. A silent one must find that when it gets the step.
+        One that failed is left out only if it says itself that the target has ceased to match it.
         """
-        try:
+        targets = Targets([])
+        with contextlib.suppress(NoMatchError):
             targets = find_targets(self.lookup, work)
-        except CommandError as error:
-            if error.retcode != EXIT_NOT_FOUND:
-                raise
-            return [], {"tgt": [], "tgt_type": "list"}
-        rest = sorted({*targets.minions, *targets.missing}.difference(passed))
-        if work.tgt_type in BY_ID or set(rest).isdisjoint(targets.skipped):
-            return rest, {"tgt": rest, "tgt_type": "list"}
+        rest, silent = {*targets.minions, *targets.missing, *failed}.difference(passed), set(targets.skipped)
+        if not is_by_id(*publishing.expanded_target(self.lookup.config, work)):
+            heard, _ = interview(self.lookup, self.resumed, work, set(failed).difference(targets.minions), {})
+            rest -= {minion for minion, answer in heard.items() if answer is Heard.NO_MATCH}
+            silent |= {minion for minion, answer in heard.items() if answer is not Heard.MATCHES}
+            if rest & silent:  # They must find out whether it matches them when they get the step.
+                return sorted(rest), {"tgt": self._narrowed(work, rest), "tgt_type": "compound"}
+        return sorted(rest), {"tgt": sorted(rest), "tgt_type": "list"}
+
+    def _narrowed(self, work: Work, minions: Collection[str]) -> list[str]:
+        """Salt's client splits a compound target at each space, even one within a grain's value."""
         words = as_compound(*publishing.expanded_target(self.lookup.config, work))
-        # Salt's client splits a compound target at each space, even one within a grain's value.
         words = [word.replace(" ", r"\x20" if word[0] in "PJE" else "?") for word in words]
-        return rest, {"tgt": [f"L@{','.join(rest)}", "and", "(", *words, ")"], "tgt_type": "compound"}
+        return [f"L@{','.join(sorted(minions))}", "and", "(", *words, ")"]
 
     def why_late(self, work: Work, passed: Collection[str]) -> str | None:
         """Say why the step must not be sent, if newer work of its kind was aimed at one of its minions."""
@@ -53,7 +60,9 @@ class StepSends:
         config = self.lookup.config
         info = JobInfo.unpack(MasterJudge.of(config).job_record("", work.fun, work.args).info)
         kind = WorkKind.of(work.fun, info.args, info.digests)
-        newer = newer_work(self.lookup.reader, work.fun, kind, self.since, self.own, self.started)
+        reader = self.lookup.reader
+        so_far = read_progress(run, reader.job).own_jids if (run := reader.job(self.jid)) else ()
+        newer = newer_work(reader, work.fun, kind, self.resumed.started, {*self.own, *so_far})
         minions = set(matching_minions(config, work.tgt, work.tgt_type) if newer else ()).difference(passed)
         objections = (rules.not_late(newer.get(minion), None) for minion in sorted(minions))
         return next(

@@ -40,6 +40,7 @@ def prep_pub(
             "missing": missing,
             "delimiter": extra.get("delimiter"),
             "budget": None,
+            "asked_at": None,
         }
         if user := callers.pop_started_by(self.opts, load.get("user"), extra):
             job["user"] = user
