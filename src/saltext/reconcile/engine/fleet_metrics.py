@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from saltext.reconcile.commands.fleet.fleet import Question, fleet
+from saltext.reconcile.commands.fleet.fleet import FleetQuestion, fleet
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.fleet import KINDS, STALE, Fleet, FleetDetails
@@ -33,7 +33,7 @@ class FleetMetrics:
         if time.monotonic() >= self._until:
             started = time.thread_time()
             try:
-                self._metrics = list(_metrics(fleet(self._config, Question(), details=True)))
+                self._metrics = list(_metrics(fleet(self._config, FleetQuestion(), details=True)))
             except CommandError:
                 self._metrics = []
             rest = min((time.thread_time() - started) * _REST, _LONGEST_REST, self._config.options.refresh_seconds)

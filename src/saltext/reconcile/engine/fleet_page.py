@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from saltext.reconcile import files
-from saltext.reconcile.commands.fleet.fleet import Question, fleet
+from saltext.reconcile.commands.fleet.fleet import FleetQuestion, fleet
 from saltext.reconcile.engine.tasks import Task
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
@@ -31,7 +31,7 @@ class FleetPage:
             return True
         started = time.thread_time()
         try:
-            text = fleet_html.render(fleet(self._config, Question(), details=True), live=True)
+            text = fleet_html.render(fleet(self._config, FleetQuestion(), details=True), live=True)
         except CommandError as error:  # The last page must not go on saying that all is well.
             text = fleet_html.render_error(str(error))
         self._write(text)
