@@ -164,6 +164,7 @@ def test_a_secret_is_known_by_its_function_or_by_the_name_before_it(fun, args):
     ("fun", "args"),
     [
         ("state.apply", ["secrets", "base"]),
+        ("state.apply", ["db.create_user", "test=True"]),
         ("pkg.install", ["libsecret", "vim", {"pkgs": ["libsecret", "vim"]}]),
         ("grains.get", ["db_password"]),
         ("file.copy", ["/etc/passwd", "/tmp/passwd"]),
@@ -180,6 +181,7 @@ def test_other_arguments_stay(fun, args):
         ("web1 or I@db_password:hush", "compound"),
         (["(", "G@app:api_key:hush", ")", "and", "web*"], "compound"),
         ("J|@secrets|hush", "compound"),
+        ("web1 or\nI@db_password:hush", "compound"),
         ("db:password:hush", "pillar"),
         ("token;hush", "grain"),
         ("secret-* and G@roles:token-server and I@has_password:True", "compound"),

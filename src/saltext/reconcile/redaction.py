@@ -219,9 +219,9 @@ class Redactor:
             return self._term(tgt)
         if not str(tgt_type).startswith("compound") or not isinstance(tgt, (str, list, tuple)):
             return tgt
-        words = tgt.split(" ") if isinstance(tgt, str) else tgt
+        words = re.split(r"(\s+)", tgt) if isinstance(tgt, str) else tgt
         kept = [self._term(word) if isinstance(word, str) and _TERM.match(word.lstrip("(")) else word for word in words]
-        return " ".join(kept) if isinstance(tgt, str) else kept
+        return "".join(kept) if isinstance(tgt, str) else kept
 
     def _term(self, term: str) -> str:
         parts = _DELIMITER.split(term)
@@ -240,6 +240,8 @@ class Redactor:
 
     def _by_position(self, args: list[object], fun: str, depth: int) -> list[object]:
         """Redact what only the function, or the argument before it, shows to be a secret."""
+        if _NAMES_NO_SECRET.match(fun):
+            return args
         if _is_about_secrets(fun):
             first = 1 if _SETS_A_SECRET.fullmatch(fun) else 0
             return [
@@ -251,18 +253,18 @@ class Redactor:
             args = [*args[:at], *self._by_position(args[at:], inner, depth + 1)]
             return [_hide_keywords(arg, _INNER_ARGUMENTS.__contains__) for arg in args]
         inner_arguments = (each for arg in args if isinstance(arg, dict) for each in map(arg.get, _INNER_ARGUMENTS))
-        if any(isinstance(each, list) and self.is_asked_of_a_secret(each[:-1], fun) for each in inner_arguments):
+        if any(isinstance(each, list) and self.is_asked_of_a_secret(each[:-1]) for each in inner_arguments):
             args = [_hide_keywords(arg, _INNER_ARGUMENTS.__contains__) for arg in args]
-        if not self.is_asked_of_a_secret(args, fun):
+        if not self.is_asked_of_a_secret(args):
             return args
         return [
             _hide_keywords(arg, _VALUES.__contains__, bare=self._is_name_of_secret(before))
             for before, arg in zip((None, *args), args, strict=False)
         ]
 
-    def is_asked_of_a_secret(self, args: Sequence[object], fun: str) -> bool:
+    def is_asked_of_a_secret(self, args: Sequence[object]) -> bool:
         """Tell whether an argument is the name of a secret."""
-        return not _NAMES_NO_SECRET.match(fun) and any(map(self._is_name_of_secret, _values(args)))
+        return any(map(self._is_name_of_secret, _values(args)))
 
     def _is_name_of_secret(self, arg: object) -> bool:
         return isinstance(arg, str) and bool(_NAME_PATH.fullmatch(arg)) and any(map(self._is_secret, arg.split(":")))

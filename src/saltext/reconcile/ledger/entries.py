@@ -270,7 +270,7 @@ def _is_a_bare_secret(ret: Return, functions: list[str]) -> bool:
     if not any(name.startswith(_BY_NAME) for name in functions) or not isinstance(ret.args, (list, tuple)):
         return False
     calls = ret.args if isinstance(ret.fun, list) else [ret.args]
-    return any(redaction.in_force().is_asked_of_a_secret(args, "") for args in calls if isinstance(args, (list, tuple)))
+    return any(redaction.in_force().is_asked_of_a_secret(args) for args in calls if isinstance(args, (list, tuple)))
 
 
 def _plainly_too_large(value: object) -> bool:
