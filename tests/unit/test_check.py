@@ -350,3 +350,40 @@ def test_a_name_that_exists_anywhere_passes_and_a_strange_one_gets_only_a_note(s
 def test_a_master_with_no_keys_doubts_no_name(config, write):
     checked = check(config, write(failing(p={"fun": "cmd.runn", "minion": "web1"})), True)
     assert (checked.warnings, checked.notes) == ([], [])
+
+
+def test_a_compound_target_in_the_wrong_place_fails_a_strict_check_on_any_master(config, write):
+    pillar = failing(a={"minion": "G@role:laptop"}, b={"minion": "web* and not web1"}, c={"target": "role:laptop"})
+    pillar["reconcile"]["budgets"] = {"d": {"match": {"minion": "N@laptops"}, "missing": 1, "reason": "Away."}}
+    checked = check(config, write(pillar), True)
+    assert (checked.retcode, [each.policy for each in checked.warnings]) == (1, ["a", "b", "c", "d"])
+    assert "Write target: instead" in checked.warnings[0].message
+
+
+def test_a_target_is_set_against_the_masters_nodegroups_and_minions(site, write, monkeypatch):
+    monkeypatch.setitem(site.opts, "nodegroups", {"front": "web*"})
+    checked = check(site, write(failing(a={"target": "N@frnt"}, b={"target": "front"}, c={"target": "G@a:b"})), True)
+    assert [(each.policy, "'front'" in each.message) for each in checked.warnings] == [("a", True)]
+    assert ["'G@a:b'" in note for note in checked.notes] == [True]
+
+
+def test_examples_can_give_grains_a_start_and_a_restart(config, write):
+    def example(expect, **given):
+        return {"command": "sync", "retcode": 3, "expect": expect, **given}
+
+    examples = [
+        example("ok"),
+        example("ok", grains={"role": "laptop"}, started="2027-01-09T03:00+01:00"),
+        example("failed", grains={"role": "db"}),
+        example("failed", started="2027-01-09T03:00Z"),
+        example("ok", started="2027-01-10T02:30+01:00"),
+    ]
+    night = policy({"command": "sync", "target": "G@role:laptop"}, {"retcode": 3}, outcome="ok", examples=examples)
+    restarts = [{"id": "boot", "restarted_after": n, "expect": status} for n, status in (("9m", "ok"), (601, "failed"))]
+    policies = {
+        "night": {**night, "during": "Sat 02:00-04:00 Europe/Berlin"},
+        "boot": policy({"id": "boot"}, {"restarted_within": "10m"}, outcome="ok", examples=restarts),
+    }
+    checked = check(config, write({"reconcile": {"policies": policies}}), True)
+    assert ([each.key for each in checked.errors], checked.warnings) == (["examples:5"], [])
+    assert "the job started on Sun 2027-01-10 02:30 Europe/Berlin" in checked.errors[0].message

@@ -6,9 +6,10 @@ import jsonschema
 import pytest
 import yaml
 
-from saltext.reconcile.judge.examples import try_example
+from saltext.reconcile.commands.policies.check import run_examples
 from saltext.reconcile.policy import language
-from tests.unit.verdict_builders import TODAY, book
+from saltext.reconcile.policy.rulebook import Policies
+from tests.unit.verdict_builders import TODAY
 
 TEXT = (Path(__file__).parents[2] / "pillar.example").read_text()
 PILLAR = yaml.safe_load(TEXT)["reconcile"]
@@ -16,10 +17,8 @@ POLICIES = language.validate(PILLAR)["policies"].values()
 EXAMPLES = [example for policy in POLICIES for example in policy["examples"]]
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
-def test_example(example):
-    verdict = try_example(example, book(**PILLAR).trial, TODAY)
-    assert (verdict.status, verdict.reboot) == (example["expect"], example.get("reboot", False))
+def test_its_examples_hold():
+    assert list(run_examples(Policies(language.validate(PILLAR)), TODAY, {})) == []
 
 
 @pytest.mark.parametrize(

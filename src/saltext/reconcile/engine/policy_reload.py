@@ -3,6 +3,7 @@
 import logging
 import time
 
+from saltext.reconcile.master import compound_targets
 from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.minions import matching_minions
@@ -55,14 +56,20 @@ class PolicyReloader:
             if stamp is None or stamp != before or policies.refusal(MASTER) or not policies.has_policies(MASTER):
                 compiling.refresh(config, policies, [MASTER])
             self._stamp = stamp
+            self._note_targets(again=False)
             self._next_refresh = time.monotonic() + config.options.refresh_seconds
         if self._unread is None:  # These did not fit into the master's start.
             self._unread = _to_read(config, policies, known=False)
+            self._note_targets(again=True)
         some, self._unread = self._unread[:200], self._unread[200:]
         compiling.refresh(config, policies, [minion for minion in some if not policies.pointer(minion)])
         if time.monotonic() >= self._next_tidy:
             self._next_tidy = time.monotonic() + _TIDY_SECONDS
             policies.tidy(matching_minions(config), time.time() - config.options.keep_days * 86_400)
+
+    def _note_targets(self, *, again: bool) -> None:
+        if compound_targets.cache_is_remote(self._config):
+            compound_targets.note_from_cache(self._config, self._policies, matching_minions(self._config), again=again)
 
 
 class PolicyErrorEvents:

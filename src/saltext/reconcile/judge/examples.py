@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from saltext.reconcile.declarations.tree import plain_tree
+from saltext.reconcile.judge.calls.functions import read_function
 from saltext.reconcile.judge.context import RunContext
+from saltext.reconcile.judge.restarts import judge_restart, restart_policies
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.step_returns import DeclaredStep, judge_member
-from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.rulebook import Rulebook
 from saltext.reconcile.policy.rules import STEP_KEYS
@@ -18,9 +20,12 @@ _TEXT_RETURNS = ("cmd.run", "cmd.shell", "cmd.run_stdout", "cmd.run_stderr")
 def try_example(example: Mapping[str, Any], book: Rulebook, today: str) -> Verdict:
     """The verdict on the return that `example` describes."""
     run_context = RunContext(today, plain_tree)
-    state = example.get("state", "cmd.run")
+    restarted = example.get("restarted_after")
+    state = example.get("state", "cmd.run" if restarted is None else "salt.function")
     state_id = example.get("id", "example")
     name = example.get("name", example.get("command", state_id))
+    if restarted is not None:
+        return _silent_minion(example, DeclaredStep(state, state_id, name, example.get("sls")), book, today)
     if not any(key in example for key in STEP_KEYS):
         return judge(_function_return(example), book, run_context).verdict
     if state.startswith("salt."):
@@ -45,6 +50,15 @@ def try_example(example: Mapping[str, Any], book: Rulebook, today: str) -> Verdi
         example.get("minion", "minion"), example.get("fun", "state.apply"), example.get("args", []), states, code
     )
     return judge(ret, book, run_context).verdict
+
+
+def _silent_minion(example: Mapping[str, Any], step: DeclaredStep, book: Rulebook, today: str) -> Verdict:
+    """Its step has `failed` unless a policy passes it."""
+    ret, silence = _function_return(example), Verdict("offline")
+    job = step.around(read_function(ret, read_arguments(ret.args)))
+    policies = restart_policies(job, ret.minion, silence, book, today)
+    verdict = judge_restart(silence, policies, example["restarted_after"])
+    return verdict if verdict.passed else verdict._replace(status="failed")
 
 
 def _function_return(example: Mapping[str, Any]) -> Return:

@@ -96,8 +96,9 @@ def _finish_orchestration(
 
     # This comes first, so that the steps' details stay out of Salt's output even if judging raises.
     put(plain := without_details(ret.value))
-    book, trial = MasterJudge.of(config).rulebooks(None)
-    run_context = MasterJudge.of(config).run_context()
+    master = MasterJudge.of(config)
+    book, trial = master.rulebooks(None, master.occasion(judging.jid_time(data["jid"])))
+    run_context = master.run_context()
     ending = judge_orchestration(ret, book, run_context)
     raw = first_said(replace(ret, value=plain))
     secret = any(fun.startswith(entries.SECRETIVE) for fun in functions_called(plain))

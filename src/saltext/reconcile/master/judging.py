@@ -5,27 +5,34 @@ import datetime
 import functools
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from saltext.reconcile import sls_files
 from saltext.reconcile.declarations.dropped import may_drop_states
 from saltext.reconcile.declarations.sls_file import sls_name
-from saltext.reconcile.judge.budgets import relevant
+from saltext.reconcile.judge.budgets import Budgets, relevant
 from saltext.reconcile.judge.calls.functions import read_function
 from saltext.reconcile.judge.context import RunContext, utc_date
 from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import first_said, rewrite
+from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RETURNED, JobRecord, VerdictRecord
 from saltext.reconcile.master import digests, inner_failures, job_notes
+from saltext.reconcile.master.compound_targets import TargetMatcher
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.returns import Return, read_arguments
+from saltext.reconcile.policy.held import HeldPolicies
+from saltext.reconcile.policy.occasion import Occasion
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import NO_RULES, Rulebook
 from saltext.reconcile.policy.store import PolicyStore
 
+# A jid that Salt has just made shows the time to within this many seconds.
+_FRESH_JID_SECONDS = 2
+_MAX_MILLISECONDS = 86_400_000
 _JID = re.compile(r"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d{6})(?:_|$)")
 
 
@@ -52,12 +59,15 @@ def policy_store(config: MasterConfig) -> PolicyStore:
     # The mirror is beside the master's keys, which outlive a cleared cache.
     keys = config.opts.get("pki_dir")
     mirror = Path(keys) / "reconcile-policies" if keys else None
-    return PolicyStore(config.state_folder / "policies", mirror, reads_minions=config.options.minion_policies)
+    store = PolicyStore if config.configured else HeldPolicies
+    return store(config.state_folder / "policies", mirror, reads_minions=config.options.minion_policies)
 
 
 class MasterJudge:
-    def __init__(self, config: MasterConfig, policies: PolicyStore) -> None:
+    def __init__(self, config: MasterConfig, policies: PolicyStore, *, audits: bool = False) -> None:
         self.config, self.policies = config, policies
+        # Without the engine nothing is patched, so a verdict is only shown.
+        self._enforcing = not audits and config.options.mode == "enforce"
         self._library = sls_files.library(config.opts)
         self._context = RunContext.reading(self._library, bool(config.opts.get("failhard")))._replace(
             inner_failure=functools.partial(inner_failures.find, config),
@@ -79,8 +89,20 @@ class MasterJudge:
 
     def note_publication(self, jid: str, fun: object, args: object) -> None:
         """Note the time if a verdict may depend on it, as it does for a state run and for a command's timeout."""
-        if "state." in str(fun) or (str(fun).startswith("cmd.") and "timeout" in read_arguments(args).keywords):
+        dated = "state." in str(fun) or (str(fun).startswith("cmd.") and "timeout" in read_arguments(args).keywords)
+        # For `during` in a minion's own policies, a jid that shows the right time will do.
+        misleading = abs((jid_time(jid) or 0) - time.time()) > _FRESH_JID_SECONDS
+        if dated or misleading or self.policies.book(None).needs_occasion:
             job_notes.note_published(self.config, jid)
+
+    def job_start(self, jid: str, ret: Return) -> float:
+        """When the job of a return that arrives now started."""
+        sent = job_notes.published(self.config, jid)
+        return sent.first if sent else jid_time(jid) or time.time() - run_seconds(ret)
+
+    def occasion(self, started: float | None = None, *, may_wait: bool = False) -> Occasion:
+        """For a job that `started` then, or that starts now. Only a command or a step `may_wait` for the network."""
+        return Occasion(started or time.time(), TargetMatcher(self.config, self.policies, may_wait=may_wait))
 
     def note_file_request(self, load: Mapping[str, object]) -> None:
         """Take a minion's request for a file. Older releases of Salt do not say which minion asks."""
@@ -90,17 +112,26 @@ class MasterJudge:
             if may_drop_states(self._library, name, saltenv):
                 job_notes.note_requested(self.config, minion, name, saltenv)
 
-    def rulebooks(self, minion: str | None) -> tuple[Rulebook, Rulebook | None]:
+    def rulebooks(self, minion: str | None, occasion: Occasion | None = None) -> tuple[Rulebook, Rulebook | None]:
         """The rules that take effect for this minion, and the rules to audit if there are any."""
         book = self.policies.book(minion)
-        return (book, book.trial) if self.config.enforcing else (NO_RULES, book.trial or book)
+        if book.needs_occasion:
+            book = book.on(occasion or self.occasion())
+        return (book, book.trial) if self._enforcing else (NO_RULES, book.trial or book)
 
-    def judge_return(self, jid: str, ret: Return, *, own_pillar: bool = True, phase: int = RETURNED) -> Outcome:
-        """Without `own_pillar`, only the master's policies apply."""
+    def judge_return(
+        self, jid: str, ret: Return, *, own_pillar: bool = True, phase: int = RETURNED, past: Occasion | None = None
+    ) -> Outcome:
+        """Without `own_pillar`, only the master's policies apply. `past` is for a return from Salt's job cache."""
         book, trial = self.rulebooks(ret.minion if own_pillar else None)
         # Of all that `cmd` returns, only an empty text needs the job's dates.
         is_undated = ret.value is True or (isinstance(ret.fun, str) and ret.fun.startswith("cmd.") and ret.value != "")
-        run_context = self.run_context(jid=None if is_undated else jid)
+        run_context = self.run_context(jid=None if is_undated or past else jid)
+        if past:
+            run_context = run_context._replace(published=past.started, arrived=time.time())
+        if (trial or book).needs_occasion:
+            occasion = past or self.occasion(self.job_start(jid, ret))
+            book, trial = book.on(occasion), trial and trial.on(occasion)
         raw = first_said(ret)
         # In audit mode, the master takes back what a minion rewrote.
         seen = ret if book.active else raw
@@ -119,16 +150,26 @@ class MasterJudge:
         return Outcome(raw, new, judgement, record)
 
     def job_record(
-        self, jid: str, fun: Any, args: Any, own: Mapping[str, object] | None = None, **info: object
+        self,
+        jid: str,
+        fun: Any,
+        args: Any,
+        own: Mapping[str, object] | None = None,
+        *,
+        minions: Collection[str] = (),
+        past: Occasion | None = None,
+        **info: object,
     ) -> JobRecord:
         """The record of a job that starts now. It keeps the budgets in force, so its verdict never shifts later.
 
         `own` holds the caller's `failed` and `missing`, each of which takes the place of that key in every budget.
         """
-        book, trial = self.rulebooks(None)
+        book, trial = self.rulebooks(None, past)
 
         def budgets(rules: Rulebook | None) -> Mapping[str, object]:
-            found = relevant(rules.budgets, job_result(fun, args), utc_date()) if rules and rules.budgets else {}
+            found: Budgets = {}
+            if rules and rules.budgets:
+                found = relevant(rules.budgets, job_result(fun, args), utc_date(), rules.occasion, minions)
             if not (own and rules):
                 return found
             rest = {name: {key: each[key] for key in each if key not in own} for name, each in found.items()}
@@ -139,7 +180,14 @@ class MasterJudge:
             info["open_until"] = time.time() + self.config.opts.get("syndic_wait", 5)
         info |= {"master": self.config.name, "budgets": live, "audit_budgets": audited if audited != live else None}
         digest = functools.partial(digests.of_job, self.config, entries.function_name(fun), args)
-        return entries.job_record(jid, fun, args, digest, **info)
+        # The key of the digests may have to be written first, and a trial writes nothing.
+        return entries.job_record(jid, fun, args, digest if self.config.configured else None, **info)
+
+
+def run_seconds(ret: Return) -> float:
+    """How long the states of a run took. Nothing else says when a job that a minion started began."""
+    durations = (state.get("duration") for state in (find_states(ret.value) or {}).values())
+    return sum(each for each in durations if isinstance(each, (int, float)) and 0 < each < _MAX_MILLISECONDS) / 1000
 
 
 def jid_time(jid: str) -> float | None:

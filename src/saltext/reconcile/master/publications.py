@@ -49,7 +49,8 @@ def published(
     if not is_by_id(job["tgt"], job.get("tgt_type")):
         # A batch run has pinged its target, and so knows its minions.
         info |= {"asks_who": not plan.get("planned"), "delimiter": job.get("delimiter")}
-    record = MasterJudge.of(config).job_record(jid, job["fun"], job["arg"], job.get("budget"), **info)
+    everyone = {*minions, *missing, *names(plan.get("planned")), *names(plan.get("skipped"))}
+    record = MasterJudge.of(config).job_record(jid, job["fun"], job["arg"], job.get("budget"), minions=everyone, **info)
     record = record._replace(started=job.get("asked_at") or record.started)
     # The job's own record comes last, since a job that has it is taken to know its targets.
     # A rollout has recorded it with the whole target, which that of one wave must not replace.

@@ -1,8 +1,10 @@
 """Turns the minion side on from the installed package, which can also judge without a master."""
 
 import contextlib
+import functools
 import logging
 import sys
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -30,8 +32,10 @@ def _local_judge(opts: Mapping[str, Any], pillar: Mapping[str, Any]) -> Callable
     """It goes by the host's own pillar. The imports are here, so that a minion that has a master does without them."""
     from saltext.reconcile import sls_files
     from saltext.reconcile.judge.context import RunContext
+    from saltext.reconcile.master.compound_targets import MinionData, includes
     from saltext.reconcile.minion.answers import answer
     from saltext.reconcile.model.returns import Return
+    from saltext.reconcile.policy.occasion import Occasion
     from saltext.reconcile.policy.store import MASTER, PolicyStore
     from saltext.reconcile.text import brief
 
@@ -44,9 +48,13 @@ def _local_judge(opts: Mapping[str, Any], pillar: Mapping[str, Any]) -> Callable
     host = Return(opts["id"], None, daemonless=is_masterless(opts) and not _daemon_runs(opts))
     context = RunContext.reading(sls_files.library(opts), bool(opts.get("failhard")))
 
+    own = MinionData(dict(opts.get("grains") or {}), dict(pillar))
+    in_target = functools.partial(includes, nodegroups=opts.get("nodegroups") or {}, holds=own.holds)
+
     def judge(question: dict[str, Any]) -> object:
         failures = question["runners"]
-        return answer(question, host, book, context._replace(inner_failure=lambda _, inner: failures.get(inner.fun)))
+        rules = book.on(Occasion(time.time() - question["age"], in_target))
+        return answer(question, host, rules, context._replace(inner_failure=lambda _, inner: failures.get(inner.fun)))
 
     return judge
 

@@ -1,5 +1,6 @@
 """The master's end of what the minion side sends: its questions, and the report beside each return."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,7 +30,8 @@ def reply(config: MasterConfig, minion: str, question: Mapping[str, Any]) -> obj
     from saltext.reconcile.minion.answers import answer
 
     judge = MasterJudge.of(config)
-    return answer(question, Return(minion, None), judge.rulebooks(minion)[0], judge.run_context())
+    book, _ = judge.rulebooks(minion, judge.occasion(time.time() - question["age"]))
+    return answer(question, Return(minion, None), book, judge.run_context())
 
 
 def take(config: MasterConfig, load: dict[str, Any]) -> None:

@@ -49,8 +49,12 @@ def _rules_for(job: Result, book: Rulebook) -> Iterator[Rule]:
         for rule in layer.rules:
             if "known_fault" not in rule.when and book.in_force(rule):
                 about_the_job = {key: rule.match[key] for key in _JOB_KEYS.intersection(rule.match)}
-                if not any(match_misses(about_the_job, job, True)):
+                if not any(match_misses(about_the_job, job, True)) and not _is_ruled_out(rule, job, book):
                     yield rule
+
+
+def _is_ruled_out(rule: Rule, job: Result, book: Rulebook) -> bool:
+    return any(answer.absent for _, answer in rule.on_occasion(job.minion, book.occasion))
 
 
 def _could_fail_what_passed(rule: Rule) -> bool:

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from saltext.reconcile.text import as_text
 
@@ -25,6 +25,9 @@ _LETTERS = {
     "pcre": "E",
     "list": "L",
 }
+# A term of a compound target that is not a glob.
+TERM = re.compile(r"(?P<kind>[GPIJSLEN])(?P<delimiter>(?<=[GPIJ]).)?@(?P<pattern>.+)")
+_OPERATORS = ("and", "or", "not", "(", ")")
 _BY_DATA = re.compile(r"[GPIJ].?@|[SRN]@").match
 
 
@@ -69,10 +72,37 @@ def may_match(tgt: object, tgt_type: object, minion: str, *, syndics: bool) -> b
 
 def rules_out(words: Sequence[str], minion: str) -> bool:
     """Tell whether a compound target excludes this id, whatever the minion's grains and pillar are."""
+    return matches(words, minion) is False
+
+
+def matches(words: Sequence[str], minion: str, holds: Callable[[str], bool | None] = lambda term: None) -> bool | None:
+    """Match a compound target. `holds` tests each term that is not about the id.
+
+    The answer is None if the target is malformed, or depends on a term for which `holds` gives None.
+    """
     try:
-        return _any_of(list(reversed(words)), minion) == _NO
+        found = _whole(words, lambda word: _word(word, minion, holds))
     except (IndexError, ValueError, RecursionError, re.error):
-        return False  # The target is malformed.
+        return None
+    return None if found == _UNKNOWN else found == _YES
+
+
+def is_well_formed(words: Sequence[str]) -> bool:
+    try:
+        _whole(words, lambda word: _UNKNOWN)
+    except (IndexError, ValueError, RecursionError):
+        return False
+    return True
+
+
+def _word(word: str, name: str, holds: Callable[[str], bool | None]) -> int:
+    if word.startswith("L@"):
+        return _YES if name in word[2:].split(",") else _NO
+    if word.startswith("E@"):
+        return _YES if re.match(word[2:], name) else _NO
+    if "@" in word[1:3]:
+        return {True: _YES, False: _NO, None: _UNKNOWN}[holds(word)]
+    return _glob(word, name)
 
 
 def _glob(pattern: str, name: str) -> int:
@@ -81,39 +111,43 @@ def _glob(pattern: str, name: str) -> int:
     return _UNKNOWN if exact != folded else _YES if exact else _NO
 
 
+def _whole(words: Sequence[str], test: Callable[[str], int]) -> int:
+    left = list(reversed(words))
+    found = _any_of(left, test)
+    if left:
+        raise ValueError("a bracket is closed and was not opened")
+    return found
+
+
 # Each of these takes its words from the end of `words`.
 
 
-def _any_of(words: list[str], name: str) -> int:
-    found = _all_of(words, name)
+def _any_of(words: list[str], test: Callable[[str], int]) -> int:
+    found = _all_of(words, test)
     while words and words[-1] != ")":
         if words.pop() != "or":
             raise ValueError("an operator is missing")
-        found = max(found, _all_of(words, name))
+        found = max(found, _all_of(words, test))
     return found
 
 
-def _all_of(words: list[str], name: str) -> int:
-    found = _term(words, name)
+def _all_of(words: list[str], test: Callable[[str], int]) -> int:
+    found = _term(words, test)
     while words and words[-1] in ("and", "not"):  # Salt reads `a not b` as `a and not b`.
         if words[-1] == "and":
             words.pop()
-        found = min(found, _term(words, name))
+        found = min(found, _term(words, test))
     return found
 
 
-def _term(words: list[str], name: str) -> int:
+def _term(words: list[str], test: Callable[[str], int]) -> int:
     word = words.pop()
     if word == "not":
-        return -_term(words, name)
+        return -_term(words, test)
     if word == "(":
-        found = _any_of(words, name)
+        found = _any_of(words, test)
         words.pop()
         return found
-    if word.startswith("L@"):
-        return _YES if name in word[2:].split(",") else _NO
-    if word.startswith("E@"):
-        return _YES if re.match(word[2:], name) else _NO
-    if "@" in word[1:3]:
-        return _UNKNOWN
-    return _glob(word, name)
+    if word in _OPERATORS:
+        raise ValueError("a term is missing")
+    return test(word)

@@ -1,6 +1,7 @@
 """Runs one try of an orchestration's step, and corrects and records its result before the next step starts."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
@@ -19,13 +20,14 @@ from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HealthFile
-from saltext.reconcile.master.judging import MasterJudge, job_result
+from saltext.reconcile.master.judging import MasterJudge, jid_time, job_result
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.job import Job, JudgedWithFlags, MinionResult
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import DETAIL, INPUTS, ORCHESTRATIONS, REUSED, StepNote, StepResult
 from saltext.reconcile.model.targets import is_by_id
+from saltext.reconcile.orchestration.restarts import Restarts
 from saltext.reconcile.orchestration.step_options import read_job, read_step
 from saltext.reconcile.orchestration.watch import Watch, watching
 from saltext.reconcile.storage.recorder import Recorder, ledger_reader
@@ -71,7 +73,8 @@ def run(
         master, state = MasterJudge.of(config), Finished(low, result, bool(engine.opts.get("test")))
         if name == "salt.parallel_runners":  # Salt drops their retcodes.
             state = state._replace(failed_runners=list(runner.failed_runners))
-        return judge_finished(state, runner.job, master.rulebooks(None)[0], master.run_context())
+        book, _ = master.rulebooks(None, master.occasion(jid_time(runner.jid or "")))
+        return judge_finished(state, runner.job, book, master.run_context())
     return result
 
 
@@ -94,11 +97,13 @@ class StepRun:
         self.step = read_step(low, given, config.opts)
         fun, args = read_job(self.step, given)
         master, test = MasterJudge.of(config), given.get("fail_function")
+        self._rulebooks = functools.partial(master.rulebooks, occasion=master.occasion(self.started, may_wait=True))
+        self.restarts = Restarts(config)
         self.judge = StepJudge(
             self.step,
             Return(config.id, fun, args, daemonless=bool(given.get("ssh")) and self.step.state in ON_MINIONS),
             self.step.around(job_result(fun, args)),
-            lambda minion: master.rulebooks(minion)[0],
+            lambda minion: self._rulebooks(minion)[0],
             master.run_context()._replace(published=self.started),
             dry_run=bool(engine.opts.get("test") or given.get("test")),
             no_log=bool(low.get("no_log")),
@@ -119,9 +124,8 @@ class StepRun:
         batch = self.watch.batch
         with guarded(self.config.opts, "steps", f"judging a batch of the step {self.step.id}"):
             waiting = dict.fromkeys([*batch.alive, *batch.skipped], Verdict("running"))
-            return self.judge.has_failed(
-                Answers(self.watch.returns, waiting | self._silent(batch.given_up), self.reused)
-            )
+            so_far = Answers(self.watch.returns, waiting | self._silent(batch.given_up), self.reused)
+            return self.judge.has_failed(self.restarts.judged(self.judge, so_far, self.watch.jids))
         return any(batch.retcodes.values())
 
     def _may_be_queued(self, jid: str, minion: str) -> bool:
@@ -151,14 +155,18 @@ class StepRun:
     def finish(self, state: SaltResult) -> SaltResult:
         """Give the result that Salt should act on in place of its own `state`."""
         answers = self._answers()
-        result = self.judge.result(answers, state)
+        result = self.judge.result(self.restarts.judged(self.judge, answers, self.watch.jids), state)
         if result is None:
             return state
-        rulebooks = MasterJudge.of(self.config).rulebooks
+        rulebooks = self._rulebooks
         if rulebooks(None)[1] is not None:
             auditor = replace(self.judge, rulebook=lambda minion: rulebooks(minion)[1] or rulebooks(minion)[0])
             auditor = replace(auditor, nested=self._audit_of_nested(state))
-            result = msgspec.structs.replace(result, audit=auditor.result(answers, state))
+            audit = auditor.result(self.restarts.judged(auditor, answers, self.watch.jids, wait=False), state)
+            result = msgspec.structs.replace(result, audit=audit)
+        for minion in self.restarts.after.keys() & answers.silent.keys():
+            after = self.restarts.after[minion]
+            result.minions[minion] = msgspec.structs.replace(result.minions[minion], restarted_after=round(after, 1))
         self.record(result, self.watch.jids or ([str(state["__jid__"])] if "__jid__" in state else []), REUSED in state)
         self._record_inputs(result, answers)
 

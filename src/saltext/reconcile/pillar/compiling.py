@@ -14,13 +14,16 @@ from typing import Any, NamedTuple
 
 from saltext.reconcile import files
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.pillar.yaml_aliases import limit_aliases
 from saltext.reconcile.policy.store import MASTER, PolicyStore
+from saltext.reconcile.text import brief
 
 log = logging.getLogger(__name__)
 
 RENDER_SECONDS = 30
 _MAX_HUNG = 3
+_HANGS = "Look for an ext_pillar or a template that hangs."
 # A process is started for each so many minions, up to a number that will not swamp an ext_pillar.
 _FEW, _MAX_PROCESSES = 10, 4
 
@@ -56,7 +59,7 @@ def refresh(
                 (done.skipped if answer == b"s" else done.read).append(owner)
                 if not answer:
                     what = f"did not render within {timeout:g} seconds" if answer is None else "killed its process"
-                    policies.refuse(owner, [f"The pillar {what}. Look for an ext_pillar or a template that hangs."])
+                    policies.refuse(owner, [f"The pillar {what}. {_HANGS}"])
                     hung += 1
                     break
     done.skipped.extend(waiting)
@@ -72,6 +75,28 @@ def refresh_in_parallel(config: MasterConfig, policies: PolicyStore, minions: li
     with ThreadPoolExecutor(count) as threads:
         parts += threads.map(lambda first: refresh(config, policies, [*minions[first::count]]), range(count))
     return Refreshed([each for part in parts for each in part.read], [each for part in parts for each in part.skipped])
+
+
+def master_pillar(config: MasterConfig, policies: PolicyStore) -> tuple[dict[str, object], list[str]]:
+    """Give the `reconcile` key of the master's pillar, if it has one, and why it did not render. Nothing is stored."""
+
+    def work(report: Callable[[bytes], int]) -> None:
+        signal.alarm(2 * RENDER_SECONDS)
+        try:
+            pillar = _compile(config, policies, MASTER) or {}
+        except Exception as error:
+            pillar = {"_errors": f"{type(error).__name__}: {error}"}
+        data = pack({key: pillar[key] for key in ("reconcile", "_errors") if key in pillar})
+        while data:
+            data = data[report(data) :]
+
+    pillar: dict[str, object] = {"_errors": f"it was killed, or took over {RENDER_SECONDS} seconds. {_HANGS}"}
+    with in_child(work) as pipe, open(pipe, "rb", closefd=False) as answer, contextlib.suppress(ValueError):
+        if select.select([pipe], [], [], RENDER_SECONDS)[0]:
+            pillar = unpack(answer.read())
+    errors = pillar.pop("_errors", None) or []
+    listed = errors if isinstance(errors, list) else [errors]
+    return pillar, [f"The pillar did not render: {brief(error)}" for error in listed]
 
 
 @contextlib.contextmanager

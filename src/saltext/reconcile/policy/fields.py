@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
-from saltext.reconcile.policy import patterns, queries
-from saltext.reconcile.text import FLAG_WORDS, as_flag, as_text, brief, nearest
+from saltext.reconcile.policy import occasion, patterns, queries, windows
+from saltext.reconcile.text import FLAG_WORDS, as_flag, as_seconds, as_text, brief, nearest
 
 # It gives a value in its normal form, whose type depends on the key.
 ReadValue = Callable[[Any], Any]
@@ -17,6 +17,7 @@ Schema = dict[str, object]
 
 MAX_PATTERN = 4096
 MAX_LIST = 10_000
+MAX_WAIT = 86_400
 
 _CODES = r"\s*(-?\d{1,10})\s*(?:-\s*(-?\d{1,10})\s*)?"
 _SHARE = r"\s*(\d{1,9})\s*|\s*(\d{1,3}(?:\.\d{1,6})?)\s*%\s*"
@@ -137,10 +138,16 @@ def _text(value: object) -> str:
     return text
 
 
-def _compiles(compiler: Callable[[str], object], kind: str, fix: str) -> Callable[[object], str]:
+def _without_line_end(text: str) -> str:
+    """A YAML block ends in a line end that its author did not mean to match."""
+    return text.rstrip("\r\n")
+
+
+def _compiles(
+    compiler: Callable[[str], object], kind: str, fix: str, tidy: Callable[[str], str] = _without_line_end
+) -> Callable[[object], str]:
     def read(value: object) -> str:
-        # A YAML block ends in a line end that its author did not mean to match.
-        text = _text(value).rstrip("\r\n")
+        text = tidy(_text(value))
         try:
             compiler(text)
         except ValueError as error:
@@ -218,6 +225,28 @@ def _share(value: object) -> int | str:
     return int(found[1]) if found[1] else f"{found[2]}%"
 
 
+def _wait(value: object) -> int:
+    seconds = as_seconds(value.lower() if isinstance(value, str) else value)
+    if seconds is None or not 1 <= seconds <= MAX_WAIT:
+        raise invalid(f"expected a length of time from 1s to 24h, such as 90s, 10m or 1h, got {shown(value)}.")
+    return round(seconds)
+
+
+def _moment(value: object) -> str:
+    try:
+        text = as_text(value).strip().upper().removesuffix("Z").removesuffix("UTC").strip()
+        moment = datetime.datetime.fromisoformat(text)
+    except ValueError:
+        raise invalid(f"{shown(value)} is not a date and time. Write it as 2027-01-09T02:30+01:00.") from None
+    return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).isoformat()
+
+
+def _mapping(value: object) -> Mapping[object, object]:
+    if not isinstance(value, Mapping):
+        raise invalid(f"expected a mapping such as {{role: web}}, got {shown(value)}.")
+    return value
+
+
 _TEXT_SCHEMA = {"type": ["string", "integer"], "pattern": r"\S", "maxLength": MAX_PATTERN}
 _CODE_SCHEMA = {"type": ["integer", "string"], "pattern": f"^{_CODES}(?:,{_CODES})*$"}
 
@@ -234,3 +263,15 @@ INTEGER = Field(_integer, {"type": ["integer", "string"], "pattern": r"^\s*-?\d{
 RETCODES = Field(_retcodes, {"anyOf": [_CODE_SCHEMA, {"type": "array", "items": _CODE_SCHEMA, "minItems": 1}]})
 DATE = Field(_date, {"type": ["string", "integer"], "pattern": r"\d{4}", "minimum": 10_000_101})
 SHARE = Field(_share, {"type": ["integer", "string"], "minimum": 0, "pattern": f"^(?:{_SHARE})$"})
+WAIT = Field(_wait, {"type": ["number", "string"], "minimum": 1, "pattern": r"^\s*\d+(?:\.\d+)?\s*[smhdSMHD]?\s*$"})
+MOMENT = Field(_moment, {"type": "string", "pattern": r"^\s*\d{4}-\d\d-\d\d"})
+MAPPING = Field(_mapping, {"type": "object"})
+_WINDOW = _compiles(windows.parse, "window", "An example: Sat,Sun 02:00-04:00 Europe/Berlin.", windows.tidied)
+WINDOWS = one_or_many(Field(_WINDOW, {"type": "string", "pattern": r"\d:\d\d.*\d:\d\d"}))
+_TARGET = _compiles(
+    occasion.check_target,
+    "compound target",
+    "An example: G@role:web and not web1.",
+    lambda text: " ".join(text.split()),
+)
+TARGETS = one_or_many(Field(_TARGET, _TEXT_SCHEMA))

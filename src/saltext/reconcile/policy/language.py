@@ -29,6 +29,7 @@ MATCH = {
     "fun": f.GLOBS.about("The job's function; `runner.NAME` for a runner, `wheel.NAME` for a wheel call."),
     "args": f.GLOBS.about("Any one argument of the job. A keyword argument reads `key=value`."),
     "minion": f.GLOBS.about("The minion's id."),
+    "target": f.TARGETS.about("A compound target or a nodegroup that includes the minion, or a list of them."),
     "command": f.GLOBS.about("The command line of a `cmd.*` function or state."),
     "state": f.GLOBS.about("The function of a state or step, such as `cmd.run` or `salt.function`."),
     "id": f.GLOBS.about("The id of a state or step."),
@@ -40,6 +41,7 @@ WHEN = {
     "retcode": f.RETCODES.about("The exit code of the command that ran: a number, a range `100-127`, or a list."),
     "status": f.one_or_many(_RESULT_STATUS).about("The status that the result would have without policies."),
     "rescued_by": f.TEXT.about("The id of a state or step that really executed, and passed, later in the same run."),
+    "restarted_within": f.WAIT.about("The minion gave a step no return, and started again within this time."),
     "query": f.QUERY.about("A JMESPath query that finds something true in the return or the state's result."),
     "output": f.REGEX.about("A regular expression found in stdout, stderr, the comment or a text return."),
     "not_output": f.REGEX.about("A regular expression found in none of those. All of them must be visible."),
@@ -49,6 +51,9 @@ EXAMPLE = {
     "fun": f.TEXT.about("The job's function. By default `cmd.run_all`, or `state.apply` for a state."),
     "args": f.many(f.TEXT).about("The job's arguments, after the command if there is one."),
     "minion": f.TEXT.about("The minion's id. By default `minion`."),
+    "grains": f.MAPPING.about("The minion's grains, for `target`."),
+    "pillar": f.MAPPING.about("The minion's pillar, for `target`."),
+    "started": f.MOMENT.about("When the job started, for `during`. It is UTC unless it has an offset."),
     "command": f.TEXT.about("The command line."),
     "retcode": f.INTEGER.about("The exit code. By default 0."),
     "output": Field(lambda value: "" if value is None else as_text(value), {}).about("What it printed."),
@@ -58,6 +63,7 @@ EXAMPLE = {
     "name": f.TEXT.about("The state's name. By default the command, or the id."),
     "sls": f.TEXT.about("The state's SLS."),
     "rescued_by": f.TEXT.about("The id of a state that passes after it."),
+    "restarted_after": f.WAIT.about("The minion gave a step no return, and started again after this time."),
     "reboot": f.FLAG.about("The `reboot` flag that the example must get."),
 }
 
@@ -81,17 +87,23 @@ def _read_examples(value: object) -> list[object]:
 
 _MODE = f.choice("enforce", "audit").about("With `audit`, what it would change is recorded, and nothing changes.")
 _EXPIRES = f.DATE.about("The last day, in UTC, on which it applies.")
+_DURING = f.WINDOWS.about("It applies only to a job that starts in one of these windows of time.")
 _OWNER = f.TEXT.about("Who answers for it. `reconcile.policies` shows this.")
 _TICKET = f.TEXT.about("Where the work that ends it is tracked.")
 POLICY = {
-    "match": f.table(MATCH).about("Picks results. Each value is a glob or a list of globs; every key must hold."),
-    "when": f.table(WHEN).about("Tests them. Every key must hold."),
+    "match": f.table(MATCH).about(
+        "Picks results. Every key must hold. Each but `target` is a glob or a list of globs."
+    ),
+    "when": f.table(WHEN, dependentSchemas={"restarted_within": {"maxProperties": 1}}).about(
+        "Tests them. Every key must hold."
+    ),
     "outcome": f.choice("ok", "changed", "drift", "warning", "failed").about("The status to give."),
     "reason": f.TEXT.about("Why. It is shown with every verdict that the policy gives."),
     "reboot": f.FLAG.about("Raises the `reboot` flag."),
     "priority": f.INTEGER.about("Among policies that fit, the highest wins. By default 0."),
     "mode": _MODE,
     "expires": _EXPIRES,
+    "during": _DURING,
     "owner": _OWNER,
     "ticket": _TICKET,
     "examples": Field(_read_examples, _EXAMPLES.schema).about("Cases that `check` runs."),
@@ -103,6 +115,7 @@ BUDGET = {
     "reason": f.TEXT.about("Why that is acceptable."),
     "mode": _MODE,
     "expires": _EXPIRES,
+    "during": _DURING,
     "owner": _OWNER,
     "ticket": _TICKET,
 }
@@ -119,8 +132,13 @@ def check_policy(policy: Values) -> None:
         _require(policy, ["match", "when", "reason"], "A passing outcome needs match, when and reason.")
     elif not policy.get("match"):
         _require(policy, ["when"], "Without match or when, every result would fail.")
-    if policy["outcome"] == "failed" and "rescued_by" in policy.get("when", {}):
-        raise invalid("it can only make a result pass. Give the policy a passing outcome.", "when", "rescued_by")
+    when = policy.get("when", {})
+    for key in ("rescued_by", "restarted_within"):
+        if policy["outcome"] == "failed" and key in when:
+            raise invalid("it can only make a result pass. Give the policy a passing outcome.", "when", key)
+    if "restarted_within" in when and len(when) > 1:
+        cause = "a minion that gave no return has nothing else to test. Move the other keys to a policy of their own."
+        raise invalid(cause, "when", "restarted_within")
 
 
 def _check_budget(budget: Values) -> None:
@@ -213,7 +231,7 @@ _WHEN_PASSING = {
     "then": {"required": ["reason"], "allOf": [_filled("match"), _filled("when")]},
     "else": {
         "anyOf": [_filled("match"), _filled("when")],
-        "properties": {"when": {"properties": {"rescued_by": False}}},
+        "properties": {"when": {"properties": {"rescued_by": False, "restarted_within": False}}},
     },
 }
 PILLAR = {

@@ -74,6 +74,8 @@ class Result:
     removed: str | None = None
     # Whether `texts` has all of stderr, even if stdout is hidden.
     whole_stderr: bool = False
+    # It stands for a minion that gave a step no return.
+    no_return: bool = False
 
     @cached_property
     def searched(self) -> tuple[bytes, ...]:

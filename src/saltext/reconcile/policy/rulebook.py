@@ -1,5 +1,6 @@
 """The evaluator: which of the rules in force decides a result."""
 
+import copy
 import functools
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
@@ -13,6 +14,7 @@ from saltext.reconcile.policy.contracts.own import own_contracts
 from saltext.reconcile.policy.evidence import NEVER_RETURNED
 from saltext.reconcile.policy.index import Index
 from saltext.reconcile.policy.language import PolicySet, Switch
+from saltext.reconcile.policy.occasion import UNKNOWN_OCCASION, Occasion
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rules import Origin, Rule
 
@@ -64,6 +66,8 @@ class Layer:
         self.rules = list(rules)
         self.index = Index(self.rules)
         self.audits = any(rule.mode == "audit" for rule in self.rules)
+        self.targets = {target for rule in self.rules for target in rule.match.get("target", ())}
+        self.has_windows = any(rule.during for rule in self.rules)
 
     @functools.cached_property
     def quiet_index(self) -> Index:
@@ -72,7 +76,7 @@ class Layer:
             rule
             for rule in self.rules
             if not {"command", "tool"} & rule.match.keys()
-            and not {"retcode", "known_fault", "rescued_by"} & rule.when.keys()
+            and not {"retcode", "known_fault", "rescued_by", "restarted_within"} & rule.when.keys()
             and not PASSING.isdisjoint(rule.when.get("status", PASSING))
         )
 
@@ -114,6 +118,8 @@ class Rulebook:
         self.contracts: Mapping[str, Contract] = {}
         self._builtins: Mapping[str, Switch] = {}
         self._has_exceptions = False
+        # `on` sets this. Until then, `during` and most targets are unknown.
+        self.occasion = UNKNOWN_OCCASION
         if master is not None:
             self._add_policies(master, own or EMPTY)
             self._add_shipped_rules(master.spec, own or EMPTY)
@@ -162,6 +168,27 @@ class Rulebook:
             return None
         return Rulebook(self._master, self._own, revision=self.revision, with_audit=True)
 
+    @functools.cached_property
+    def targets(self) -> set[str]:
+        """Every `target` of its policies and budgets, audited ones too."""
+        budgets = self._master.spec["budgets"].values() if self._master else ()
+        of_budgets = {target for budget in budgets for target in budget["match"].get("target", ())}
+        return of_budgets.union(*(layer.targets for layer in self.policy_layers))
+
+    @functools.cached_property
+    def needs_occasion(self) -> bool:
+        budgets = self._master.spec["budgets"].values() if self._master else ()
+        windows = any("during" in each for each in budgets) or any(layer.has_windows for layer in self.policy_layers)
+        return windows or bool(self.targets)
+
+    def on(self, occasion: Occasion) -> "Rulebook":
+        """The same rules, for the results of one job."""
+        if not self.needs_occasion:
+            return self
+        trial, book = self.trial, copy.copy(self)
+        book.__dict__.update(occasion=occasion, trial=trial and trial.on(occasion))
+        return book
+
     def builtin_switch(self, name: str, *functions: str | None) -> tuple[str, Switch]:
         """The key of `builtins` that governs a rule for the results of these functions, and its value.
 
@@ -197,7 +224,7 @@ class Rulebook:
             if rules and self._has_exceptions and rules[0].origin == "builtin":
                 functions = result.state, result.fun
                 rules = [rule for rule in rules if self.has_builtin(rule.name.removeprefix("builtin:"), *functions)]
-            if rules and (fitting := _fitting(rules, result, status, today)):
+            if rules and (fitting := _fitting(rules, result, status, today, self.occasion)):
                 rule = min(fitting, key=lambda rule: rule.precedence)
                 return Decision(rule.verdict(result), rule)
         return Decision(result.salt_verdict)
@@ -205,7 +232,7 @@ class Rulebook:
     def fitting_policies(self, result: Result, status: str, today: str) -> list[Rule]:
         """The policies that fit `result`, winner first, counting any rescue as done."""
         rules = [rule for layer in self.policy_layers for rule in layer.index.candidates(result) if self.in_force(rule)]
-        fitting = _fitting(rules, result, status, today) if rules else rules
+        fitting = _fitting(rules, result, status, today, self.occasion) if rules else rules
         if len(fitting) > 1:
             fitting.sort(key=lambda rule: rule.precedence)
             masters = [rule for rule in fitting if rule.origin == "master"]
@@ -222,12 +249,12 @@ class Rulebook:
         return choose(policies, result, fallback) if policies else fallback
 
 
-def _fitting(rules: list[Rule], result: Result, status: str, today: str) -> list[Rule]:
+def _fitting(rules: list[Rule], result: Result, status: str, today: str, occasion: Occasion) -> list[Rule]:
     """The rules that are seen to fit, and the failing ones that cannot be ruled out where that matters."""
     fitting: list[Rule] = []
     unknown: list[tuple[Rule, str]] = []
     for rule in rules:
-        fit = rule.fits(result, status, today)
+        fit = rule.fits(result, status, today, occasion)
         if fit.seen:
             fitting.append(rule)
         elif fit.unknown and rule.outcome not in PASSING:

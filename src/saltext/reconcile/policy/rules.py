@@ -1,7 +1,7 @@
 """A rule, and the one test of whether it fits a result."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from saltext.reconcile.model.returns import TRIMMED
 from saltext.reconcile.model.status import PASSING, RANK, Verdict
 from saltext.reconcile.policy import evidence
 from saltext.reconcile.policy.fields import Values, retcode_ranges
+from saltext.reconcile.policy.occasion import UNKNOWN_OCCASION, Occasion
 from saltext.reconcile.policy.patterns import any_glob, glob_matches, regex
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.shell import Command, read_command
@@ -18,6 +19,8 @@ Match = Values
 Origin = Literal["master", "minion", "preset", "builtin"]
 # These keys of a policy have no part in a verdict.
 _FOR_PEOPLE = ("examples", "owner", "ticket")
+# This follows a rule's name in the reason for a failure that is not confirmed.
+UNCHECKED = "could not be checked"
 STEP_KEYS = ("state", "id", "name", "sls")
 
 
@@ -35,6 +38,7 @@ class Rule:
     priority: int = 0
     mode: str = "enforce"
     expires: str | None = None
+    during: Sequence[str] = ()
     # The value that replaces a function's return. Built-in rules only.
     returns: object = None
     # Raises the `changed` flag whatever the outcome. Presets only.
@@ -54,10 +58,10 @@ class Rule:
         """Sorts the winner first: higher priority, then worse outcome, then name."""
         return -self.priority, -RANK[self.outcome], self.name
 
-    def conditions(self, result: Result, status: str, today: str) -> Iterator[tuple[str, Evidence]]:
+    def conditions(self, result: Result, status: str, today: str, occasion: Occasion) -> Iterator[tuple[str, Evidence]]:
         """Each key that is not seen to hold for `result`, whose status without policies is `status`.
 
-        `rescued_by` is not tested here: it needs the whole run.
+        `rescued_by` is not tested here, since it needs the whole run, and nor is the time of `restarted_within`.
         """
         if self.expires is not None and self.expires < today:
             yield "expires", ABSENT
@@ -77,17 +81,25 @@ class Rule:
         for key, wanted in self.when.items():
             if not (answer := _WHEN[key](wanted, result, status)).seen:
                 yield f"when.{key}", answer
+        yield from self.on_occasion(result.minion, occasion)
 
-    def misses(self, result: Result, status: str, today: str) -> Iterator[str]:
-        return (key for key, _ in self.conditions(result, status, today))
+    def on_occasion(self, minion: str, occasion: Occasion) -> Iterator[tuple[str, Evidence]]:
+        """The keys that no result shows, unless they are seen to hold. A target may take a file to be read."""
+        if self.during and not (answer := occasion.in_window(self.during)).seen:
+            yield "during", answer
+        if "target" in self.match and not (answer := occasion.in_target(self.match["target"], minion)).seen:
+            yield "match.target", answer
 
-    def fits(self, result: Result, status: str, today: str) -> Evidence:
+    def misses(self, result: Result, status: str, today: str, occasion: Occasion = UNKNOWN_OCCASION) -> Iterator[str]:
+        return (key for key, _ in self.conditions(result, status, today, occasion))
+
+    def fits(self, result: Result, status: str, today: str, occasion: Occasion = UNKNOWN_OCCASION) -> Evidence:
         """Seen if every key holds, absent if one does not, and otherwise unknown."""
         # Most results exit 0 and most rules are about another code, so that is tested before any glob.
         if "retcode" in self.when and evidence.exits_with(self.when["retcode"], result) is ABSENT:
             return ABSENT
         fit = SEEN
-        for _, answer in self.conditions(result, status, today):
+        for _, answer in self.conditions(result, status, today, occasion):
             if answer.absent:
                 return answer
             fit = answer
@@ -102,14 +114,12 @@ class Rule:
 
     def unchecked(self, why: str) -> "Rule":
         """This failing rule, for a result on which it can be neither confirmed nor ruled out."""
-        reason = f"{self.name} could not be checked: {why}." + (
-            f" It looks for this: {self.reason}" if self.reason else ""
-        )
+        reason = f"{self.name} {UNCHECKED}: {why}." + (f" It looks for this: {self.reason}" if self.reason else "")
         return replace(self, outcome="failed", reason=reason, reboot=False, returns=None, unconfirmed=True)
 
 
 def match_misses(match: Match, result: Result, passing: bool) -> Iterator[str]:
-    """The keys of `match` that do not hold for `result`."""
+    """The keys of `match` that do not hold for `result`. `target` is not tested here."""
     for key, globs in match.items():
         if key in _ON_COMMAND:
             held = result.command is not None and _ON_COMMAND[key](globs, result.command, passing)
@@ -118,7 +128,7 @@ def match_misses(match: Match, result: Result, passing: bool) -> Iterator[str]:
         elif key == "not_fun":
             held = not any_glob(globs, result.fun)
         else:
-            held = any_glob(globs, getattr(result, key))
+            held = key == "target" or any_glob(globs, getattr(result, key))
         if not held:
             yield key
 
@@ -201,6 +211,7 @@ _WHEN: dict[str, Callable[[Any, Result, str], Evidence]] = {
     "status": _has_status,
     "known_fault": lambda faults, result, _: _holds(result.known_fault in faults),
     "rescued_by": lambda _, __, status: _holds(status not in PASSING),
+    "restarted_within": lambda _, result, __: _holds(result.no_return),
     "query": lambda expression, result, _: evidence.answers(expression, result),
     "output": _has_output,
     "stderr": lambda pattern, result, _: evidence.prints(pattern, result, to_stderr=True),

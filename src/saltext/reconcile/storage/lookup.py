@@ -45,6 +45,8 @@ class Lookup:
         self.cache = JobCache(config, ext_source)
         self.health = HealthFile.of(config)
         self._notes: list[str] = []
+        # With the engine, the policies are stored. Without it, they are read from pillar when a job needs them.
+        self._has_policies = config.configured
 
     def __enter__(self) -> "Lookup":
         return self
@@ -91,23 +93,30 @@ class Lookup:
             return {}
 
     def _from_cache(self, job: RecordedJob) -> RecordedJob | None:
-        from saltext.reconcile.storage import recovery  # Most lookups judge nothing, and need none of that code.
+        # Most lookups judge nothing, and need none of this code.
+        from saltext.reconcile.master.judging import MasterJudge
+        from saltext.reconcile.storage import recovery, trial
 
         load, returns = self.load(job.jid), self._cached(self.cache.returns, job.jid)
         if not load and not returns and not job.rows:
             return None
+        if not self._has_policies:
+            trial.read_policies(self.config)
+            self._has_policies = True
         # A return for a job that is unknown here leaves a load that names no target.
         if load and ("tgt" in load or not job.rows):
             recovery.describe(job, load, self.config)
-        recorded = {row.minion for row in job.rows.values() if row.phase >= RETURNED}
-        enforced_since = self.config.control.read().get("enforced_since")
-        # Since then the cache holds rewritten results, and a policy could forgive the retcode that another gave.
-        rewritten = enforced_since is not None and not 0 < job.started < enforced_since
-        recover = recovery.unrecorded if rewritten else recovery.judged_now
-        for minion in returns.keys() - recorded:
-            row = recover(job, minion, returns[minion], self.config).row
-            job.rows[minion, row.phase] = row._replace(at=job.started)
-        if returns.keys() - recorded or not job.rows:
+        unrecorded = returns.keys() - {row.minion for row in job.rows.values() if row.phase >= RETURNED}
+        rewritten, master = recovery.is_rewritten(job, self.config), MasterJudge.of(self.config)
+        for minion in unrecorded:
+            if rewritten:
+                row = recovery.unrecorded(job, minion, returns[minion], self.config).row._replace(at=job.started)
+            else:
+                row = recovery.judged_now(job, minion, returns[minion], master).record.row
+            job.rows[minion, row.phase] = row
+        if not (self.config.configured or rewritten):
+            self._notes.append(f"{trial.NOTE} Salt's own result is unchanged.")
+        elif unrecorded or not job.rows:
             self._notes += self._why_unrecorded(job, "shown as Salt's job cache has it" if rewritten else _JUDGED_NOW)
         return job
 

@@ -9,7 +9,8 @@ from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import FROM_JOB_CACHE, STAND_IN, JobInfo, RecordedJob, Row, VerdictRecord
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.judging import MasterJudge, jid_time
+from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import MasterJudge, Outcome, jid_time, run_seconds
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import PASSING
 from saltext.reconcile.policy.rulebook import NO_RULES
@@ -42,24 +43,45 @@ def unrecorded(job: RecordedJob, minion: str, cached: Mapping[str, object], conf
     )
 
 
-def judged_now(job: RecordedJob, minion: str, cached: Mapping[str, object], config: MasterConfig) -> VerdictRecord:
-    """Judge by today's policies a return that Salt cached before this master began to enforce."""
+def is_rewritten(job: RecordedJob, config: MasterConfig) -> bool:
+    """Whether the cache holds rewritten results, for which a policy could forgive the retcode that another gave."""
+    enforced_since = config.control.read().get("enforced_since")
+    if enforced_since is None or 0 < job.started < enforced_since:
+        return False
+    return config.configured or job.started <= HealthFile.of(config).read().get("heartbeat", job.started)
+
+
+def judged_now(job: RecordedJob, minion: str, cached: Mapping[str, object], master: MasterJudge) -> Outcome:
+    """Judge by today's policies a return that Salt cached while this master did not enforce."""
     ret = cached_return(job, minion, cached)
-    record = MasterJudge.of(config).judge_return(job.jid, ret).record
-    return record._replace(row=warn_without_retcode(record.row, ret))
+    outcome = master.judge_return(job.jid, ret, past=master.occasion(start_of(job, ret), may_wait=True))
+    row = warn_without_retcode(outcome.record.row, ret)._replace(at=job.started)
+    return outcome._replace(record=outcome.record._replace(row=row))
 
 
-def describe(job: RecordedJob, load: Mapping[str, Any], config: MasterConfig) -> None:
+def start_of(job: RecordedJob, ret: Return | None) -> float:
+    """A runner's job is recorded when it ends, and so is a job that a minion started."""
+    if job.ran_on_master:
+        return jid_time(job.jid) or job.started
+    by_minion = not job.publications() and (job.info.schedule or job.info.tgt in (None, ret and ret.minion))
+    return job.started - (run_seconds(ret) if ret and by_minion else 0)
+
+
+def describe(
+    job: RecordedJob, load: Mapping[str, Any], config: MasterConfig, master: MasterJudge | None = None
+) -> None:
     """Give `job` the function, the arguments and the targets of a load from the job cache."""
+    master = master or MasterJudge.of(config)
     inner = load.get("return") if str(load.get("fun")).startswith(("runner.", "wheel.")) else None
     source = inner if isinstance(inner, dict) else load
     args = source.get("arg", source.get("fun_args", ()))
     about = {key: load.get(key) for key in ("tgt", "tgt_type", "user", "schedule")}
-    record = MasterJudge.of(config).job_record(job.jid, source.get("fun", job.fun), args, **about)
-    job.fun, job.info = record.fun, replace(JobInfo.unpack(record.info), open_until=0)
     job.started = job.started or jid_time(job.jid) or 0
+    past, minions = master.occasion(job.started, may_wait=True), load.get("Minions") or ()
+    record = master.job_record(job.jid, source.get("fun", job.fun), args, None, minions=minions, past=past, **about)
+    job.fun, job.info = record.fun, replace(JobInfo.unpack(record.info), open_until=0)
     # For a job that a minion started, the cache takes its id for a target.
     # `salt_cache` puts each return in place of the published load, and still has the targets.
     if "return" not in load or ("tgt" not in load and load.get("Minions")):
-        note = entries.note(job.jid, "targets", FROM_JOB_CACHE, {"minions": list(load.get("Minions") or ())})
+        note = entries.note(job.jid, "targets", FROM_JOB_CACHE, {"minions": list(minions)})
         job.notes[note.kind, note.key] = note

@@ -1,6 +1,7 @@
 """`refresh`: reads the policies in pillar again, and returns once they are in force."""
 
 from saltext.reconcile.commands.admin.status import refusal_lines, refused_pillars
+from saltext.reconcile.master import compound_targets
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
@@ -16,6 +17,7 @@ def refresh(config: MasterConfig, tgt: object, tgt_type: str) -> Refresh:
     tgt = tgt if config.options.minion_policies else None
     minions = [] if tgt is None else matching_minions(config, tgt if isinstance(tgt, list) else str(tgt), tgt_type)
     done = compiling.refresh_in_parallel(config, policy_store(config), minions)
+    compound_targets.note_from_cache(config, policy_store(config), minions, again=True)
     # Faults with no lasting cause are forgotten, so that `status` shows whether they come back.
     HealthFile.of(config).clear_passing_faults()
     refused = [each for each in refused_pillars(config) if each.minion in done.read]

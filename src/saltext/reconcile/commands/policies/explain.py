@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from msgspec.structs import replace
 
 from saltext.reconcile.commands.arguments import read_jid
-from saltext.reconcile.commands.policies.near_misses import near_misses, why_no_exit_code
+from saltext.reconcile.commands.policies.near_misses import near_misses, why_no_exit_code, window_miss
 from saltext.reconcile.commands.policies.reevaluate import Finding, Reevaluation, policies_of, reevaluate
 from saltext.reconcile.commands.policies.stored_returns import (
     Case,
@@ -18,12 +18,12 @@ from saltext.reconcile.commands.policies.stored_returns import (
     step_minions,
 )
 from saltext.reconcile.contracts import contract_for
-from saltext.reconcile.judge.budgets import allow, relevant
+from saltext.reconcile.judge.budgets import allow, with_members
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.ledger.rollouts import CHECK, PRETENDED
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.judging import job_result, policy_store
+from saltext.reconcile.master.judging import MasterJudge, job_result, policy_store
 from saltext.reconcile.model.answers import (
     ExplainedBudget,
     ExplainedMinion,
@@ -42,7 +42,7 @@ from saltext.reconcile.storage.lookup import Lookup
 MAX_MINIONS = 20
 MAX_RESULTS = 50
 MAX_NEAR_MISSES = 10
-_SILENT_NOTE = "It sent no return. No policy matches a silent minion: only a budget can allow for one."
+_SILENT_NOTE = "It sent no return. Only a budget allows for that, or in a step a policy with restarted_within."
 
 
 def explain(config: MasterConfig, jid: object, minion: object = None) -> Explanation:
@@ -55,7 +55,7 @@ def explain(config: MasterConfig, jid: object, minion: object = None) -> Explana
         if not job.steps:
             groups = _alike(job.minions, wanted, notes)
             minions = _minions(config, job.minions, groups, job_cases(lookup, recorded, job, groups))
-            budgets = _budgets(config, recorded, job_result(recorded.fun, job.args), job.minions)
+            budgets = _budgets(config, recorded, job_result(recorded.fun, job.args), job.minions, recorded.started)
         steps = _steps(lookup, recorded, job, wanted)
         return Explanation(*job.verdict[:3], minions, steps, budgets, notes, job.jid, recorded.fun, retcode=0)
 
@@ -84,6 +84,8 @@ def _minions(
         entry, case = entries[minion], by_minion.get(minion)
         if entry.not_reached:
             results, notes = list[ExplainedResult](), ["It was not reached, so there is nothing to judge."]
+        elif entry.restarted_after is not None and entry.passed:
+            results, notes = [], ["It sent no return, and the step waited until it had started again."]
         elif entry.status in SILENT:
             results, notes = [], [_SILENT_NOTE]
         elif case is None or case.arrived is None:
@@ -103,7 +105,7 @@ def _minions(
 
 
 def _book(config: MasterConfig, case: Case) -> tuple[Rulebook, list[str]]:
-    now = policy_store(config).book(case.owner)
+    now = policy_store(config).book(case.owner).on(case.occasion)
     if case.book is None:
         then = f" (revision {case.row.revision})" if case.row.revision else ""
         return now, [f"This master does not have the policies that it was judged by{then}. Today's are used below."]
@@ -131,7 +133,7 @@ def _differences(case: Case, again: Verdict) -> Iterator[str]:
         yield f"Judged again it is {_by(again)}. {why} The recorded verdict stands."
 
 
-_ELSEWHERE = "The first verdict depended on something that the ledger lacks, such as an SLS that has changed since."
+_ELSEWHERE = "The first verdict depended on what the ledger lacks, such as an SLS or a grain that has changed since."
 
 
 def _by(verdict: Verdict) -> str:
@@ -213,7 +215,7 @@ def _step(
             notes.append(f"The step that {step.policy} names ran and passed later, which rescued this one.")
         if step.minions and (sent := lookup.job(step.jids[-1]) if step.jids else recorded):
             subject = as_declared(step).around(job_result(sent.fun, sent.info.args))
-            budgets = _budgets(lookup.config, recorded, subject, entries)
+            budgets = _budgets(lookup.config, recorded, subject, entries, sent.started)
     elif whole and whole.arrived:
         book, book_notes = _book(lookup.config, whole)
         notes += book_notes
@@ -234,7 +236,7 @@ def _without_rescuer(minions: dict[str, ExplainedMinion], policy: str) -> dict[s
 
 
 def _budgets(
-    config: MasterConfig, job: RecordedJob, subject: Result, minions: Mapping[str, MinionResult]
+    config: MasterConfig, job: RecordedJob, subject: Result, minions: Mapping[str, MinionResult], started: float
 ) -> list[ExplainedBudget]:
     """Say what each budget made of a job or step in which some minion did not pass."""
     statuses = {minion: result.status for minion, result in minions.items()}
@@ -245,19 +247,22 @@ def _budgets(
     book = store.book_at(next(revisions, store.revision(None))) or store.book(None)
     # A job keeps the budgets that it started with.
     kept = {**job.info.audit_budgets, **job.info.budgets}
-    today = utc_date(job.started)
+    today, occasion = utc_date(job.started), MasterJudge.of(config).occasion(started, may_wait=True)
     explained = []
     for name, budget in sorted({**(book.trial or book).budgets, **kept}.items()):
         missed = [key for key in match_misses(budget["match"], subject, True) if key != "minion"]
         if len(missed) > 1:
             continue
-        allowance = allow({name: budget}, statuses, True)
+        counting = budget if name in kept else with_members(budget, occasion, statuses)
+        allowance = allow({name: counting}, statuses, True)
         holds = False
         if missed:
             actual = getattr(subject, missed[0])
             actual = getattr(actual, "text", actual)
             why = f"match.{missed[0]}: Wanted {' or '.join(map(repr, budget['match'][missed[0]]))}, got {actual!r}."
-        elif not relevant({name: budget}, subject, today):
+        elif name not in kept and "during" in budget and not occasion.in_window(budget["during"]).seen:
+            why = window_miss(budget["during"], occasion).text
+        elif budget.get("expires", today) < today:
             why = f"Its last day was {budget['expires']}, and the job is from {today}."
         elif allowance.reason is None:
             counts = " and ".join(kind for kind in ("failed", "missing") if kind in budget)

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from saltext.reconcile.model.status import PASSING, RANK, Verdict
+from saltext.reconcile.model.targets import TERM
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.patterns import WILDCARD, glob_matches, regex
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Layer
-from saltext.reconcile.policy.rules import STEP_KEYS, Rule, match_misses
+from saltext.reconcile.policy.rules import STEP_KEYS, Match, Rule, match_misses
 from saltext.reconcile.policy.shell import read_command
+from saltext.reconcile.text import brief
 
 EXPIRY_NOTICE_DAYS = 14
 # A policy that forgives this many exit codes is too broad.
@@ -47,6 +49,7 @@ def likely_mistakes(policies: PolicySet, layer: Layer, today: str) -> Iterator[M
         keys = ("policies", rule.name)
         yield from _expiry(keys, rule.expires, today)
         yield from _curly_quotes(keys, policies["policies"][rule.name])
+        yield from _misplaced_targets(keys, rule.match)
         yield from _too_broad(keys, rule)
         if winner := _shadow(rule, layer, today):
             message = (
@@ -58,6 +61,7 @@ def likely_mistakes(policies: PolicySet, layer: Layer, today: str) -> Iterator[M
         keys = ("budgets", name)
         yield from _expiry(keys, budget.get("expires"), today)
         yield from _curly_quotes(keys, budget)
+        yield from _misplaced_targets(keys, budget["match"])
         for kind in ("failed", "missing"):
             if isinstance(share := budget.get(kind), str) and float(share.rstrip("%")) > 50:
                 message = f"It passes a job with {share} of its minions {kind}. Allow half at most."
@@ -101,6 +105,22 @@ def _curly_quotes(keys: tuple[str, ...], spec: dict[str, Any]) -> Iterator[Mista
             yield Mistake("odd-character", (*keys, section, key), message)
 
 
+def is_compound(glob: str) -> bool:
+    return any(TERM.fullmatch(word.lstrip("(")) or word in ("and", "or", "not") for word in glob.split())
+
+
+def _misplaced_targets(keys: tuple[str, ...], match: Match) -> Iterator[Mistake]:
+    for glob in filter(is_compound, match.get("minion", ())):
+        message = (
+            f"'{brief(glob, 100)}' is a compound target, and minion takes only globs of ids. Write target: instead."
+        )
+        yield Mistake("matches-nothing", (*keys, "match", "minion"), message)
+    for word in (word for target in match.get("target", ()) for word in target.split()):
+        if ":" in word and not TERM.fullmatch(word):
+            message = f"Salt takes '{brief(word, 100)}' for a glob of ids. Start a grain with G@, and pillar with I@."
+            yield Mistake("matches-nothing", (*keys, "match", "target"), message)
+
+
 def _too_broad(keys: tuple[str, ...], rule: Rule) -> Iterator[Mistake]:
     when = rule.when
     codes = when.get("retcode")
@@ -124,7 +144,7 @@ def _too_broad(keys: tuple[str, ...], rule: Rule) -> Iterator[Mistake]:
     elif codes and (count := sum(high - low + 1 for low, high in codes)) >= MANY_CODES:
         message = f"It forgives {count} exit codes. List the harmless ones, or test the output."
         yield Mistake("too-broad", (*keys, "when", "retcode"), message)
-    elif not codes and "output" not in when and not pinned:
+    elif not codes and not {"output", "restarted_within"} & when.keys() and not pinned:
         message = "It forgives nearly any failure of all that it matches. Add retcode or output, or name one id."
         yield Mistake("too-broad", (*keys, "when"), message)
 
@@ -148,6 +168,10 @@ def _shadow(rule: Rule, layer: Layer, today: str) -> Rule | None:
 
 
 def _covers(wide: Rule, narrow: Rule) -> bool:
+    if wide.during and not (narrow.during and set(narrow.during) <= set(wide.during)):
+        return False
+    if "restarted_within" in narrow.when.keys() - wide.when.keys():
+        return False
     if "crashed" in narrow.when.get("status", ()) and "status" not in wide.when:
         return False
     for key, wanted in wide.when.items():
@@ -166,7 +190,7 @@ def _covers(wide: Rule, narrow: Rule) -> bool:
         if key not in narrow.match or (declines and narrow.outcome not in PASSING):
             return False
         for glob in set(narrow.match[key]) - set(globs):
-            if "[" in glob or (declines and read_command(glob).operators):
+            if key == "target" or "[" in glob or (declines and read_command(glob).operators):
                 return False
             if not any(not re.search(r"[?\[]", each) and glob_matches(each, glob) for each in globs):
                 return False

@@ -2,7 +2,7 @@
 
 import difflib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from saltext.reconcile.commands.policies.lint import why_first
 from saltext.reconcile.commands.policies.reevaluate import Finding, policies_of
 from saltext.reconcile.model.answers import Miss
 from saltext.reconcile.model.status import PASSING
+from saltext.reconcile.policy.occasion import Occasion
 from saltext.reconcile.policy.patterns import regex
 from saltext.reconcile.policy.result import MAX_SCANNED, Result
 from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
@@ -39,8 +40,28 @@ def near_misses(finding: Finding, book: Rulebook, today: str) -> list[CloseRule]
     return sorted(found, key=lambda near: (sum(m.key.startswith("match.") for m in near.misses), len(near.misses)))
 
 
-def misses_of(rule: Rule, result: Result, status: str, today: str) -> list[Miss]:
-    return [_describe(key, rule, result, status, today) for key in rule.misses(result, status, today)]
+def misses_of(rule: Rule, result: Result, status: str, today: str, occasion: Occasion) -> list[Miss]:
+    return [
+        window_miss(rule.during, occasion)
+        if key == "during"
+        else _target_miss(rule.match["target"], result.minion, occasion)
+        if key == "match.target"
+        else _describe(key, rule, result, status, today)
+        for key in rule.misses(result, status, today, occasion)
+    ]
+
+
+def window_miss(wanted: Sequence[str], occasion: Occasion) -> Miss:
+    answer = occasion.in_window(wanted)
+    actual = None if answer.unknown or occasion.started is None else occasion.start_in(wanted[0])
+    got = f"the job started on {actual}" if actual else answer.why or "the example has no started"
+    return Miss("during", f"It applies during {brief(' or '.join(wanted[:10]))}, and {got}.", wanted, actual)
+
+
+def _target_miss(wanted: Sequence[str], minion: str, occasion: Occasion) -> Miss:
+    answer = occasion.in_target(wanted, minion)
+    got = f"for {brief(minion)} {answer.why}" if answer.unknown else f"that does not include {brief(minion)}"
+    return Miss("match.target", f"Wanted {brief(' or '.join(map(repr, wanted[:10])))}, and {got}.", wanted, minion)
 
 
 def _policies(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRule]:
@@ -54,10 +75,10 @@ def _policies(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRul
         decided = rule is finding.decision.rule or (finding.earlier and rule.name == verdict.policy)
         if decided and verdict == finding.decision.verdict:
             continue
-        keys = list(rule.misses(result, finding.status, today))
+        keys = list(rule.misses(result, finding.status, today, book.occasion))
         if not _is_near(rule, keys, result) or (plain and keys and (rule.outcome in PASSING or not rule.match)):
             continue
-        misses = misses_of(rule, result, finding.status, today)
+        misses = misses_of(rule, result, finding.status, today, book.occasion)
         if not book.in_force(rule):
             misses.append(_not_in_force(rule))
         yield CloseRule(rule, misses or [_why_it_lost(rule, finding)])
@@ -72,7 +93,10 @@ def _is_near(rule: Rule, keys: list[str], result: Result) -> bool:
         return True
     if len(keys) > 1:
         return False
-    if (rule.match.keys() - {missed[0]}) & {"tool", "command", "id", "name", "args"} or missed[0] == "minion":
+    if (rule.match.keys() - {missed[0]}) & {"tool", "command", "id", "name", "args"} or missed[0] in (
+        "minion",
+        "target",
+    ):
         return True
     actual = _actual(missed[0], result)
     values = [actual] if isinstance(actual, str) else actual or ()
@@ -216,6 +240,8 @@ def _when_miss(name: str, wanted: Any, result: Result, status: str) -> Miss:
         text = f"Wanted {' or '.join(wanted)}, got {status}."
     elif name == "rescued_by":
         text = "The result passed, and needs no rescue."
+    elif name == "restarted_within":
+        text = "It is for a minion that gives a step no return, and this one returned."
     elif name == "query":
         actual = brief(result.value, 200)
         text = f"Wanted {wanted} to hold, and it does not for {actual}."

@@ -1,15 +1,17 @@
 """`replay`: shows which recorded verdicts a set of policies would change."""
 
+import contextlib
+import itertools
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import replace
 
 from msgspec import structs
 
 from saltext.reconcile.commands.arguments import read_count, read_time
 from saltext.reconcile.commands.policies.pillar_files import read_files
-from saltext.reconcile.commands.policies.reevaluate import Reevaluation, reevaluate
+from saltext.reconcile.commands.policies.reevaluate import Reevaluation, policies_of, reevaluate
 from saltext.reconcile.commands.policies.stored_returns import (
     Case,
     Proposal,
@@ -19,7 +21,9 @@ from saltext.reconcile.commands.policies.stored_returns import (
     step_cases,
     with_what_the_minion_saw,
 )
-from saltext.reconcile.judge.budgets import relevant
+from saltext.reconcile.judge.budgets import Budgets, relevant
+from saltext.reconcile.judge.context import utc_date
+from saltext.reconcile.judge.restarts import judge_restart, longest_wait, restart_policies
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.judge.rollup import judge_step
 from saltext.reconcile.ledger.database import Filter
@@ -29,13 +33,15 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, job_result, policy_store
 from saltext.reconcile.model.answers import Change, NotReplayed, Replay, Sample
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.job import Job, Step, timestamp
+from saltext.reconcile.model.job import Job, MinionResult, Step, timestamp
 from saltext.reconcile.model.returns import Return, read_arguments
 from saltext.reconcile.model.status import PASSING, SILENT, Verdict, together
 from saltext.reconcile.policy import language
-from saltext.reconcile.policy.rulebook import NO_RULES
+from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.rulebook import NO_RULES, Rulebook
 from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.storage.lookup import Lookup
+from saltext.reconcile.storage.trial import Trial
 from saltext.reconcile.text import brief
 
 DIRECTIONS = ("red_to_green", "green_to_red", "other")
@@ -46,6 +52,7 @@ WHY_NOT = {
     "failed-not-kept": "They did not pass, and their returns are no longer kept, or were secret or too large to keep.",
     "not-reproduced": "The ledger lacks something that their verdicts depended on, such as a secret argument.",
     "step-test": "They are steps that Salt's own test of the step decided, or their check_cmd.",
+    "step-restart": "They are steps that would have waited longer for a minion to restart than they did.",
     "step-rescue": "They are steps that a rescued_by policy decides, which takes the orchestration's own run.",
 }
 
@@ -53,16 +60,19 @@ WHY_NOT = {
 def replay(config: MasterConfig, file: object, since: object, limit: object) -> Replay:
     """It exits 0 whatever would change."""
     wanted = Filter(since=read_time("since", since), limit=read_count("limit", limit))
+    trial = None if config.configured else Trial(config, audits=True)
     policies, notes = _policies(config, file)
     with Lookup(config) as lookup:
         run = _Replay(lookup, Proposal(config, policies, with_audit=True))
-        listed = lookup.reader.list_jobs(wanted._replace(limit=wanted.limit + 1))
-        for each in listed[: wanted.limit]:
-            if job := lookup.reader.job(each.jid):
+        with contextlib.closing(_jobs(lookup, trial, wanted)) as jobs:
+            for job in itertools.islice(jobs, wanted.limit):
                 run.job(job)
+            if next(jobs, None):
+                notes.append(f"Only the newest {wanted.limit} jobs were replayed. Raise limit= to go further back.")
         notes += lookup.gap_notes()
-    if len(listed) > wanted.limit:
-        notes.append(f"Only the newest {wanted.limit} jobs were replayed. Raise limit= to go further back.")
+    if trial:
+        notes += ["This master runs no engine, so each change is from Salt's own result in its job cache."]
+        notes += trial.notes()
     if any(spec.get("mode") == "audit" for kind in ("policies", "budgets") for spec in policies[kind].values()):
         notes.append("Policies and budgets in audit mode are replayed as if they were enforced.")
     changes: dict[str, list[Change]] = {way: [] for way in DIRECTIONS}
@@ -74,7 +84,7 @@ def replay(config: MasterConfig, file: object, since: object, limit: object) -> 
     return Replay(
         revision=language.revision(policies),
         since=timestamp(wanted.since) if wanted.since else None,
-        jobs=len(listed[: wanted.limit]),
+        jobs=run.jobs,
         replayed=run.replayed,
         totals={way: sum(group.count for group in changes[way]) for way in DIRECTIONS},
         red_to_green=red_to_green,
@@ -83,6 +93,14 @@ def replay(config: MasterConfig, file: object, since: object, limit: object) -> 
         not_replayed=[NotReplayed(cause, count, WHY_NOT[cause]) for cause, count in run.left_out.most_common()],
         notes=notes,
     )
+
+
+def _jobs(lookup: Lookup, trial: Trial | None, wanted: Filter) -> Generator[RecordedJob, None, None]:
+    """A master that runs no engine may still have the ledger of one, whose jobs are the older ones."""
+    listed = dict.fromkeys(each.jid for each in lookup.reader.list_jobs(wanted._replace(limit=wanted.limit + 1)))
+    if trial:
+        yield from (job.recorded for job in trial.jobs(wanted) if job.recorded.jid not in listed)
+    yield from filter(None, map(lookup.reader.job, listed))
 
 
 def _direction(old: str, new: str) -> str:
@@ -105,10 +123,10 @@ def _policies(config: MasterConfig, file: object) -> tuple[language.PolicySet, l
 
 class _Replay:
     def __init__(self, lookup: Lookup, proposal: Proposal) -> None:
-        self._lookup, self._proposal = lookup, proposal
+        self._lookup, self._proposal, self._master = lookup, proposal, MasterJudge.of(lookup.config)
         # The new policies are for future jobs, so those that have expired by today do not count.
-        self._run_context = MasterJudge.of(lookup.config).run_context()
-        self.replayed = 0
+        self._run_context = self._master.run_context()
+        self.jobs = self.replayed = 0
         self.left_out: Counter[str] = Counter()
         self.groups: dict[tuple[object, ...], Change] = {}
 
@@ -116,6 +134,7 @@ class _Replay:
         # A rollout's retries and checks are replayed as the jobs that they are.
         recorded = replace(recorded, rollout=None, retries={}, latest={})
         job = build_job(recorded, time.time())
+        self.jobs += 1
         cases = [case for case in job_cases(self._lookup, recorded, job) if not case.silent]
         what = brief(" ".join([recorded.fun, *read_arguments(job.args).texts()]), 160)
         for step in job.steps:
@@ -157,7 +176,7 @@ class _Replay:
             self.left_out[ret] += 1
             return case.verdict
         self.replayed += 1
-        book = self._proposal.book(case.owner)
+        book = self._proposal.book(case.owner, case.occasion)
         judgement = judge(ret, book, self._run_context)
         new = judgement.verdict
         self._change("return", what, case.verdict, new, case.job.jid, case.minion)
@@ -173,7 +192,7 @@ class _Replay:
 
     def _budgets(self, recorded: RecordedJob, job: Job, verdicts: Mapping[str, Verdict], what: str) -> None:
         subject = job_result(recorded.fun, job.args)
-        budgets = relevant(self._proposal.book(MASTER).budgets, subject, self._run_context.today)
+        budgets = self._proposed_budgets(subject, recorded.started, job.minions)
         if not job.settled or not (budgets or recorded.info.budgets):
             return
         rows = {
@@ -184,6 +203,11 @@ class _Replay:
         after = build_job(replace(recorded, rows=rows, info=replace(recorded.info, budgets=budgets)), time.time())
         if any((each.policy or "").startswith("budget:") for each in (job, after)):
             self._change("job", what, job.verdict, after.verdict, job.jid)
+
+    def _proposed_budgets(self, subject: Result, started: float, minions: Iterable[str]) -> Budgets:
+        occasion = self._master.occasion(started, may_wait=True)
+        budgets = self._proposal.book(MASTER, occasion).budgets
+        return relevant(budgets, subject, self._run_context.today, occasion, minions)
 
     def _step(self, jid: str, step: Step, whole: Case | None) -> None:
         """A nested orchestration is a job of its own, and a step that was skipped has nothing to judge."""
@@ -201,39 +225,67 @@ class _Replay:
 
     def _own_state(self, step: Step, whole: Case | None) -> Verdict | str:
         if whole is None or whole.raw is None:
-            return "passed-not-kept" if step.verdict.passed else "failed-not-kept"
+            return _not_kept(step.verdict)
         old = whole.book and reevaluate_own_state(whole.raw, step, whole.book, whole.run_context)
-        new = reevaluate_own_state(whole.raw, step, self._proposal.book(MASTER), self._run_context)
+        new = reevaluate_own_state(whole.raw, step, self._proposal.book(MASTER, whole.occasion), self._run_context)
         return "not-reproduced" if new is None or (old and old.verdict.status != step.status) else new.verdict
 
     def _step_on_jobs(self, step: Step, whole: Case | None) -> Verdict | str | None:
-        recorded = step.verdict
         cases = [case for case in step_cases(self._lookup, step) if not case.silent]
         if any(case.job.fun.startswith("runner.state.") for case in cases):
             return None
-        old = {minion: entry.verdict for minion, entry in step.minions.items()}
-        new = {minion: verdict for minion, verdict in old.items() if verdict.status in SILENT}
         old_book = whole.book if whole and whole.book else policy_store(self._lookup.config).book(MASTER)
-        policy = next((r for layer in old_book.policy_layers for r in layer.rules if r.name == recorded.policy), None)
-        if policy and "rescued_by" in policy.when:
+        if any(rule.name == step.policy and "rescued_by" in rule.when for rule in policies_of(old_book)):
             return "step-rescue"
+        new = self._returned_to_step(cases)
+        if isinstance(new, str):
+            return new
+        if step.minions:
+            sent = self._lookup.reader.job(step.jids[-1]) if step.jids else None
+            return self._step_of_minions(step, new, old_book, sent or RecordedJob("", step.name))
+        return together(new.values()) if new else _not_kept(step.verdict)
+
+    def _returned_to_step(self, cases: list[Case]) -> dict[str, Verdict] | str:
+        new = {}
         for case in cases:
             if isinstance(ret := self._evidence(case), str):
                 return ret
-            reevaluation = reevaluate(ret, self._proposal.book(case.owner), self._run_context, case.step)
-            if reevaluation.findings[-1].decision.rescues:
+            again = reevaluate(ret, self._proposal.book(case.owner, case.occasion), self._run_context, case.step)
+            if again.findings[-1].decision.rescues:
                 return "step-rescue"
-            new[case.minion] = reevaluation.verdict
-        if not new or old.keys() - new.keys():
-            return "passed-not-kept" if recorded.passed else "failed-not-kept"
-        if not old:
-            return together(new.values())
+            new[case.minion] = again.verdict
+        return new
 
-        known = as_declared(step)
-        sent = job_result(cases[0].job.fun, cases[0].job.info.args) if cases else job_result(known.name, ())
-        subject = known.around(sent)
-        then = whole.run_context.today if whole else self._run_context.today
-        if judge_step(known, old, relevant(old_book.budgets, subject, then)).verdict.status != recorded.status:
+    def _step_of_minions(
+        self, step: Step, returned: Mapping[str, Verdict], old_book: Rulebook, sent: RecordedJob
+    ) -> Verdict | str:
+        """`returned` has the new verdict on each minion that returned, and `sent` is the step's last job."""
+        known, occasion = as_declared(step), self._master.occasion(sent.started, may_wait=True)
+        subject = known.around(job_result(sent.fun, sent.info.args))
+        old, new = {minion: entry.verdict for minion, entry in step.minions.items()}, dict(returned)
+        for minion, entry in step.minions.items():
+            if entry.status in SILENT or entry.restarted_after is not None:
+                books = old_book.on(occasion), self._proposal.book(minion, occasion)
+                if (verdict := self._silent_in_step(subject, minion, entry, *books)) is None:
+                    return "step-restart"
+                new[minion] = verdict
+        if old.keys() - new.keys():
+            return _not_kept(step.verdict)
+        then = relevant(old_book.budgets, subject, utc_date(occasion.started), occasion, old)
+        if judge_step(known, old, then).verdict.status != step.status:
             return "step-test"
-        budgets = relevant(self._proposal.book(MASTER).budgets, subject, self._run_context.today)
-        return judge_step(known, new, budgets).verdict
+        return judge_step(known, new, self._proposed_budgets(subject, sent.started, new)).verdict
+
+    def _silent_in_step(
+        self, subject: Result, minion: str, entry: MinionResult, old: Rulebook, new: Rulebook
+    ) -> Verdict | None:
+        """Give None if the new policies would wait for a restart for longer than the step did."""
+        silence = Verdict("lost", reason="It sent no return.") if entry.passed else entry.verdict
+        before, now = (restart_policies(subject, minion, silence, book, self._run_context.today) for book in (old, new))
+        if entry.restarted_after is None:
+            return None if longest_wait(now) > longest_wait(before) else silence
+        return judge_restart(silence, now, entry.restarted_after)
+
+
+def _not_kept(verdict: Verdict) -> str:
+    return "passed-not-kept" if verdict.passed else "failed-not-kept"

@@ -17,9 +17,11 @@ from saltext.reconcile.model.job import Job, MinionResult, Step, all_steps
 from saltext.reconcile.model.returns import STATE_FAILURE, Return
 from saltext.reconcile.model.status import EXIT_NOT_FOUND, Verdict
 from saltext.reconcile.policy.language import PolicySet
+from saltext.reconcile.policy.occasion import Occasion
 from saltext.reconcile.policy.rulebook import Policies, Rulebook
 from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.storage.lookup import Lookup
+from saltext.reconcile.storage.recovery import start_of
 from saltext.reconcile.text import brief, listing
 
 
@@ -40,6 +42,7 @@ class Case:
     # It was judged by these rules. They are None if this master no longer has them.
     book: Rulebook | None
     run_context: RunContext
+    occasion: Occasion
     step: DeclaredStep | None = None
     # Audited rules would have changed the step, or the job that the step started.
     audited: bool = False
@@ -65,14 +68,14 @@ class Proposal:
         self._store, self._compiled, self._with_audit = policy_store(config), Policies(policies), with_audit
         self._books: dict[str | None, Rulebook] = {}
 
-    def book(self, owner: str | None) -> Rulebook:
+    def book(self, owner: str | None, occasion: Occasion) -> Rulebook:
         revision = self._store.revision(owner)
         # A minion whose policies are the master's has them from the same files, and they would change with it.
         own = None if revision == self._store.revision(MASTER) else revision
         if own not in self._books:
             policies = self._store.policy_set(own) if own else None
             self._books[own] = Rulebook(self._compiled, policies, with_audit=self._with_audit)
-        return self._books[own]
+        return self._books[own].on(occasion)
 
 
 def job_cases(
@@ -80,15 +83,19 @@ def job_cases(
 ) -> Iterator[Case]:
     """Yield a case for each minion of the job that has a verdict, or for those among `minions`."""
     rows = {minion: row for minion, row in recorded.verdicts().items() if minions is None or minion in minions}
+    master = MasterJudge.of(lookup.config)
     raws = lookup.returns(recorded, rows, raw=True)
     early = {minion: {each.id for each in job.minions[minion].results or () if each.judged_earlier} for minion in raws}
     final = lookup.returns(recorded, [minion for minion, ids in early.items() if ids])
     for minion, row in rows.items():
-        raw, audit = raws.get(minion), job.minions[minion].audit
+        raw, audited = raws.get(minion), job.minions[minion].audit
         arrived = _as_it_arrived(raw, final[minion], early[minion]) if raw and minion in final else raw
         book = policy_store(lookup.config).book_at(row.revision) if row.revision else None
-        run_context = MasterJudge.of(lookup.config).run_context(row.at, row.jid)
-        yield Case(recorded, row, row.verdict, audit.verdict if audit else None, raw, arrived, book, run_context)
+        run_context = master.run_context(row.at, row.jid)
+        occasion = master.occasion(start_of(recorded, raw), may_wait=True)
+        book = book and book.on(occasion)
+        audit = audited.verdict if audited else None
+        yield Case(recorded, row, row.verdict, audit, raw, arrived, book, run_context, occasion)
 
 
 def with_what_the_minion_saw(raw: Return, arrived: Return) -> Return:

@@ -143,7 +143,7 @@ class _Drafts:
             self._consider(whole, lambda book: reevaluate_own_state(raw, step, book, self._run_context), label)
 
     def _consider(self, case: Case, again: Reevaluate, label: str) -> None:
-        book = policy_store(self._config).book(case.owner)
+        book = policy_store(self._config).book(case.owner).on(case.occasion)
         reevaluation = again(book)
         if reevaluation is None:
             self._refuse(label, case.minion, _GONE)
@@ -176,7 +176,7 @@ class _Drafts:
                     self._proposals.clear()
                 merged = {name: {**known, **added.get(name, {})} for name, known in self.in_force.items()}
                 self._proposals[key] = Proposal(self._config, merged)
-            reevaluation = again(self._proposals[key].book(case.owner))
+            reevaluation = again(self._proposals[key].book(case.owner, case.occasion))
             return reevaluation.findings[position] if reevaluation else finding
 
         known = all_shipped().shipped_decision(finding.result, self._run_context.today).verdict

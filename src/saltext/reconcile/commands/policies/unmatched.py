@@ -12,13 +12,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from saltext.reconcile.commands.policies.known_names import KnownNames
+from saltext.reconcile.commands.policies.lint import is_compound
 from saltext.reconcile.declarations.names import HOLE, may_match
 from saltext.reconcile.ledger.database import Filter
+from saltext.reconcile.master.compound_targets import TargetMatcher, data_terms
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.patterns import glob_matches
 from saltext.reconcile.storage.recorder import ledger_reader
-from saltext.reconcile.text import brief
+from saltext.reconcile.text import brief, closest
 
 # Finding the nearest name takes a pass over all that are known.
 _MAX_REPORTED = 100
@@ -41,9 +44,34 @@ def unmatched_names(config: MasterConfig, policies: PolicySet) -> list[Unmatched
     complain = functools.cache(_Search(config, known).complaint)
     found: list[Unmatched] = []
     for keys, key, glob in _names(policies):
-        if len(found) < _MAX_REPORTED and (complaint := complain(key, glob)):
+        if (
+            len(found) < _MAX_REPORTED
+            and not (key == "minion" and is_compound(glob))
+            and (complaint := complain(key, glob))
+        ):
             found.append(Unmatched(keys, *complaint))
-    return found
+    return [*found, *itertools.islice(_unmatched_targets(config, policies, known), _MAX_REPORTED)]
+
+
+def _unmatched_targets(config: MasterConfig, policies: PolicySet, known: KnownNames) -> Iterator[Unmatched]:
+    includes, nodegroups = (
+        TargetMatcher(config, policy_store(config), may_wait=True),
+        config.opts.get("nodegroups") or {},
+    )
+    specs = (((section, name), spec) for section in ("policies", "budgets") for name, spec in policies[section].items())
+    for keys, target in ((keys, each) for keys, spec in specs for each in spec.get("match", {}).get("target", ())):
+        groups = [word[2:] for word in target.split() if word.startswith("N@") and word[2:] not in nodegroups]
+        if groups:
+            near = closest(groups[0], map(str, nodegroups), 0.6)
+            fix = f"Did you mean '{near}'?" if near else "Add it to nodegroups in the master's config."
+            message, wrong = f"This master has no nodegroup '{brief(groups[0], 100)}'. {fix}", True
+        elif data_terms(target, nodegroups) and not config.opts.get("minion_data_cache"):
+            message, wrong = "The master keeps no grains or pillar to match. Turn minion_data_cache on.", True
+        elif any(includes(target, minion) for minion in known.accepted_minions):
+            continue
+        else:
+            message, wrong = f"No minion that this master knows is in '{brief(target, 100)}'.", False
+        yield Unmatched((*keys, "match", "target"), message, wrong)
 
 
 def _names(policies: PolicySet) -> Iterator[tuple[tuple[str, ...], str, str]]:

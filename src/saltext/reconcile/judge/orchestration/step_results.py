@@ -108,7 +108,8 @@ class StepJudge:
     def _roll_up(self, verdicts: Mapping[str, Verdict], hopeful: bool = False) -> Rollup:
         if self.step.state not in ON_MINIONS:
             return Rollup(together(verdicts.values()))
-        budgets = relevant(self.rulebook(None).budgets, self.job, self.run_context.today)
+        book = self.rulebook(None)
+        budgets = relevant(book.budgets, self.job, self.run_context.today, book.occasion, verdicts)
         return judge_step(self.step, verdicts, budgets, hopeful)
 
     def _minions(self, answers: Answers, state: StateResult) -> dict[str, Member]:

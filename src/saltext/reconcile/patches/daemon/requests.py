@@ -8,7 +8,7 @@ from typing import Any
 
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import ProbeAnswer
-from saltext.reconcile.master import dry_highstates, inner_failures, syndics
+from saltext.reconcile.master import compound_targets, dry_highstates, inner_failures, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import MasterJudge, policy_store
@@ -81,6 +81,7 @@ def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answ
         if not (load.get("pillar_override") or load.get("ext")):
             _take_pillar(config, load, answer, began)
             reports.take_grains(config, load["id"], load.get("grains"), answer)
+            compound_targets.note(config, policy_store(config), load["id"], load.get("grains"), answer)
     elif func == "_master_tops":
         dry_highstates.note_options(config, load["id"], load.get("opts"))
     elif func == "pub_ret" and isinstance(answer, dict) and answer:
