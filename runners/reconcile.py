@@ -429,7 +429,7 @@ def list_jobs(
     minion_status: object = None,
 ) -> Document:
     """
-    List the newest jobs in the ledger.
+    List the newest jobs in the ledger or, without the engine, in Salt's job cache.
 
     since, until
         An age such as ``12h``, or a date or time such as ``20270131`` or ``2027-01-31T09:00``.
@@ -740,14 +740,19 @@ def replay(file: object = None, since: object = "7d", limit: object = 10_000) ->
     return _answer(lambda: command.replay(_config(), _trusted_path(file), since, limit))
 
 
-def readiness(since: object = "7d", limit: object = 1000) -> Document:
+def readiness(since: object = "7d", limit: object = 1000, accept: object = None) -> Document:
     """
-    Say, rule by rule, what enforcing the audited rules would have changed. Exit 1 if a job that passed would fail.
+    Say, rule by rule, what enforcing would have changed. Exit 1 if a job that passed would fail, unasked.
+
+    It reads the audited jobs in the ledger. Without the engine it judges Salt's job cache, and changes nothing.
 
     since
         An age such as ``12h``, or a date or time in UTC.
     limit
         List at most this many jobs or steps of each kind for a rule. All are counted.
+    accept
+        A rule whose reds you have read and want, such as ``builtin:timed-out``, or several. Those of your own
+        ``failed`` policies count as asked for without this.
 
     CLI Example:
 
@@ -755,13 +760,12 @@ def readiness(since: object = "7d", limit: object = 1000) -> Document:
 
         salt-run reconcile.readiness since=7d
     """
-    from saltext.reconcile.commands import access, arguments
+    from saltext.reconcile.commands import arguments
     from saltext.reconcile.commands.policies import readiness as checking
 
     def command() -> "Struct":
-        access.require_engine(_config(), "reconcile.readiness")
         start = arguments.read_time("since", since) or 0
-        return checking.readiness(_config(), start, arguments.read_count("limit", limit))
+        return checking.readiness(_config(), start, arguments.read_count("limit", limit), accept)
 
     return _answer(command)
 

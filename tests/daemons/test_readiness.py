@@ -120,8 +120,21 @@ def test_each_change_is_filed_under_the_rules_that_cause_it(week):
     assert named(doc, "steps_set_off", "fatal") == {(jid["nested"], "roll back")}
     assert named(doc, "steps_set_off", "builtin:step-result") == {(jid["batched"], "roll back")}
     assert {key: n for key, n in doc["rules"][-1]["counts"].items() if n} == {"unchanged": 1}
+    reasons = {each["rule"]: job["reason"] for each in doc["rules"] for job in each["turn_red"] if job["jid"] == jid[4]}
+    assert reasons == {"full": "Full.", "fatal": "Fatal."}
     assert view.startswith("NOT READY")
     assert f"roll back, a rollback, in state.orchestrate turns_red  (job {jid['turns_red']})" in view
+
+
+@pytest.mark.once
+def test_only_the_reds_that_nobody_asked_for_make_it_not_ready(week):
+    lab, audited, answer, view, _ = week
+    reds = [job for each in answer.json["rules"] for job in each["turn_red"]]
+    assert {job["jid"] for job in reds if not job["asked_for"]} == {audited["batched"][0]}
+    assert (answer.json["summary"]["surprises"], "would turn red, as you asked" in view) == (1, True)
+    accepted = lab.salt_run("reconcile.readiness", "accept=builtin:step-result")
+    assert (accepted.code, accepted.json["ready"]) == (0, True)
+    assert accepted.json["summary"]["asked_for"] == answer.json["summary"]["turn_red"]
 
 
 @pytest.mark.once
