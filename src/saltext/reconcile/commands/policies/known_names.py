@@ -4,10 +4,11 @@ import ast
 import contextlib
 import copy
 import functools
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+
+import salt.fileserver
+import salt.loader
 
 from saltext.reconcile import contract_files, sls_files
 from saltext.reconcile.declarations.library import FileView
@@ -15,15 +16,8 @@ from saltext.reconcile.declarations.names import HOLE
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.minions import matching_minions
 
-_LOADED_AS = re.compile(r"^__virtual(?:name|_aliases)__ *= *([^#\n]*)", re.M)
-_VIRTUAL = re.compile(r"^def __virtual__\(.*\n(?:(?:[ \t].*)?\n)*", re.M)
-_RETURNS_NAME = re.compile(r"""return ["'](\w+)["']""")
-_DEFINED = re.compile(r"^(?:def|async def|class) ([a-zA-Z]\w*)", re.M)
-_ASSIGNED = re.compile(
-    r"^((?:[a-z]\w* = )+)[a-z_]\w* *(?:#|$)|^ *([a-z]\w*) = [\w.]*(?:alias|namespaced)_function\(", re.M
-)
-_ALIASES = re.compile(r"^__func_alias__ = (\{[^}]*\})", re.M)
-_BORROWED = re.compile(r"^from salt(?:ext\.\w+)?\.(?:modules|states|runners)\.\w+ import (\([^)]*\)|.*)", re.M)
+_MODULE_FILES = ("*.py", "*/__init__.py")
+_SALT_PACKAGES = {"modules", "states", "runners"}
 
 
 class KnownNames:
@@ -47,8 +41,6 @@ class KnownNames:
     @functools.cached_property
     def functions(self) -> set[str]:
         """The contracts add the functions of the other Salt releases, which minions may run."""
-        import salt.loader
-
         found = self._defined(salt.loader.minion_mods(self._opts, utils={}), "_modules")
         found |= {f"runner.{name}" for name in self._defined(salt.loader.runner(self._opts), "_runners")}
         found |= {f"wheel.{name}" for name in self._defined(salt.loader.wheels(self._opts), "_wheel")}
@@ -58,8 +50,6 @@ class KnownNames:
 
     @functools.cached_property
     def state_functions(self) -> set[str]:
-        import salt.loader
-
         return self._defined(salt.loader.states(self._opts, {}, {}, {}), "_states")
 
     @functools.cached_property
@@ -75,9 +65,7 @@ class KnownNames:
         return {each for each in ids if each.strip(HOLE)}
 
     @functools.cached_property
-    def _fileserver(self) -> Any:
-        import salt.fileserver
-
+    def _fileserver(self) -> salt.fileserver.Fileserver:
         return salt.fileserver.Fileserver(self._opts)
 
     @functools.cached_property
@@ -85,33 +73,40 @@ class KnownNames:
         """The saltenv and the path of each file."""
         return [(env, path) for env in self._fileserver.envs() for path in self._fileserver.file_list({"saltenv": env})]
 
-    def _defined(self, loader: Any, served_folder: str) -> set[str]:
+    def _defined(self, loader: salt.loader.LazyLoader, served_folder: str) -> set[str]:
         """The source is read and not loaded, since most modules load only on a host that has what they manage."""
-        paths = [path for folder in loader.module_dirs for path in Path(folder).glob("*.py")]
-        paths += [path for folder in loader.module_dirs for path in Path(folder).glob("*/__init__.py")]
+        paths = [
+            path for at in loader.module_dirs for kind in ("*.py", "*/__init__.py") for path in Path(at).glob(kind)
+        ]
         paths += [
             Path(self._fileserver.find_file(path, env)["path"])
             for env, path in self._served
             if path.startswith(f"{served_folder}/") and path.endswith(".py")
         ]
-        return set(_functions_in(paths))
+        return set().union(*map(_functions_in, paths))
 
 
-def _functions_in(paths: Iterable[Path]) -> Iterator[str]:
-    for path in paths:
-        try:
-            source = path.read_text("utf-8", "replace")
-        except OSError:
-            continue
-        modules = {*_words(_LOADED_AS.findall(source)), *_RETURNS_NAME.findall("".join(_VIRTUAL.findall(source)))}
-        stem = path.parent.name if path.stem == "__init__" else path.stem
-        names = {*_DEFINED.findall(source), *_words(map("".join, _ASSIGNED.findall(source)))}
-        names.update(_words(_BORROWED.findall(source)))
-        with contextlib.suppress(ValueError, SyntaxError, AttributeError):
-            aliases = ast.literal_eval("".join(_ALIASES.findall(source)[:1]))
-            names = {aliases.get(name, name) for name in names}
-        yield from (f"{module}.{name}" for module in modules or {stem} for name in names)
+def _functions_in(path: Path) -> set[str]:
+    """A module offers what it defines, what it assigns, and what it imports from another of Salt's modules."""
+    modules, names, aliases = set[str](), set[str](), dict[str, str]()
+    with contextlib.suppress(OSError, SyntaxError, ValueError, TypeError):
+        for node in ast.parse(path.read_bytes()).body:
+            match node:
+                case ast.FunctionDef("__virtual__"):
+                    modules |= _texts(each.value for each in ast.walk(node) if isinstance(each, ast.Return))
+                case ast.Assign([ast.Name("__virtualname__" | "__virtual_aliases__")], value):
+                    modules |= _texts(ast.walk(value))
+                case ast.Assign([ast.Name("__func_alias__")], ast.Dict() as value):
+                    aliases = ast.literal_eval(value)
+                case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                    names.add(name)
+                case ast.Assign(targets):
+                    names |= {each.id for each in targets if isinstance(each, ast.Name) and each.id.islower()}
+                case ast.ImportFrom(str(package), imported) if _SALT_PACKAGES & set(package.split(".")):
+                    names |= {each.asname or each.name for each in imported}
+    modules = modules or {path.parent.name if path.stem == "__init__" else path.stem}
+    return {f"{module}.{aliases.get(name, name)}" for module in modules for name in names if name[0] != "_"}
 
 
-def _words(texts: Iterable[str]) -> list[str]:
-    return re.findall(r"\b[a-zA-Z]\w*", " ".join(texts))
+def _texts(nodes: Iterable[ast.AST | None]) -> set[str]:
+    return {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
