@@ -7,21 +7,18 @@ import glob
 import logging
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from saltext.reconcile.commands.policies.source_lines import Sources
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.model.answers import Problem
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.pillar.yaml_aliases import limit_aliases
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.fields import InvalidError
-from saltext.reconcile.policy.store import MASTER, PolicyStore
 from saltext.reconcile.text import brief, listing
 
 _WIDE = {"UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)}
@@ -37,6 +34,12 @@ _FIXES = {
     "Jinja": "To keep {{, {% or {# as text, put it between {% raw %} and {% endraw %}.",
     "not allowed in this context": "Check the indentation, and quote any value that has a colon and a space in it.",
     "characters are not allowed": "Remove the control character.",
+}
+# Each key is a pattern in the lines where the parser stopped. These fixes outrank the others.
+_FIXES_BY_LINE = {
+    r"^[ -]*\t": "It is indented with a tab. Use spaces.",
+    "^```": "Remove the Markdown fence.",
+    "^ *\xa0|:\xa0": "It has a no-break space, which is not a space to YAML. Type the spaces again.",
 }
 
 
@@ -82,7 +85,7 @@ def read_files(config: MasterConfig, file: object) -> Reading:
     import salt.utils.dictupdate
 
     opts = config.opts
-    merged: dict[str, Any] = {}
+    merged: dict[str, object] = {}
     for path, pillar in rendered:
         reading.warnings += _misplaced(path, pillar, reading.sources)
         before = copy.deepcopy(merged.get("reconcile"))
@@ -92,41 +95,20 @@ def read_files(config: MasterConfig, file: object) -> Reading:
     return reading.validate(merged.get("reconcile"))
 
 
-class _CapturingStore(PolicyStore):
-    """Takes a compiled pillar from the process that compiled it, and puts nothing in force."""
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        self.file = folder / "compiled"
-
-    def offer(
-        self, owner: str | None, pillar: Mapping[str, Any], read_at: float | None = None, **source: object
-    ) -> bool:
-        self.file.write_bytes(pack({key: pillar[key] for key in ("reconcile", "_errors") if key in pillar}))
-        return True
-
-
 def read_master_pillar(config: MasterConfig) -> Reading:
     """Compile the master's pillar as `refresh` does."""
-    from saltext.reconcile.pillar.compiling import refresh
+    from saltext.reconcile.pillar.compiling import master_pillar
 
     roots = [root for env in config.opts["pillar_roots"].values() for root in env]
     reading = Reading(Sources(path for root in roots for path in sorted(Path(root).rglob("*.sls"))))
-    with tempfile.TemporaryDirectory() as folder:
-        store = _CapturingStore(Path(folder))
-        refresh(config, store, [MASTER])
-        problems = store.problems(MASTER)
-        pillar = {} if problems else unpack(store.file.read_bytes())
-    if errors := pillar.get("_errors"):
-        hint = "reconcile.check file=PATH shows the line."
-        problems = [
-            f"The pillar did not render: {brief(e)} {hint}" for e in (errors if isinstance(errors, list) else [errors])
-        ]
-    reading.errors += [Problem("render", problem) for problem in problems or ()]
-    if not problems and "reconcile" not in pillar:
+    pillar, problems = master_pillar(config, policy_store(config))
+    if problems:
+        reading.errors += [Problem("render", f"{each} reconcile.check file=PATH shows the line.") for each in problems]
+        return reading
+    if "reconcile" not in pillar:
         message = f"The master's pillar has no reconcile key. Give the id {config.id} your policies in the top file."
         reading.warnings.append(Problem("no-policies", message))
-    return reading if problems else reading.validate(pillar.get("reconcile"))
+    return reading.validate(pillar.get("reconcile"))
 
 
 def _paths(file: object) -> list[Path]:
@@ -172,7 +154,7 @@ class _Compiler:
         self._config, self._reading = config, reading
         self._files: dict[str, Path] = {}
 
-    def render(self, paths: list[Path]) -> list[tuple[Path, dict[str, Any]]]:
+    def render(self, paths: list[Path]) -> list[tuple[Path, dict[str, object]]]:
         import salt.loader
         import salt.pillar
 
@@ -187,11 +169,11 @@ class _Compiler:
         limit_aliases(compiler)
         find = compiler.client.get_state
 
-        def get_state(sls: str, *args: object, **kwargs: object) -> dict[str, Any]:
+        def get_state(sls: str, *args: object, **kwargs: object) -> dict[str, str]:
             # A file from `file=` may have a name that Salt cannot look up as an SLS.
             if path := self._files.get(sls):
                 return {"source": f"salt://{sls.replace('.', '/')}/{path.name}", "dest": os.path.abspath(path)}
-            found: dict[str, Any] = find(sls, *args, **kwargs)
+            found: dict[str, str] = find(sls, *args, **kwargs)
             if found.get("dest"):
                 self._files[sls] = Path(found["dest"])
                 self._reading.sources.include(self._files[sls])
@@ -229,13 +211,8 @@ class _Compiler:
             line = written
         elif line and "{%" in text and "Jinja" not in cause:
             return Problem("render", f"It does not render: {cause}, on line {line} after Jinja. {fix}", str(path))
-        near = text.split("\n")[max(0, (line or 0) - 2) : line or 0]
-        if any(re.match(r"[ -]*\t", each) for each in near):
-            fix = "It is indented with a tab. Use spaces."
-        elif any(each.startswith("```") for each in near):
-            fix = "Remove the Markdown fence."
-        elif any(re.search("^ *\xa0|:\xa0", each) for each in near):
-            fix = "It has a no-break space, which is not a space to YAML. Type the spaces again."
+        near = "\n".join(text.split("\n")[max(0, (line or 0) - 2) : line or 0])
+        fix = next((advice for sign, advice in _FIXES_BY_LINE.items() if re.search(sign, near, re.M)), fix)
         return Problem("render", f"It does not render: {cause}. {fix}", str(path), line)
 
 
