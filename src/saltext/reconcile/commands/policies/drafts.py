@@ -5,13 +5,13 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import yaml
 
 from saltext.reconcile.commands.policies.reevaluate import Finding
 from saltext.reconcile.history.causes import pieces_of_outage
 from saltext.reconcile.model.error_lines import both_ends, outage_in, telling_line
+from saltext.reconcile.policy.fields import Values
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.shell import read_command
 from saltext.reconcile.redaction import REDACTED
@@ -24,7 +24,7 @@ _LABELS = ("pid", "process", "bytes", "seconds", "milliseconds")
 _OTHER_OUTPUT = "Some other error"
 
 
-def draft(finding: Finding, minion: str, as_step: bool = False) -> dict[str, Any] | None:
+def draft(finding: Finding, minion: str, as_step: bool = False) -> Values | None:
     """Draft a policy for this failure, with examples to choose from. Return None if nothing sets the failure apart."""
     result = finding.result
     about = _identity(result, as_step)
@@ -62,7 +62,7 @@ def draft(finding: Finding, minion: str, as_step: bool = False) -> dict[str, Any
     }
 
 
-def name_for(policy: dict[str, Any]) -> str:
+def name_for(policy: Values) -> str:
     """Give the same name to the same failure, whichever minions had it."""
     match = {key: value for key, value in policy["match"].items() if key != "minion"}
     subject = match.get("id") or read_command(match.get("command", "")).tool or match.get("fun", "")

@@ -18,7 +18,7 @@ from saltext.reconcile.commands.policies.stored_returns import (
     step_minions,
 )
 from saltext.reconcile.contracts import contract_for
-from saltext.reconcile.judge.budgets import allow, with_members
+from saltext.reconcile.judge.budgets import Budget, allow, with_members
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.ledger.rollouts import CHECK, PRETENDED
@@ -34,6 +34,7 @@ from saltext.reconcile.model.answers import (
 )
 from saltext.reconcile.model.job import Job, MinionResult, Step
 from saltext.reconcile.model.status import PASSING, RANK, SILENT, Verdict
+from saltext.reconcile.policy.occasion import Occasion
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import NO_RULES, Rulebook
 from saltext.reconcile.policy.rules import match_misses
@@ -248,28 +249,41 @@ def _budgets(
     # A job keeps the budgets that it started with.
     kept = {**job.info.audit_budgets, **job.info.budgets}
     today, occasion = utc_date(job.started), MasterJudge.of(config).occasion(started, may_wait=True)
+    # The others did not apply when it started, or its steps chose theirs as they ran.
+    others = {name: with_members(each, occasion, statuses) for name, each in (book.trial or book).budgets.items()}
     explained = []
-    for name, budget in sorted({**(book.trial or book).budgets, **kept}.items()):
+    for name, budget in sorted({**others, **kept}.items()):
         missed = [key for key in match_misses(budget["match"], subject, True) if key != "minion"]
         if len(missed) > 1:
             continue
-        counting = budget if name in kept else with_members(budget, occasion, statuses)
-        allowance = allow({name: counting}, statuses, True)
-        holds = False
-        if missed:
-            actual = getattr(subject, missed[0])
-            actual = getattr(actual, "text", actual)
-            why = f"match.{missed[0]}: Wanted {' or '.join(map(repr, budget['match'][missed[0]]))}, got {actual!r}."
-        elif name not in kept and "during" in budget and not occasion.in_window(budget["during"]).seen:
-            why = window_miss(budget["during"], occasion).text
-        elif budget.get("expires", today) < today:
-            why = f"Its last day was {budget['expires']}, and the job is from {today}."
-        elif allowance.reason is None:
-            counts = " and ".join(kind for kind in ("failed", "missing") if kind in budget)
-            why = f"It allows for {counts} minions, and there are none among those that it matches."
-        elif budget.get("mode") == "audit":
-            why = f"It is in audit mode. {allowance.reason}"
+        if why := _not_for_the_job(budget, missed, subject, today, None if name in kept else occasion):
+            explained.append(ExplainedBudget(name, False, why))
         else:
-            why, holds = allowance.reason, allowance.policy is not None
-        explained.append(ExplainedBudget(name, holds, why))
+            explained.append(_drawn_on(name, budget, statuses))
     return explained
+
+
+def _not_for_the_job(
+    budget: Budget, missed: list[str], subject: Result, today: str, occasion: Occasion | None
+) -> str | None:
+    """`occasion` is None for a budget that was in its window when the job started."""
+    if missed:
+        actual = getattr(subject, missed[0])
+        wanted = " or ".join(map(repr, budget["match"][missed[0]]))
+        return f"match.{missed[0]}: Wanted {wanted}, got {getattr(actual, 'text', actual)!r}."
+    if occasion and "during" in budget and not occasion.in_window(budget["during"]).seen:
+        return window_miss(budget["during"], occasion).text
+    if budget.get("expires", today) < today:
+        return f"Its last day was {budget['expires']}, and the job is from {today}."
+    return None
+
+
+def _drawn_on(name: str, budget: Budget, statuses: Mapping[str, str]) -> ExplainedBudget:
+    allowance = allow({name: budget}, statuses, True)
+    if allowance.reason is None:
+        counts = " and ".join(kind for kind in ("failed", "missing") if kind in budget)
+        why = f"It allows for {counts} minions, and there are none among those that it matches."
+        return ExplainedBudget(name, False, why)
+    if budget.get("mode") == "audit":
+        return ExplainedBudget(name, False, f"It is in audit mode. {allowance.reason}")
+    return ExplainedBudget(name, allowance.policy is not None, allowance.reason)

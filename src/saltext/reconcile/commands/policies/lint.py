@@ -3,19 +3,20 @@
 import datetime
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from saltext.reconcile.model.fleet import EXPIRY_NOTICE_DAYS
 from saltext.reconcile.model.status import PASSING, RANK, Verdict
 from saltext.reconcile.model.targets import TERM
+from saltext.reconcile.policy.fields import Values
 from saltext.reconcile.policy.language import PolicySet
-from saltext.reconcile.policy.patterns import WILDCARD, glob_matches, regex
+from saltext.reconcile.policy.patterns import WILDCARD, any_glob, regex
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Layer
 from saltext.reconcile.policy.rules import STEP_KEYS, Match, Rule, match_misses
 from saltext.reconcile.policy.shell import read_command
 from saltext.reconcile.text import brief
 
-EXPIRY_NOTICE_DAYS = 14
 # A policy that forgives this many exit codes is too broad.
 MANY_CODES = 100
 
@@ -89,7 +90,7 @@ def _expiry(keys: tuple[str, ...], expires: str | None, today: str) -> Iterator[
         yield Mistake("expiring", (*keys, "expires"), f"Its last day is {expires}. Fix the cause, or move the date.")
 
 
-def _curly_quotes(keys: tuple[str, ...], spec: dict[str, Any]) -> Iterator[Mistake]:
+def _curly_quotes(keys: tuple[str, ...], spec: Values) -> Iterator[Mistake]:
     for section in ("match", "when"):
         for key, value in spec.get(section, {}).items():
             texts = [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)]
@@ -123,10 +124,8 @@ def _misplaced_targets(keys: tuple[str, ...], match: Match) -> Iterator[Mistake]
 
 def _too_broad(keys: tuple[str, ...], rule: Rule) -> Iterator[Mistake]:
     when = rule.when
-    codes = when.get("retcode")
-    if rule.outcome not in PASSING or PASSING.issuperset(when.get("status", ["failed"])) or codes == [(0, 0)]:
-        return  # It forgives nothing.
-    if "rescued_by" in when:
+    only_passes = PASSING.issuperset(when.get("status", ["failed"])) or when.get("retcode") == [(0, 0)]
+    if rule.outcome not in PASSING or only_passes or "rescued_by" in when:
         return
     if "crashed" in when.get("status", ()):
         message = "It forgives a crash, after which nobody knows what was applied. Remove crashed."
@@ -135,16 +134,21 @@ def _too_broad(keys: tuple[str, ...], rule: Rule) -> Iterator[Mistake]:
     if "output" in when and not tests_text:
         message = "The pattern is found in any output. Look for a stray | or *, and spell out the harmless message."
         yield Mistake("too-broad", (*keys, "when", "output"), message)
-    if tests_text or "query" in when:
-        return
+    if not tests_text and "query" not in when:
+        yield from _reads_nothing(keys, rule)
+
+
+def _reads_nothing(keys: tuple[str, ...], rule: Rule) -> Iterator[Mistake]:
+    """A policy that forgives whatever was printed must be narrow in another way."""
+    codes = rule.when.get("retcode", ())
     pinned = any(not WILDCARD.search("".join(rule.match.get(key, "*"))) for key in ("id", "name", "command"))
     if any(set(match_misses(rule.match, failure, True)) <= {"minion"} for failure in _MADE_UP_FAILURES):
         message = "It picks any command or state, whatever that does. Add command, id or name, or test the output."
         yield Mistake("too-broad", (*keys, "match"), message)
-    elif codes and (count := sum(high - low + 1 for low, high in codes)) >= MANY_CODES:
+    elif (count := sum(high - low + 1 for low, high in codes)) >= MANY_CODES:
         message = f"It forgives {count} exit codes. List the harmless ones, or test the output."
         yield Mistake("too-broad", (*keys, "when", "retcode"), message)
-    elif not codes and not {"output", "restarted_within"} & when.keys() and not pinned:
+    elif not pinned and not {"retcode", "output", "restarted_within"} & rule.when.keys():
         message = "It forgives nearly any failure of all that it matches. Add retcode or output, or name one id."
         yield Mistake("too-broad", (*keys, "when"), message)
 
@@ -168,30 +172,27 @@ def _shadow(rule: Rule, layer: Layer, today: str) -> Rule | None:
 
 
 def _covers(wide: Rule, narrow: Rule) -> bool:
+    # Only a policy that asks for it fits a crash, or a minion that gave no return.
+    crash = "crashed" in narrow.when.get("status", ()) and "status" not in wide.when
+    if crash or "restarted_within" in narrow.when.keys() - wide.when.keys():
+        return False
     if wide.during and not (narrow.during and set(narrow.during) <= set(wide.during)):
         return False
-    if "restarted_within" in narrow.when.keys() - wide.when.keys():
-        return False
-    if "crashed" in narrow.when.get("status", ()) and "status" not in wide.when:
-        return False
-    for key, wanted in wide.when.items():
-        theirs = narrow.when.get(key)
-        if theirs is None:
-            return False
-        if key == "retcode":
-            holds = all(any(low <= start and end <= high for low, high in wanted) for start, end in theirs)
-        else:
-            holds = set(theirs) <= set(wanted) if key == "status" else theirs == wanted
-        if not holds:
-            return False
-    for key, globs in wide.match.items():
-        # A policy that forgives matches a pipeline only if it spells it out. A policy that fails matches it anyway.
-        declines = key == "command" and wide.outcome in PASSING
-        if key not in narrow.match or (declines and narrow.outcome not in PASSING):
-            return False
-        for glob in set(narrow.match[key]) - set(globs):
-            if key == "target" or "[" in glob or (declines and read_command(glob).operators):
-                return False
-            if not any(not re.search(r"[?\[]", each) and glob_matches(each, glob) for each in globs):
-                return False
-    return True
+    tests = all(key in narrow.when and _test_covers(key, wide.when, narrow.when) for key in wide.when)
+    return tests and all(key in narrow.match and _globs_cover(key, wide, narrow) for key in wide.match)
+
+
+def _test_covers(key: str, wide: Values, narrow: Values) -> bool:
+    if key == "retcode":
+        return all(any(low <= start and end <= high for low, high in wide[key]) for start, end in narrow[key])
+    return set(narrow[key]) <= set(wide[key]) if key == "status" else bool(narrow[key] == wide[key])
+
+
+def _globs_cover(key: str, wide: Rule, narrow: Rule) -> bool:
+    # A policy that forgives matches a pipeline only if it spells it out. A policy that fails matches it anyway.
+    declines = key == "command" and wide.outcome in PASSING
+    plain = tuple(each for each in wide.match[key] if key != "target" and not re.search(r"[?\[]", each))
+    return not (declines and narrow.outcome not in PASSING) and all(
+        "[" not in glob and not (declines and read_command(glob).operators) and any_glob(plain, glob)
+        for glob in set(narrow.match[key]) - set(wide.match[key])
+    )

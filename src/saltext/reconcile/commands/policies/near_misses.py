@@ -4,7 +4,7 @@ import difflib
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile.commands.policies.lint import why_first
 from saltext.reconcile.commands.policies.reevaluate import Finding, policies_of
@@ -20,6 +20,10 @@ from saltext.reconcile.redaction import quote_last_line
 from saltext.reconcile.text import as_text, brief, listing
 
 _ALIKE = 0.6
+_NEEDLESS = {
+    "rescued_by": "The result passed, and needs no rescue.",
+    "restarted_within": "It is for a minion that gives a step no return, and this one returned.",
+}
 _KNOWN_FAULTS = {"timed-out": "it was killed at its timeout", "missing-script": "its script was not fetched or started"}
 
 
@@ -149,48 +153,55 @@ def _why_it_lost(rule: Rule, finding: Finding) -> Miss:
 
 def _shipped(finding: Finding, book: Rulebook, today: str) -> Iterator[CloseRule]:
     """Yield the closest rule of each preset and built-in."""
-    result, verdict = finding.result, finding.verdict
+    result, passed = finding.result, finding.verdict.passed
     status = result.salt_verdict.status
     on = {rule.name for layer in book.shipped_layers for rule in layer.rules}
     best: dict[str, tuple[Rule, list[str]]] = {}
     for layer in all_shipped().shipped_layers:
-        for rule in layer.index.candidates(result) if verdict.passed else layer.rules:
+        for rule in layer.index.candidates(result) if passed else layer.rules:
             keys = list(rule.misses(result, status, today))
-            declined = "match.tool" in keys and _fits_part_of_pipeline(rule, "tool", result)
-            if declined:
-                keys = [key for key in keys if key == "match.tool" or not key.startswith("match.")]
-            forgives = not verdict.passed and rule.outcome in PASSING and "tool" in rule.match
-            near = forgives and rule.name in on and (declined or _same_tool(rule, keys, result))
+            near = not passed and rule.name in on and _misses_of_the_tool(rule, keys, result)
+            keys = near or keys
             if (near or not keys) and (rule.name not in best or len(keys) < len(best[rule.name][1])):
                 best[rule.name] = rule, keys
-    for name, (rule, keys) in best.items():
-        kind, _, short = name.partition(":")
-        if keys:
-            yield CloseRule(rule, [_describe(key, rule, result, status, today) for key in keys])
-        elif kind == "preset" and name not in on:
-            yield CloseRule(rule, [Miss("off", f"It would fit, and is not turned on. Add {short} to presets.")])
-        elif kind == "builtin" and not book.has_builtin(short, result.fun):
-            key, switch = book.builtin_switch(short, result.fun)
-            why = "is only audited" if switch == "audit" else "is not turned on"
-            yield CloseRule(rule, [Miss("off", f"It would fit, and {why}. Remove {key} from builtins.")])
-        elif name != finding.decision.verdict.policy and (winner := finding.decision.verdict.policy):
-            text = f"It fits, but {winner} outranks it: policies come first, then presets, then built-in rules."
-            yield CloseRule(rule, [Miss("outranked", text, actual=winner)])
-        elif verdict != finding.decision.verdict:
-            yield CloseRule(rule, [_why_it_lost(finding.decision.rule or rule, finding)])
+    for rule, keys in best.values():
+        misses = [_describe(key, rule, result, status, today) for key in keys]
+        if misses := misses or _why_not_applied(rule, finding, book, on):
+            yield CloseRule(rule, misses)
 
 
-def _same_tool(rule: Rule, keys: list[str], result: Result) -> bool:
-    return "match.tool" not in keys and _is_near(rule, keys, result)
+def _misses_of_the_tool(rule: Rule, keys: list[str], result: Result) -> list[str]:
+    """Give the keys worth showing, if the rule forgives a program that this command runs."""
+    if rule.outcome not in PASSING or "tool" not in rule.match:
+        return []
+    if "match.tool" not in keys:
+        return keys if _is_near(rule, keys, result) else []
+    declined = _fits_part_of_pipeline(rule, "tool", result)
+    return [key for key in keys if declined and (key == "match.tool" or not key.startswith("match."))]
 
 
-def _actual(key: str, result: Result) -> Any:
+def _why_not_applied(rule: Rule, finding: Finding, book: Rulebook, on: set[str]) -> list[Miss]:
+    """The shipped rule fits. The list is empty if it decided the result."""
+    short, fun, winner = rule.name.partition(":")[2], finding.result.fun, finding.decision.verdict.policy
+    if rule.origin == "preset" and rule.name not in on:
+        return [Miss("off", f"It would fit, and is not turned on. Add {short} to presets.")]
+    if rule.origin == "builtin" and not book.has_builtin(short, fun):
+        key, switch = book.builtin_switch(short, fun)
+        why = "is only audited" if switch == "audit" else "is not turned on"
+        return [Miss("off", f"It would fit, and {why}. Remove {key} from builtins.")]
+    if winner and winner != rule.name:
+        text = f"It fits, but {winner} outranks it: policies come first, then presets, then built-in rules."
+        return [Miss("outranked", text, actual=winner)]
+    return [] if finding.verdict == finding.decision.verdict else [_why_it_lost(finding.decision.rule or rule, finding)]
+
+
+def _actual(key: str, result: Result) -> str | list[str] | None:
     if key in ("command", "tool", "subcommand", "words", "not_words", "argv"):
-        return result.command and brief(result.command.text)
+        return brief(result.command.text) if result.command else None
     if key.endswith("args"):
         return [brief(arg, 100) for arg in result.args[:10]]
     value = getattr(result, key.removeprefix("not_"), None)
-    return value and brief(value)
+    return brief(value) if value else None
 
 
 def _describe(key: str, rule: Rule, result: Result, status: str, today: str) -> Miss:
@@ -198,7 +209,7 @@ def _describe(key: str, rule: Rule, result: Result, status: str, today: str) -> 
     if section == "match":
         return _match_miss(name, rule, result)
     if section == "when":
-        return _when_miss(name, rule.when[name], result, status)
+        return _when_miss(name, rule, result, status)
     if key == "expires":
         return Miss(key, f"Its last day was {rule.expires}, and the result is from {today}.", rule.expires, today)
     if key == "crash":
@@ -230,7 +241,8 @@ def _match_miss(name: str, rule: Rule, result: Result) -> Miss:
     return Miss(f"match.{name}", text, wanted, actual)
 
 
-def _when_miss(name: str, wanted: Any, result: Result, status: str) -> Miss:
+def _when_miss(name: str, rule: Rule, result: Result, status: str) -> Miss:
+    wanted = rule.when[name]
     actual: object = status
     if name == "retcode":
         wanted, actual = [low if low == high else f"{low}-{high}" for low, high in wanted], result.retcode
@@ -238,10 +250,8 @@ def _when_miss(name: str, wanted: Any, result: Result, status: str) -> Miss:
         text = f"Wanted {' or '.join(map(str, wanted))}, got {got}."
     elif name == "status":
         text = f"Wanted {' or '.join(wanted)}, got {status}."
-    elif name == "rescued_by":
-        text = "The result passed, and needs no rescue."
-    elif name == "restarted_within":
-        text = "It is for a minion that gives a step no return, and this one returned."
+    elif name in _NEEDLESS:
+        text = _NEEDLESS[name]
     elif name == "query":
         actual = brief(result.value, 200)
         text = f"Wanted {wanted} to hold, and it does not for {actual}."

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
 
 from saltext.reconcile.commands.arguments import read_expiry, read_jid
 from saltext.reconcile.commands.policies.contract_drafts import draft_contracts
@@ -28,7 +27,7 @@ from saltext.reconcile.model.answers import Refusal, Suggestion
 from saltext.reconcile.model.job import Job, MinionResult, Step
 from saltext.reconcile.model.status import PASSING, SILENT
 from saltext.reconcile.policy import language
-from saltext.reconcile.policy.fields import MAX_LIST, InvalidError
+from saltext.reconcile.policy.fields import MAX_LIST, InvalidError, Values
 from saltext.reconcile.policy.rulebook import EMPTY, Policies, Rulebook
 from saltext.reconcile.policy.store import MASTER
 from saltext.reconcile.storage.lookup import Lookup
@@ -87,7 +86,7 @@ class _Drafts:
         self._run_context = MasterJudge.of(config).run_context()
         self.in_force = policy_store(config).policy_set(policy_store(config).revision(MASTER))
         self._proposals: dict[str, Proposal] = {}
-        self.policies: dict[str, Any] = {}
+        self.policies: Values = {}
         self.presets: dict[str, str | None] = {}
         self.refused: dict[tuple[str, str], set[str]] = {}
         # These are the statuses, by today's policies, of the results that got no suggestion.
@@ -211,11 +210,11 @@ class _Drafts:
             minions += policy["match"]["minion"]
         return None
 
-    def _examples(self, name: str, policy: dict[str, Any]) -> list[dict[str, Any]]:
+    def _examples(self, name: str, policy: Values) -> list[Values]:
         """From the drafted examples that hold, keep one that passes and one that does not."""
         valid = language.validate({"policies": {name: {**policy, "examples": []}}})["policies"]
         book = Rulebook(Policies({**EMPTY, "policies": valid}))
-        kept: dict[str, dict[str, Any]] = {}
+        kept: dict[str, Values] = {}
         for example in policy["examples"]:
             try:
                 (read,) = language.POLICY["examples"].read([example])
