@@ -75,9 +75,7 @@ class KnownNames:
 
     def _defined(self, loader: salt.loader.LazyLoader, served_folder: str) -> set[str]:
         """The source is read and not loaded, since most modules load only on a host that has what they manage."""
-        paths = [
-            path for at in loader.module_dirs for kind in ("*.py", "*/__init__.py") for path in Path(at).glob(kind)
-        ]
+        paths = [path for at in loader.module_dirs for kind in _MODULE_FILES for path in Path(at).glob(kind)]
         paths += [
             Path(self._fileserver.find_file(path, env)["path"])
             for env, path in self._served
