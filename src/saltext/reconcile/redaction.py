@@ -16,6 +16,11 @@ from saltext.reconcile.text import as_text, brief
 
 REDACTED = "<redacted>"
 KEYWORD = re.compile(r"([^\d\W][\w.-]{0,200})=(?!=)")
+# These functions return secrets by design.
+SECRETIVE = (
+    *("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb."),
+    *("vault.read_secret", "nacl.dec", "nacl.keygen", "runner.nacl.dec", "runner.nacl.keygen", "gpg.decrypt"),
+)
 _MAX_DEPTH = 50
 _SHORT = 500
 _MAX_PILLAR_TEXT = 4096

@@ -26,6 +26,7 @@ from saltext.reconcile.model.returns import Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import RANK, Verdict
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.redaction import REDACTED
+from saltext.reconcile.redaction import SECRETIVE as SECRETIVE
 from saltext.reconcile.text import as_text, brief
 
 if TYPE_CHECKING:  # A lookup makes notes, and judges nothing.
@@ -36,11 +37,6 @@ MAX_BODY = 8 << 20
 MAX_ARGS = 64 << 10
 _MAX_RESULTS = 50
 _FEW, _MAX_ITEMS = 20, 500_000
-# These functions return secrets by design.
-SECRETIVE = (
-    *("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb."),
-    *("vault.read_secret", "nacl.dec", "nacl.keygen", "runner.nacl.dec", "runner.nacl.keygen", "gpg.decrypt"),
-)
 # These return the value of whatever name they are given.
 _BY_NAME = ("grains.", "environ.", "config.", "data.")
 # These keywords say how a job runs rather than what it does, or their values are not kept.

@@ -5,11 +5,11 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
-from saltext.reconcile.ledger.entries import SECRETIVE
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import PASSING, STATUSES
 from saltext.reconcile.model.step_records import ORCHESTRATIONS
+from saltext.reconcile.redaction import SECRETIVE
 from saltext.reconcile.text import listing
 from saltext.reconcile.views import sanitize
 from saltext.reconcile.views.groups import Group, Groups
