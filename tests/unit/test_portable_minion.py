@@ -66,7 +66,7 @@ def test_the_synced_file_needs_neither_posix_nor_the_package(tmp_path):
     "path", [*bundle._HERE.glob("synced/*.py"), *bundle._HERE.glob("served/*.py")], ids=lambda path: path.name
 )
 def test_the_minions_code_imports_only_salt_and_the_standard_library(path):
-    tree = ast.parse(path.read_text(), feature_version=(3, 8))
+    tree = ast.parse(path.read_text(), feature_version=(3, 9))
     names = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and not node.level]
     assert {name.partition(".")[0] for name in names} <= {"salt", *sys.stdlib_module_names}

@@ -7,6 +7,7 @@ from saltext.reconcile.contracts import Contract
 from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.calls.by_contract import contract_of, with_contract
 from saltext.reconcile.judge.calls.functions import read_function, used_up_its_timeout, with_missed_failure
+from saltext.reconcile.judge.calls.swallowed_errors import with_swallowed_error
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.judgement import CompoundCall, Judgement, decide
 from saltext.reconcile.judge.marks import MARK, read_verdict
@@ -22,7 +23,7 @@ from saltext.reconcile.judge.state_runs.states import (
     find_states,
     orchestration_data,
 )
-from saltext.reconcile.model.returns import Arguments, Return, is_dry_run, read_arguments
+from saltext.reconcile.model.returns import Arguments, Observed, Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
@@ -55,6 +56,7 @@ def judge(ret: Return, book: Rulebook, run_context: RunContext, *, thorough: boo
             inner = partial(_verdict_on, book, run_context)
             result, forgiven = read_relay(contract, result, ret, arguments, book, run_context, inner)
             earlier = earlier or forgiven
+    result = with_swallowed_error(result, ret, contract)
     decision = decide(result, book, run_context.today, earlier)
     verdict = decision.verdict
     part = Part(None, result, decision, verdict)
@@ -135,7 +137,8 @@ def _one_of_compound(ret: Return, key: str | int, position: int, repeats: bool) 
     may_have_raised = retcode is None or (repeats and success is False)
     if may_have_raised and isinstance(value, str) and value.startswith(salt_errors.TRACEBACK):
         single = replace(single, success=False, out="traceback")
-    return replace(single, daemonless=ret.daemonless)
+    observed = ret.observed and Observed(errors=ret.observed.errors)
+    return replace(single, daemonless=ret.daemonless, observed=observed)
 
 
 def _failures_are_per_function(ret: Return, keys: dict[str | int, int]) -> bool:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.judge.calls.commands import ran_to_its_end
@@ -15,8 +15,9 @@ from saltext.reconcile.judge.state_runs.module_states import read_module_run
 from saltext.reconcile.judge.state_runs.states import SEPARATOR, read_state
 from saltext.reconcile.model.returns import MASKED, Return, read_arguments
 from saltext.reconcile.model.status import Verdict
-from saltext.reconcile.policy.result import Result
+from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.rulebook import Rulebook
+from saltext.reconcile.redaction import quote
 from saltext.reconcile.text import as_text
 
 _BY_CHECK = "builtin:parallel-check"
@@ -59,7 +60,24 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: Ru
         decision = book.decide(fault, run_context.today)
         if decision.rule and not decision.verdict.passed:
             verdict, changes = decision.verdict, None
+    if found := _by_findings(result, verdict, job, book, run_context):
+        verdict, changes = found, None
     return _rewritten(state, verdict, changes)
+
+
+def _by_findings(
+    result: Result, so_far: Verdict, job: Return, book: Rulebook, run_context: RunContext
+) -> Verdict | None:
+    """The first verdict by which something that the minion side found fails a state that passed, or the reverse."""
+    if not job.observed or (not so_far.passed and so_far.policy):
+        return None
+    for fault, sentence in job.observed.findings:
+        # The exit code is taken out, so that a preset or a policy for that code does not forgive this.
+        found = replace(result, known_fault=cast(KnownFault, fault), detail=quote(sentence), command=None, retcode=None)
+        decision = book.decide(found, run_context.today)
+        if decision.rule and decision.verdict.passed != so_far.passed:
+            return decision.verdict
+    return None
 
 
 def _read(state: Finished, job: Return) -> Result:

@@ -62,17 +62,36 @@ class Observed(NamedTuple):
     # The Git remotes that a runner could not fetch.
     failed_fetches: tuple[str, ...] = ()
     run: CompiledRun | None = None
+    # What each function logged or caught, as a clause such as "caught OSError: ...". It is not yet redacted.
+    errors: Mapping[str, str] = MappingProxyType({})
+    # What was wrong with a state: the `known_fault` of a built-in rule, and a sentence for the reason.
+    findings: tuple[tuple[str, str], ...] = ()
+    # Each grain function that raised, and the class of its exception.
+    failed_grains: Mapping[str, str] = MappingProxyType({})
 
     @classmethod
     def from_report(cls, seen: object, series: int | None = None) -> "Observed":
         """From the evidence that the minion side sent. Nothing about its shape can be trusted."""
         seen = seen if isinstance(seen, dict) else {}
         provider, run = seen.get("provider"), seen.get("run")
-        observed = cls(series, provider if isinstance(provider, str) else None)
+        observed = cls(
+            series,
+            provider if isinstance(provider, str) else None,
+            errors=dict(_text_pairs(seen.get("errors"))),
+            findings=_text_pairs(seen.get("findings")),
+            failed_grains=dict(_text_pairs(seen.get("failed_grains"))),
+        )
         if not (isinstance(run, dict) and isinstance(run.get("dropped"), list)):
             return observed
         states = run["states"] if isinstance(run.get("states"), list) else None
         return observed._replace(run=CompiledRun(states, bool(run.get("failhard")), tuple(map(brief, run["dropped"]))))
+
+
+def _text_pairs(sent: object) -> tuple[tuple[str, str], ...]:
+    pairs = sent.items() if isinstance(sent, dict) else sent if isinstance(sent, (list, tuple)) else ()
+    return tuple(
+        (as_text(each[0]), as_text(each[1])) for each in pairs if isinstance(each, (list, tuple)) and len(each) == 2
+    )
 
 
 @dataclass(frozen=True, slots=True)

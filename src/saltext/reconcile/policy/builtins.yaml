@@ -124,6 +124,14 @@ contract:
     - {fun: wheel.key.accept, args: [nosuch], return: {}, expect: failed}
     - {fun: wheel.key.accept, args: ['web*'], return: {}, expect: ok}
 
+swallowed-error:
+  about: >-
+    A function without a contract logged an error, or caught a connection or database error, and then returned False,
+    None or something empty. On a minion, it needs the minion side. See [swallowed errors](swallowed-errors.md).
+  rules:
+    - {when: {known_fault: swallowed-error}, outcome: failed, reason: The function swallowed an error.}
+  examples: []  # The return does not show the error.
+
 lookup-retcode:
   about: >-
     A function worked, and the job failed with the exit code of a command that was only a lookup,
@@ -264,6 +272,14 @@ dropped-states:
   rules:
     - {when: {known_fault: dropped-states}, outcome: failed, reason: Some states never ran.}
   examples: []  # It needs SLS files, which an example does not have.
+
+ext-pillar-error:
+  about: >-
+    A state run passed, though an [external pillar](swallowed-errors.md#external-pillars) failed while the master
+    compiled the pillar for it.
+  rules:
+    - {when: {known_fault: ext-pillar-error}, outcome: failed, reason: The run's pillar may have lacked data.}
+  examples: []  # Only the master that compiled the pillar saw it.
 
 refresh-pillar:
   about: "`saltutil.refresh_pillar` returned False under salt-ssh or masterless. It returns True."

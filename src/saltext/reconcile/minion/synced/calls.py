@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from . import errors, payload
 from . import job as jobs
-from . import payload
 
 # While a `module.run` state is between its calls: its job, Salt's context, and the calls so far.
 _CALLS: contextvars.ContextVar[tuple[jobs.Job, Any, list[dict[str, Any]]] | None]
@@ -38,6 +38,15 @@ def call_function(original: Callable[..., Any], function: Any, /, *args: Any, **
     return calls[-1]["value"]
 
 
+@contextlib.contextmanager
+def watching_old_syntax(low: Mapping[str, Any]) -> Iterator[dict[str, str]]:
+    """In its old syntax, `module.run` calls the function in its `name` directly."""
+    found: dict[str, str] = {}
+    is_old = low.get("state") == "module" and not any("." in str(key) for key in low)
+    with errors.watching(low.get("name"), found) if is_old else contextlib.nullcontext():
+        yield found
+
+
 def provider_of(function: object) -> str:
     """The name of the source file that a loaded function comes from."""
     return str(getattr(function, "__module__", "")).rpartition(".")[2]
@@ -47,10 +56,13 @@ def _observe(
     job: jobs.Job, context: Any, function: Any, args: Sequence[Any], call: Callable[[], Any]
 ) -> dict[str, Any]:
     context.pop("retcode", None)
-    with job.observing() as evidence:
+    fun = getattr(function, "name", "")
+    found: dict[str, str] = {}
+    with job.observing() as evidence, errors.watching(fun, found):
         value = call()
-    seen = {"fun": getattr(function, "name", ""), "args": (), "value": value, "code": context.get("retcode")}
+    seen = {"fun": fun, "args": (), "value": value, "code": context.get("retcode")}
     with jobs.guarded("noting a call"):
+        evidence.note_errors(found, fun, value)
         seen.update(args=payload.without_secrets(args), seen={**evidence.report(), "provider": provider_of(function)})
     return seen
 
@@ -118,4 +130,5 @@ def doubtful(job: jobs.Job, calls: Sequence[dict[str, Any]]) -> list[dict[str, A
 
 def _shows_failure(call: Mapping[str, Any]) -> bool:
     said = call["value"] if isinstance(call["value"], dict) else {}
-    return bool(call["code"]) or said.get("result") is False or said.get("success") is False
+    met_an_error = "errors" in call.get("seen", ())
+    return bool(call["code"]) or met_an_error or said.get("result") is False or said.get("success") is False

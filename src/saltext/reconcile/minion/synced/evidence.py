@@ -6,6 +6,8 @@ import fnmatch
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from . import errors
+
 # Of a state's arguments, the master gets these and no others.
 OPTIONS = frozenset(
     {"timeout", "hide_output", "shell", "failhard", "onfail_stop", "ignore_retcode", "include_pat", "exclude_pat"}
@@ -33,12 +35,24 @@ class Evidence:
         self.failhard = False
         # Each state or file that Salt passed over without a word: its SLS, and the cause.
         self.dropped: list[tuple[str, str]] = []
+        # Each grain function that raised, and the class of its exception.
+        self.failed_grains: Mapping[str, str] = {}
+        # What was wrong with a state: the `known_fault` of a built-in rule, and a sentence for the reason.
+        self.findings: list[tuple[str, str]] = []
+        # The error that a function met before it returned nothing, by the function's name.
+        self.errors: dict[str, str] = {}
 
     def report(self) -> dict[str, Any]:
-        if self.chunks is None:
-            return {}
-        dropped = [cause for _, cause in self.dropped]
-        return {"run": {"states": list(self._states(self.chunks)), "failhard": self.failhard, "dropped": dropped}}
+        seen: dict[str, Any] = {"findings": self.findings, "errors": self.errors, "failed_grains": self.failed_grains}
+        if self.chunks is not None:
+            dropped = [cause for _, cause in self.dropped]
+            seen["run"] = {"states": list(self._states(self.chunks)), "failhard": self.failhard, "dropped": dropped}
+        return {key: each for key, each in seen.items() if each}
+
+    def note_errors(self, found: Mapping[str, str], fun: Any, value: object) -> None:
+        """An error stays on this host if the function went on to return data."""
+        if isinstance(fun, str) and fun in found and errors.is_nothing(value):
+            self.errors[fun] = found[fun]
 
     def _states(self, chunks: list[Low]) -> Iterator[list[Any]]:
         """Requisites matter only where a state has failed, and options only where a state did something."""

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from . import calls, record, returns, runs, states
+from . import calls, errors, record, returns, runs, states
 from . import job as jobs
 from .process import GRAIN, Copy, is_masterless, shared
 
@@ -92,6 +92,7 @@ HOOKS = (
         ("self low", "self low_data"),
         "reaches the result of a state that has `check_cmd`",
     ),
+    Hook("logging:Logger.isEnabledFor", errors.is_enabled_for, ("self level",), "sees each error that is logged"),
     Hook("salt.cli.caller:BaseCaller.call", returns.call, ("self",), "sets salt-call's exit code by the verdict"),
     Hook("salt.cli.caller:ZeroMQCaller.return_pub", returns.return_pub, ("self ret",), "adds its report to a return"),
 )

@@ -11,7 +11,7 @@ from typing import Any
 
 import salt.utils.args
 
-from . import calls, payload, record
+from . import calls, errors, payload, record
 from . import job as jobs
 from .process import shared
 
@@ -76,14 +76,31 @@ def published(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any
     """Salt calls this for each function of a published job, in a process or a thread that ends with the job."""
     with jobs.guarded("starting a job"):
         begin_published(*args, **kwargs)
-    return original(*args, **kwargs)
+    with _watching_errors():
+        value = original(*args, **kwargs)
+    _note_errors(value)
+    return value
+
+
+def _watching_errors() -> contextlib.AbstractContextManager[None]:
+    started = getattr(shared.thread, "started", None)
+    return errors.watching(started["fun"], started.setdefault("errors", {})) if started else contextlib.nullcontext()
+
+
+def _note_errors(value: object) -> None:
+    """The job's function has returned `value`."""
+    with jobs.guarded("noting a function's errors"):
+        started = getattr(shared.thread, "started", {})
+        if (found := started.pop("errors", None)) and (job := jobs.current()):
+            job.evidence.note_errors(found, started["fun"], value)
 
 
 def scheduled(original: Callable[..., Any], schedule: Any, /, *args: Any, **kwargs: Any) -> Any:
     with jobs.guarded("starting a scheduled job"):
         begin_scheduled(schedule, *args, **kwargs)
     try:
-        return original(schedule, *args, **kwargs)
+        with _watching_errors():
+            return original(schedule, *args, **kwargs)
     finally:
         with jobs.guarded("ending a scheduled job"):
             record.note_proc_time(schedule.opts)
@@ -118,6 +135,7 @@ def _prepare(ret: Any) -> None:
         job = jobs.current()
         if job is None or not (isinstance(ret, dict) and "return" in ret and "fun" in ret):
             return
+        _note_errors(ret["return"])
         if ret.get("out") == "nested":
             ret.update(_interrupted(job, ret["return"]))
         size = payload.packed_size(ret["return"])
@@ -160,7 +178,8 @@ def call(original: Callable[..., Any], caller: Any) -> Any:
     with jobs.guarded("starting salt-call's job"):
         begin_call(caller)
     try:
-        ret = original(caller)
+        with _watching_errors():
+            ret = original(caller)
     except (Exception, SystemExit) as error:
         # For some exceptions Salt prints a line and exits.
         cause = error.__context__ if isinstance(error, SystemExit) else error
@@ -170,6 +189,7 @@ def call(original: Callable[..., Any], caller: Any) -> Any:
         raise
     with jobs.guarded("judging the return of salt-call"):
         record.note_proc_time(caller.opts)
+        _note_errors(ret.get("return"))
         if (job := jobs.current()) and "retcode" in ret:
             return {**ret, **_concluded(job, {"fun": caller.opts["fun"], "return": None, **ret})}
     return ret
@@ -185,10 +205,11 @@ def _concluded(job: jobs.Job, ret: Mapping[str, Any]) -> dict[str, Any]:
         return _salvaged(job, ret)
     args = payload.without_secrets(shared.thread.started["args"])
     seen = {"fun": ret["fun"], "args": args, "value": ret["return"], "code": ret["retcode"]}
+    seen["seen"] = job.evidence.report()
     # Under --no-return-event the master gets no value that it can do without.
     if not (job.masterless or _is_sent(job) or job.evidence.chunks is not None or calls.doubtful(job, [seen])):
         return {}
-    return job.ask("return", value=ret["return"], retcode=ret["retcode"], seen=job.evidence.report()) or {}
+    return job.ask("return", value=ret["return"], retcode=ret["retcode"], seen=seen["seen"]) or {}
 
 
 def _after_exception(caller: Any, error: Exception) -> dict[str, Any] | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import salt.template
 
+from . import errors
 from . import job as jobs
 
 
@@ -30,7 +31,9 @@ def call_high(original: Callable[..., Any], engine: Any, high: Any, *args: Any, 
         if engine.opts.get("__role") != "master" and (job := jobs.current()):
             job.terms()  # Asking later would count toward the first state's duration.
             job.evidence.note_dropped_ids(high)
-    results = original(engine, high, *args, **kwargs)
+            job.evidence.failed_grains = dict(engine.opts["grains"].get(errors.FAILED_GRAINS) or {})
+    with errors.watching("state.high", {}):  # This ends the tracing of a function that starts a state run.
+        results = original(engine, high, *args, **kwargs)
     if job and isinstance(results, dict):
         job.evidence.results.update(results)
     return results

@@ -41,8 +41,9 @@ def _run_state(engine: Any, low: Low, call: Callable[[], Any]) -> Any:
     context = engine.state_con
     before = context.pop("retcode", 0)
     slots, began = getattr(engine, "reconcile_slots", ()), time.monotonic()
+    new_syntax, old_syntax = calls.watching(job, context, low.get("state") == "module"), calls.watching_old_syntax(low)
     try:
-        with job.observing() as evidence, calls.watching(job, context, low.get("state") == "module") as made:
+        with job.observing() as evidence, new_syntax as made, old_syntax as found:
             result = call()
     finally:
         code = context.get("retcode")
@@ -50,6 +51,8 @@ def _run_state(engine: Any, low: Low, call: Callable[[], Any]) -> Any:
     with jobs.guarded("judging a state"):
         if not isinstance(result, dict) or "result" not in result:
             return result
+        if found and "ret" in (result.get("changes") or ()):
+            evidence.note_errors(found, low["name"], result["changes"]["ret"])
         facts = {"code": code, "seen": evidence.report(), "duration": (time.monotonic() - began) * 1000}
         facts["slots"] = calls.doubtful(job, slots) if slots else []
         if low.get("state") == "module":
