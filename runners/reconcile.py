@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from msgspec import Struct
 
-    from saltext.reconcile.commands.sending.run import SendRequest
+    from saltext.reconcile.commands.sending.request import SendRequest
     from saltext.reconcile.master.config import MasterConfig
     from saltext.reconcile.model.job import Job
     from saltext.reconcile.storage.lookup import Lookup
@@ -171,7 +171,7 @@ def run(
         salt-run reconcile.run 'web*' state.apply app batch=10% timeout=900 report=deploy.xml
     """
     from saltext.reconcile.commands.sending.pace import read_pace
-    from saltext.reconcile.commands.sending.run import read_request
+    from saltext.reconcile.commands.sending.request import read_request
 
     def request(_: "Lookup") -> "SendRequest":
         asked = read_request("run", tgt, tgt_type, fun, arg, kwargs, kwarg)
@@ -237,8 +237,8 @@ def rollout(
         salt-run reconcile.rollout 'web*' state.apply app waves=1,10%,100% retry=busy catch_up=24h
     """
     from saltext.reconcile.commands.sending.pace import read_pace
+    from saltext.reconcile.commands.sending.request import read_request
     from saltext.reconcile.commands.sending.rollout import as_rollout
-    from saltext.reconcile.commands.sending.run import read_request
 
     def request(lookup: "Lookup") -> "SendRequest":
         pace = read_pace(

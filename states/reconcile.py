@@ -67,7 +67,9 @@ def gate(
     dry_run = __opts__.get("test")
     try:
         since = 0 if max_age is None else time.time() - read_seconds("max_age", max_age)
-        terms = gates.Terms(read_statuses("fail_on", fail_on), gates.read_budget(failed=failed, missing=missing), since)
+        terms = gates.GateTerms(
+            read_statuses("fail_on", fail_on), gates.read_budget(failed=failed, missing=missing), since
+        )
         seconds = read_seconds("wait", wait)
         with Lookup(config) as lookup:
             listed = args if isinstance(args, list) else [] if args is None else [args]
@@ -133,8 +135,8 @@ def rollout(
     from saltext.reconcile.commands.arguments import read_seconds
     from saltext.reconcile.commands.sending import rollout_step
     from saltext.reconcile.commands.sending.pace import read_pace
+    from saltext.reconcile.commands.sending.request import read_request
     from saltext.reconcile.commands.sending.rollout import as_rollout
-    from saltext.reconcile.commands.sending.run import read_request
     from saltext.reconcile.master import callers
     from saltext.reconcile.master.config import MasterConfig
     from saltext.reconcile.model.errors import CommandError

@@ -217,7 +217,7 @@ class History:
             elif plan.pace.check and name not in stay_checked(progress):
                 objections[name] = rules.not_late(newer.get(name), None)
         objections = {name: each for name, each in objections.items() if each}
-        is_refused = any(each.working or each.rule is rules.Rule.LATE for each in objections.values())
+        is_refused = any(each.working or each.rule is rules.SendingRule.LATE for each in objections.values())
         if is_refused or rules.not_late(None, first_since(world.gaps, plan.started, plan.known_gaps)):
             return False
         remainder = plan_resume(progress, statuses, lasts, objections, (), world.now)

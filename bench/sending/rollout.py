@@ -8,7 +8,7 @@ from saltext.reconcile.model.gaps import Gap, first_since
 from saltext.reconcile.model.rollout import Fact, Kind, Order, Progress
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.sending import planner
-from saltext.reconcile.sending.planner import Decision, Situation, Turn
+from saltext.reconcile.sending.planner import NextMove, Situation, Turn
 from saltext.reconcile.sending.rules import Delivery, Heard, Holds, LastSend, NewerWork
 
 SENDS = (Kind.SENT, Kind.CAUGHT_UP)
@@ -89,7 +89,7 @@ class SimulatedRollout:
     def new_keys(self) -> list[str]:
         return [name for name, key in self.order.keys.items() if str(self.world.hosts[name].key) != key]
 
-    def decide(self, new_jid: str) -> Decision:
+    def decide(self, new_jid: str) -> NextMove:
         world, plan = self.world, self.order.plan
         # A host that is up answers the probes that a worker has published. Silence takes a while to show.
         answered = [

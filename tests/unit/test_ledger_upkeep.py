@@ -15,7 +15,7 @@ from bench import hourly, ledger_size
 from lab.old_ledgers import postgres_of_format_1, sqlite_of_format_1, write_in_its_format
 from saltext.reconcile.commands.admin.status import status
 from saltext.reconcile.commands.admin.upgrade import upgrade
-from saltext.reconcile.commands.gate import Terms, on_fleet
+from saltext.reconcile.commands.gate import GateTerms, on_fleet
 from saltext.reconcile.commands.jobs.list_jobs import list_jobs
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.history import tables as history_tables
@@ -208,7 +208,7 @@ def test_verdicts_wait_for_the_upgrade_of_a_shared_ledger(postgres, tmp_path, ru
         assert "run salt-run reconcile.upgrade" in status(config).problems[0]
         assert (shared.read_format(), count(shared, "jobs"), len(jids(config))) == (1, 1, 2)
         with Lookup(config) as lookup:
-            assert not on_fleet(lookup, [runs[0][1].row.minion], "state.apply", [], Terms((), {}, 0)).passed
+            assert not on_fleet(lookup, [runs[0][1].row.minion], "state.apply", [], GateTerms((), {}, 0)).passed
             assert "reconcile.upgrade" in lookup.reader.gaps["format"]
         upgrade(config)
         writer.tick()
@@ -252,7 +252,7 @@ def test_a_peer_of_a_cluster_without_postgres_says_that_it_sees_a_part_and_gives
     assert other_masters.may_hold_returns(config, {})
     with Lookup(config) as lookup:
         assert lookup.build_job(lookup.require("1")).partial
-        assert not on_fleet(lookup, ["a"], "deploy", [], Terms((), {}, 0)).passed
+        assert not on_fleet(lookup, ["a"], "deploy", [], GateTerms((), {}, 0)).passed
 
 
 def test_the_upgrade_mends_a_half_built_index_and_keeps_the_rights_of_other_roles(postgres, tmp_path):
@@ -427,9 +427,9 @@ def test_a_pass_from_before_the_clock_was_set_back_does_not_open_the_gate(tmp_pa
     config, now = make_config(tmp_path), time.time()
     Recorder.of(config).record(*flat(returned(str(number), "a", now + 3600 + number) for number in range(9)))
     with Lookup(config) as lookup:
-        assert on_fleet(lookup, ["a"], "deploy", [], Terms((), {}, 0)).passed
+        assert on_fleet(lookup, ["a"], "deploy", [], GateTerms((), {}, 0)).passed
         Recorder.of(config).record(*returned("later", "a", now, "failed"))
-        assert not on_fleet(lookup, ["a"], "deploy", [], Terms((), {}, 0)).passed
+        assert not on_fleet(lookup, ["a"], "deploy", [], GateTerms((), {}, 0)).passed
 
 
 def test_a_return_is_counted_once_however_often_it_arrives(tmp_path):

@@ -49,7 +49,7 @@ def test_only_a_real_budget_is_reported_as_overspent(records):
 def test_a_gates_budget_does_not_excuse_what_fail_on_names(records, fail_on, passed):
     jid = records.job("cmd.run_all", "report", {"a": ran(), "b": ran(3), "c": ran(1)})
     with Lookup(records.config) as lookup:
-        assert gate.on_job(lookup, jid, gate.Terms(fail_on, {"failed": 2}, 0)).passed is passed
+        assert gate.on_job(lookup, jid, gate.GateTerms(fail_on, {"failed": 2}, 0)).passed is passed
 
 
 def test_a_worker_takes_a_return_without_importing_msgspec():

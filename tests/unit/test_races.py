@@ -59,7 +59,7 @@ def drain(config):
 def test_the_gate_goes_by_the_newest_job_while_its_verdict_is_in_the_journal(config):
     def passes():
         with Lookup(config) as lookup:
-            return gate.on_fleet(lookup, ["web1"], "cmd.run", ["deploy"], gate.Terms((), {}, 0)).passed
+            return gate.on_fleet(lookup, ["web1"], "cmd.run", ["deploy"], gate.GateTerms((), {}, 0)).passed
 
     Recorder.of(config).record(*publication(config, OLD), returned(config, OLD, 0))
     drain(config)

@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.5
 _SKEW_SECONDS = 60
 
 
-class Terms(NamedTuple):
+class GateTerms(NamedTuple):
     """What the gate asks of its minions."""
 
     fail_on: Collection[str]
@@ -58,7 +58,7 @@ def await_answer(ask: Callable[[], GateAnswer], seconds: float) -> GateAnswer:
     return answer
 
 
-def on_job(lookup: Lookup, jid: str, terms: Terms, args: Sequence[object] = ()) -> GateAnswer:
+def on_job(lookup: Lookup, jid: str, terms: GateTerms, args: Sequence[object] = ()) -> GateAnswer:
     recorded = lookup.require(jid)
     if "pillar" in read_arguments(args).keywords and (other := _other_pillar(lookup, recorded, list(args))):
         return GateAnswer(False, f"Job {jid} had {other}.")
@@ -80,7 +80,7 @@ def on_job(lookup: Lookup, jid: str, terms: Terms, args: Sequence[object] = ()) 
     return GateAnswer(job.retcode == 0, comment, not job.settled)
 
 
-def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], terms: Terms) -> GateAnswer:
+def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], terms: GateTerms) -> GateAnswer:
     """Judge each minion by its latest `fun` with these arguments."""
     if not minions:
         return GateAnswer(False, "No minion matched the target. salt-key -L lists the accepted ones.")
@@ -158,7 +158,7 @@ def _is_dry_run(job: RecordedJob) -> bool:
     return is_dry_run(job.fun, read_arguments(job.info.args))
 
 
-def _verdict(jid: str, row: Row | None, terms: Terms) -> Verdict:
+def _verdict(jid: str, row: Row | None, terms: GateTerms) -> Verdict:
     if row is None:
         return Verdict("running", reason=f"It has not returned for job {jid} yet.")
     if unwanted := {row.status, *statuses_under(row)} & set(terms.fail_on):
@@ -166,7 +166,7 @@ def _verdict(jid: str, row: Row | None, terms: Terms) -> Verdict:
     return row.verdict._replace(reason=f"Job {jid} is {row.status}. {row.reason or ''}".strip())
 
 
-def _apply_budget(verdicts: Mapping[str, Verdict], terms: Terms) -> GateAnswer:
+def _apply_budget(verdicts: Mapping[str, Verdict], terms: GateTerms) -> GateAnswer:
     budgets = {"of the gate": {"match": {}, "reason": "", **terms.budget}}
     unwanted = [minion for minion, verdict in verdicts.items() if verdict.policy == "fail_on"]
     whole = roll_up(verdicts, budgets, never_excused=unwanted).verdict

@@ -159,20 +159,25 @@ class JobTracker:
         waiting, state.quiet_until, state.size = _waiting(job), 0, (len(job.rows), len(job.notes))
         is_ours = job.info.master in self._names
         rolling_out = is_ours and goes_on(self._config, job)
-        if is_ours and job.rollout and job.rollout.stop and (_HALT_FIRED, "") not in job.notes:
+        if is_ours:
+            self._announce_halt(job)
+            self._ask_who(job, state, now)
+        if waiting:
+            return self._await_returns(job, state, waiting, now) and age > _FOREIGN_SECONDS
+        state.silent = {}
+        if job.awaits_targets:
+            return not is_ours and age > _FOREIGN_SECONDS
+        if not rollouts.is_settled(job):
+            return not rolling_out  # Its next fact, or the end of a retry, opens it again.
+        return now >= job.info.open_until and self._done_events.announce(job, ledger)
+
+    def _announce_halt(self, job: RecordedJob) -> None:
+        if job.rollout and job.rollout.stop and (_HALT_FIRED, "") not in job.notes:
             self._done_events.announce_halt(job, job.rollout)
             self._recorder.record(entries.note(job.jid, _HALT_FIRED, "", None))
-        if is_ours and job.info.asks_who:
-            self._ask_who(job, state, now)
-        if job.awaits_targets and not waiting:
-            state.silent = {}
-            return not is_ours and age > _FOREIGN_SECONDS
-        if not waiting:
-            state.silent = {}
-            if not rollouts.is_settled(job):
-                return not rolling_out  # Its next fact, or the end of a retry, opens it again.
-            return now >= job.info.open_until and self._done_events.announce(job, ledger)
 
+    def _await_returns(self, job: RecordedJob, state: _OpenJob, waiting: dict[str, float | None], now: float) -> bool:
+        """Probe the minions that this master sent the job to. Returns True if only another master can follow it."""
         publications = [each for each in job.publications() if each.master in self._names]
         sent = {minion: each.at for each in publications for minion in each.minions if minion in waiting}
         state.silent = {
@@ -181,20 +186,24 @@ class JobTracker:
         for minion in {note.key for note, _ in job.noted("killed")} & state.silent.keys() - state.killed:
             state.killed.add(minion)
             state.silent[minion] = Probing(due=now, jid=job.jid, interval=self._timeout, seen_working=True)
-
         if job.info.pid and job.info.master in self._names:
             if not is_alive(job.info.pid):
                 self._record(job.jid, dict.fromkeys(waiting, Silence.RUNNER_GONE.verdict()))
-        elif publications and not sent and not (job.rollout and not job.rollout.ended):
-            last = max([row.at for row in job.rows.values()] + [note.at for note in job.notes.values()])
-            if now > last + _BATCH_IDLE + max(each.wait for each in publications) and not is_active_batch(
-                self._config, job.jid
-            ):
-                unsent = [minion for minion, at in waiting.items() if at is None]
-                self._record(job.jid, dict.fromkeys(unsent, Silence.BATCH_STOPPED.verdict()))
-        return not sent and not publications and not job.info.pid and age > _FOREIGN_SECONDS
+        elif publications and not sent:
+            self._notice_stopped_batches(job, waiting, now - max(each.wait for each in publications))
+        return not publications and not job.info.pid
+
+    def _notice_stopped_batches(self, job: RecordedJob, waiting: dict[str, float | None], pause_began: float) -> None:
+        if job.rollout and not job.rollout.ended:
+            return
+        last = max([row.at for row in job.rows.values()] + [note.at for note in job.notes.values()])
+        if pause_began > last + _BATCH_IDLE and not is_active_batch(self._config, job.jid):
+            unsent = [minion for minion, at in waiting.items() if at is None]
+            self._record(job.jid, dict.fromkeys(unsent, Silence.BATCH_STOPPED.verdict()))
 
     def _ask_who(self, job: RecordedJob, state: _OpenJob, now: float) -> None:
+        if not job.info.asks_who:
+            return
         expecting = state.expecting = state.expecting or Expecting(self._config, self._prober, job)
         state.is_asking_who = job.awaits_targets
         if job.awaits_targets:

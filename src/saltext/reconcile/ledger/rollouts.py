@@ -101,37 +101,37 @@ class Standing:
                 self.due[minion] = due
 
     def attempts(self, minion: str) -> list[Tried]:
-        """A turn on which nothing was sent has the jid of the attempt before it.
-
-        So has a resend after silence, in the rollouts that release 0.2.0 stored. A return counts for the last of them.
-        """
-        tries, ended, found = self._progress.tries[minion], self._progress.ended, list[Tried]()
-        if len(tries) == 1 and not tries[0].silence and (row := self._current.get(tries[0].jid, {}).get(minion)):
-            return [Tried(tries[0], self._as_applied(row))]
-        if (latest := self._current.get(tries[-1].jid, {}).get(minion)) and latest.phase >= RETURNED:
+        tries, found = self._progress.tries[minion], list[Tried]()
+        latest = self._current.get(tries[-1].jid, {}).get(minion)
+        if len(tries) == 1 and latest and not tries[0].silence:
+            return [Tried(tries[0], self._as_applied(latest))]
+        if latest and latest.phase >= RETURNED:
             # The job that it was held back from had arrived after all.
             while len(tries) > 1 and not tries[-1].sent and (latest.at > tries[-1].at or latest.status in PASSING):
                 tries = tries[:-1]
-        for number, each in enumerate(tries):
-            first = number == 0 or tries[number - 1].jid != each.jid
-            last = number + 1 == len(tries) or tries[number + 1].jid != each.jid
-            row = self._current.get(each.jid, {}).get(minion)
-            if ended and found and each.jid not in self._jobs and not each.silence:
+        for before, each, after in zip((None, *tries), tries, (*tries[1:], None), strict=False):
+            if self._progress.ended and before and each.jid not in self._jobs and not each.silence:
                 break  # It was never published.
-            if last and row and row.phase >= RETURNED and (each.sent or first):
-                row = self._as_applied(row)
-            elif each.silence:
-                row = _silent(each.jid, minion, each.silent_at, each.silence)
-            elif first and last:
-                row = row or _silent(each.jid, minion, each.at, Silence.NOT_YET.verdict())
-            elif last:
-                row = _silent(each.jid, minion, each.at, Silence.UNFOLLOWED.verdict())
-            else:
-                held_back = not tries[number + 1].sent
-                row = row if held_back else self.job_of(each).rows.get((minion, PHASES["offline"]))
-                row = row or _silent(each.jid, minion, each.at, Verdict("offline"))
-            found.append(Tried(each, row))
+            is_first, then = not before or before.jid != each.jid, after if after and after.jid == each.jid else None
+            found.append(Tried(each, self._row_of(minion, each, is_first, then)))
         return found
+
+    def _row_of(self, minion: str, attempt: Try, is_first: bool, then: Try | None) -> Row:
+        """`is_first` says that no earlier attempt has this one's jid, and `then` is the next that has.
+
+        A turn on which nothing was sent has the jid of the attempt before it. So has a resend after silence, in the
+        rollouts that release 0.2.0 stored. A return counts for the last of those.
+        """
+        row = self._current.get(attempt.jid, {}).get(minion)
+        if row and row.phase >= RETURNED and not then and (attempt.sent or is_first):
+            return self._as_applied(row)
+        if attempt.silence:
+            return _silent(attempt.jid, minion, attempt.silent_at, attempt.silence)
+        if then:
+            row = self.job_of(attempt).rows.get((minion, PHASES["offline"])) if then.sent else row
+            return row or _silent(attempt.jid, minion, attempt.at, Verdict("offline"))
+        silence = Silence.NOT_YET if is_first else Silence.UNFOLLOWED
+        return row if row and is_first else _silent(attempt.jid, minion, attempt.at, silence.verdict())
 
     def last_sent(self, minion: str) -> Tried | None:
         return next((each for each in reversed(self.attempts(minion)) if each.attempt.sent), None)

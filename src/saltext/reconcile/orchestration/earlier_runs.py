@@ -91,49 +91,53 @@ def read_progress(recorded: RecordedJob, load: LoadJob) -> EarlierRuns:
         earlier = load(resumes["jid"])
         before = read_progress(earlier, load) if earlier else replace(before, lost=(resumes["jid"],))
         before = before.starting_at(resumes["start"])
-    run = before.run + 1
+    called = [read_document(body, Began) for _, body in recorded.noted(BEGAN)]
+    steps, own_jids = dict(before.steps), {recorded.jid, *before.own_jids}
+    for step in _called_steps(recorded, called, before.run + 1, load):
+        steps[step.began.key] = _with_earlier_work(step, steps.get(step.began.key))
+        own_jids.update(step.jids, step.nested.own_jids if step.nested else ())
+    declared = {each["key"]: each["id"] for _, body in recorded.noted(DECLARED) for each in body}
+    in_order = {each["key"]: each["id"] for _, body in recorded.noted("steps") for each in body if each.get("key")}
+    ids = _merged(before.ids, in_order, {each.key: each.id for each in called})
+    return EarlierRuns(recorded.jid, before.run + 1, steps, {**ids, **declared}, before.lost, (), frozenset(own_jids))
 
-    ended = {each.key: each for each in (read_document(body, Ended) for _, body in recorded.noted(ENDED))}
+
+def _called_steps(recorded: RecordedJob, called: list[Began], run: int, load: LoadJob) -> Iterator[PastStep]:
+    """Yield the steps that one run called, and did not reuse."""
+    ended = {body["key"]: read_document(body, Ended) for _, body in recorded.noted(ENDED)}
     nested = {body["key"]: body["jid"] for _, body in recorded.noted(NESTED)}
+    inputs = {body["key"]: read_document(body, Inputs) for _, body in recorded.noted(INPUTS)}
     tries: dict[str, list[StepNote]] = {}
     for _, body in recorded.noted("step"):
         tried = read_document(body, StepNote)
         tries.setdefault(tried.key, []).append(tried)
-    inputs = {body["key"]: read_document(body, Inputs) for _, body in recorded.noted(INPUTS)}
-    steps = dict(before.steps)
-    called = [read_document(body, Began) for _, body in recorded.noted(BEGAN)]
     for began in called:
-        key, earlier_step = began.key, steps.get(began.key)
-        if key in ended and ended[key].reused:
-            continue
-        inner = _latest(load(nested[key]), load) if key in nested else None
-        own = tries.get(key, [])
-        step = PastStep(
-            began,
-            recorded.jid,
-            run,
-            ended.get(key),
-            [jid for each in own for jid in each.jids],
-            own[-1].minions if own else {},
-            read_progress(inner, load) if inner else None,
-            own[-1].name if own and own[-1].state == "salt.runner" else None,
-            inputs.get(key),
-        )
-        if key in nested and inner is None:
-            step = replace(step, nested=EarlierRuns(nested[key], lost=(nested[key],)))
-        elif earlier_step and not step.passed and not (step.minions or step.nested):
-            # It failed before it started a job, so what its minions or its nested steps had done still stands.
-            stands = step if began.redeclared else earlier_step
-            step = replace(step, jids=stands.jids, minions=stands.minions, nested=stands.nested, inputs=stands.inputs)
-        steps[key] = step
+        key, own = began.key, tries.get(began.key, [])
+        if key not in ended or not ended[key].reused:
+            yield PastStep(
+                began,
+                recorded.jid,
+                run,
+                ended.get(key),
+                [jid for each in own for jid in each.jids],
+                own[-1].minions if own else {},
+                _nested_runs(nested[key], load) if key in nested else None,
+                own[-1].name if own and own[-1].state == "salt.runner" else None,
+                inputs.get(key),
+            )
 
-    declared = {each["key"]: each["id"] for _, body in recorded.noted(DECLARED) for each in body}
-    in_order = {each["key"]: each["id"] for _, body in recorded.noted("steps") for each in body if each.get("key")}
-    ids = _merged(before.ids, in_order, {each.key: each.id for each in called})
-    started = (jid for each in tries.values() for tried in each for jid in tried.jids)
-    inner_jids = (step.nested.own_jids for step in steps.values() if step.nested)
-    own_jids = before.own_jids.union([recorded.jid], started, *inner_jids)
-    return EarlierRuns(recorded.jid, run, steps, {**ids, **declared}, before.lost, (), own_jids)
+
+def _nested_runs(jid: str, load: LoadJob) -> EarlierRuns:
+    inner = _latest(load(jid), load)
+    return read_progress(inner, load) if inner else EarlierRuns(jid, lost=(jid,))
+
+
+def _with_earlier_work(step: PastStep, earlier: PastStep | None) -> PastStep:
+    """If a step failed before it started a job, what its minions or its nested steps had done still stands."""
+    if earlier is None or step.passed or step.minions or step.nested:
+        return step
+    stands = step if step.began.redeclared else earlier
+    return replace(step, jids=stands.jids, minions=stands.minions, nested=earlier.nested, inputs=stands.inputs)
 
 
 def _merged(*orders: dict[str, str]) -> dict[str, str]:

@@ -61,7 +61,7 @@ class Situation(NamedTuple):
 
 
 @dataclass(slots=True)
-class Decision:
+class NextMove:
     """Record these facts, and publish those that are sends. If there are none, probe these minions."""
 
     facts: list[Fact] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Decision:
     working: bool = True
 
 
-def decide(order: Order, progress: Progress, seen: Situation) -> Decision:
+def decide(order: Order, progress: Progress, seen: Situation) -> NextMove:
     return _Planner(order, progress, seen).decide()
 
 
@@ -89,9 +89,9 @@ class _Planner:
         self._is_through = not (self._running or self._unsent or Due.RETRY in self._due.values())
         # A resume sends no work until the minions that have it already have passed the check.
         self._rechecking = [m for m, due in self._due.items() if due is Due.CHECK and progress.is_inherited(m)]
-        self._decision = Decision(working=not self._is_through or Due.CHECK in self._due.values())
+        self._decision = NextMove(working=not self._is_through or Due.CHECK in self._due.values())
 
-    def decide(self) -> Decision:
+    def decide(self) -> NextMove:
         steps = (self._confirm, self._take_checks, self._stop, self._drop_late, self._send, self._check, self._move_on)
         for step in () if self._progress.ended else steps:
             step()
@@ -136,26 +136,31 @@ class _Planner:
             self._note(Kind.HALTED, reason=reason)
 
     def _why_failed(self) -> str | None:
-        pace, due = self._pace, self._due
-        if not pace.halts and not (pace.failhard and self._unsent):
-            return None
-        final = {m: t for m, t in self._turns.items() if t.verdict.status != "running" and due.get(m) is not Due.RETRY}
-        if pace.halts and pace.fail_on:
-            named = set(pace.fail_on)
-            if unwanted := [m for m, turn in final.items() if named & {turn.verdict.status, *turn.statuses}]:
-                return f"A result on {listing(unwanted)} has a status that fail_on names."
+        pace, budgets = self._pace, self._seen.budgets
+        stops_batches = pace.failhard and self._unsent
+        final = self._final_turns() if pace.halts or stops_batches else {}
+        if pace.halts and (unwanted := self._named_by_fail_on(final)):
+            return f"A result on {listing(unwanted)} has a status that fail_on names."
         failing = [turn for turn in final.values() if not turn.verdict.passed]
         if not failing:
             return None
         # A budget's share is of the waves so far. A minion that awaits its check may yet fail it.
         verdicts = dict.fromkeys(self._so_far, _RUNNING)
-        verdicts |= {minion: turn.verdict for minion, turn in final.items() if due.get(minion) is not Due.CHECK}
-        if pace.halts and (why := rules.not_unchecked(verdicts, self._seen.budgets, is_last_wave=self._is_last_wave)):
+        verdicts |= {minion: turn.verdict for minion, turn in final.items() if self._due.get(minion) is not Due.CHECK}
+        if pace.halts and (why := rules.not_unchecked(verdicts, budgets, is_last_wave=self._is_last_wave)):
             return why
-        if pace.failhard and self._unsent and any(turn.last_send for turn in failing):
-            verdict = roll_up(verdicts, self._seen.budgets, hopeful=True).verdict
+        if stops_batches and any(turn.last_send for turn in failing):
+            verdict = roll_up(verdicts, budgets, hopeful=True).verdict
             return None if verdict.passed else f"batch_failhard is set, and the job has failed. {verdict.reason}"
         return None
+
+    def _final_turns(self) -> dict[str, Turn]:
+        turns, due = self._turns.items(), self._due
+        return {m: turn for m, turn in turns if turn.verdict.status != "running" and due.get(m) is not Due.RETRY}
+
+    def _named_by_fail_on(self, turns: Mapping[str, Turn]) -> list[str]:
+        named = set(self._pace.fail_on)
+        return [minion for minion, turn in turns.items() if named and named & {turn.verdict.status, *turn.statuses}]
 
     def _why_late(self) -> str | None:
         """The present wave counts too while another follows, since newer work on it spoils it as a test."""

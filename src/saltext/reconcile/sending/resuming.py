@@ -61,18 +61,23 @@ def plan_resume(
         for minion, reason in reasons.items()
         if minion not in lasts
     }
-    checked = stay_checked(earlier)
-    groups: dict[tuple[Kind, str, str], list[str]] = defaultdict(list)
-    kept = [minion for minion in statuses if minion in lasts and (minion in reasons or minion not in unfinished)]
-    for minion in kept:
-        groups[Kind.INHERITED, lasts[minion].jid, ""].append(minion)
-    for minion in kept:
-        if minion in reasons:
-            groups[Kind.DROPPED, lasts[minion].jid, reasons[minion]].append(minion)
-        elif minion in checked:
-            groups[Kind.CHECK_PASSED, lasts[minion].jid, ""].append(minion)
-    facts = [Fact(kind, now, tuple(minions), jid, reason) for (kind, jid, reason), minions in groups.items()]
+    kept = {m: lasts[m].jid for m in statuses if m in lasts and (m in reasons or m not in unfinished)}
+    facts = _kept_facts(kept, reasons, stay_checked(earlier), now)
     in_line, planned = [m for m in statuses if m not in left_out], {m for wave in earlier.waves for m in wave}
     sizes = [len(wave) for wave in earlier.plan.waves]
     waves = cut_into_waves(in_line, sizes, len(planned.intersection(in_line)) or None)
     return Remainder(waves, left_out, facts, sorted(lasts.keys() & unfinished.keys() - reasons.keys()))
+
+
+def _kept_facts(
+    jids: Mapping[str, str], reasons: Mapping[str, str], checked: Collection[str], now: float
+) -> list[Fact]:
+    """`jids` gives the job in which each minion that does not get the work last had it."""
+    groups: dict[tuple[Kind, str, str], list[str]] = defaultdict(list)
+    for minion, jid in jids.items():
+        groups[Kind.INHERITED, jid, ""].append(minion)
+        if minion in reasons:
+            groups[Kind.DROPPED, jid, reasons[minion]].append(minion)
+        elif minion in checked:
+            groups[Kind.CHECK_PASSED, jid, ""].append(minion)
+    return [Fact(kind, now, tuple(minions), jid, reason) for (kind, jid, reason), minions in groups.items()]

@@ -16,7 +16,7 @@ from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.text import listing
 
 
-class Rule(enum.Enum):
+class SendingRule(enum.Enum):
     TWICE = enum.auto()
     LATE = enum.auto()
     ELSEWHERE = enum.auto()
@@ -25,7 +25,7 @@ class Rule(enum.Enum):
 class Objection(NamedTuple):
     """Why a minion is not sent the job."""
 
-    rule: Rule
+    rule: SendingRule
     reason: str
     # If this is false, a later answer of the minion's may take the objection away.
     final: bool = True
@@ -93,28 +93,34 @@ def not_twice(
     if last is None:
         return None
     if last.status == "running" or (holds is Holds.WORKING and not last.returned):
-        return Objection(Rule.TWICE, f"It is still working on job {last.jid}.", final=False, working=True)
+        return Objection(SendingRule.TWICE, f"It is still working on job {last.jid}.", final=False, working=True)
     if last.returned:
-        return None if last.status in asked else Objection(Rule.TWICE, f"It returned {last.status} for job {last.jid}.")
+        return (
+            None
+            if last.status in asked
+            else Objection(SendingRule.TWICE, f"It returned {last.status} for job {last.jid}.")
+        )
     may_prove = has_record and not last.begun and not last.killed
     if last.status in asked or may_prove:
         if holds in (None, Holds.SILENT):
             reason = f"It does not answer, and may be frozen or have job {last.jid} in its queue."
-            return Objection(Rule.TWICE, reason, final=False)
+            return Objection(SendingRule.TWICE, reason, final=False)
         if last.status in asked or holds is Holds.NEVER_STARTED:
             return None
     did = "had begun" if last.begun or last.killed else "was sent"
-    return Objection(Rule.TWICE, f"It {did} job {last.jid} and sent no return, so it may have run the job.")
+    return Objection(SendingRule.TWICE, f"It {did} job {last.jid} and sent no return, so it may have run the job.")
 
 
 def not_late(newer: NewerWork | None, gap: Gap | None, *, catch_up: bool = False) -> Objection | None:
     """No send may undo newer work. Identical work stops only a catch-up, which it has made needless."""
     if newer and not newer.identical:
-        return Objection(Rule.LATE, f"The newer job {newer.jid} has overtaken it, with another pillar or environment.")
+        return Objection(
+            SendingRule.LATE, f"The newer job {newer.jid} has overtaken it, with another pillar or environment."
+        )
     if newer and catch_up:
-        return Objection(Rule.LATE, f"The newer job {newer.jid} has taken its place.")
+        return Objection(SendingRule.LATE, f"The newer job {newer.jid} has taken its place.")
     if gap:
-        return Objection(Rule.LATE, f"Newer work may have gone unseen, since {gap.why} after the job began.")
+        return Objection(SendingRule.LATE, f"Newer work may have gone unseen, since {gap.why} after the job began.")
     return None
 
 
@@ -125,10 +131,10 @@ def not_elsewhere(heard: Heard | None, *, new_key: bool, by_id: bool) -> Objecti
     elif by_id or heard is Heard.MATCHES:
         return None
     elif heard in (None, Heard.SILENT):
-        return Objection(Rule.ELSEWHERE, Silence.NO_PROBE_ANSWER.reason, final=False)
+        return Objection(SendingRule.ELSEWHERE, Silence.NO_PROBE_ANSWER.reason, final=False)
     else:
         silence = Silence.NO_MATCH if heard is Heard.NO_MATCH else Silence.WONT_SAY
-    return Objection(Rule.ELSEWHERE, silence.reason)
+    return Objection(SendingRule.ELSEWHERE, silence.reason)
 
 
 def not_unchecked(verdicts: Mapping[str, Verdict], budgets: Budgets, *, is_last_wave: bool) -> str | None:

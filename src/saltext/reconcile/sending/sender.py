@@ -26,7 +26,7 @@ from saltext.reconcile.sending import checks, planner, publishing
 from saltext.reconcile.sending.earlier_sends import last_send
 from saltext.reconcile.sending.file import RolloutFile
 from saltext.reconcile.sending.interviews import Interviews
-from saltext.reconcile.sending.planner import Decision, Situation, Turn
+from saltext.reconcile.sending.planner import NextMove, Situation, Turn
 from saltext.reconcile.sending.rules import Delivery
 from saltext.reconcile.sending.surroundings import Surroundings, read_surroundings
 from saltext.reconcile.storage.lookup import Lookup
@@ -123,7 +123,7 @@ class Sender:
             self._rest(job, seen, decision)
         return bool(decision.facts)
 
-    def _decide(self, job: RecordedJob, seen: Situation, keys_of: Iterable[str] | None = None) -> Decision:
+    def _decide(self, job: RecordedJob, seen: Situation, keys_of: Iterable[str] | None = None) -> NextMove:
         """With `keys_of`, the surroundings are read anew, and with them the keys of these minions."""
         if self._surroundings is None or keys_of is not None or time.monotonic() >= self._next_look:
             cpu, known = time.thread_time(), self._surroundings.new_keys if self._surroundings else ()
@@ -136,7 +136,7 @@ class Sender:
         self._working = decision.working or bool(decision.facts)
         return decision
 
-    def _send(self, job: RecordedJob, seen: Situation, meant: Decision) -> bool:
+    def _send(self, job: RecordedJob, seen: Situation, meant: NextMove) -> bool:
         """Decide once more, on surroundings that no other send of this kind can change before ours is made."""
         minions = {minion for fact in meant.facts for minion in fact.minions}
         with publishing.alone(self._config, self._fun) as is_alone:
@@ -150,7 +150,7 @@ class Sender:
             self._take(decision, seen)
         return bool(decision.facts)
 
-    def _take(self, decision: Decision, seen: Situation) -> None:
+    def _take(self, decision: NextMove, seen: Situation) -> None:
         for fact in decision.facts:
             if not self.progress.ended:
                 self.add(fact)
@@ -159,7 +159,7 @@ class Sender:
             with contextlib.suppress(salt.exceptions.SaltException):  # The master may not be serving yet.
                 self._interviews.ask(decision.ask_match, holding, time.time())
 
-    def _rest(self, job: RecordedJob, seen: Situation, decision: Decision) -> None:
+    def _rest(self, job: RecordedJob, seen: Situation, decision: NextMove) -> None:
         progress, pace = self.progress, self._order.plan.pace
         # With PostgreSQL, other masters' returns are not in this ledger.
         if pace.retry or self._config.options.postgres or progress.settled or self._unconfirmed or decision.ask_match:

@@ -14,6 +14,7 @@ import salt.utils.jid
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.probes import probes
+from saltext.reconcile.probes.prober import answer_window
 from saltext.reconcile.text import closest
 
 # The first few minions are asked, and more if those are all down.
@@ -59,7 +60,9 @@ def _loaded_functions(config: MasterConfig, minions: Sequence[str], check: str) 
         keywords = {"jid": jid, "nocache": True, "metadata": probes.METADATA, "listen": True}
         client.pub(list(minions), probes.FUNCTIONS, [], "list", **keywords)
         for _ in minions:
-            if not (event := client.event.get_event(wait=opts["timeout"], tag=f"salt/job/{jid}/ret/")):
+            # A minion loads every module for this, which takes a while.
+            wait = opts["timeout"] + answer_window(config) * (not loaded)
+            if not (event := client.event.get_event(wait=wait, tag=f"salt/job/{jid}/ret/")):
                 break
             loaded.update(map(str, event["return"]) if isinstance(event.get("return"), list) else ())
             if check in loaded or (loaded and len(minions) > _ASKED):

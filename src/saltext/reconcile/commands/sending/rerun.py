@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from saltext.reconcile.commands.sending import sequels
-from saltext.reconcile.commands.sending.run import SendRequest
+from saltext.reconcile.commands.sending.request import SendRequest
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import BATCHES, RecordedJob
 from saltext.reconcile.model.errors import CommandError
@@ -12,7 +12,7 @@ from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.sending.earlier_sends import last_sends, read_chain
 from saltext.reconcile.sending.resuming import Remainder
 from saltext.reconcile.sending.review import review
-from saltext.reconcile.sending.rules import LastSend, Rule
+from saltext.reconcile.sending.rules import LastSend, Objection, SendingRule
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
@@ -39,16 +39,21 @@ def request_again(lookup: Lookup, jid: str, only: Collection[str], pace: Pace, f
     objections = {minion: each for minion, each in found.objections.items() if minion not in returned}
     notes += sequels.notes_on(found._replace(objections=objections), "reconcile.rerun")
     chosen = [minion for minion in minions if minion not in objections and minion not in returned]
-    # A minion that is away may qualify later, so it is `offline` in a job that can be rerun in turn.
-    away = [
-        m for m, each in objections.items() if each.rule is Rule.TWICE and not each.working and not found.lasts[m].begun
-    ]
-    if not chosen and not away:
-        is_late = any(each.rule is Rule.LATE for each in objections.values())
-        anew = ["To go back to this job's release, start it anew."] * is_late
-        raise CommandError(" ".join([nobody, *notes, *anew]), 1 if is_late else EXIT_NOT_FOUND)
+    if not chosen:
+        _refuse_unless_away(objections, found.lasts, [nobody, *notes])
     left_out = {minion: sequels.left_out_verdict(each) for minion, each in objections.items()}
     return SendRequest(work, _with_batches(pace, job), False, None, notes, found.jobs, Remainder([chosen], left_out))
+
+
+def _refuse_unless_away(objections: Mapping[str, Objection], lasts: Mapping[str, LastSend], why: list[str]) -> None:
+    """A minion that is away may qualify later, so it is `offline` in a job that can be rerun in turn."""
+    if any(
+        each.rule is SendingRule.TWICE and not each.working and not lasts[m].begun for m, each in objections.items()
+    ):
+        return
+    if any(each.rule is SendingRule.LATE for each in objections.values()):
+        raise CommandError(" ".join([*why, "To go back to this job's release, start it anew."]), 1)
+    raise CommandError(" ".join(why), EXIT_NOT_FOUND)
 
 
 def _rerunnable(lookup: Lookup, jid: str, only: Collection[str]) -> RecordedJob:

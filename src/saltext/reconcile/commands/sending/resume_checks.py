@@ -1,7 +1,7 @@
 """Finds out whether resuming an orchestration could break a rule of sending, or build on work that was undone."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,8 +21,8 @@ from saltext.reconcile.processes import is_alive
 from saltext.reconcile.sending import claims, publishing, rules
 from saltext.reconcile.sending.earlier_sends import claims_on, read_chain
 from saltext.reconcile.sending.newer_work import kind_of, newer_jobs
-from saltext.reconcile.sending.review import by_reason, review
-from saltext.reconcile.sending.rules import Rule
+from saltext.reconcile.sending.review import Review, by_reason, review
+from saltext.reconcile.sending.rules import LastSend, SendingRule
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import brief, listing
 
@@ -154,43 +154,56 @@ def _inspect_step(lookup: Lookup, step: PastStep, steps: str, found: Findings) -
 
 def _inspect_minions(lookup: Lookup, step: PastStep, found: Findings) -> Iterator[str]:
     """Say which minions the step cannot safely be sent to again, and why. Late returns go into `found`."""
-    jobs = [
-        job for jid in step.jids if (job := lookup.job(jid)) and job.info and not (job.info.ssh or job.ran_on_master)
-    ]
+    jobs = _published_jobs(lookup, step)
     if rollout := next((job for job in reversed(jobs) if job.rollout), None):
         yield from _inspect_rollout(lookup, step, rollout, found)
         return
-    jobs = [each for job in jobs for each in read_chain(lookup, job)]  # Somebody may have rerun one.
     failing = {minion: result.status for minion, result in step.minions.items() if not result.passed}
-    crashed, lasts = [minion for minion, status in failing.items() if status == "crashed"], {}
+    lasts: dict[str, LastSend] = {}
     if jobs and failing:
+        jobs = [each for job in jobs for each in read_chain(lookup, job)]  # Somebody may have rerun one.
         # The step's own target is evaluated again when it is sent.
         work = Work(sorted(failing), jobs[0].fun, [], "list")
         reviewed = review(lookup, jobs, work, failing, ("busy", "failed"), own=found.own)
         lasts = reviewed.lasts
-        returned = {minion: last for minion, last in lasts.items() if minion in failing and last.returned}
-        objections = {
-            m: each for m, each in reviewed.objections.items() if m not in returned or each.rule is not Rule.TWICE
-        }
-        yield from (f"{listing(minions)}. {objection.reason}" for objection, minions in by_reason(objections).items())
-        late = {
-            minion: last for minion, last in returned.items() if failing[minion] in SILENT or last.jid not in step.jids
-        }
-        crashed += [minion for minion, last in late.items() if last.status == "crashed"]
-        for job in reviewed.jobs:
-            if gone := _take_late(lookup, step, job, [m for m, last in late.items() if last.jid == job.jid], found):
-                yield f"{listing(gone)} returned late for job {job.jid}, and that return is no longer kept."
-    if crashed:
+        yield from _inspect_sends(lookup, step, reviewed, failing, found)
+    yield from _why_unproven(failing, lasts)
+
+
+def _published_jobs(lookup: Lookup, step: PastStep) -> list[RecordedJob]:
+    jobs = filter(None, map(lookup.job, step.jids))
+    return [job for job in jobs if job.info and not (job.info.ssh or job.ran_on_master)]
+
+
+def _inspect_sends(
+    lookup: Lookup, step: PastStep, reviewed: Review, failing: Mapping[str, str], found: Findings
+) -> Iterator[str]:
+    """A minion that has returned is judged by the step's own rules, and not by its job's verdict."""
+    returned = {minion: last for minion, last in reviewed.lasts.items() if minion in failing and last.returned}
+    objections = {
+        m: each for m, each in reviewed.objections.items() if m not in returned or each.rule is not SendingRule.TWICE
+    }
+    yield from (f"{listing(minions)}. {objection.reason}" for objection, minions in by_reason(objections).items())
+    late = {minion: last for minion, last in returned.items() if failing[minion] in SILENT or last.jid not in step.jids}
+    for job in reviewed.jobs:
+        yield from _take_late(lookup, step, job, [minion for minion in late if late[minion].jid == job.jid], found)
+
+
+def _why_unproven(failing: Mapping[str, str], lasts: Mapping[str, LastSend]) -> Iterator[str]:
+    latest = {minion: lasts[minion].status if minion in lasts else None for minion in failing}
+    if crashed := [minion for minion, status in failing.items() if "crashed" in (status, latest[minion])]:
         yield f"{listing(crashed)} crashed, and may have done part of the work."
-    if unknown := [m for m, status in failing.items() if m not in lasts and status in SILENT and status != "offline"]:
+    if unknown := [
+        minion for minion, status in failing.items() if not latest[minion] and status in ("lost", "running")
+    ]:
         yield f"{listing(unknown)} sent no return, and may have done the work."
 
 
-def _take_late(lookup: Lookup, step: PastStep, job: RecordedJob, minions: list[str], found: Findings) -> list[str]:
-    """Give the minions whose late return is no longer kept."""
+def _take_late(lookup: Lookup, step: PastStep, job: RecordedJob, minions: list[str], found: Findings) -> Iterator[str]:
     returns = lookup.returns(job, minions, raw=True) if minions else {}
     found.late.setdefault((step.jid, step.began.key), {}).update((m, as_event(ret)) for m, ret in returns.items())
-    return [minion for minion in minions if minion not in returns]
+    if gone := [minion for minion in minions if minion not in returns]:
+        yield f"{listing(gone)} returned late for job {job.jid}, and that return is no longer kept."
 
 
 def _inspect_rollout(lookup: Lookup, step: PastStep, job: RecordedJob, found: Findings) -> Iterator[str]:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from saltext.reconcile.commands.sending import sequels
 from saltext.reconcile.commands.sending.pace import read_pace
+from saltext.reconcile.commands.sending.request import SendRequest
 from saltext.reconcile.commands.sending.rollout import read_check_args
-from saltext.reconcile.commands.sending.run import SendRequest
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.publications import SEND_SECONDS
@@ -24,7 +24,7 @@ from saltext.reconcile.redaction import REDACTED
 from saltext.reconcile.sending.earlier_sends import last_sends, read_chain
 from saltext.reconcile.sending.resuming import UNFINISHED, plan_resume, stay_checked
 from saltext.reconcile.sending.review import Review, review
-from saltext.reconcile.sending.rules import LastSend, Rule
+from saltext.reconcile.sending.rules import LastSend, SendingRule
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import brief, listing, nearest
 
@@ -94,7 +94,7 @@ def resumed(
         raise CommandError(f"only: a resume never repeats work that is {min(passing)}. Start a new rollout for that.")
     jid = earlier.jobs[-1].jid
     found = review_rollout(lookup, earlier, request.work, only, force)
-    if late := next((each for each in found.objections.values() if each.rule is Rule.LATE), None):
+    if late := next((each for each in found.objections.values() if each.rule is SendingRule.LATE), None):
         raise CommandError(f"The rollout {jid} is not resumed. {late.reason} To go back to it, start a new one.", 1)
     if working := sorted(minion for minion, each in found.objections.items() if each.working):
         raise CommandError(

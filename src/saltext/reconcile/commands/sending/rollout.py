@@ -5,7 +5,7 @@ import re
 import salt.utils.args
 from msgspec.structs import replace
 
-from saltext.reconcile.commands.sending.run import SendRequest
+from saltext.reconcile.commands.sending.request import SendRequest
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.rollout import Pace

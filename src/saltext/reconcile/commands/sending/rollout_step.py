@@ -4,7 +4,10 @@ import contextlib
 from typing import NamedTuple
 
 from saltext.reconcile.commands.sending import resume_rollout
-from saltext.reconcile.commands.sending.run import NoMatchError, SendRequest, find_targets, make_plan, run
+from saltext.reconcile.commands.sending.request import SendRequest
+from saltext.reconcile.commands.sending.run import run
+from saltext.reconcile.commands.sending.starting import make_plan
+from saltext.reconcile.commands.sending.targets import NoMatchError, find_targets
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.patches import runners
 from saltext.reconcile.storage.lookup import Lookup

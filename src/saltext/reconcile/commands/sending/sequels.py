@@ -15,11 +15,12 @@ from saltext.reconcile.model.returns import read_arguments
 from saltext.reconcile.model.rollout import Work
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import Claim
+from saltext.reconcile.model.targets import BY_ID
 from saltext.reconcile.redaction import REDACTED
 from saltext.reconcile.sending import claims, rules
 from saltext.reconcile.sending.earlier_sends import claims_on
 from saltext.reconcile.sending.review import Review, by_reason
-from saltext.reconcile.sending.rules import Objection, Rule
+from saltext.reconcile.sending.rules import Objection, SendingRule
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
@@ -28,33 +29,46 @@ _KEPT_KEYWORDS = ("metadata", "module_executors", "executor_opts", "ret_config",
 
 def first_work(lookup: Lookup, jobs: Sequence[RecordedJob], pillar: object = None) -> Work:
     """Give the work as it was first asked for. What held a secret is only in Salt's job cache, or in `pillar`."""
-    info, jids = jobs[0].info, [jid for job in jobs for jid in (job.jid, *job.retries)]
+    first, jids = jobs[0], [jid for job in jobs for jid in (job.jid, *job.retries)]
     # A job that reached no minion has left nothing in Salt's job cache.
     load: Mapping[str, Any] = next((each for each in map(lookup.load, jids) if "arg" in each or "fun_args" in each), {})
-    args, tgt, tgt_type = info.args, info.tgt, str(info.tgt_type or "list")
-    for _, batches in jobs[0].noted(BATCHES):  # Salt's batch mode publishes to lists.
-        tgt, tgt_type = batches.get("tgt", tgt), batches.get("tgt_type", tgt_type)
-    if pillar is not None:
-        args = _with_pillar(lookup, jobs[0], pillar)
-    if info.redacted and REDACTED in repr(args):
-        args = load.get("arg", load.get("fun_args"))
-    if tgt is None and tgt_type in ("list", "glob", "pcre"):  # It was too long to keep, or a minion started the job.
-        tgt, tgt_type = sorted(jobs[0].verdicts()), "list"
-    elif tgt is None or REDACTED in str(tgt):
-        tgt = load.get("tgt") if load.get("tgt_type") == tgt_type else None
-    if args is None or tgt is None:
-        raise CommandError(
-            f"The {'arguments' if args is None else 'target'} of job {jobs[0].jid} held secrets, which the ledger does "
-            "not keep, and Salt's job cache does not have them. Start the job anew."
-            + " Or give reconcile.resume the same pillar= again."
-            * bool(jobs[0].rollout and "pillar" in info.digests),
-            1,
-        )
-    if info.schedule is not None and args and isinstance(args[-1], dict):
-        args = list(salt.utils.args.condition_input(args[:-1], args[-1]))
+    args = _arguments(first, first.info.args if pillar is None else _with_pillar(lookup, first, pillar), load)
     extra = {key: value for key, value in (load.get("kwargs") or {}).items() if key in _KEPT_KEYWORDS}
     extra["ret"] = load.get("ret", "")
-    return Work(tgt, info.functions or jobs[0].fun, args, tgt_type, extra, delimiter=info.delimiter)
+    tgt, tgt_type = _target(first, load)
+    return Work(tgt, first.info.functions or first.fun, args, tgt_type, extra, delimiter=first.info.delimiter)
+
+
+def _arguments(job: RecordedJob, args: list[object], load: Mapping[str, Any]) -> list[object]:
+    if job.info.redacted and REDACTED in repr(args):
+        if "arg" not in load and "fun_args" not in load:
+            again = job.rollout and "pillar" in job.info.digests
+            raise _forgotten(job, "arguments", " Or give reconcile.resume the same pillar= again." if again else "")
+        args = load.get("arg", load.get("fun_args"))
+    if job.info.schedule is not None and args and isinstance(args[-1], dict):
+        return list(salt.utils.args.condition_input(args[:-1], args[-1]))
+    return args
+
+
+def _target(job: RecordedJob, load: Mapping[str, Any]) -> tuple[object, str]:
+    tgt, tgt_type = job.info.tgt, str(job.info.tgt_type or "list")
+    for _, batches in job.noted(BATCHES):  # Salt's batch mode publishes to lists.
+        tgt, tgt_type = batches.get("tgt", tgt), batches.get("tgt_type", tgt_type)
+    if tgt is None and tgt_type in BY_ID:  # It was too long to keep, or a minion started the job.
+        return sorted(job.verdicts()), "list"
+    if tgt is not None and REDACTED not in str(tgt):
+        return tgt, tgt_type
+    if load.get("tgt_type") != tgt_type:
+        raise _forgotten(job, "target")
+    return load["tgt"], tgt_type
+
+
+def _forgotten(job: RecordedJob, what: str, other_way: str = "") -> CommandError:
+    return CommandError(
+        f"The {what} of job {job.jid} held secrets, which the ledger does not keep, and Salt's job cache does not "
+        f"have them. Start the job anew.{other_way}",
+        1,
+    )
 
 
 def _with_pillar(lookup: Lookup, job: RecordedJob, pillar: object) -> list[object]:
@@ -88,7 +102,9 @@ def claim(lookup: Lookup, last: RecordedJob, jid: str) -> None:
 
 
 def left_out_verdict(objection: Objection) -> Verdict:
-    return Verdict("busy" if objection.rule is Rule.LATE else "offline", reason=f"It was left out. {objection.reason}")
+    return Verdict(
+        "busy" if objection.rule is SendingRule.LATE else "offline", reason=f"It was left out. {objection.reason}"
+    )
 
 
 def notes_on(found: Review, command: str) -> list[str]:
@@ -96,7 +112,7 @@ def notes_on(found: Review, command: str) -> list[str]:
     notes = []
     for objection, minions in by_reason(found.objections).items():
         statuses = sorted({last.status for minion in minions if (last := found.lasts.get(minion))})
-        may_ask = objection.rule is Rule.TWICE and objection.final
+        may_ask = objection.rule is SendingRule.TWICE and objection.final
         how = f" To send it anyway, use {command} with only={','.join(statuses)}." if may_ask else ""
         notes.append(f"Left out: {listing(minions)}. {objection.reason}{how}")
     return notes

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from saltext.reconcile.commands.sending.run import NoMatchError, Targets, find_targets
+from saltext.reconcile.commands.sending.targets import NoMatchError, Targets, find_targets
 from saltext.reconcile.ledger.records import JobInfo, RecordedJob
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.master.minions import matching_minions
