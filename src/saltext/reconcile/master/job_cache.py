@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+import msgpack
 import salt.loader
 import salt.payload
 import salt.utils.jid
@@ -57,7 +58,7 @@ class JobCache:
 
 
 def _read(path: str) -> object:
-    """For 10,000 small files, `open` would cost more than reading them."""
+    """For 10,000 small files, `open` and Salt's own decoder would cost more than reading them."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         data = os.read(descriptor, _READ_BYTES)
@@ -66,4 +67,7 @@ def _read(path: str) -> object:
                 data += file.read()
     finally:
         os.close(descriptor)
-    return salt.payload.loads(data, encoding="utf-8")
+    try:
+        return msgpack.unpackb(data, strict_map_key=False, max_ext_len=0)
+    except ValueError:  # It has one of Salt's own types, or text that is not UTF-8.
+        return salt.payload.loads(data, encoding="utf-8")
