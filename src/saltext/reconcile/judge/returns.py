@@ -16,6 +16,7 @@ from saltext.reconcile.judge.relays import read_relay, relays_one_state_run
 from saltext.reconcile.judge.runs import StateRunJudge
 from saltext.reconcile.judge.state_runs.declared import declared_run
 from saltext.reconcile.judge.state_runs.empty_runs import read_empty_run
+from saltext.reconcile.judge.state_runs.failed_inputs import with_failed_pillar
 from saltext.reconcile.judge.state_runs.skipped_work import Part
 from saltext.reconcile.judge.state_runs.states import (
     STATE_RUNS,
@@ -50,6 +51,8 @@ def judge(ret: Return, book: Rulebook, run_context: RunContext, *, thorough: boo
 
     contract = contract_of(ret, book)
     result, earlier = _read_return(ret, arguments, contract, run_context), ret.relayed
+    if result.known_fault == "empty-sls":  # The missing data may be why nothing was rendered.
+        result = with_failed_pillar(result, ret, book) or result
     if contract:
         result = with_contract(contract, result, ret, arguments, book)
         if contract.relay:
@@ -137,7 +140,7 @@ def _one_of_compound(ret: Return, key: str | int, position: int, repeats: bool) 
     may_have_raised = retcode is None or (repeats and success is False)
     if may_have_raised and isinstance(value, str) and value.startswith(salt_errors.TRACEBACK):
         single = replace(single, success=False, out="traceback")
-    observed = ret.observed and Observed(errors=ret.observed.errors)
+    observed = ret.observed and Observed(errors=ret.observed.errors, failed_pillars=ret.observed.failed_pillars)
     return replace(single, daemonless=ret.daemonless, observed=observed)
 
 

@@ -10,6 +10,7 @@ from saltext.reconcile.judge.judgement import Judgement, decide
 from saltext.reconcile.judge.marks import MARK, StateResult, read_audit, read_mark, unmarked
 from saltext.reconcile.judge.observed_runs import for_return, noting_a_problem
 from saltext.reconcile.judge.state_runs.declared import as_declared, declared_run
+from saltext.reconcile.judge.state_runs.failed_inputs import noting_failed_grains, with_failed_pillar
 from saltext.reconcile.judge.state_runs.module_states import by_policies_for_calls, calls_shown, read_module_run
 from saltext.reconcile.judge.state_runs.quiet_states import states_for_rules
 from saltext.reconcile.judge.state_runs.skipped_work import Part, hold_skipped_work, rescue
@@ -45,7 +46,7 @@ class StateRunJudge:
         verdict = together([*(part.verdict for part in parts), _CHANGED if quiet_changes else OK])
         verdict, ruled = self._as_a_whole(verdict, parts)
         return Judgement(
-            noting_a_problem(verdict, self._ret),
+            noting_failed_grains(noting_a_problem(verdict, self._ret), self._ret),
             parts,
             ruled=ruled,
             dry_run=self._dry_run or any(part.result.value["result"] is None for part in parts),
@@ -121,7 +122,8 @@ class StateRunJudge:
                 return verdict, ruled
             missed = self._by_shipped_rules(replace(self._job, salt_verdict=verdict, known_fault="reported-failure"))
             return verdict._replace(policy=missed.policy), missed.policy is not None
-        if failure := self._for_dropped_states():
+        lacking = with_failed_pillar(self._job, ret, self._book)
+        if failure := self._by_shipped_rules(lacking) if lacking else self._for_dropped_states():
             return failure._replace(changed=verdict.changed), True
         if not ret.salt_passed and all((part.earlier or part.result.salt_verdict).passed for part in parts):
             reason = f"No state failed, and yet the job's retcode is {ret.code}."

@@ -8,7 +8,9 @@ from saltext.reconcile.judge.returns import Judgement
 from saltext.reconcile.judge.silence import Silence
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import Record, VerdictRecord
+from saltext.reconcile.local_jobs import ssh_evidence
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.model.returns import Return
@@ -42,10 +44,10 @@ class SshJob:
 
     def take(self, host: Any, data: Any, retcode: Any) -> tuple[Any, Any]:
         """The answer and the retcode that Salt should go on with."""
+        observed, questions = ssh_evidence.take(data)
         wrapped = isinstance(data, dict) and "return" in data
-        ret = Return(
-            as_text(host), self._fun, self._args, data["return"] if wrapped else data, retcode, daemonless=True
-        )
+        value = data["return"] if wrapped else data
+        ret = Return(as_text(host), self._fun, self._args, value, retcode, daemonless=True, observed=observed)
         if not wrapped and isinstance(data, dict) and {"stdout", "stderr", "retcode"} <= data.keys():
             if retcode == _SSH_FAILED or not self._raw_shell:
                 self._never_ran(ret, f"{as_text(data['stdout'])}\n{as_text(data['stderr'])}")
@@ -54,6 +56,9 @@ class SshJob:
             self._never_ran(ret, data)
             return data, retcode
 
+        if questions:
+            with guarded(self._config.opts, "ssh", "judging what a host saw of its states"):
+                ret = ssh_evidence.with_answers(self._config, ret, questions)
         outcome = MasterJudge.of(self._config).judge_return("", ret)
         self._unnamed.append(outcome.record)
         new = outcome.new

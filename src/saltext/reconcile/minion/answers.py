@@ -81,10 +81,10 @@ def _read_state(question: Question) -> Finished:
 def _judge_state(state: Finished, job: Return, book: Rulebook, run_context: RunContext) -> dict[str, object]:
     """The keys of the state's result to replace."""
     result = judge_finished(state, job, book, run_context)
-    if book.trial and result["result"] is not False:
+    if book.trial:
         # The return will not show the state's calls, so the result carries what an audited built-in rule found.
         tried = judge_finished(state, job, book.trial, run_context)
         verdict = read_mark(tried) if MARK in tried else None
-        if verdict and not verdict.passed and (verdict.policy or "").startswith("builtin:"):
+        if verdict and verdict.passed == (result["result"] is False) and (verdict.policy or "").startswith("builtin:"):
             result = with_audit(result, verdict)
     return {key: value for key, value in result.items() if key not in state.result or value is not state.result[key]}

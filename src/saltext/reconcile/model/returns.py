@@ -68,6 +68,8 @@ class Observed(NamedTuple):
     findings: tuple[tuple[str, str], ...] = ()
     # Each grain function that raised, and the class of its exception.
     failed_grains: Mapping[str, str] = MappingProxyType({})
+    # What went wrong with each external pillar while the master compiled a state run's pillar, as a clause.
+    failed_pillars: Mapping[str, str] = MappingProxyType({})
 
     @classmethod
     def from_report(cls, seen: object, series: int | None = None) -> "Observed":
@@ -80,6 +82,7 @@ class Observed(NamedTuple):
             errors=dict(_text_pairs(seen.get("errors"))),
             findings=_text_pairs(seen.get("findings")),
             failed_grains=dict(_text_pairs(seen.get("failed_grains"))),
+            failed_pillars=dict(_text_pairs(seen.get("failed_pillars"))),
         )
         if not (isinstance(run, dict) and isinstance(run.get("dropped"), list)):
             return observed

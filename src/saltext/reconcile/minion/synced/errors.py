@@ -40,13 +40,13 @@ _WATCH: contextvars.ContextVar[_Watch | None] = contextvars.ContextVar("errors",
 
 
 @contextlib.contextmanager
-def watching(fun: object, found: dict[str, str], *, with_commands: bool = False) -> Iterator[None]:
-    """Add to `found` the errors of this thread while it runs `fun`."""
+def watching(fun: object, found: dict[str, str], *, caught: bool = True, with_commands: bool = False) -> Iterator[None]:
+    """Add to `found` the errors that this thread logs while it runs `fun`, and those that are `caught`."""
     watch = None if str(fun).startswith(_UNWATCHED) else _Watch(found, with_commands)
     token, before = _WATCH.set(watch), sys.gettrace()
     # Python has one trace function for a thread, and a debugger keeps its own.
     if ours := before is None or getattr(before, "__module__", None) == __name__:
-        sys.settrace(_tracer() if watch else None)
+        sys.settrace(_tracer() if watch and caught else None)
     try:
         yield
     finally:
@@ -96,11 +96,13 @@ def is_enabled_for(original: Callable[..., bool], logger: object, level: int) ->
     """Every call of a logger asks this first, so an error is seen whatever the log level, and no line changes."""
     if level >= logging.ERROR:
         with contextlib.suppress(Exception):
-            _see_logged(sys._getframe(2))
+            _see_logged(sys._getframe(1))
     return original(logger, level)
 
 
 def _see_logged(frame: Any) -> None:
+    while frame.f_code.co_name in ("patched", "is_enabled_for", "isEnabledFor"):
+        frame = frame.f_back
     if frame.f_globals is not vars(logging) or "msg" not in frame.f_locals:
         return
     message, args = frame.f_locals["msg"], frame.f_locals["args"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import logging
 import math
 import mmap
@@ -18,13 +19,14 @@ import salt.version
 
 from . import payload, record
 from .evidence import Evidence, Low
-from .process import is_masterless, shared
+from .process import SSH_OPTION, is_masterless, shared
 
 log = logging.getLogger(__name__)
 
 # A job waits this long for the master, over all of its questions together.
 _MAX_WAIT = 30
 _NO_ANSWER = "the master did not answer in time"
+REPORT = "minion_side"
 _QUOTES = re.compile(r"""["'\\^`]""")
 
 
@@ -87,7 +89,7 @@ class Job:
         # Why the minion side could not do its work.
         self.problem: str | None = None
         # What is seen now belongs to the innermost of the job, its running state, and that state's running call.
-        self.evidence = Evidence()
+        self.evidence = self._of_the_job = Evidence()
         # The states that have run so far, in case the job ends in an exception.
         self.applied: dict[str, Any] = {}
         self._terms: tuple[object, Mapping[str, Any] | None] = (None, None)
@@ -135,6 +137,8 @@ class Job:
         }
         if not payload.packed_size(question):
             question = payload.sendable(question, "", [])
+        if self.opts.get(SSH_OPTION):
+            return self._over_ssh(question)
         if not (self._local or self.masterless):
             reply = self._from_master(question)
             if reply is None or "reconcile" in reply:
@@ -144,6 +148,17 @@ class Job:
             return None
         self._local = self._local or self._copy.local_judge(self.opts, started["pillar"])
         return self._local({**salt.payload.loads(salt.payload.dumps(question)), "runners": started["runners"]})
+
+    def _over_ssh(self, question: dict[str, Any]) -> Any:
+        """No question can reach salt-ssh. It goes beside the result that it is about, and salt-ssh takes it out."""
+        about, runs_states = question["about"], str(question["fun"]).startswith("state.")
+        if about == "terms":
+            return self.opts[SSH_OPTION]["terms"] if runs_states else None
+        if about == "return" and "errors" in question["seen"]:
+            return {REPORT: {"errors": question["seen"]["errors"]}}
+        if about == "state" and self.evidence is self._of_the_job and not question["low"].get("no_log"):
+            return {REPORT: json.loads(json.dumps({**question, "result": None}, default=repr, skipkeys=True))}
+        return None
 
     def identity(self) -> dict[str, Any]:
         return {"release": self._copy.release, "configured": shared.thread.started["configured"]}

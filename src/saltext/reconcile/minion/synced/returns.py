@@ -13,9 +13,9 @@ import salt.utils.args
 
 from . import calls, errors, payload, record
 from . import job as jobs
+from .job import REPORT
 from .process import shared
 
-REPORT = "minion_side"
 EXCEPTION = "The minion function caused an exception"
 # The master sends these while it waits. They change nothing, so they need not reach the disk before they start.
 _POLLS = ("saltutil.find_job", "saltutil.running", "test.ping")

@@ -1,0 +1,86 @@
+"""Sends the minion side to salt-ssh's hosts, and takes what it saw out of their answers.
+
+A host has no way to ask the master. So it changes nothing, and puts each question beside the result that it is about.
+"""
+
+import io
+import tarfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from saltext.reconcile import files
+from saltext.reconcile.judge.marks import MARK
+from saltext.reconcile.judge.state_runs.states import find_states
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.judging import MasterJudge, job_result
+from saltext.reconcile.minion import bundle
+from saltext.reconcile.minion.answers import answer
+from saltext.reconcile.minion.synced.process import SSH_OPTION
+from saltext.reconcile.minion.terms import terms_for
+from saltext.reconcile.model.returns import MINION_REPORT, Observed, Return
+
+_GRAINS = "grains/saltext_reconcile.py"
+
+
+def is_wanted(opts: Mapping[str, Any]) -> bool:
+    return bool((opts.get("ssh_minion_opts") or {}).get(SSH_OPTION, True))
+
+
+def with_our_code(config: MasterConfig, mods: Mapping[str, str]) -> dict[str, str]:
+    """`mods` is the version and the archive of the modules that Salt sends to each host. It is empty without any."""
+    version = f"{mods.get('version', '')}r{bundle.release()}"
+    path = config.folder / "ssh" / f"ext_mods.{version}.tgz"
+    if not path.exists():
+        files.replace(path, _archive(mods.get("file"), version))
+    return {"version": version, "file": str(path)}
+
+
+def _archive(salts_own: str | None, version: str) -> bytes:
+    packed, ours = io.BytesIO(), {"ext_version": version.encode(), _GRAINS: bundle.content(f"_{_GRAINS}")}
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        if salts_own:
+            with tarfile.open(Path(salts_own)) as theirs:
+                for member in theirs:
+                    if member.name not in ours:
+                        archive.addfile(member, theirs.extractfile(member) if member.isfile() else None)
+        for name, content in ours.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def minion_options(config: MasterConfig, opts: Mapping[str, Any]) -> dict[str, object]:
+    """`ssh_minion_opts`, with the option without which the code stays idle on a host."""
+    given = dict(opts.get("ssh_minion_opts") or {})
+    if not is_wanted(opts):
+        return given
+    book, trial = MasterJudge.of(config).rulebooks(None)
+    # The master applies the policies when the run has ended, and no command moves.
+    terms = {**terms_for(job_result("state.apply", ()), trial or book), "forgives": [], "fails": []}
+    return {**given, SSH_OPTION: {"release": bundle.release(), "terms": {**terms, "parallel_checks": False}}}
+
+
+def take(data: object) -> tuple[Observed | None, dict[str, Any]]:
+    """Remove the evidence from a host's answer. Gives that of the job, and the question about each state."""
+    wrapped = isinstance(data, dict) and "return" in data
+    report = data.pop(MINION_REPORT, None) if isinstance(data, dict) and wrapped else None
+    states = find_states(data["return"] if isinstance(data, dict) and wrapped else data) or {}
+    questions = {tag: state.pop(MINION_REPORT) for tag, state in states.items() if MINION_REPORT in state}  # type: ignore[attr-defined]
+    return Observed.from_report(report) if report else None, questions
+
+
+def with_answers(config: MasterConfig, ret: Return, questions: Mapping[str, Any]) -> Return:
+    """`ret` as the minion side would have left it, except that no state is forgiven here: the run could not go on."""
+    master, states = MasterJudge.of(config), dict(ret.value)
+    book, trial = master.rulebooks(ret.minion)
+    book = book if book.active else trial or book
+    for tag, question in questions.items():
+        state = states[tag]
+        asked = {**question, "about": "state", "fun": ret.fun, "args": ret.args, "result": state}
+        new: Any = answer(asked, replace(ret, value=None), book, master.run_context())
+        if state["result"] is not False and (new.get("result") is False or "audit" in new.get(MARK, ())):
+            states[tag] = {**state, **new}
+    return replace(ret, value=states)
