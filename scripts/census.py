@@ -65,7 +65,8 @@ class Census:
         self.unreadable: list[str] = []
         self.lines: dict[Key, list[Variant]] = {}
         for module, path in contract_files.module_files().items():
-            if module in self.modules and module not in self.other_names:
+            is_salts = path.parent.name != contract_files.OF_EXTENSIONS
+            if is_salts and module in self.modules and module not in self.other_names:
                 try:
                     for name, variants in files.load(path).items():
                         for variant in variants:

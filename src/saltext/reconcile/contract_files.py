@@ -7,6 +7,8 @@ from pathlib import Path
 ROOT = Path(__file__).parent / "contracts"
 # Each folder, and what precedes a module's name in the `fun` of a job.
 FOLDERS = {"modules": "", "runners": "runner.", "wheel": "wheel."}
+# This folder has the execution modules of other extensions.
+OF_EXTENSIONS = "saltexts"
 
 FUNCTION = re.compile(r"""^  ['"]?(\w+)['"]?:""", re.M)
 _OTHER_NAME = re.compile(r"^same_as: (\w+)$", re.M)
@@ -18,7 +20,8 @@ class ContractError(ValueError):
 
 @functools.cache
 def module_files() -> dict[str, Path]:
-    return {prefix + path.stem: path for folder, prefix in FOLDERS.items() for path in (ROOT / folder).glob("*.yaml")}
+    folders = {**FOLDERS, OF_EXTENSIONS: ""}
+    return {prefix + path.stem: path for folder, prefix in folders.items() for path in (ROOT / folder).glob("*.yaml")}
 
 
 @functools.cache

@@ -20,7 +20,7 @@ from saltext.reconcile.judge.rewrite import first_said, rewrite
 from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import RETURNED, JobRecord, VerdictRecord
-from saltext.reconcile.master import digests, inner_failures, job_notes
+from saltext.reconcile.master import digests, ext_pillars, inner_failures, job_notes
 from saltext.reconcile.master.compound_targets import TargetMatcher
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.returns import Return, read_arguments
@@ -129,6 +129,8 @@ class MasterJudge:
         run_context = self.run_context(jid=None if is_undated or past else jid)
         if past:
             run_context = run_context._replace(published=past.started, arrived=time.time())
+        else:
+            ret = ext_pillars.with_failures(self.config, ret, run_context.published)
         if (trial or book).needs_occasion:
             occasion = past or self.occasion(self.job_start(jid, ret))
             book, trial = book.on(occasion), trial and trial.on(occasion)

@@ -20,13 +20,17 @@ KnownFault = Literal[
     "contract-crash",
     "disabled",
     "dropped-states",
+    "dry-run-pending",
     "empty-sls",
     "error-value",
     "error-value-crash",
+    "ext-pillar-error",
     "failed-check",
     "failed-fetch",
     "failed-slot",
     "file-transfer",
+    "guard-error",
+    "ignored-argument",
     "inner-failure",
     "leaked-retcode",
     "lookup-retcode",
@@ -41,7 +45,9 @@ KnownFault = Literal[
     "reported-crash",
     "reported-failure",
     "silent-timeout",
+    "swallowed-error",
     "timed-out",
+    "work-not-done",
 ]
 
 

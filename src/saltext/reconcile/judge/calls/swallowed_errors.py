@@ -16,7 +16,10 @@ def with_swallowed_error(result: Result, ret: Return, contract: Contract | None)
     error = ret.observed.errors.get(ret.fun.removeprefix("runner.")) if ret.observed else None
     if error is None or result.known_fault or not ret.salt_passed or (contract and not contract.is_judged_by(RULE)):
         return result
-    if not (ret.value is None or ret.value is False or ret.value in _NOTHING):
+    if ret.value is None or ret.value is False or ret.value in _NOTHING:
+        returned = repr(ret.value)
+    elif isinstance(ret.value, dict) and ret.value.get("res") is False:
+        returned = "res: False"
+    else:
         return result
-    detail = f"It returned {ret.value!r} after it {quote(error)}"
-    return replace(result, known_fault="swallowed-error", detail=detail)
+    return replace(result, known_fault="swallowed-error", detail=f"It returned {returned} after it {quote(error)}")

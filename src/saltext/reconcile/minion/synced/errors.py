@@ -142,4 +142,7 @@ def _module_of(frame: FrameType) -> str:
 
 
 def is_nothing(value: object) -> bool:
+    """Whether a return holds no data. `res: False` is how some modules return False together with a message."""
+    if isinstance(value, dict) and value.get("res") is False:
+        return True
     return value is None or value is False or (isinstance(value, (str, bytes, list, tuple, dict)) and not value)
