@@ -9,6 +9,7 @@ from tests.daemons.test_synced_side import sync
 from tests.unit.test_occasions import window_around
 
 THREE = {"match": {"command": "exit 3"}, "when": {"retcode": 3}, "outcome": "changed", "reason": "Fine."}
+BACK = {"match": {"id": "reboot"}, "outcome": "changed", "reason": "A host that boots cannot answer."}
 MINIONS = {"web1": {"grains": {"role": "laptop"}}, "web2": {"grains": {"role": "db"}}}
 QUICK = {"timeout": 1, "gather_job_timeout": 1}
 
@@ -49,13 +50,13 @@ def test_a_budget_follows_a_role_in_a_job_and_in_a_step(fleet):
     assert fleet.salt_run("state.orchestrate", orchestration).code == 0
 
 
-def reboot(lab, within, comes_back, **options):
+def reboot(lab, within, comes_back):
     """Gives the finished orchestration, in which web2 dies during the first step, and its document."""
     began, since = lab.root / "began", lab.events.mark()
     began.unlink(missing_ok=True)
-    policy = {"match": {"id": "reboot"}, "when": {"restarted_within": within}, "outcome": "changed", "reason": "Boots."}
+    policy = {**BACK, "when": {"restarted_within": within}}
     lab.set_policies({"policies": {"back": policy} if within else {}})
-    steps = {"reboot": command(f"touch {began}; sleep 60", "web2", timeout=1, **options), "next": after("reboot")}
+    steps = {"reboot": command(f"touch {began}; sleep 60", "web2", timeout=1), "next": after("reboot")}
     running = lab.begin("salt-run", "state.orchestrate", lab.write_sls("boot", steps), "--out=json")
     wait_until(began.exists, "the step to reach the minion")
     lab.minions["web2"].kill()
@@ -85,9 +86,28 @@ def test_a_reboot_step_passes_if_its_minion_comes_back_and_fails_if_it_stays_dow
 
 
 @pytest.mark.slow
-@pytest.mark.once
-def test_a_batch_waits_for_the_restart_and_without_the_policy_the_step_fails(make_lab):
-    lab = make_lab(minions=["web2"], master=QUICK)
-    assert reboot(lab, "2m", comes_back=True, batch=1, failhard=True)[0].code == 0
+def test_the_next_batch_waits_for_the_restart_and_without_the_policy_the_step_fails(make_lab):
+    lab = make_lab(minions=["web1", "web2"], master=QUICK)
+    lab.set_policies({"policies": {"back": {**BACK, "when": {"restarted_within": "2m"}}}})
+    steps = {"reboot": command("sleep 60", "web*", timeout=1, batch=1, failhard=True)}
+    since = lab.events.mark()
+    running = lab.begin("salt-run", "state.orchestrate", lab.write_sls("rolling", steps))
+
+    def sent():
+        jobs = lab.events.matching("salt/job/*/new", since=since)
+        return [job.data["minions"][0] for job in jobs if job.data["fun"] == "cmd.run"]
+
+    for count in (1, 2):
+        minion = lab.minions[wait_until(lambda count=count: sent()[count - 1 :], "a batch")[0]]
+        minion.kill()
+        jid = lab.events.matching("salt/job/*/new", where=lambda data: data["fun"] == "cmd.run", since=since)[-1].data[
+            "jid"
+        ]
+        wait_until(
+            lambda jid=jid, name=minion.id: lab.lookup(jid)["minions"][name]["status"] == "offline", "its silence"
+        )
+        assert len(sent()) == count
+        minion.start()
+    assert running.finish().code == 0
     lab.minions["web2"].wait_ready()
     assert reboot(lab, None, comes_back=True)[0].code == 1

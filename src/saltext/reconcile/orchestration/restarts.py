@@ -7,10 +7,19 @@ from saltext.reconcile.judge.orchestration.step_results import Answers, StepJudg
 from saltext.reconcile.judge.restarts import judge_restart, longest_wait, restart_policies
 from saltext.reconcile.ledger.records import RETURNED
 from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.model.status import Verdict
+from saltext.reconcile.policy.rules import Rule
 from saltext.reconcile.probes.probes import STARTED
 from saltext.reconcile.storage.recorder import ledger_reader
 
 _POLL_SECONDS = 0.5
+
+
+def policies_for(judge: StepJudge, silent: Mapping[str, Verdict]) -> dict[str, list[Rule]]:
+    """Give the policies that would wait for each of these minions, leaving out the minions that have none."""
+    today = judge.run_context.today
+    found = {m: restart_policies(judge.job, m, silence, judge.rulebook(m), today) for m, silence in silent.items()}
+    return {minion: policies for minion, policies in found.items() if policies}
 
 
 class Restarts:
@@ -23,11 +32,7 @@ class Restarts:
 
     def judged(self, judge: StepJudge, answers: Answers, jids: Sequence[str], *, wait: bool = True) -> Answers:
         """Give `answers` with the policies' verdicts on the silent minions. An audit must not `wait`."""
-        policies = {
-            minion: found
-            for minion, silence in answers.silent.items()
-            if (found := restart_policies(judge.job, minion, silence, judge.rulebook(minion), judge.run_context.today))
-        }
+        policies = policies_for(judge, answers.silent)
         if not policies:
             return answers
         sent = self._follow(jids, {minion: longest_wait(found) * wait for minion, found in policies.items()})

@@ -27,7 +27,7 @@ from saltext.reconcile.model.returns import Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import DETAIL, INPUTS, ORCHESTRATIONS, REUSED, StepNote, StepResult
 from saltext.reconcile.model.targets import is_by_id
-from saltext.reconcile.orchestration.restarts import Restarts
+from saltext.reconcile.orchestration.restarts import Restarts, policies_for
 from saltext.reconcile.orchestration.step_options import read_job, read_step
 from saltext.reconcile.orchestration.watch import Watch, watching
 from saltext.reconcile.storage.recorder import Recorder, ledger_reader
@@ -111,6 +111,7 @@ class StepRun:
             fail_function=(test, lambda value: engine.functions[test](value)) if test else None,
         )
         self.watch = Watch(fun if self.step.state in ON_MINIONS else None)
+        self.watch.batch.may_restart, self.watch.batch.pause = self._may_restart, self._await_restarts
         if self.judge.rulebook(None).has_builtin(BUILTIN):
             self.watch.batch.should_stop = self._batch_failed
             self.watch.may_be_queued = self._may_be_queued if fun.startswith("state.") else None
@@ -118,6 +119,15 @@ class StepRun:
     def _silent(self, expected: set[str]) -> dict[str, Verdict]:
         waited = float(self.config.opts["gather_job_timeout"])
         return {minion: self.watch.silence(minion, waited) for minion in expected - self.watch.returns.keys()}
+
+    def _may_restart(self, minions: list[str]) -> bool:
+        with guarded(self.config.opts, "steps", f"reading the policies of the step {self.step.id}"):
+            return bool(policies_for(self.judge, dict.fromkeys(minions, Verdict("offline"))))
+        return False
+
+    def _await_restarts(self) -> None:
+        with guarded(self.config.opts, "steps", f"waiting for a restart in the step {self.step.id}"):
+            self.restarts.judged(self.judge, Answers({}, self._silent(self.watch.batch.given_up)), self.watch.jids)
 
     def _batch_failed(self) -> bool:
         """Tell whether the batches so far have failed the step, however the rest turn out."""

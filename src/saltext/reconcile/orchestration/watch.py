@@ -20,6 +20,10 @@ class BatchRun:
 
     # Under `failhard`, this is called after each return in place of Salt's test of the retcode.
     should_stop: Callable[[], bool] | None = None
+    # This tells whether a policy would wait for one of these minions to restart. If so, `pause` is called after each
+    # minion, and does that.
+    may_restart: Callable[[list[str]], bool] | None = None
+    pause: Callable[[], None] | None = None
     # Batch mode pings its target first, and starts with those that answer.
     pinging: bool = False
     started: bool = False

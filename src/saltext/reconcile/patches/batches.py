@@ -12,6 +12,7 @@ from saltext.reconcile.orchestration.watch import CURRENT, BatchRun
 
 # In these releases the master also sends a run's next batch, and only Salt's own `failhard` stops that.
 MASTER_SENDS_TOO = salt.version.__version_info__[:2] in ((3008, 0), (3008, 1))
+_A_YEAR = 365 * 86_400
 
 
 def run(original: Callable[..., Generator[object, None, None]], batch: Batch) -> Iterator[object]:
@@ -24,6 +25,8 @@ def run(original: Callable[..., Generator[object, None, None]], batch: Batch) ->
     returns = original(batch)
     for item in returns:
         yield item
+        if followed.pause:
+            followed.pause()
         # Salt publishes a batch only when it next polls, so stopping here sends no more.
         if failhard and followed.should_stop and followed.should_stop():
             returns.close()
@@ -45,6 +48,7 @@ def _follow(batch: Batch, run: BatchRun) -> None:
     gather, run_job, publish = batch.gather_minions, batch.local.run_job, batch.local.cmd_iter_no_block
     ping = batch.local.cmd_iter
     named: set[str] = set()
+    patience: dict[str, object] = {}
 
     def pings(*args: object, **kwargs: object) -> Iterator[object]:
         for answer in ping(*args, **kwargs):
@@ -63,6 +67,12 @@ def _follow(batch: Batch, run: BatchRun) -> None:
         run.no_key = meant_for(
             sorted(named - {*alive, *down}), batch.opts["tgt"], tgt_type, batch.opts.get("nodegroups")
         )
+        if run.may_restart and run.may_restart(alive):
+            # By this option, 3008 also drops a minion on its own and goes on unseen. Now only its client gives up.
+            patience["gather_job_timeout"] = batch.opts["gather_job_timeout"]
+            batch.opts["gather_job_timeout"] = _A_YEAR
+        else:
+            run.pause = None
         return alive, rest, down
 
     def announce(*args: object, **kwargs: object) -> object:
@@ -81,7 +91,7 @@ def _follow(batch: Batch, run: BatchRun) -> None:
 
     def collect(tgt: list[str], *args: object, **kwargs: object) -> Iterator[object]:
         minions = list(tgt)
-        for part in publish(tgt, *args, **kwargs):
+        for part in publish(tgt, *args, **(kwargs | patience)):
             for minion, data in part.items() if isinstance(part, dict) else ():
                 if isinstance(data, dict) and "ret" in data:
                     run.retcodes[minion] = data.get("retcode", 0)
