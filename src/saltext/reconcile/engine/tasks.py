@@ -11,6 +11,8 @@ from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.storage.recorder import Recorder
 
 _POLL_SECONDS = 0.2
+# A journal that has not grown for this long is looked at less often.
+_QUIET_SECONDS, _QUIET_POLL_SECONDS = 30, 0.5
 # After the journal has grown, tasks stay awake this long, so that its records can pass through all of them.
 _AWAKE_SECONDS = 2
 
@@ -39,7 +41,7 @@ def run_forever(config: MasterConfig, tasks: Mapping[str, Task]) -> NoReturn:
             awake.set()
         else:
             awake.clear()
-        time.sleep(_POLL_SECONDS)
+        time.sleep(_POLL_SECONDS if time.monotonic() < grew + _QUIET_SECONDS else _QUIET_POLL_SECONDS)
 
 
 def _repeat(config: MasterConfig, name: str, task: Task, awake: threading.Event) -> NoReturn:
