@@ -119,7 +119,7 @@ class Lab:
     def restart_master(self) -> None:
         """Returns once the minions that are up answer the new master."""
         self.master.restart()
-        for minion in self._answering():
+        for minion in self.answering():
             minion.wait_ready()
 
     def spawn(self, name: str, *argv: object) -> Daemon:
@@ -129,7 +129,8 @@ class Lab:
         daemon.launch()
         return daemon
 
-    def _answering(self) -> list[Minion]:
+    def answering(self) -> list[Minion]:
+        """The minions that are up and not frozen."""
         return [each for each in self.minions.values() if self.master.running and each.running and not each.frozen]
 
     # Files
@@ -157,7 +158,7 @@ class Lab:
     def write_module(self, name: str, source: str) -> None:
         """An execution module, which every minion has on return."""
         self.write(f"modules/{name}.py", source)
-        if names := [each.id for each in self._answering()]:
+        if names := [each.id for each in self.answering()]:
             self.job(names, "sys.reload_modules")
 
     def write_runner(self, name: str, source: str) -> None:
@@ -190,7 +191,7 @@ class Lab:
             self._put_in_force(minions_too=targets != {MASTER_ID})
 
     def _put_in_force(self, *, minions_too: bool) -> None:
-        if minions_too and (names := [each.id for each in self._answering()]):
+        if minions_too and (names := [each.id for each in self.answering()]):
             self.job(names, "saltutil.refresh_pillar", kwarg={"wait": True})
         if "reconcile" in str(self.master.config.get("engines")) and (refreshed := self.refresh()).code:
             raise RuntimeError(f"The policies were not put in force: {refreshed}")

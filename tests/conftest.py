@@ -16,6 +16,7 @@ MINIONS = ("web1", "web2")
 LOG_LINES = 40
 
 _open_labs = []
+_shared_labs = {}
 
 
 def pytest_configure(config):
@@ -88,19 +89,32 @@ def make_module_lab():
         yield make
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _rest_shared_minions(request):
+    """An idle minion takes CPU, so those of a shared lab are frozen while a module has no use for that lab."""
+    used = {name for item in request.session.items if item.module is request.module for name in item.fixturenames}
+    resting = [each for name, lab in _shared_labs.items() if name not in used for each in lab.answering()]
+    for minion in resting:
+        minion.freeze()
+    yield
+    for minion in resting:
+        if minion.running:
+            minion.thaw()
+
+
 @pytest.fixture(scope="session")
 def session_lab():
     """The lab behind `lab`, as the last test left it: for fixtures of a wider scope."""
     with _labs() as make:
         # A test may write a pillar and expect it not to be in force yet, so the engine does not read it by itself.
-        yield make(minions=MINIONS, engine={"refresh_seconds": 3600})
+        yield _shared_labs.setdefault("session_lab", make(minions=MINIONS, engine={"refresh_seconds": 3600}))
 
 
 @pytest.fixture(scope="session")
 def session_stock():
     """The lab behind `stock`, as the last test left it."""
     with _labs() as make:
-        yield make(minions=MINIONS, engine=False)
+        yield _shared_labs.setdefault("session_stock", make(minions=MINIONS, engine=False))
 
 
 @pytest.fixture
