@@ -12,7 +12,7 @@ import sys
 import setproctitle
 
 # The extension chooses its patches by which of Salt's modules a process has imported. So this holds no command's own
-# module, nothing of salt-ssh (which salt.master imports), and none of the extension's patches.
+# module. The shortcuts import more.
 _PRELOADED = """
     salt.scripts salt.client salt.minion salt.runner salt.state salt.utils.parsers
     salt.daemons.masterapi salt.transport.zeromq

@@ -9,7 +9,6 @@ import functools
 import gc
 import importlib
 import importlib.machinery
-import importlib.util
 import os
 import pkgutil
 import sys
@@ -33,11 +32,13 @@ _LIBRARIES = """
     salt.modules.network salt.returners salt.runners salt.serializers.yaml salt.utils.compat salt.utils.dns
     salt.utils.functools salt.utils.nb_popen salt.utils.profile salt.utils.reactor salt.utils.relenv salt.utils.thin
     salt.utils.vt salt.utils.yamlloader_old
+    salt.channel.server salt.client.ssh.client salt.client.ssh.state salt.master salt.netapi salt.transport.tcp
+    salt.utils.cloud email.mime.text smtplib syslog
     difflib msgspec.json psycopg psycopg2.extras re2 xml.etree.ElementTree
 """
 _SALTS_FOLDERS = "*.py cli/*.py client/**/*.py grains/*.py modules/*.py output/*.py returners/*.py runners/*.py"
-# These layers of the extension import no Salt and patch nothing, so it makes no difference when they are imported.
-_PURE_LAYERS = ("model", "policy", "judge", "ledger", "views")
+# Importing the extension patches nothing. These parts would import a command of Salt's, and so bring on its patches.
+_NOT_PRELOADED = ("saltext.reconcile.patches.cli.", "saltext.reconcile.client.")
 
 
 def take_all() -> None:
@@ -57,11 +58,12 @@ def _import_libraries() -> None:
     for name in _LIBRARIES.split():
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
-    for layer in _PURE_LAYERS:
-        with contextlib.suppress(ImportError):
-            package = importlib.import_module(f"saltext.reconcile.{layer}")
-            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-                importlib.import_module(module.name)
+    with contextlib.suppress(ImportError):  # The venv may have Salt alone.
+        package = importlib.import_module("saltext.reconcile")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if not module.name.startswith(_NOT_PRELOADED):
+                with contextlib.suppress(ImportError):
+                    importlib.import_module(module.name)
 
 
 def _keep_import_caches() -> None:
@@ -77,13 +79,11 @@ def _keep_import_caches() -> None:
 
 
 def _keep_bytecode() -> None:
-    """Read the bytecode of Salt and of the extension once. Each fork still runs a module when it first imports it."""
+    """Read the bytecode of Salt's modules once. Each fork still runs a module when it first imports it."""
     loader_class, known = importlib.machinery.SourceFileLoader, {}
     read = loader_class.get_code
     salts = Path(salt.__file__).parent
     paths = [path for kind in _SALTS_FOLDERS.split() for path in salts.glob(kind)]
-    if ours := importlib.util.find_spec("saltext") and importlib.util.find_spec("saltext.reconcile"):
-        paths += Path(str(ours.origin)).parent.rglob("*.py")
     for path in paths:
         known[str(path)] = read(loader_class(path.stem, str(path)), path.stem)
     loader_class.get_code = lambda loader, name: known.get(loader.path) or read(loader, name)
