@@ -41,7 +41,7 @@ def patch_process(opts: Mapping[str, object]) -> None:
         for feature in features_on(opts, *places) if new else ():
             if feature in new:
                 install(feature)
-    elif "salt.minion" in sys.modules:
+    elif "salt.minion" in sys.modules and (opts.get("reconcile_minion_side") or opts.get("module_executors")):
         from saltext.reconcile.minion import installed
 
         installed.install_if_configured(opts)
