@@ -93,13 +93,12 @@ def make_module_lab():
 def _rest_shared_minions(request):
     """An idle minion takes CPU, so those of a shared lab are frozen while a module has no use for that lab."""
     used = {name for item in request.session.items if item.module is request.module for name in item.fixturenames}
-    resting = [each for name, lab in _shared_labs.items() if name not in used for each in lab.answering()]
-    for minion in resting:
-        minion.freeze()
-    yield
-    for minion in resting:
-        if minion.running:
-            minion.thaw()
+    for name, shared in _shared_labs.items():
+        if name in used:
+            shared.start()
+        else:
+            for minion in shared.answering():
+                minion.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -97,6 +97,8 @@ def test_a_git_url_installs_as_salt_pip_does_it(bare_lab, repository, venv, tmp_
     lab.set_policies(FORGIVE)
     lab.start()
     assert lab.job("web1", "cmd.run", "exit 3").only["retcode"] == 0
+    status = lab.salt_run("reconcile.status")
+    assert (status.code, status.json["version"], status.json["problems"]) == (0, VERSION, [])
 
 
 def test_the_formula_installs_the_wheel_and_puts_it_back(bare_lab, wheel, venv):
