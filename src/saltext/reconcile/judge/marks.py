@@ -43,9 +43,9 @@ def with_audit(state: StateResult, verdict: Verdict) -> StateResult:
 
 
 def read_audit(state: StateResult) -> Verdict | None:
-    """The failure that `with_audit` noted, if there is one."""
+    """The verdict that `with_audit` noted, if it would turn the state's result."""
     verdict = read_verdict(state[MARK].get("audit")) if isinstance(state[MARK], dict) else None
-    return None if verdict is None or verdict.passed else verdict
+    return verdict if verdict and verdict.passed == (state.get("result") is False) else None
 
 
 def read_verdict(mark: object) -> Verdict | None:

@@ -3,21 +3,21 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from saltext.reconcile.declarations.options import Option
 from saltext.reconcile.judge.calls.commands import ran_to_its_end
 from saltext.reconcile.judge.calls.functions import OK
 from saltext.reconcile.judge.context import RunContext
-from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, marked, unmarked
+from saltext.reconcile.judge.findings import by_findings
+from saltext.reconcile.judge.marks import HIDDEN_BY_NO_LOG, MARK, marked, read_mark, unmarked
 from saltext.reconcile.judge.module_run import ModuleCall, judge_module_run, slot_failure
 from saltext.reconcile.judge.state_runs.module_states import read_module_run
 from saltext.reconcile.judge.state_runs.states import SEPARATOR, read_state
 from saltext.reconcile.model.returns import MASKED, Return, read_arguments
 from saltext.reconcile.model.status import Verdict
-from saltext.reconcile.policy.result import KnownFault, Result
+from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
-from saltext.reconcile.redaction import quote
 from saltext.reconcile.text import as_text
 
 _BY_CHECK = "builtin:parallel-check"
@@ -52,6 +52,8 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: Ru
     """The state's result, rewritten if a rule applies. `job` says which minion and job it belongs to."""
     if "check_cmd" in state.low:  # Salt runs check_cmd after this, and takes its answer.
         return state.result
+    if job.observed and job.observed.findings:
+        return _with_findings(state, job.observed.findings, job, book, run_context)
     result = _read(state, job)
     verdict, changes = _own_verdict(result, state, job, book, run_context)
     if verdict.policy is None and state.low.get("no_log") and _fails_once_masked(result, book, run_context):
@@ -60,24 +62,23 @@ def judge_finished(state: Finished, job: Return, book: Rulebook, run_context: Ru
         decision = book.decide(fault, run_context.today)
         if decision.rule and not decision.verdict.passed:
             verdict, changes = decision.verdict, None
-    if found := _by_findings(result, verdict, job, book, run_context):
-        verdict, changes = found, None
     return _rewritten(state, verdict, changes)
 
 
-def _by_findings(
-    result: Result, so_far: Verdict, job: Return, book: Rulebook, run_context: RunContext
-) -> Verdict | None:
-    """The first verdict by which something that the minion side found fails a state that passed, or the reverse."""
-    if not job.observed or (not so_far.passed and so_far.policy):
-        return None
-    for fault, sentence in job.observed.findings:
-        # The exit code is taken out, so that a preset or a policy for that code does not forgive this.
-        found = replace(result, known_fault=cast(KnownFault, fault), detail=quote(sentence), command=None, retcode=None)
-        decision = book.decide(found, run_context.today)
-        if decision.rule and decision.verdict.passed != so_far.passed:
-            return decision.verdict
-    return None
+def _with_findings(
+    state: Finished, findings: Sequence[tuple[str, str]], job: Return, book: Rulebook, run_context: RunContext
+) -> dict[str, Any]:
+    """Findings come in a question of their own, so the state may have a verdict already."""
+    earlier = read_mark(state.result) if MARK in state.result else None
+    raw = unmarked(state.result)
+    # What a rule has failed or forgiven stays so.
+    is_decided = earlier is not None and (not earlier.passed or raw["result"] is False)
+    verdict = None if is_decided else by_findings(_read(state, job), findings, book, run_context.today)
+    if verdict is None:
+        return state.result
+    if verdict.passed and state.dry_run and raw["result"] is False:
+        return marked(raw, verdict, result=None)  # The states that require this one must see it as pending too.
+    return _rewritten(state._replace(result=raw), verdict, None)
 
 
 def _read(state: Finished, job: Return) -> Result:

@@ -8,7 +8,10 @@ from pathlib import Path
 PATHS = {f"_{kind}/saltext_reconcile.py": f"{kind}.py" for kind in ("grains", "log_handlers", "modules")}
 _HERE = Path(__file__).parent
 # Each imports only those before it.
-_MODULES = "process payload errors record evidence job calls state_loader returns states runs patches"
+_MODULES = """
+    process payload errors record evidence job calls state_loader returns
+    turn keywords requisites pending guards outcomes findings states runs patches
+"""
 
 
 @functools.cache

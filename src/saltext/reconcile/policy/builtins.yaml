@@ -191,6 +191,35 @@ parallel-check:
     - {when: {known_fault: failed-check}, outcome: failed, reason: The state's check_cmd failed.}
   examples: []
 
+ignored-argument:
+  about: >-
+    A state passed, and Salt ignored a misspelt argument, a value or a requisite. It needs the minion side.
+    See [what states ignore](state-checks.md#ignored-argument).
+  rules:
+    - {when: {known_fault: ignored-argument}, outcome: failed, reason: Salt ignored a part of this state.}
+  examples: []  # For this rule and the next three, the return does not show the fault.
+
+guard-error:
+  about: >-
+    A state passed, though Salt could not start its `unless` or `onlyif`, or fetch its source. It needs the minion side.
+  rules:
+    - {when: {known_fault: guard-error}, outcome: failed, reason: Salt passed this state without a guard or a source.}
+  examples: []
+
+work-not-done:
+  about: A state passed, and a look afterwards shows that its work is not done. It needs the minion side.
+  rules:
+    - {when: {known_fault: work-not-done}, outcome: failed, reason: The state passed without doing its work.}
+  examples: []
+
+dry-run-pending:
+  about: A dry run failed only for want of something that the real run would create. It needs the minion side.
+  rules:
+    - when: {known_fault: dry-run-pending}
+      outcome: drift
+      reason: The dry run lacks only what the real run creates.
+  examples: []
+
 state-comment:
   about: >-
     `service.masked`, `service.unmasked`, `win_firewall.add_rule`, `etcd.rm` or `pkgbuild.repo` passed with a comment

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from . import calls, errors, record, returns, runs, states
+from . import calls, errors, findings, guards, record, requisites, returns, runs, states
 from . import job as jobs
 from .process import GRAIN, Copy, is_masterless, shared
 
@@ -72,6 +72,10 @@ HOOKS = (
         ("self high orchestration_jid",),
         "sees each state's requisites and options",
     ),
+    Hook("salt.state:State.requisite_in", requisites.requisite_in, ("self high",), "sees a requisite that is dropped"),
+    # Salt's own decorator hides this function's parameters.
+    Hook("salt.state:State.call", findings.call, ("*args **kwargs",), "checks what a state ignored or left undone"),
+    Hook("salt.state:State._run_check", guards.run_check, ("self low", "self low_data"), "sees a guard fail to start"),
     Hook("salt.state:State._load_states", states.load_states, ("self",), "reaches a result before requisites do"),
     Hook(
         "salt.utils.functools:call_function",

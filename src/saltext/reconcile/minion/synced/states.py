@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from . import calls, payload, returns
+from . import calls, findings, payload, returns
 from . import job as jobs
 from .evidence import Low, options_of, tag_of
 from .state_loader import JudgingLoader
@@ -24,8 +24,14 @@ def load_states(original: Callable[..., Any], engine: Any) -> Any:
         # The master judges a runner's steps itself, and a resource under its own id.
         elsewhere = engine.opts.get("__role") == "master" or engine.opts.get("resource_type")
         if jobs.is_running() and getattr(engine, "states_loader", None) == "states" and not elsewhere:
-            engine.states = JudgingLoader(engine, _run_state)
+            engine.states = JudgingLoader(engine, _run_and_check)
     return loaded
+
+
+def _run_and_check(engine: Any, low: Low, call: Callable[[], Any]) -> Any:
+    with findings.watching_lookups(engine, low):
+        result = _run_state(engine, low, call)
+    return findings.in_own_process(engine, low, result) if low.get("parallel") else result
 
 
 def _run_state(engine: Any, low: Low, call: Callable[[], Any]) -> Any:

@@ -1,0 +1,238 @@
+"""Looks at what a state left, where Salt is known to pass it without doing what was written. Nothing runs again."""
+
+from __future__ import annotations
+
+import glob
+import itertools
+import os
+import re
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import salt.utils.platform
+
+from . import pending
+from .turn import Turn, listed, local_path
+
+IGNORED, NO_SOURCE, NOT_DONE = "ignored-argument", "guard-error", "work-not-done"
+# Of an archive or a folder, no more paths than this are looked at.
+_MAX_PATHS = 200
+_MAX_READ = 256 * 1024
+_OCTAL = re.compile("[0-7]{3,5}")
+
+Findings = Iterator[tuple[str, str]]
+Result = Mapping[str, Any]
+
+
+def look(turn: Turn, result: Result) -> Findings:
+    looks = _LOOKS.get(turn.function)
+    # The user's own check outranks ours.
+    for each in looks if looks and "check_cmd determined" not in str(result["comment"]) else ():
+        yield from each(turn, result)
+
+
+def _is_settled(turn: Turn, result: Result) -> bool:
+    """Whether the host is as the state means to leave it. In a dry run it may not be."""
+    return result["result"] is True and not (turn.dry_run and result.get("changes"))
+
+
+def _wrong_owner(turn: Turn, paths: Iterable[str], wanted: Mapping[str, Any]) -> Findings:
+    """`wanted` has the keywords as written. Those that end in `group` are for the group."""
+    if not wanted or salt.utils.platform.is_windows():
+        return
+    kinds = {key: "group" if key.endswith("group") else "user" for key in wanted}
+    numbers = {
+        key: turn.number_of(kind, wanted[key]) for key, kind in kinds.items() if "__slot__" not in str(wanted[key])
+    }
+    for path in itertools.islice(paths, _MAX_PATHS):
+        found = os.lstat(path) if os.path.lexists(path) else None
+        for key, number in numbers.items() if found and not stat.S_ISLNK(found.st_mode) else ():
+            actual = found and (found.st_gid if kinds[key] == "group" else found.st_uid)
+            if actual != number:
+                yield IGNORED, f"It has {key}: {wanted[key]}, and {path} has the {kinds[key]} {actual}."
+
+
+def _wrong_mode(path: str | None, key: str, mode: object) -> Findings:
+    is_plain = path and os.path.exists(path) and not os.path.islink(path) and not salt.utils.platform.is_windows()
+    if path and is_plain and _OCTAL.fullmatch(str(mode)):
+        actual = stat.S_IMODE(os.stat(path).st_mode)
+        # A new folder takes the setgid bit from its parent.
+        if (actual ^ int(str(mode), 8)) & ~(actual & stat.S_ISGID):
+            yield IGNORED, f"It has {key}: {mode}, and {path} has the mode {actual:04o}."
+
+
+def _written(turn: Turn, *keys: str) -> dict[str, Any]:
+    return {key: turn.low[key] for key in keys if type(turn.low.get(key)) in (int, str) and turn.low[key] != ""}
+
+
+def _owner_zero(turn: Turn, result: Result) -> Findings:
+    """Salt takes the id 0 for no owner at all."""
+    low = turn.low
+    wanted = {key: 0 for key in ("user", "group") if low.get(key) == 0 and low[key] is not False}
+    path = wanted and local_path(low["name"])
+    if not (path and _is_settled(turn, result)) or (turn.function == "file.copy" and not result.get("changes")):
+        return
+    yield from _wrong_owner(turn, [] if low.get("children_only") else [path], wanted)
+    recurse = set(listed(low.get("recurse")))
+    if turn.function == "file.recurse":
+        yield from _wrong_owner(turn, filter(None, map(local_path, result["changes"])), wanted)
+    elif os.path.isdir(path) and not recurse & {"ignore_files", "ignore_dirs"} and low.get("max_depth") != 0:
+        children = (os.path.join(path, each) for each in os.listdir(path))
+        yield from _wrong_owner(turn, children, {key: 0 for key in wanted if key in recurse})
+
+
+def _managed(turn: Turn, result: Result) -> Findings:
+    low = turn.low
+    if low.get("template") or not _is_settled(turn, result):
+        return
+    if "file_mode" in low and low.get("mode") is None:
+        yield from _wrong_mode(local_path(low["name"]), "file_mode", low["file_mode"])
+    variables = [name for key in ("context", "defaults") if isinstance(low.get(key), Mapping) for name in low[key]]
+    path = variables and low.get("replace", True) and local_path(low["name"])
+    if path and os.path.isfile(path):
+        with open(path, encoding="utf-8", errors="replace") as written:
+            unfilled = set(re.findall(r"\{\{-? *(\w+)", written.read(_MAX_READ))).intersection(variables)
+        if unfilled:
+            yield IGNORED, f"Without template, its context is unused, and {path} still has {{{{ {min(unfilled)} }}}}."
+
+
+def _new_folder(turn: Turn, result: Result) -> Findings:
+    """Salt checks the owner of a folder that was there, but not of one that it has just made."""
+    path = result.get("changes") and not turn.dry_run and local_path(turn.low["name"])
+    if path and not turn.low.get("children_only"):
+        yield from _wrong_owner(turn, [path], _written(turn, "user", "group"))
+
+
+def _line(turn: Turn, result: Result) -> Findings:
+    """`file.line` has `file.managed` set the owner and the mode, and drops its result."""
+    path = local_path(turn.low["name"])
+    if path and not turn.dry_run:
+        yield from _wrong_owner(turn, [path], _written(turn, "user", "group"))
+        yield from _wrong_mode(path, "file_mode", turn.low.get("file_mode"))
+
+
+def _copy(turn: Turn, result: Result) -> Findings:
+    source = local_path(turn.low.get("source"))
+    if turn.low.get("preserve") and source and not turn.dry_run:
+        owner = os.stat(source)
+        copies = filter(None, map(local_path, result.get("changes") or ()))
+        for _ in _wrong_owner(turn, copies, {"user": owner.st_uid, "group": owner.st_gid}):
+            yield IGNORED, f"It has preserve: True, and the copy has another owner than {source}."
+
+
+def _wildcard(turn: Turn, result: Result) -> Findings:
+    name = str(turn.low["name"])
+    if ("*" in name or "?" in name) and not result.get("changes"):
+        for path in itertools.islice(glob.iglob(os.path.expanduser(name)), 1):
+            yield NOT_DONE, f"{turn.function} takes no wildcard, and {path} is still there."
+
+
+def _extracted(turn: Turn, result: Result) -> Findings:
+    low, folder = turn.low, local_path(turn.low["name"])
+    if not (folder and _is_settled(turn, result)) or str(result["comment"]).startswith("Path "):
+        return  # The path in `if_missing` is there.
+    if not (os.path.isdir(folder) and os.listdir(folder)):
+        yield NOT_DONE, f"Nothing of the archive is in {folder}."
+    members = result["changes"].get("extracted_files")
+    # With such options, tar lists other paths than it writes.
+    is_exact = isinstance(members, list) and not re.search("strip|transform|xform|-C|--dir", str(low.get("options")))
+    if is_exact and not low.get("enforce_ownership_on"):
+        names = [os.path.normpath(str(each)).lstrip(os.sep) for each in members[:_MAX_PATHS]]
+        paths = {os.path.join(folder, part) for name in names for part in (name, name.partition(os.sep)[0])}
+        wanted = _written(turn, "user", "group") or _written(turn, "owner", "archive_user")
+        yield from _wrong_owner(turn, sorted(paths - {os.path.join(folder, ".")}), wanted)
+
+
+def _source_unread(turn: Turn, result: Result) -> Findings:
+    """In a dry run these states do not fetch their source, and the real run would fail."""
+    source = turn.low.get("source") or (turn.function == "cmd.script" and str(turn.low["name"]).partition(" ")[0])
+    if turn.dry_run and result["result"] is None and turn.lacks_on_master(source):
+        yield NO_SOURCE, f"The master does not have {source}."
+
+
+def _key_source(turn: Turn, result: Result) -> Findings:
+    """`ssh_auth` takes a file of keys that it can't fetch for one whose keys are all as they should be."""
+    source, path = turn.low.get("source"), local_path(turn.low.get("source"))
+    is_checked = turn.function == "ssh_auth.present" and not turn.dry_run
+    if not source or is_checked or result["result"] is None or result.get("changes"):
+        return
+    if path:
+        is_missing = not os.path.exists(path) and not pending.is_on_its_way(turn, path)
+    elif str(source).startswith("salt://"):
+        is_missing = turn.lacks_on_master(source)
+    else:
+        is_missing = turn.function == "ssh_auth.absent" and not result["comment"]
+    if is_missing:
+        yield NO_SOURCE, f"Its keys could not be fetched from {source}."
+
+
+def _key_kept(turn: Turn, result: Result) -> Findings:
+    said = [result["comment"], *result["changes"].values()]
+    if "Key not removed" in said:
+        yield NOT_DONE, "The file of authorized keys could not be written, and still has the key."
+    elif "fail" in said:
+        yield NOT_DONE, "Its source holds no keys, so none was removed."
+
+
+def _cloned(turn: Turn, result: Result) -> Findings:
+    """Git finds the repository of a folder further up, and Salt takes that for the clone."""
+    target = local_path(turn.low.get("target"))
+    if target and result["result"] and not any(os.path.exists(os.path.join(target, n)) for n in (".git", "HEAD")):
+        yield NOT_DONE, f"{target} is no clone. It only lies inside another repository."
+
+
+def _command_user(turn: Turn, result: Result) -> Findings:
+    user, own = turn.low.get("user"), turn.engine.opts.get("user")
+    runs = result.get("changes") or result["result"] is None
+    is_unread = user and not (turn.low.get("runas") or turn.low.get("template") or "__slot__" in str(user))
+    if runs and is_unread and hasattr(os, "geteuid") and turn.number_of("user", user) != os.geteuid():
+        yield IGNORED, f"It has user: {user}, and the command runs as {own}. Use runas."
+
+
+def _enable_number(turn: Turn, result: Result) -> Findings:
+    """`service` reads True and "yes", but not 1 or 0."""
+    enable = turn.low.get("enable")
+    is_unread = type(enable) is int and "service.enabled" in turn.engine.functions
+    if is_unread and bool(turn.ask("service.enabled", turn.low["name"])) != bool(enable):
+        yield IGNORED, f"It has enable: {enable}, which must be {bool(enable)}."
+
+
+def _version_beside_pkgs(turn: Turn, result: Result) -> Findings:
+    version, names = str(turn.low.get("version")), listed(turn.low.get("pkgs"))
+    if re.fullmatch(r"\d[\w.:+~-]*", version) and names and _is_settled(turn, result):
+        installed = [str(turn.ask("pkg.version", name)) for name in names if isinstance(name, str)]
+        if installed and not any(version.rpartition(":")[2] in each for each in installed):
+            yield IGNORED, f"Beside pkgs, version: {version} is unused, and no package has it. Put it after a name."
+
+
+def _conflicting_members(turn: Turn, result: Result) -> Findings:
+    if result["result"] is None and str(result["comment"]).startswith("Error"):
+        yield NOT_DONE, "Its lists of members conflict, so the group was left alone."
+
+
+_LOOKS: dict[str, tuple[Callable[[Turn, Result], Findings], ...]] = {
+    "archive.extracted": (_extracted, _source_unread),
+    "cmd.run": (_command_user,),
+    "cmd.script": (_command_user, _source_unread),
+    "cmd.wait": (_command_user,),
+    "cmd.wait_script": (_command_user,),
+    "file.absent": (_wildcard,),
+    "file.append": (_source_unread,),
+    "file.copy": (_owner_zero, _copy),
+    "file.directory": (_owner_zero, _new_folder),
+    "file.line": (_line,),
+    "file.managed": (_owner_zero, _managed),
+    "file.missing": (_wildcard,),
+    "file.prepend": (_source_unread,),
+    "file.recurse": (_owner_zero,),
+    "file.serialize": (_owner_zero,),
+    "git.cloned": (_cloned,),
+    "group.present": (_conflicting_members,),
+    "pkg.installed": (_version_beside_pkgs,),
+    "service.dead": (_enable_number,),
+    "service.running": (_enable_number,),
+    "ssh_auth.absent": (_key_source, _key_kept),
+    "ssh_auth.manage": (_key_source, _key_kept),
+    "ssh_auth.present": (_key_source,),
+}

@@ -1,0 +1,91 @@
+{#- Each id starts with what the state should get. Stock Salt passes all of them. #}
+{%- set d = pillar.folder ~ "/" ~ grains.id %}
+good_first: {file.directory: [name: {{ d }}, order: 1]}
+good_prepare:
+  cmd.run:
+    - order: 2
+    - cwd: {{ d }}
+    - name: |
+        mkdir -p src/app outer/inner && echo one > src/app/tool && tar czf app.tgz -C src app
+        touch a.1.log line
+        git init -q outer
+
+ignored_source: {file.managed: [name: {{ d }}/a, sorce: 'salt://plain.txt']}
+ignored_singular: {file.managed: [name: {{ d }}/b, content: hi, template: jinja]}
+ignored_separator: {file.directory: [name: {{ d }}/c, make_dirs: true]}
+ignored_swap: {file.managed: [name: {{ d }}/d, contents: hi, mdoe: '0600']}
+ignored_beside_template: {file.managed: [name: {{ d }}/e, source: 'salt://plain.txt', template: jinja, mdoe: '0600']}
+ignored_guard_name: {cmd.run: [name: 'true', only_if: 'false']}
+ignored_runas: {cmd.run: [name: 'true', run_as: nobody]}
+ignored_cwd: {cmd.run: [name: 'true', cdw: /]}
+ignored_creates: {cmd.run: [name: 'true', create: {{ d }}]}
+ignored_in_a_handler: {cmd.wait: [name: 'true', cdw: /, watch: [good_prepare]]}
+ignored_in_parallel: {cmd.run: [name: 'true', cdw: /, parallel: true]}
+ignored_despite_check: {cmd.run: [name: 'true', cdw: /, check_cmd: 'true']}
+ignored_with_retry: {cmd.run: [name: 'echo once >> {{ d }}/tries', cdw: /, retry: {attempts: 3, interval: 0}]}
+ignored_in_own_state: {shop.stocked: [quantty: 3]}
+ignored_user_of_command: {cmd.run: [name: 'true', user: daemon]}
+ignored_file_mode: {file.managed: [name: {{ d }}/f, contents: hi, file_mode: '0751']}
+ignored_context: {file.managed: [name: {{ d }}/g, source: 'salt://uses.txt', context: {mod: 1}]}
+ignored_line_owner: {file.line: [name: {{ d }}/line, content: x, mode: insert, location: end, user: nosuchuser]}
+ignored_archive_user: {archive.extracted: [name: {{ d }}/h, source: {{ d }}/app.tgz, archive_user: daemon]}
+
+ignored_requires: {test.nop: [requires: [file: good_first]]}
+ignored_no_such_requisite: {cmd.run: [name: 'true', onchanges_any_in: [cmd: good_prepare]]}
+ignored_twice: {test.nop: [require: [good_prepare], require: [good_first]]}
+ignored_unknown_target: {test.nop: [require_in: [nosuch]]}
+ignored_not_a_list: {test.nop: [watch_in: good_spare]}
+ignored_unknown_use: {test.nop: [use: [file: nosuch]]}
+ignored_unknown_listen: {cmd.wait: [name: 'true', listen: [nosuch]]}
+
+guard_no_user: {cmd.run: [name: 'true', runas: nosuchuser, unless: 'false']}
+guard_no_folder: {cmd.run: [name: 'true', cwd: {{ d }}/nosuch, onlyif: 'true']}
+guard_file_is_missing: {cmd.run: [name: 'true', cwd: {{ d }}/nosuch, unless: 'test -f {{ d }}/nofile']}
+guard_no_shell: {test.nop: [shell: /bin/false, onlyif: 'true']}
+guard_boolean: {test.nop: [onlyif: false]}
+guard_no_script: {test.nop: [onlyif: [{fun: cmd.script, source: 'salt://nosuch.sh'}]]}
+guard_key_source: {ssh_auth.absent: [user: {{ pillar.user }}, source: 'salt://nosuch.pub', config: {{ d }}/keys]}
+
+undone_wildcard: {file.absent: [name: '{{ d }}/a.*.log']}
+undone_stripped: {archive.extracted: [name: {{ d }}/i, source: {{ d }}/app.tgz, options: --strip-components=5, enforce_toplevel: false]}
+undone_clone: {git.cloned: [name: {{ d }}/outer, target: {{ d }}/outer/inner]}
+undone_members: {group.present: [name: nosuchgroup, members: [a], addusers: [b]]}
+swallowed_server_down: {shop.absent: [port: {{ pillar.port }}]}
+
+good_spare: test.nop
+good_for_template: {file.managed: [name: {{ d }}/j, source: 'salt://plain.txt', template: jinja, sources: [a], users: [b], node: c, port: 80]}
+good_template_uses_it: {file.managed: [name: {{ d }}/k, source: 'salt://uses.txt', template: jinja, mod: 1]}
+good_requires_for_template: {file.managed: [name: {{ d }}/l, source: 'salt://plain.txt', template: jinja, requires: [good_first]]}
+good_undeclared: {file.directory: [name: {{ d }}/m, mode: '0750', owner: {{ pillar.user }}, create: true]}
+good_default: {file.directory: [name: {{ d }}/n, makedir: false]}
+good_far_off: {file.managed: [name: {{ d }}/o, contents: hi, comment: why, force: true]}
+good_passed_on: {cmd.run: [name: cat, stdin: hi, user: {{ pillar.user }}, ignore_retcode: true]}
+good_free_keywords: {shop.configured: [ports: [80], colour: red, requires: [good_first]]}
+good_read_by_name: {shop.stocked: [quantities: 3, name_: x]}
+good_in_module_run: {module.run: [name: test.arg, users: a, match: b, orders: c]}
+good_anything: {test.nop: [names_: a, user: b, match: [c]]}
+good_same_mode: {file.managed: [name: {{ d }}/p, contents: hi, mode: '0640', file_mode: '0600']}
+good_same_requisite: {test.nop: [require: [good_first], require: [good_first]]}
+good_by_name: {test.nop: [require_in: [spare name], use: [test: good_spare]]}
+good_named: {test.nop: [name: spare name]}
+good_skipped: {cmd.run: [name: 'true', cdw: /, unless: 'true']}
+good_exit_127: {cmd.run: [name: 'true', onlyif: nosuchprogram]}
+good_tests_its_folder: {cmd.run: [name: 'true', cwd: {{ d }}/nosuch, onlyif: 'test -d {{ d }}/nosuch']}
+good_tests_its_user: {cmd.run: [name: 'true', runas: nosuchuser, onlyif: id nosuchuser]}
+good_already_built: {cmd.run: [name: 'true', cwd: {{ d }}/nosuch, unless: 'test -f {{ d }}/app.tgz']}
+good_created: {cmd.run: [name: 'true', cwd: {{ d }}/nosuch, unless: 'false', creates: {{ d }}/app.tgz]}
+good_harmless_boolean: {test.nop: [onlyif: true, unless: false]}
+good_function_guard: {test.nop: [onlyif: [{fun: file.file_exists, path: {{ d }}/app.tgz}]]}
+good_second_source: {file.managed: [name: {{ d }}/q, source: ['salt://nosuch', 'salt://plain.txt']]}
+good_no_match: {file.absent: [name: '{{ d }}/*.nosuch']}
+good_archive: {archive.extracted: [name: {{ d }}/r, source: {{ d }}/app.tgz, user: {{ pillar.user }}, makedirs: true, keep: true]}
+good_clone: {git.cloned: [name: {{ d }}/outer, target: {{ d }}/s]}
+good_nothing_there: shop.absent
+
+{%- if pillar.user == "root" %}
+good_give_away: {cmd.run: [name: 'touch theirs; mkdir -p tree; touch tree/x; chown 1:1 theirs tree/x', cwd: {{ d }}]}
+good_owner_zero: {file.managed: [name: {{ d }}/t, contents: hi, user: 0, group: 0]}
+ignored_owner_zero: {file.managed: [name: {{ d }}/theirs, contents: hi, user: 0]}
+ignored_owner_zero_below: {file.directory: [name: {{ d }}/tree, user: 0, recurse: [user]]}
+ignored_preserve: {file.copy: [name: {{ d }}/u, source: {{ d }}/theirs, preserve: true]}
+{%- endif %}
