@@ -7,7 +7,7 @@
 # pip runs if the package is gone, as after an upgrade of Salt, or if the source has changed.
 reconcile-package:
   cmd.run:
-    - name: {{ '%s install --upgrade "%s"' | format(settings.pip, settings.source) | json }}
+    - name: {{ '%s install --upgrade --prefer-binary "%s"' | format(settings.pip, settings.source) | json }}
     - unless:
       - {{ (settings.pip ~ ' show saltext-reconcile') | json }}
       - fun: file.search
