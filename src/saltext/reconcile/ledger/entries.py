@@ -22,7 +22,7 @@ from saltext.reconcile.ledger.records import (
     pack_body,
 )
 from saltext.reconcile.ledger.run_summary import packed_summary, with_reasons
-from saltext.reconcile.model.returns import Return, is_dry_run, read_arguments
+from saltext.reconcile.model.returns import Observed, Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import RANK, Verdict
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.redaction import REDACTED
@@ -138,6 +138,8 @@ def verdict_record(
         notable = True
     if isinstance(raw.fun, str) and raw.fun.startswith("state."):
         extra |= _of_a_state_run(raw, new, judgement)
+    if notable and raw.observed:
+        extra |= _unseen_errors(raw.observed)
     codes = [_code(name, ret.retcode, extra) for name, ret in (("retcode", new), ("raw_retcode", raw))]
     row = Row(
         jid,
@@ -155,6 +157,13 @@ def verdict_record(
     )
     body = _body(new) if keep == "all" or (notable and keep == "notable") else None
     return VerdictRecord(row, function_name(raw.fun), tuple(rules), body)
+
+
+def _unseen_errors(observed: Observed) -> dict[str, object]:
+    """With these, `explain` and `replay` come to the same verdict."""
+    found = {"errors": observed.errors, "failed_pillars": observed.failed_pillars}
+    kept = {kind: {key: redaction.quote(text) for key, text in each.items()} for kind, each in found.items() if each}
+    return {"observed": kept} if kept else {}
 
 
 def _results(raw: Return, new: Return, judgement: "Judgement") -> dict[str, object]:
@@ -187,6 +196,7 @@ def without_output(record: VerdictRecord) -> VerdictRecord:
 
     row = record.row
     extra = known_fields(unpack(row.extra), (*RowDetails._fields, "run")) if row.extra else {}
+    extra.pop("observed", None)
     if "run" in extra:
         extra["run"] = with_reasons(extra["run"], _NOT_KEPT)
     for judged, at in [*((each, 2) for each in extra.get("results", ())), (extra.get("audit"), 1)]:

@@ -127,6 +127,8 @@ class RowDetails(NamedTuple):
     retried: dict[str, int] | None = None
     # This has the reason that each of `turning_rules` gave, if that is not the reason of `audit`.
     turning_reasons: dict[str, str] | None = None
+    # The errors that the return does not show, redacted, in the form that `Observed.from_report` reads.
+    observed: dict[str, dict[str, str]] | None = None
 
 
 class Row(NamedTuple):

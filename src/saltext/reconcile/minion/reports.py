@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from saltext.reconcile.judge.marks import MARK
-from saltext.reconcile.master import syndics
+from saltext.reconcile.master import ext_pillars, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.minion import bundle, holders
 from saltext.reconcile.minion.synced.process import GRAIN
 from saltext.reconcile.model.returns import MINION_REPORT, Return
+from saltext.reconcile.redaction import quote
 
 # The package of release 0.2.0 and before asks for the policies, and without an answer goes by its own pillar.
 TURN_OFF = {"file_roots": {}, "reconcile": {"mode": "audit", "refused": None}}
@@ -31,6 +32,10 @@ def reply(config: MasterConfig, minion: str, question: Mapping[str, Any]) -> obj
 
     judge = MasterJudge.of(config)
     book, _ = judge.rulebooks(minion, judge.occasion(time.time() - question["age"]))
+    if question["about"] == "return":
+        job = ext_pillars.with_failures(config, Return(minion, question["fun"], value=question["value"]), None)
+        if job.observed:
+            question = {**question, "seen": {**question["seen"], "failed_pillars": job.observed.failed_pillars}}
     return answer(question, Return(minion, None), book, judge.run_context())
 
 
@@ -42,6 +47,9 @@ def take(config: MasterConfig, load: dict[str, Any]) -> None:
         if report.get("release") != bundle.release():
             report = {"problem": _OUT_OF_DATE}
         load[MINION_REPORT] = {key: report[key] for key in ("problem", "seen") if report.get(key)}
+        match report:
+            case {"seen": {"errors": dict(errors)}}:  # The report goes on to the event bus.
+                errors.update({fun: quote(error) for fun, error in errors.items()})
     elif config.options.minion_side and _is_whole_run(load) and holders.is_targeted(config, minion):
         holders.note(config, minion, {})
         load[MINION_REPORT] = {"problem": _NOT_LOADED}

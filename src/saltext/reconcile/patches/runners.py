@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from saltext.reconcile.master import callers
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
+from saltext.reconcile.minion.synced import errors
 from saltext.reconcile.minion.synced.process import shared
 
 if TYPE_CHECKING:
@@ -39,6 +40,12 @@ class _Running:
         self.watch: Watch | None = None
         # What to undo when the runner ends.
         self.cleanup = contextlib.ExitStack()
+        # What the runner's functions logged or caught, and what ends the watch for that.
+        self.errors: dict[str, str] = {}
+        self.watching_errors = self.cleanup.enter_context(contextlib.ExitStack())
+
+    def watch_errors(self, fun: str) -> None:
+        self.watching_errors.enter_context(errors.watching(fun, self.errors))
 
     def observed(self) -> "Observed":
         """What this process saw that the runner's return does not show."""
@@ -51,7 +58,8 @@ class _Running:
             # Otherwise the master expects returns from minions that the target does not match.
             if self.opts.get("minion_data_cache", True) and not self.opts.get("order_masters"):
                 silent = self.watch.targeted() - self.watch.returns.keys()
-        return Observed(retcodes=retcodes, silent=tuple(sorted(silent)), failed_fetches=tuple(self.failed_fetches))
+        fetches = tuple(self.failed_fetches)
+        return Observed(retcodes=retcodes, silent=tuple(sorted(silent)), failed_fetches=fetches, errors=self.errors)
 
 
 _CURRENT: contextvars.ContextVar[_Running | None] = contextvars.ContextVar("reconcile_runner", default=None)
@@ -143,10 +151,11 @@ def _start(running: _Running, data: dict[str, Any]) -> None:
 
 
 def _watch_inner_work(running: _Running, fun: str, args: object) -> None:
-    """Watch the job that a relay publishes, or the fetches that an update makes."""
+    """Watch the job that a relay publishes, the fetches that an update makes, or the errors that a runner meets."""
     from saltext.reconcile.contracts import contract_for
 
     if (contract := contract_for(fun)) is None:
+        running.watch_errors(fun)
         return  # Most runners have none, and start without waiting for the judge's imports.
     from saltext.reconcile.judge.calls.by_contract import FETCH_RULE
     from saltext.reconcile.judge.relays import published_function
@@ -159,6 +168,8 @@ def _watch_inner_work(running: _Running, fun: str, args: object) -> None:
         running.cleanup.enter_context(watching(running.watch))
     elif contract.is_judged_by(FETCH_RULE):
         install.install(table.GIT_FETCHES)
+    elif (inner := contract.inner_call(*read_arguments(args))) and contract.relay and contract.relay.to == "module":
+        running.watch_errors(inner.fun)
 
 
 def _finish(running: _Running, data: dict[str, Any]) -> None:
@@ -166,6 +177,7 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
         return
     running.finished = True
     with guarded(running.opts, "runners", f"judging {data['fun']}"):
+        running.watching_errors.close()
         value, failure = data.get("return"), None
         if not data["fun"].startswith("runner.reconcile."):
             from saltext.reconcile.local_jobs import runner_jobs

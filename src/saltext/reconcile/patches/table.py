@@ -42,6 +42,9 @@ _BATCH = Patch("salt.cli.batch:Batch.run", "batches.run", "self", "learns whom b
 _LOAD_STATES = Patch(
     "salt.state:State._load_states", "states.load_states", "self", "reaches each state's result before requisites do"
 )
+_LOGGED = Patch(
+    "logging:Logger.isEnabledFor", "ext_pillars.is_enabled_for", "self level", "sees each error that is logged"
+)
 # A runner that needs this feature installs it, since Salt imports its Git code only inside the runner.
 GIT_FETCHES = Feature(
     "git fetches",
@@ -264,6 +267,35 @@ FEATURES = (
         since=(3008, 0),
     ),
     GIT_FETCHES,
+    Feature(
+        "logged errors",
+        "master",
+        "salt.client.mixins",
+        "A runner passes that logs an error and returns nothing.",
+        (_LOGGED,),
+        needs="runners",
+    ),
+    Feature(
+        "external pillars",
+        "master",
+        "salt.pillar",
+        "A state run passes though an external pillar failed for it.",
+        (
+            Patch(
+                "salt.pillar:Pillar.ext_pillar",
+                "ext_pillars.all_sources",
+                "self pillar errors",
+                "notes which external pillars failed for a minion",
+            ),
+            Patch(
+                "salt.pillar:Pillar._external_pillar_data",
+                "ext_pillars.one_source",
+                "self pillar val key",
+                "sees one of them raise or log an error",
+            ),
+            _LOGGED,
+        ),
+    ),
     SPEED_UPS,
     Feature(
         "gate",
@@ -301,6 +333,22 @@ FEATURES = (
             ),
         ),
         # Before this release `handle_ssh` gives no retcodes.
+        since=(3006, 3),
+    ),
+    Feature(
+        "salt-ssh evidence",
+        "master",
+        "salt.client.ssh",
+        "salt-ssh judges a host's answer without what the minion side would have seen.",
+        (
+            Patch(
+                "salt.client.ssh:mod_data",
+                "cli.ssh.mod_data",
+                "fsclient",
+                "adds the minion side to the modules that go to each host",
+            ),
+        ),
+        needs="salt-ssh",
         since=(3006, 3),
     ),
     Feature(

@@ -14,7 +14,7 @@ from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job, MinionResult, Step, all_steps
-from saltext.reconcile.model.returns import STATE_FAILURE, Return
+from saltext.reconcile.model.returns import STATE_FAILURE, Observed, Return
 from saltext.reconcile.model.status import EXIT_NOT_FOUND, Verdict
 from saltext.reconcile.policy.language import PolicySet
 from saltext.reconcile.policy.occasion import Occasion
@@ -89,6 +89,8 @@ def job_cases(
     final = lookup.returns(recorded, [minion for minion, ids in early.items() if ids])
     for minion, row in rows.items():
         raw, audited = raws.get(minion), job.minions[minion].audit
+        if raw and (seen := row.details().observed):
+            raw = replace(raw, observed=Observed.from_report(seen))
         arrived = _as_it_arrived(raw, final[minion], early[minion]) if raw and minion in final else raw
         book = policy_store(lookup.config).book_at(row.revision) if row.revision else None
         run_context = master.run_context(row.at, row.jid)

@@ -15,6 +15,8 @@ from saltext.reconcile.orchestration.watch import CURRENT
 from saltext.reconcile.patches.cli import command_exit
 
 if TYPE_CHECKING:
+    from salt.fileclient import FSClient
+
     from saltext.reconcile.local_jobs.ssh_jobs import SshJob
 
 
@@ -82,15 +84,27 @@ def compile_pillar(original: Callable[..., dict[str, object]], *args: object, **
     return pillar
 
 
+def mod_data(original: Callable[..., dict[str, str]], file_client: "FSClient") -> dict[str, str]:
+    mods = original(file_client)
+    with guarded(file_client.opts, "ssh", "packing the minion side"):
+        from saltext.reconcile.local_jobs import ssh_evidence
+
+        if ssh_evidence.is_wanted(file_client.opts):
+            return ssh_evidence.with_our_code(MasterConfig.of(file_client.opts), mods)
+    return mods
+
+
 def handle_ssh(
     original: Callable[..., Iterator[tuple[dict[str, object], int]]], ssh: SSH, mine: bool = False
 ) -> Iterator[object]:
     job = None
     with guarded(ssh.opts, "ssh", "starting a salt-ssh job"):
         if not mine:
+            from saltext.reconcile.local_jobs.ssh_evidence import minion_options
             from saltext.reconcile.local_jobs.ssh_jobs import SshJob
 
-            job = SshJob(MasterConfig.of(ssh.opts), ssh.opts, list(ssh.targets), os.getpid())
+            job = SshJob(config := MasterConfig.of(ssh.opts), ssh.opts, list(ssh.targets), os.getpid())
+            ssh.opts["ssh_minion_opts"] = minion_options(config, ssh.opts)
     ssh.reconcile_job = job
     for answer, retcode in original(ssh, mine):
         with guarded(ssh.opts, "ssh", "judging a host's answer"):

@@ -1,0 +1,52 @@
+"""Sees an external pillar fail while the master compiles a minion's pillar."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from saltext.reconcile.master import ext_pillars
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.faults import guarded
+from saltext.reconcile.minion.synced.errors import is_enabled_for, watching
+from saltext.reconcile.minion.synced.returns import arguments_of
+
+__all__ = ["all_sources", "is_enabled_for", "one_source"]
+
+
+def all_sources(original: Callable[..., object], compiler: Any, *args: object, **kwargs: object) -> object:
+    """Only a minion's request and salt-ssh give a state run its pillar. A runner may compile one just to show it."""
+    request = arguments_of("salt.master", "_pillar") or arguments_of("salt.client.ssh", "run_wfunc")
+    if not request or compiler.ext or not request[0].opts.get("ext_pillar"):
+        return original(compiler, *args, **kwargs)
+    opts, began, compiler.reconcile_failures = request[0].opts, time.time(), {}
+    compiled = original(compiler, *args, **kwargs)
+    with guarded(opts, "external pillars", "noting how they did"):
+        failures = {**dict.fromkeys(_missing(compiler), "is not available"), **compiler.reconcile_failures}
+        is_refresh = any(load.get("clean_cache") for load in request[1:])
+        noted = ext_pillars.Compilation(began, is_refresh, failures)
+        ext_pillars.note(MasterConfig.of(opts), str(compiler.minion_id), noted)
+    return compiled
+
+
+def _missing(compiler: Any) -> Iterator[str]:
+    excluded = compiler.opts.get("exclude_ext_pillar", ())
+    for entry in compiler.opts.get("ext_pillar") or ():
+        if isinstance(entry, Mapping) and next(iter(entry), None) not in excluded:
+            yield from (str(name) for name in entry if name not in compiler.ext_pillars)
+
+
+def one_source(original: Callable[..., object], compiler: Any, pillar: object, arguments: object, name: str) -> object:
+    failures = getattr(compiler, "reconcile_failures", None)
+    if failures is None:
+        return original(compiler, pillar, arguments, name)
+    found: dict[str, str] = {}
+    try:
+        # The command of `cmd_yaml` and its like is the source. Any other external pillar may just probe with one.
+        with watching("ext_pillar", found, caught=False, with_commands=name.startswith("cmd_")):
+            data = original(compiler, pillar, arguments, name)
+    except Exception as error:
+        failures.setdefault(name, f"raised {type(error).__name__}: {error}")
+        raise
+    if error_logged := found.get(f"{name}.ext_pillar"):
+        failures.setdefault(name, error_logged)
+    return data
