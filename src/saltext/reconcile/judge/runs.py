@@ -82,7 +82,8 @@ class StateRunJudge:
         result = read_module_run(result, ret, book, context, has_option)
         if earlier := self._earlier_verdict(tag, state):
             decision = decide(result, book, context.today, earlier)
-            return Part(tag, result, decision, decision.verdict, earlier if book.active else None)
+            stands = book.active and not (earlier.passed and state["result"] is False)  # An audit changed nothing.
+            return Part(tag, result, decision, decision.verdict, earlier if stands else None)
         if ret.salt_passed and not result.salt_verdict.passed:
             result = _passed_by_salt(result, self._run.lets_fail(as_declared(tag, state)))
         decision = by_policies_for_calls(book.decide(result, context.today), result, ret, book, context, has_option)

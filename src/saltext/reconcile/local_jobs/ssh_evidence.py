@@ -21,7 +21,8 @@ from saltext.reconcile.minion.synced.process import SSH_OPTION
 from saltext.reconcile.minion.terms import terms_for
 from saltext.reconcile.model.returns import MINION_REPORT, Observed, Return
 
-_GRAINS = "grains/saltext_reconcile.py"
+# The second loads the first on a host that has `grains_cache`.
+_FILES = ("grains/saltext_reconcile.py", "log_handlers/saltext_reconcile.py")
 
 
 def is_wanted(opts: Mapping[str, Any]) -> bool:
@@ -38,7 +39,8 @@ def with_our_code(config: MasterConfig, mods: Mapping[str, str]) -> dict[str, st
 
 
 def _archive(salts_own: str | None, version: str) -> bytes:
-    packed, ours = io.BytesIO(), {"ext_version": version.encode(), _GRAINS: bundle.content(f"_{_GRAINS}")}
+    packed = io.BytesIO()
+    ours = {"ext_version": version.encode(), **{name: bundle.content(f"_{name}") for name in _FILES}}
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
         if salts_own:
             with tarfile.open(Path(salts_own)) as theirs:

@@ -12,10 +12,13 @@ from saltext.reconcile.minion.synced.returns import arguments_of
 
 __all__ = ["all_sources", "is_enabled_for", "one_source"]
 
+# On Salt 3008, the handler of a minion's request has an async and a sync form.
+_FOR_A_RUN = (("salt.master", "_pillar"), ("salt.master", "_sync_pillar"), ("salt.client.ssh", "run_wfunc"))
+
 
 def all_sources(original: Callable[..., object], compiler: Any, *args: object, **kwargs: object) -> object:
     """Only a minion's request and salt-ssh give a state run its pillar. A runner may compile one just to show it."""
-    request = arguments_of("salt.master", "_pillar") or arguments_of("salt.client.ssh", "run_wfunc")
+    request = next(filter(None, (arguments_of(*caller) for caller in _FOR_A_RUN)), None)
     if not request or compiler.ext or not request[0].opts.get("ext_pillar"):
         return original(compiler, *args, **kwargs)
     opts, began, compiler.reconcile_failures = request[0].opts, time.time(), {}

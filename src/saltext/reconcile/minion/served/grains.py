@@ -5,6 +5,7 @@ Salt loads it with the grains. `_SOURCES` has the modules of saltext.reconcile.m
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import sys
 import types
@@ -30,6 +31,13 @@ def _load(module: str) -> Any:
             exec(compile(source, f"{__file__}:{part}", "exec"), vars(loaded))
             sys.modules[loaded.__name__] = loaded
     return sys.modules[f"{name}.{module}"]
+
+
+def __virtual__() -> bool:
+    """Salt calls this before it runs any grain function, so the minion side sees each one that raises."""
+    with contextlib.suppress(Exception):  # `minion_side` raises it again, and Salt logs that.
+        minion_side()
+    return True
 
 
 def minion_side() -> dict[str, Any]:
