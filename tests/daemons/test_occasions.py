@@ -3,7 +3,8 @@
 import pytest
 
 from lab import wait_until
-from tests.daemons.test_minion_side import CHAIN, by_id
+from lab.masterless import Masterless
+from tests.daemons.test_minion_side import CHAIN, SIDE, by_id
 from tests.daemons.test_orchestration import after, command
 from tests.daemons.test_synced_side import sync
 from tests.unit.test_occasions import window_around
@@ -48,6 +49,15 @@ def test_a_budget_follows_a_role_in_a_job_and_in_a_step(fleet):
     assert fleet.lookup(fleet.job("*", "state.apply", "one").jid)["policy"] == "budget:b"
     orchestration = fleet.write_sls("both", {"s": {"salt.state": [{"tgt": "*"}, {"sls": "one"}]}})
     assert fleet.salt_run("state.orchestrate", orchestration).code == 0
+
+
+@pytest.mark.once
+def test_a_masterless_host_goes_by_its_own_grains(make_lab):
+    lab = make_lab(minions=[], start=False)
+    lab.write_sls("chain", CHAIN)
+    lab.set_policies(three("G@role:laptop", window_around(0)), minion="solo", refresh=False)
+    hosts = (Masterless(lab, {**SIDE, "grains": {"role": role}}) for role in ("laptop", "db"))
+    assert [host.call("state.apply", "chain").code for host in hosts] == [0, 1]
 
 
 def reboot(lab, within, comes_back):

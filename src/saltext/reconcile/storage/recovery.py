@@ -63,7 +63,8 @@ def start_of(job: RecordedJob, ret: Return | None) -> float:
     """A runner's job is recorded when it ends, and so is a job that a minion started."""
     if job.ran_on_master:
         return jid_time(job.jid) or job.started
-    by_minion = not job.publications() and (job.info.schedule or job.info.tgt in (None, ret and ret.minion))
+    published = any(kind == "targets" for kind, _ in job.notes)
+    by_minion = not published and (job.info.schedule or job.info.tgt in (None, ret and ret.minion))
     return job.started - (run_seconds(ret) if ret and by_minion else 0)
 
 
