@@ -8,7 +8,8 @@ from saltext.reconcile import redaction
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.ledger import entries, secrets
-from saltext.reconcile.ledger.records import JobInfo, encode, unpack_body
+from saltext.reconcile.ledger.records import JobInfo, encode, pack_body, unpack_body
+from saltext.reconcile.ledger.secrets import redact_body
 from saltext.reconcile.model.returns import Return
 from saltext.reconcile.options import read_options
 from saltext.reconcile.policy.rulebook import NO_RULES
@@ -61,6 +62,11 @@ ORDINARY = [
     "3 passed, bypass=1, monkey: 2",
     "KeyError: 'nginx'",
     "PWD=/root",
+    "Failed to set password for bob",
+    "Unable to set secret value",
+    "Set grain os to Debian",
+    "sdb.get: Success",
+    "Value for grain db_password was set to None",
 ]
 
 
@@ -84,6 +90,21 @@ def test_only_the_secret_is_taken_out(text):
         "  tls_key: |\n    hush\n    hush\n  port: 1",
         'password="cut off hush',
         "+bob:$6$salt$hushhushhushhushhushhush:19000:",
+        "Set grain db:password to two hush words",
+        "Append value ['hush'] to grain api_tokens",
+        "Value hush is already in the list for grain api_tokens",
+        "test.ping: True, sdb.get: hush\nhush",
+        "+  - name: DB_PASSWORD\n+    value: hush",
+        '+<property name="password" value="hush"/>',
+        "+machine example.net login bob password hush",
+        "+  SetEnv DB_PASSWORD hush",
+        "git config --global github.token hush",
+        "salt-call grains.setval db_password hush",
+        "redis-cli config set requirepass hush",
+        "echo 'root:hush' | chpasswd",
+        "github_pat_11hushhushhushhushhush",
+        "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0NTY3ODkwIn0.hush",
+        "https://hooks.slack.com/services/T000/B000/hushhushhushhush",
     ],
 )
 def test_a_secret_of_an_awkward_shape_is_taken_out(text):
@@ -105,7 +126,11 @@ def test_redacting_twice_changes_nothing_more():
 
 
 @pytest.mark.parametrize(
-    "piece", ["password", "password ", "mysql ", "://a:", "-----BEGIN PRIVATE KEY-----", "--", "token='\\", "key: |\n "]
+    "piece",
+    [
+        *("password", "password ", "mysql ", "://a:", "-----BEGIN PRIVATE KEY-----", "--", "token='\\", "key: |\n "),
+        *("eyJ", "value a grain ", ", sdb.get"),
+    ],
 )
 def test_repetitive_text_is_got_through(piece):
     """A pattern that took quadratic time would need hours for this."""
@@ -152,6 +177,17 @@ def test_arguments_lose_their_secrets():
         ("runner.reconcile.run", ["I@db_password:hush", "grains.setval", "API_TOKEN", "hush"]),
         ("schedule.add", ["job", {"function": "sdb.set", "job_args": ["sdb://vault/db", "hush"]}]),
         ("runner.salt.execute", ["web*", "grains.setval", {"arg": ["db_password", "hush"]}]),
+        ("runner.salt.execute", ["web*", "grains.setval", ["db_password", "hush"]]),
+        ("saltutil.cmd", ["web*", "sdb.set", ["sdb://vault/db", "hush"]]),
+        ("publish.publish", ["web*", "grains.setval", "db_password,hush"]),
+        ("schedule.add", ["job", "function=grains.setval", "job_args=['db_password', 'hush']"]),
+        ("runner.reconcile.run", [{"fun": ["test.ping", "sdb.set"], "arg": [[], ["sdb://vault/db", "hush"]]}]),
+        ("test.ping,sdb.set", [[], ["sdb://vault/db", "hush"]]),
+        ("etcd.set", ["/app/db_password", "hush"]),
+        ("consul.put", [{"key": "app/db_password", "value": "hush", "__kwarg__": True}]),
+        ("file.write", ["/root/.vault-token", "hush"]),
+        ("influxdb.set_user_password", ["bob", "hush"]),
+        ("esxi.update_host_password", ["hush"]),
     ],
 )
 def test_a_secret_is_known_by_its_function_or_by_the_name_before_it(fun, args):
@@ -167,6 +203,8 @@ def test_a_secret_is_known_by_its_function_or_by_the_name_before_it(fun, args):
         ("state.apply", ["db.create_user", "test=True"]),
         ("pkg.install", ["libsecret", "vim", {"pkgs": ["libsecret", "vim"]}]),
         ("grains.get", ["db_password"]),
+        ("cmd.run", ["grep 'token' 'notes.txt'"]),
+        ("runner.salt.execute", ["web*", "pkg.install", ["libsecret", "vim"]]),
         ("file.copy", ["/etc/passwd", "/tmp/passwd"]),
         (["test.ping", "cmd.run"], [[], ["true"]]),
     ],
@@ -186,6 +224,8 @@ def test_other_arguments_stay(fun, args):
         ("token;hush", "grain"),
         ("secret-* and G@roles:token-server and I@has_password:True", "compound"),
         ("token:1", "glob"),
+        ("I@db_password:hush", "glob"),
+        (["web* and I@db_password:hush"], "compound"),
     ],
 )
 def test_a_target_loses_its_secrets(tgt, tgt_type):
@@ -193,9 +233,37 @@ def test_a_target_loses_its_secrets(tgt, tgt_type):
     assert (str(info.tgt), info.redacted) == (str(tgt).replace("hush", REDACTED), "hush" in str(tgt))
 
 
-@pytest.mark.parametrize(("name", "kept"), [("db_password", False), ("os", True)])
-def test_the_value_of_a_secret_grain_is_not_stored(name, kept):
-    ret = Return("web1", "grains.get", [name], "hush", 0)
+@pytest.mark.parametrize(
+    ("tag", "changes", "kept"),
+    [
+        ("module_|-read_|-read_|-run", {"vault.read_secret": {"login": "hush"}, "sdb.get:db": "hush"}, False),
+        ("module_|-read_|-pillar.get_|-run", {"ret": "hush"}, False),
+        ("file_|-login_|-/root/.pgpass_|-managed", {"diff": "+db:5432:app:bob:hush"}, False),
+        ("grains_|-add_|-api_tokens_|-append", {"added": "hush"}, False),
+        ("module_|-read_|-test.echo_|-run", {"ret": "hush"}, True),
+        ("file_|-motd_|-/srv/secrets/README_|-managed", {"diff": "+hush"}, True),
+    ],
+)
+def test_a_state_that_is_about_a_secret_loses_it(tag, changes, kept):
+    stored, _ = unpack_body(redact_body(pack_body({tag: {"result": False, "changes": changes}}, None)))
+    assert ("hush" in str(stored), stored[tag]["result"], [*stored[tag]["changes"]]) == (kept, False, [*changes])
+
+
+@pytest.mark.parametrize(
+    ("fun", "args", "kept"),
+    [
+        ("grains.get", ["db_password"], False),
+        ("etcd.get", ["/app/db_password"], False),
+        ("runner.salt.cmd", ["pillar.get", "db"], False),
+        ("runner.reconcile.run", [{"tgt": "*", "fun": "pillar.items"}], False),
+        ("runner.reconcile.lookup_jid", ["1"], False),
+        ("runner.cache.pillar", ["*"], False),
+        ("grains.get", ["os"], True),
+        ("state.apply", ["pillar.data"], True),
+    ],
+)
+def test_a_return_that_is_all_secret_is_not_stored(fun, args, kept):
+    ret = Return("web1", fun, args, "hush", 0)
     record = entries.verdict_record("1", ret, ret, judge(ret, NO_RULES, RunContext("2027-01-01")), keep="all")
     assert (record.body is not None) == kept
 

@@ -18,14 +18,22 @@ REDACTED = "<redacted>"
 KEYWORD = re.compile(r"([^\d\W][\w.-]{0,200})=(?!=)")
 # These functions return secrets by design.
 SECRETIVE = (
-    *("pillar.", "runner.pillar.", "wheel.key.gen", "sdb.", "runner.sdb."),
+    *("pillar.", "runner.pillar.", "runner.cache.pillar", "wheel.key.gen", "sdb.", "runner.sdb."),
     *("vault.read_secret", "nacl.dec", "nacl.keygen", "runner.nacl.dec", "runner.nacl.keygen", "gpg.decrypt"),
 )
+# This finds the name of such a function where another function, or a `module.run` state, has called it.
+_READERS = (
+    r"pillar\.(?:get|item|raw|data|fetch|ext|filter_by|show_pillar)|sdb\.get|vault\.read_secret"
+    r"|nacl\.(?:dec|keygen)|gpg\.decrypt"
+)
+_READER = re.compile(rf"(?:{_READERS})\w{{0,20}}(?::\w{{1,40}})?")
 _MAX_DEPTH = 50
 _SHORT = 500
 _MAX_PILLAR_TEXT = 4096
 # Salt joins the parts of a state's tag with this, and a tag must keep its four parts.
 _TAG_SEPARATOR = "_|-"
+# For each module of states, this key of its changes holds what the state's name refers to.
+_CHANGE_BY_NAME = {"file": "diff", "module": "ret", "grains": "added"}
 _PILLAR = ("pillar", "pillar_override")
 # These keywords carry anything at all.
 _OPAQUE = ("env", "stdin", "context", "key", "auth")
@@ -37,24 +45,33 @@ _KEY_IN_TEXT = re.compile(r"""[{,]\s{0,9}["']?([\w.-]{1,200})["']?\s{0,9}:""")
 # A name is a secret's if it has one of these words anywhere, or one of the others at its end.
 _WORDS = r"passw|passphrase|secret|token|credential|authorization|cookie"
 _ENDINGS = (
-    r"(?:(?<![a-z])|require|root|user|admin|db|bind)pass|[_.-](?:key|pwd|pw)|(?:root|bind)pw"
+    r"(?:(?<![a-z])|require|root|user|admin|db|pg|bind)pass|[_.-](?:key|pwd|pw)|(?:root|bind)pw"
     r"|(?:api|access|private|auth|license)key|(?<![a-z])psk"
 )
 # Text that has none of these holds nothing that the patterns by name, or those by shape, find.
 _NAME_HINTS = r"pass|secret|token|credential|authorization|cookie|key|pw|psk"
 _SHAPE_HINTS = (
-    r"authorization|cookie|bearer|://[^\s/@:]*:|mysql|mariadb|sshpass|login|redis-cli|curl|identified|password"
-    r"|\$(?:[156y]|2[aby]|apr1)\$|gh[pousr]_|glpat-|xox|hvs\."
+    r"authorization|cookie|bearer|://[^\s/@:]*:|mysql|mariadb|sshpass|login|redis-cli|curl|identified|passw"
+    r"|\$(?:[156y]|2[aby]|apr1)\$|gh[pousr]_|glpat-|xox|hvs\.|github_pat_|k_live_|hooks\.slack|eyj"
 )
 _QUOTED = r"""\\"[^"\n]*"?|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?"""
 _VALUE = rf"""(?P<secret>{_QUOTED}|[^\s"']+)"""
 _LINE_START = r"^[-+<> \t]{0,80}(?![-+<> \t])(?:export |set )?[\w.-]{0,80}?"
 _TO_LINE_END = r"(?P<secret>\S[^\r\n]*)"
 _BLOCK = r"(?P<secret>[|>][-+]?(?:\r?\n(?P=indent)[ \t][^\r\n]*)+)"
-# `{name}` stands for the name of a secret. Only these two span lines, and each comes after a quick test for it.
+# `{name}` stands for the name of a secret. Only these span lines, and each comes after a quick test for it.
 _OF_SEVERAL_LINES = (
     ("-----", r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?P<secret>(?s:.+?))(?=-----END|\Z)"),
     (r":[ \t]{1,9}[|>]", r"^(?P<indent>[-+]?[ \t]{0,80})(?:- )?[\w.-]{0,80}?{name}:[ \t]{1,9}" + _BLOCK),
+    ("value: ", r"""\bname: ["']?[\w.-]{0,80}?{name}["']?\r?\n[-+ \t]{0,80}value: """ + _TO_LINE_END),
+    # This is the comment of a `module.run` state.
+    (_READERS, rf"(?:\A|, ){_READER.pattern}: (?!Success\Z)(?P<secret>(?s:.+))"),
+    # These are the comments of the `grains` states.
+    ("Set grain ", r"\bSet grain [\w.:-]{0,80}?{name}(?::[\w.:-]{1,80})? to (?P<secret>(?s:.+))"),
+    (
+        " grain ",
+        r"\bvalue (?P<secret>\S.{0,300}?) (?:(?:is|was|will) [a-z ]{0,40})?(?:to|in|for|from) grain \S{0,80}?{name}",
+    ),
 )
 _BY_NAME = (
     # This is a line of a config file, of its diff, or of a render error's context.
@@ -64,6 +81,11 @@ _BY_NAME = (
     r"(?:(?<= )-|(?<![\w-])--)[\w-]{0,40}?{name}[ \t]{1,9}(?![-=:])" + _VALUE,
     r"""\(["'][\w.-]{0,80}?{name}["'],[ \t]{0,9}""" + f"(?P<secret>{_QUOTED})",
     r"<[\w.:-]{0,80}?{name}>(?P<secret>[^<\n]+)",
+    r"""\b(?:name|key)=["'][\w.:-]{0,80}?{name}["'][ \t]{1,9}value=""" + f"(?P<secret>{_QUOTED})",
+    # This is a command or a directive such as `git config github.token X`, and no sentence such as `set password to`.
+    r"\b(?:set|setval|setenv|setx|env|config)(?: --[a-z]{1,9})? [\w.:-]{0,80}?"
+    r"(?<! (?=passw|secret|token|cred|cookie|auth))"
+    r"{name} (?![-=:|&;>]|(?:for|on|in|to|of|is|from|with|and|or|not)\b)" + _VALUE,
 )
 _BY_SHAPE = (
     r"""(?:authorization|cookie):[ \t]{0,9}(?P<secret>[^\s"'][^\r\n"']*)""",
@@ -71,20 +93,25 @@ _BY_SHAPE = (
     r"""://[^\s:/@"']{0,200}:(?!\d{1,5}[/\s])(?P<secret>[^\s"']{1,300})@""",
     r"\b(?:mysql|mariadb)[\w-]{0,20}\s[^\n|;]{0,300}?(?<!\S)(?-i:-p)" + _VALUE,
     r"\b(?:sshpass|(?:docker|podman) login)\s[^\n|;]{0,300}?(?<!\S)(?-i:-p) ?" + _VALUE,
+    r"""\w:(?P<secret>[^\s"':]{1,300})["']? ?\| ?(?:sudo )?chpasswd""",
+    r"\blogin \S{1,100} password " + _VALUE,
     r"\bredis-cli\s[^\n|;]{0,300}?(?<!\S)-a " + _VALUE,
     r"""\bcurl\s[^\n|;]{0,300}?(?<!\S)(?:-u ?|--user[ =])["']?[^\s:]{0,100}:(?P<secret>[^\s"']+)""",
     rf"\b(?:identified (?:with \w{{1,40}} )?by|(?:with|encrypted|login) password) (?P<secret>{_QUOTED})",
     r"(?P<secret>\$(?:[156y]|2[aby]|apr1)\$[\w$./=]{20,})",
-    r"(?P<secret>\b(?-i:gh[pousr]_|glpat-|xox[abprs]-|hvs\.)[\w-]{20,})",
+    r"(?P<secret>\b(?-i:gh[pousr]_|glpat-|xox[abprs]-|hvs\.|github_pat_|[sr]k_live_)[\w-]{20,})",
+    r"(?P<secret>(?<![\w-])(?-i:eyJ[\w-]{10,2000}\.eyJ)[\w.-]{20,})",
+    r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})",
 )
 _NO_SECRET = re.compile(r"""\\?["']?(?:true|false|yes|no|none|null|<redacted>|)\\?["']?[,;.)}\]]{0,9}""", re.IGNORECASE)
 # These functions take a secret by position, after the name that it is for.
 _SETS_A_SECRET = re.compile(
-    r"(?:runner\.)?(?:sdb\.(?:set|get_or_set_hash)|\w+\.(?:set_?passw|ch(?:ange_?)?pass|user_chpass|check_password"
+    r"(?:runner\.)?(?:sdb\.(?:set|get_or_set_hash)|webutil\.verify|pdbedit\.(?:create|modify)"
+    r"|\w+\.(?:(?:set|reset|change|update|check)\w{0,20}?passw|ch(?:ange_?)?pass|user_chpass"
     r"|user_create|create_user|add_user|useradd|join_domain|(?:write|patch|put)_(?:secret|raw))\w*)"
 )
 # These take nothing but a secret.
-_TAKES_A_SECRET = re.compile(r"(?:runner\.)?(?:\w+\.gen_password|nacl\.(?:enc|\w+_encrypt))")
+_TAKES_A_SECRET = re.compile(r"(?:runner\.)?(?:\w+\.(?:gen|update_host)_password|nacl\.(?:enc|\w+_encrypt))")
 # These keywords of such functions say whose secret it is.
 _WHOSE = ("name", "user", "username", "host", "uri", "path", "root", "__kwarg__")
 # These keywords hold the value that goes with a name, and these the arguments of another function.
@@ -93,6 +120,12 @@ _VALUES, _INNER_ARGUMENTS = ("val", "value", "vdata", "default"), ("arg", "args"
 _NAMES_NO_SECRET = re.compile(r"(?:runner\.)?(?:state\.(?!single)|pkg\.|service\.)")
 # This is a name, or a path to one in grains or pillar.
 _NAME_PATH = re.compile(r"[\w.:-]{1,200}")
+# These take a name that has slashes, and then what is stored under it.
+_STORES_BY_PATH = ("etcd.", "consul.", "augeas.", "file.write", "file.append", "file.prepend")
+# A list that is passed as text, with or without its brackets, falls apart at these.
+_BETWEEN_ITEMS = re.compile(r"""[\]["']{0,9}, ?[\]["']{0,9}|[\]["']""")
+_FUNCTION = re.compile(r"\w{1,40}\.\w{1,60}")
+_MAX_LIST_TEXT = 4096
 _TERM = re.compile(r"[GPIJ]\W?@")
 _DELIMITER = re.compile(r"([:;,|/])")
 
@@ -120,7 +153,7 @@ class Redactor:
         self._words, self._endings = _WORDS, "|".join([_ENDINGS, *(f"(?<![a-z]){name}" for name in names)])
         # The same reasons come with return after return.
         self._remembered = functools.lru_cache(maxsize=1024)(self._redact)
-        self._hints = "|".join([_NAME_HINTS, _SHAPE_HINTS, *names])
+        self._hints = "|".join([_NAME_HINTS, _SHAPE_HINTS, _READERS, *names])
 
     # Every salt-run makes a redactor, and few use it, so each pattern is compiled when it is first needed.
 
@@ -212,21 +245,33 @@ class Redactor:
             while name in redacted:  # Two states may differ only in a secret, and neither may be lost.
                 name = f"{name} "
             hidden = isinstance(key, str) and self._names_a_secret(key) and not _is_state_run(each)
-            redacted[name] = _blank(each, depth) if hidden else self.value(each, depth + 1)
+            redacted[name] = _blank(each, depth) if hidden else self.value(self._by_state_name(key, each), depth + 1)
         return redacted
 
     def _names_a_secret(self, key: str) -> bool:
-        return bool(_NAME.fullmatch(key) and self._is_secret(key))
+        return bool((_NAME.fullmatch(key) and self._is_secret(key)) or _READER.fullmatch(key))
+
+    def _by_state_name(self, tag: object, state: object) -> object:
+        """Redact the changes that only a state's name shows to be secret, such as the diff of `.pgpass`."""
+        parts = tag.split(_TAG_SEPARATOR) if isinstance(tag, str) else ()
+        if len(parts) != 4 or not isinstance(state, dict) or not isinstance(changes := state.get("changes"), dict):
+            return state
+        module, _, name, _ = parts
+        if (key := _CHANGE_BY_NAME.get(module)) not in changes:
+            return state
+        is_secret = _READER.fullmatch(name) if module == "module" else self._is_secret(name.rpartition("/")[2])
+        return {**state, "changes": {**changes, key: _blank(changes[key], 0)}} if is_secret else state
 
     def target(self, tgt: object, tgt_type: object) -> object:
         """Redact the value that a target asks of a grain or a pillar key with a secret's name."""
         if tgt_type in ("grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact") and isinstance(tgt, str):
             return self._term(tgt)
-        if not str(tgt_type).startswith("compound") or not isinstance(tgt, (str, list, tuple)):
+        # Whoever forgets `-C` sends a compound target as a glob.
+        if tgt_type == "list" or not isinstance(tgt, (str, list, tuple)):
             return tgt
-        words = re.split(r"(\s+)", tgt) if isinstance(tgt, str) else tgt
-        kept = [self._term(word) if isinstance(word, str) and _TERM.match(word.lstrip("(")) else word for word in words]
-        return "".join(kept) if isinstance(tgt, str) else kept
+        if not isinstance(tgt, str):
+            return [self.target(word, tgt_type) if isinstance(word, str) else word for word in tgt]
+        return "".join(self._term(word) if _TERM.match(word.lstrip("(")) else word for word in re.split(r"(\s+)", tgt))
 
     def _term(self, term: str) -> str:
         parts = _DELIMITER.split(term)
@@ -237,6 +282,8 @@ class Redactor:
 
     def arguments(self, args: object, fun: object = "") -> Any:
         """Redact a job's arguments. Of `pillar`, the keys are kept, and the values that the site calls safe."""
+        if isinstance(fun, str) and "," in fun and isinstance(args, list) and all(type(own) is list for own in args):
+            fun = fun.split(",")
         if isinstance(fun, (list, tuple)) and isinstance(args, (list, tuple)):  # It is a compound command.
             return [self.arguments(own, name) for own, name in zip(args, chain(fun, repeat("")), strict=False)]
         return self._argument(
@@ -248,31 +295,41 @@ class Redactor:
         if _NAMES_NO_SECRET.match(fun):
             return args
         if _is_about_secrets(fun):
-            first = 1 if _SETS_A_SECRET.fullmatch(fun) else 0
+            # The first argument says whose secret it is, unless it is a list of all the arguments.
+            first = 0 if _TAKES_A_SECRET.fullmatch(fun) or len([*_words(args[:1])]) > 1 else 1
             return [
                 _hide_keywords(arg, lambda name: name not in _WHOSE, bare=at >= first) for at, arg in enumerate(args)
             ]
-        if depth < _MAX_DEPTH and (inner := next(filter(_is_about_secrets, _values(args)), None)):
+        if depth < _MAX_DEPTH and (inner := next(filter(_is_about_secrets, _words(args)), None)):
             # It passes a job on, as `reconcile.run` and `schedule.add` do.
-            at = args.index(inner) + 1 if inner in args else len(args)
+            at = next(at + 1 for at, arg in enumerate(args) if inner in _words([arg]))
             args = [*args[:at], *self._by_position(args[at:], inner, depth + 1)]
             return [_hide_keywords(arg, _INNER_ARGUMENTS.__contains__) for arg in args]
-        inner_arguments = (each for arg in args if isinstance(arg, dict) for each in map(arg.get, _INNER_ARGUMENTS))
-        if any(isinstance(each, list) and self.is_asked_of_a_secret(each[:-1]) for each in inner_arguments):
-            args = [_hide_keywords(arg, _INNER_ARGUMENTS.__contains__) for arg in args]
-        if not self.is_asked_of_a_secret(args):
+        if any(_FUNCTION.fullmatch(word) and not _NAMES_NO_SECRET.match(word) for word in _words(args)):
+            args = [self._inner_arguments(arg) for arg in args]
+        if not self.is_asked_of_a_secret(args, fun):
             return args
         return [
-            _hide_keywords(arg, _VALUES.__contains__, bare=self._is_name_of_secret(before))
+            _hide_keywords(arg, _VALUES.__contains__, bare=self._is_name_of_secret(before, fun))
             for before, arg in zip((None, *args), args, strict=False)
         ]
 
-    def is_asked_of_a_secret(self, args: Sequence[object]) -> bool:
-        """Tell whether an argument is the name of a secret."""
-        return any(map(self._is_name_of_secret, _values(args)))
+    def _inner_arguments(self, arg: object) -> object:
+        """Redact a list of another function's arguments, if anything in it follows the name of a secret."""
+        lists = [*map(arg.get, _INNER_ARGUMENTS)] if isinstance(arg, dict) else [arg]
+        if any(self._is_name_of_secret(word, "") for each in lists for word in [*_words([each])][:-1]):
+            return _hide_keywords(arg, _INNER_ARGUMENTS.__contains__, bare=not isinstance(arg, dict))
+        return arg
 
-    def _is_name_of_secret(self, arg: object) -> bool:
-        return isinstance(arg, str) and bool(_NAME_PATH.fullmatch(arg)) and any(map(self._is_secret, arg.split(":")))
+    def is_asked_of_a_secret(self, args: Sequence[object], fun: str = "") -> bool:
+        """Tell whether an argument of `fun` is the name of a secret."""
+        return any(self._is_name_of_secret(each, fun) for each in _values(args))
+
+    def _is_name_of_secret(self, arg: object, fun: str) -> bool:
+        if not isinstance(arg, str):
+            return False
+        path = arg.replace("/", ":") if fun.startswith(_STORES_BY_PATH) else arg
+        return bool(_NAME_PATH.fullmatch(path)) and any(map(self._is_secret, path.split(":")))
 
     def _argument(self, arg: object, depth: int) -> object:
         if depth > _MAX_DEPTH:
@@ -332,6 +389,21 @@ class Redactor:
 
 def _is_about_secrets(fun: str) -> bool:
     return bool(len(fun) < 100 and (_SETS_A_SECRET.fullmatch(fun) or _TAKES_A_SECRET.fullmatch(fun)))
+
+
+def calls_a_reader(args: Sequence[object]) -> bool:
+    """Tell whether these arguments name a function that returns secrets, as those of `salt.cmd pillar.get` do."""
+    return any(map(_READER.fullmatch, _words(args)))
+
+
+def _words(args: Sequence[object], depth: int = 0) -> Iterator[str]:
+    """Like `_values`, but it also gives the items of each list, and of each text that holds one."""
+    for arg in args if depth < _MAX_DEPTH else ():
+        if isinstance(arg, str):
+            text = next(_values([arg[:_MAX_LIST_TEXT]]))
+            yield from filter(None, _BETWEEN_ITEMS.split(text)) if text.startswith("[") or " " not in text else [text]
+        elif isinstance(arg, (list, tuple, dict)):
+            yield from _words([*arg.values()] if isinstance(arg, dict) else arg, depth + 1)
 
 
 def _values(args: Sequence[object]) -> Iterator[str]:

@@ -38,7 +38,11 @@ MAX_ARGS = 64 << 10
 _MAX_RESULTS = 50
 _FEW, _MAX_ITEMS = 20, 500_000
 # These return the value of whatever name they are given.
-_BY_NAME = ("grains.", "environ.", "config.", "data.")
+_BY_NAME = ("grains.", "environ.", "config.", "data.", "runner.config.", "etcd.", "consul.", "redis.", "memcached.")
+# These repeat the returns of another job, which may be ones that are never stored.
+_LOOKUPS = tuple(
+    f"runner.{name}" for name in ("reconcile.lookup_jid", "reconcile.rerun", "jobs.lookup_jid", "jobs.list_job")
+)
 # These keywords say how a job runs rather than what it does, or their values are not kept.
 _INCIDENTAL = ("test=", "queue=", "concurrent=", "pillar=")
 _NOT_KEPT = "The job was sent with nocache, so its output is not kept."
@@ -136,7 +140,7 @@ def verdict_record(
         extra |= {"audit": _kept(audit.verdict), **_turning_rules(judgement, audit)}
         rules |= _rules(audit)
         notable = True
-    if isinstance(raw.fun, str) and raw.fun.startswith("state."):
+    if judgement.calls or (isinstance(raw.fun, str) and raw.fun.startswith("state.")):
         extra |= _of_a_state_run(raw, new, judgement)
     if notable and raw.observed:
         extra |= _unseen_errors(raw.observed)
@@ -259,10 +263,7 @@ def _code(name: str, retcode: object, extra: dict[str, object]) -> int | None:
 
 def _body(ret: Return) -> bytes | None:
     value = ret.value
-    functions = [brief(name) for name in ret.fun] if isinstance(ret.fun, list) else [brief(ret.fun)]
-    if any(name.startswith(SECRETIVE) for name in functions) or _plainly_too_large(value):
-        return None
-    if echoes_arguments(value, isinstance(ret.fun, list)) or _is_a_bare_secret(ret, functions):
+    if _plainly_too_large(value) or has_bare_secrets(ret):
         return None
     try:
         body = pack_body(value, ret.out if isinstance(ret.out, str) else None)
@@ -271,12 +272,22 @@ def _body(ret: Return) -> bytes | None:
     return body if len(body) <= MAX_BODY else None
 
 
-def _is_a_bare_secret(ret: Return, functions: list[str]) -> bool:
+def has_bare_secrets(ret: Return) -> bool:
     """The answer to `grains.get db_password` has no name beside it, so no pattern would find it."""
-    if not any(name.startswith(_BY_NAME) for name in functions) or not isinstance(ret.args, (list, tuple)):
+    functions = [brief(name) for name in ret.fun] if isinstance(ret.fun, list) else [brief(ret.fun)]
+    if any(name.startswith(SECRETIVE + _LOOKUPS) for name in functions):
+        return True
+    if echoes_arguments(ret.value, isinstance(ret.fun, list)):
+        return True
+    if not ret.args or not isinstance(ret.args, (list, tuple)):
         return False
-    calls = ret.args if isinstance(ret.fun, list) else [ret.args]
-    return any(redaction.in_force().is_asked_of_a_secret(args) for args in calls if isinstance(args, (list, tuple)))
+    return any(
+        redaction.in_force().is_asked_of_a_secret(args, fun)
+        if fun.startswith(_BY_NAME)
+        else not fun.startswith(("state.", "cmd.")) and redaction.calls_a_reader(args)
+        for fun, args in zip(functions, ret.args if isinstance(ret.fun, list) else [ret.args], strict=False)
+        if isinstance(args, (list, tuple))
+    )
 
 
 def _plainly_too_large(value: object) -> bool:
