@@ -142,3 +142,18 @@ def test_each_option_is_either_taken_or_named(config):
         assert named == bool(read_options({key: value}).problems)
         assert named or key in Options._fields
     assert not read.problems or read.keep_days == 36_500
+
+
+@pytest.mark.parametrize(
+    ("top", "in_doubt"),
+    [
+        ({"keep_days": 400}, True),
+        ({"reconcile": {"keep_days": 400}}, True),
+        ({"reconcile.keep_days": 400}, True),
+        ({"mode": "x", "ledger": "x", "reconcile": True, "reconcile_webhook_url": "x"}, False),
+    ],
+)
+def test_an_option_at_the_top_of_the_masters_config_deletes_nothing(top, in_doubt):
+    found = read_options(engine_config({"__role": "master", "engines": ["reconcile"], **top}))
+    assert (found.keep_days > 400, found.mode) == (in_doubt, "enforce")
+    assert ["Put it under reconcile, in engines." in each for each in found.problems] == [True] * in_doubt

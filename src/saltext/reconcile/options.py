@@ -155,12 +155,26 @@ _SYNTAX = {
     "safe_pillar": _Syntax(_names, "a list of pillar keys, such as app:version"),
 }
 _NAMED = (*_SYNTAX, "redact")
+# Nothing else in a master's config is likely to have one of these names.
+_OURS_ALONE = ("keep_days", "keep_returns", "max_ledger_size", "redact_returns", "safe_pillar")
 
 
 def _entries(engines: object) -> list[dict[object, object]]:
     """`engines` is a mapping, or a list of names and mappings."""
     listed = engines if isinstance(engines, list) else [engines] if isinstance(engines, dict) else []
     return [{each: None} if isinstance(each, str) else each for each in listed if isinstance(each, (str, dict))]
+
+
+def _outside(opts: Mapping[str, object]) -> list[str]:
+    """Name the options that stand at the top of the master's config, where Salt's own and other extensions' do."""
+    under = opts.get("reconcile")
+    return [
+        name
+        for name in _NAMED
+        if f"reconcile.{name}" in opts
+        or (isinstance(under, Mapping) and name in under)
+        or (name in opts and name in _OURS_ALONE)
+    ]
 
 
 def engine_config(opts: Mapping[str, object]) -> object:
@@ -173,7 +187,7 @@ def engine_config(opts: Mapping[str, object]) -> object:
     # Options that are indented too little end up beside the engine's name, or pass for engines.
     strays: list[object] = [key for entry in entries for key in entry if key in _NAMED]
     strays += [key for key in ours[0] if key != "reconcile" and ours[0] is not engines]
-    doubts = dict.fromkeys([f"{key}{_BESIDE}" for key in strays] + [_TWICE] * (len(ours) > 1))
+    doubts = dict.fromkeys([f"{key}{_BESIDE}" for key in (*strays, *_outside(opts))] + [_TWICE] * (len(ours) > 1))
     config = ours[0]["reconcile"] or {}
     return {**config, **doubts} if doubts and isinstance(config, Mapping) else config
 
@@ -204,6 +218,8 @@ def read_options(config: object) -> Options:
 def _problem(key: object, value: object) -> str:
     if key == _TWICE:
         return "engines:reconcile: the engine is listed twice. Keep one entry, with all of its options."
+    if (name := str(key).removesuffix(_BESIDE)) != key and name in _NAMED:
+        return f"engines:reconcile:{key}: it has no effect there. Put it under reconcile, in engines."
     if not isinstance(key, str) or key not in _SYNTAX:
         return f"engines:reconcile:{key}: unknown option. {nearest(key, _NAMED)}"
     got = "" if key == "ledger" else f", got {value!r}"  # The ledger's value may hold a password.

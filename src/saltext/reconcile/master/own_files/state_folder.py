@@ -10,7 +10,7 @@ from pathlib import Path
 from saltext.reconcile import files
 
 # The names of the files that belong in the folder start with one of these.
-_KEPT = ("ledger.db", "journal", "policies", "rollouts", "control", "gaps", "digest.key")
+_KEPT = ("ledger.db", "journal", "policies", "rollouts", "control", "gaps", "digest.key", "syndics", "minion-side")
 # These files mark how far a move has got.
 _COPYING, _COPIED = ".copying", ".copied"
 # The master starts only after the move, and systemd gives it 90 seconds.
