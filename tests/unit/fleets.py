@@ -47,6 +47,13 @@ def highstate(*states, size=3, **more):
     return run(*states, *(passed(f"quiet{number}") for number in range(size)), **more)
 
 
+def compound(ret, *args):
+    """This highstate as the second function of a compound command."""
+    names = ["test.ping", "state.apply"]
+    value, codes = dict(zip(names, [True, ret.value], strict=True)), dict(zip(names, [0, ret.retcode], strict=True))
+    return replace(ret, fun=names, args=[[], [*args]], value=value, retcode=codes, success=dict.fromkeys(names, True))
+
+
 def shown(answer):
     return render(write_document(answer), salt.utils.color.get_colors(False))
 

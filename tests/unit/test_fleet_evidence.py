@@ -8,9 +8,12 @@ import pytest
 
 from saltext.reconcile.commands.fleet.history import rebuild
 from saltext.reconcile.engine.fleet_page import FleetPage
+from saltext.reconcile.ledger.records import DRY_RUN
+from saltext.reconcile.master import dry_highstates
 from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.model.errors import CommandError
-from tests.unit.fleets import DAY, RENDER_ERROR, Site, changed, failed, highstate, passed, shown
+from tests.unit.fleets import DAY, RENDER_ERROR, Site, changed, compound, failed, highstate, passed, shown
 from tests.unit.verdict_builders import run, state
 
 pytestmark = pytest.mark.once
@@ -191,6 +194,39 @@ def test_a_highstate_that_foreman_wraps_in_a_template_counts(site, call, key, fa
     site.runs(GOOD, wrapped(BAD))
     assert (codes(site), [each.state_id for each in site.open()]) == ((1, 1), [failing])
     assert (site.runs(wrapped(GOOD)), codes(site)) == (["fixed"], (0, 0))
+
+
+def test_a_service_that_failed_in_foremans_highstate_stays_open_until_it_has_restarted(site):
+    def wrapped(*states):
+        inner = highstate(*states)
+        only = state("state.highstate", not inner.retcode, {"ret": inner.value}, "It ran.", "module.run")
+        return run(
+            only, fun="state.template_str", args=["state.highstate:\n  module.run:\n    - name: state.highstate"]
+        )
+
+    service = {"function": "service.running"}
+    site.runs(wrapped(changed("conf"), failed(**service)), wrapped(passed("conf"), passed(**service)))
+    assert codes(site) == (1, 1)
+    site.runs(wrapped(changed("conf"), changed(**service)))
+    assert codes(site) == (0, 0)
+
+
+def test_a_highstate_in_a_compound_command_counts(site):
+    assert (site.runs(GOOD, compound(BAD)), codes(site)) == (["opened"], (1, 1))
+    assert [each.state_id for each in site.open()] == ["nginx"]
+    site.runs(compound(GOOD, "test=True"), compound(GOOD, "saltenv=dev"), compound(GOOD, "app"))
+    rebuild(site.config)
+    site.tick()
+    assert codes(site) == (1, 1)
+    assert (site.runs(compound(GOOD)), codes(site)) == (["fixed"], (0, 0))
+
+
+@pytest.mark.parametrize(("ret", "dry"), [(GOOD, True), (BAD, True), (compound(GOOD), True), (RENDER_ERROR, False)])
+def test_the_note_of_a_dry_highstate_does_not_hide_a_run_that_never_asked(site, ret, dry):
+    """`state.test` leaves a note, and a highstate whose pillar has errors ends before it would replace that."""
+    dry_highstates.note_options(site.config, ret.minion, {"test": True})
+    record = MasterJudge.of(site.config).judge_return("1", ret).record
+    assert bool(dry_highstates.with_flag(site.config, ret, record).row.flags & DRY_RUN) == dry
 
 
 def test_the_live_page_keeps_its_mode_and_never_outlives_its_answer(tmp_path, monkeypatch):

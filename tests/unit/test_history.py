@@ -20,7 +20,7 @@ from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.rollout import Fact, Kind, Pace, Plan
 from saltext.reconcile.storage.recorder import Recorder
 from tests.released.stored import FIXTURES, jids
-from tests.unit.fleets import DAY, HOUR, RENDER_ERROR, Site, changed, failed, highstate, passed
+from tests.unit.fleets import DAY, HOUR, RENDER_ERROR, Site, changed, compound, failed, highstate, passed
 from tests.unit.recorded_jobs import Records
 from tests.unit.verdict_builders import command, command_state, job, policy, run, state
 
@@ -120,6 +120,18 @@ def test_a_minion_below_a_syndic_has_a_row_and_a_stray_return_counts_for_nothing
     site.tick()
     assert {name: row.status for name, row in site.fleet().minions.items()} == {"below": "failed", "web1": None}
     assert list(site.fleet("web*").minions) == ["web1"]
+
+
+def test_a_starting_engine_replaces_the_trigger_of_an_earlier_release(anywhere, monkeypatch):
+    with monkeypatch.context() as patch:
+        old = tables._WANTED.replace("%,state.%", ",state.%")
+        for name in ("_SQLITE_TRIGGERS", "_POSTGRES_TRIGGERS"):
+            patch.setattr(tables, name, [sql.replace(tables._WANTED, old) for sql in getattr(tables, name)])
+        patch.setattr(tables, "renew_triggers", lambda _: None)
+        site = anywhere()
+        assert site.runs(compound(BAD)) == []
+    site.tick()
+    assert site.runs(compound(BAD)) == ["opened"]
 
 
 def test_one_cause_on_many_minions_is_opened_fixed_and_regressed_once(anywhere):

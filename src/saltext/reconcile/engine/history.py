@@ -79,6 +79,7 @@ class HistoryWriter:
         if self._database is None and (database := self._connect()):
             self._database = database
             tables.create(database, self._started - _START_SECONDS)
+            tables.renew_triggers(database)
             upkeep.carry_acks_over(database, time.time())
         return self._database
 

@@ -26,6 +26,7 @@ from saltext.reconcile.ledger.run_summary import (
     StateSummary,
     decode_summary,
     environment_of,
+    highstate_call,
     is_highstate,
     state_key,
     summarise,
@@ -98,6 +99,15 @@ class _DescribedJob(NamedTuple):
     environment: str
 
 
+def _describe(job: RecordedJob, key: str | None) -> _DescribedJob:
+    """A compound command that has a highstate counts as that highstate."""
+    inner, args = highstate_call(job.info.functions, job.info.args)
+    job.fun = inner if isinstance(inner, str) else job.fun
+    arguments, scope = read_arguments(args), scope_of(job.fun, args, key) if job.info else f"{job.fun} ?"
+    dry = key == "" or is_dry_run(job.fun, arguments)
+    return _DescribedJob(job, scope, dry, environment_of(arguments, scope == HIGHSTATE))
+
+
 class RunSource:
     """Reads rows from `database`. Their jobs may be described in any of `others`, if a record is still on its way."""
 
@@ -138,7 +148,7 @@ class RunSource:
         for position, (at, jid, fun) in enumerate(jobs):
             if len(rows) >= _PAGE_ROWS and at > jobs[position - 1][0]:
                 return jobs[position - 1][0], self._runs(rows)
-            relayed = "" if fun in STATE_RUNS else f" AND phase = {RELAYED}"
+            relayed = "" if any(each in STATE_RUNS for each in fun.split(",")) else f" AND phase = {RELAYED}"
             rows += self._database.run(f"SELECT {_COLUMNS} FROM reconcile_verdicts v WHERE jid = ?{relayed}", [jid])
         return (jobs[-1][0] if jobs else None), self._runs(rows)
 
@@ -206,12 +216,7 @@ class RunSource:
             )
             for jid, fun, started, key, packed in found:
                 if packed or jid not in jobs:
-                    info = JobInfo.unpack(packed)
-                    arguments = read_arguments(info.args)
-                    dry = key == "" or is_dry_run(fun, arguments)
-                    scope = scope_of(fun, info.args, key) if info else f"{fun} ?"
-                    environment = environment_of(arguments, scope == HIGHSTATE)
-                    jobs[jid] = _DescribedJob(RecordedJob(jid, fun, started, info), scope, dry, environment)
+                    jobs[jid] = _describe(RecordedJob(jid, fun, started, JobInfo.unpack(packed)), key)
         published = [jid for jid, job in jobs.items() if not job.recorded.info.schedule]
         for database in self._all:
             for values in database.among(

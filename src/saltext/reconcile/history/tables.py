@@ -38,18 +38,27 @@ _INDEXES = {
 }
 _WANTED = (
     f"NEW.phase = {RELAYED} OR (NEW.status NOT IN ('running', 'busy', 'offline') "
-    "AND EXISTS (SELECT 1 FROM reconcile_jobs WHERE jid = NEW.jid AND fun LIKE 'state.%'))"
+    "AND EXISTS (SELECT 1 FROM reconcile_jobs WHERE jid = NEW.jid AND ',' || fun LIKE '%,state.%'))"
 )
 _QUEUE = "INSERT INTO reconcile_history_queue (jid, minion, phase, at) VALUES (NEW.jid, NEW.minion, NEW.phase, NEW.at);"
 _SQLITE_TRIGGERS = [
-    f"CREATE TRIGGER IF NOT EXISTS reconcile_history_{name} AFTER {change} ON reconcile_verdicts "
-    f"WHEN {_WANTED} BEGIN {_QUEUE} END"
+    sql
     for name, change in (("added", "INSERT"), ("replaced", "UPDATE OF at"))
+    for sql in (
+        f"DROP TRIGGER IF EXISTS reconcile_history_{name}",
+        f"CREATE TRIGGER reconcile_history_{name} AFTER {change} ON reconcile_verdicts "
+        f"WHEN {_WANTED} BEGIN {_QUEUE} END",
+    )
 ]
 # The function runs as its owner, so that a master with another role needs no rights on the queue.
-_POSTGRES_TRIGGERS = [
+_POSTGRES_FUNCTION = (
     "CREATE OR REPLACE FUNCTION reconcile_history_enqueue() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER "
-    f"SET search_path FROM CURRENT AS $$ BEGIN IF {_WANTED} THEN {_QUEUE} END IF; RETURN NULL; END $$",
+    f"SET search_path FROM CURRENT AS $$ BEGIN IF {_WANTED} THEN {_QUEUE} END IF; RETURN NULL; END $$"
+)
+# Only its owner can replace it, so a master with another role leaves that to one that can.
+_POSTGRES_RENEWAL = f"DO $do$ BEGIN {_POSTGRES_FUNCTION}; EXCEPTION WHEN insufficient_privilege THEN NULL; END $do$"
+_POSTGRES_TRIGGERS = [
+    _POSTGRES_FUNCTION,
     "DROP TRIGGER IF EXISTS reconcile_history_added ON reconcile_verdicts",
     "CREATE TRIGGER reconcile_history_added AFTER INSERT OR UPDATE OF at ON reconcile_verdicts "
     "FOR EACH ROW EXECUTE PROCEDURE reconcile_history_enqueue()",
@@ -78,6 +87,13 @@ def create(database: Database, news_from: float) -> None:
             database.run(sql)
         set_mark(database, NEWS_FROM, news_from)
         set_mark(database, CATCHING_UP, 0)
+
+
+def renew_triggers(database: Database) -> None:
+    """Those of release 0.2.0 miss a highstate that comes after another function in a compound command."""
+    with writing(database):
+        for sql in {"sqlite": _SQLITE_TRIGGERS, "postgres": [_POSTGRES_RENEWAL]}[database.product]:
+            database.run(sql)
 
 
 def start_over(database: Database, now: float) -> None:

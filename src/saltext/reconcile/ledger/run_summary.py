@@ -6,6 +6,7 @@ A worker does this for every state run, so each pass over all the states is a `m
 import re
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress, repeat
 from operator import is_, is_not
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -35,6 +36,7 @@ from saltext.reconcile.policy.result import Result
 from saltext.reconcile.text import brief
 
 if TYPE_CHECKING:  # A lookup reads summaries, and does without the judge.
+    from saltext.reconcile.declarations.run import DeclaredRun
     from saltext.reconcile.judge.returns import Judgement
 
 MAX_RESULTS = 1000
@@ -133,6 +135,12 @@ def is_highstate(fun: object, arguments: Arguments) -> bool:
     return not (arguments.flag("exclude") or arguments.flag("whitelist"))
 
 
+def highstate_call(fun: object, args: object) -> tuple[object, object]:
+    """Give the function and the arguments of a compound command's last highstate. Any other job stands for itself."""
+    calls = [*zip(fun, args, strict=False)] if isinstance(fun, list) and isinstance(args, list) else []
+    return next((call for call in reversed(calls) if is_highstate(call[0], read_arguments(call[1]))), (fun, args))
+
+
 def environment_of(arguments: Arguments, highstate: bool) -> str:
     """Name the arguments that make a run use other files or data than the minion does by itself.
 
@@ -160,7 +168,10 @@ def _pack_keys(tags: Iterable[str], states: States) -> bytes:
 
 
 def packed_summary(ret: Return, judgement: "Judgement") -> bytes | None:
-    """Only a state run that really ran has one."""
+    """Only a state run that really ran has one. A compound command has that of its last highstate."""
+    for call in reversed(judgement.calls):
+        if is_highstate(call.ret.fun, read_arguments(call.ret.args)) and call.ret.value is not None:
+            return packed_summary(replace(call.ret, value=ret.value[call.key]), call.judgement)
     if not isinstance(ret.fun, str) or ret.fun not in STATE_RUNS or judgement.dry_run:
         return None
     arguments = read_arguments(ret.args)
@@ -168,9 +179,12 @@ def packed_summary(ret: Return, judgement: "Judgement") -> bytes | None:
     verdicts: Verdicts = {part.tag: (part.verdict, part.result.skipped) for part in judgement.parts if part.tag}
     # A verdict on a state shows that the return has been checked to be a state run.
     states = orchestration_data(ret.value) if verdicts else find_states(ret.value)
+    run = judgement.declared
     if states and highstate and ret.fun == "state.template_str":
-        states, verdicts = _inner_run(states)
-    summary = summarise(highstate, states, verdicts, _set_off(states, judgement)) if states else RunSummary(highstate)
+        (states, verdicts), run = _inner_run(states), None
+    summary = (
+        summarise(highstate, states, verdicts, _set_off(states, verdicts, run)) if states else RunSummary(highstate)
+    )
     return pack(summary._replace(environment=environment_of(arguments, highstate))) if summary else None
 
 
@@ -191,13 +205,13 @@ def read_alone(tag: str, state: dict[str, object]) -> Result:
     return read_state(Result("", "", (), None, _OK), tag, state, lambda _: ABSENT, False)
 
 
-def _set_off(states: States, judgement: "Judgement") -> set[str]:
+def _set_off(states: States, verdicts: Verdicts, run: "DeclaredRun | None") -> set[str]:
     """Find the failed states that watch one which changed. Salt reports a failure of `mod_watch` as the state's own."""
-    failed = (part.tag for part in judgement.parts if part.tag and not (part.verdict.passed or part.result.skipped))
+    failed = (tag for tag, (verdict, skipped) in verdicts.items() if not (verdict.passed or skipped))
     tags = [tag for tag in failed if tag in states and _may_be_a_handler(tag)]
     changed = [as_declared(tag, states[tag]) for tag in _changed(states) if tag not in tags] if tags else []
-    if not changed or (run := judgement.declared) is None:
-        return set()
+    if not changed or run is None:  # As in `_counts`, a service needs no declarations.
+        return {tag for tag in tags if changed and tag.startswith(_SERVICES)}
     handlers = [as_declared(tag, states[tag]) for tag in tags]
     candidates, found = run.index(handlers, _WATCH), set[str]()
     for cause in changed:
