@@ -13,7 +13,7 @@ from saltext.reconcile.judge.calls.functions import COMMANDS, OK, reports_no_suc
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.state_runs.states import STATE_RUNS, find_states, orchestration_data
-from saltext.reconcile.model.returns import STATE_FAILURE, Arguments, Return
+from saltext.reconcile.model.returns import STATE_FAILURE, Arguments, Observed, Return
 from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.packing import pack
 from saltext.reconcile.policy.result import Result
@@ -127,6 +127,7 @@ class _InnerJudge(NamedTuple):
         if inner.minion is not None:
             return self._as_job(job, inner, code)
         passed_orchestration = orchestration_data(inner.value) is not inner.value and not inner.value["retcode"]
+        job = replace(job, retcode=code or 0, observed=self.ret.observed and Observed(errors=self.ret.observed.errors))
         return OK if passed_orchestration else self.judge(as_runner_return(job))
 
     def _as_job(self, job: Return, inner: Relayed, code: int | None) -> Verdict:

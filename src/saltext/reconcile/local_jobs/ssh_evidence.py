@@ -14,11 +14,10 @@ from saltext.reconcile import files
 from saltext.reconcile.judge.marks import MARK
 from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.judging import MasterJudge, job_result
+from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.minion import bundle
 from saltext.reconcile.minion.answers import answer
 from saltext.reconcile.minion.synced.process import SSH_OPTION
-from saltext.reconcile.minion.terms import terms_for
 from saltext.reconcile.model.returns import MINION_REPORT, Observed, Return
 
 # The second loads the first on a host that has `grains_cache`.
@@ -54,19 +53,13 @@ def _archive(salts_own: str | None, version: str) -> bytes:
     return packed.getvalue()
 
 
-def minion_options(config: MasterConfig, opts: Mapping[str, Any]) -> dict[str, object]:
+def minion_options(opts: Mapping[str, Any]) -> dict[str, object]:
     """`ssh_minion_opts`, with the option without which the code stays idle on a host."""
-    given = dict(opts.get("ssh_minion_opts") or {})
-    if not is_wanted(opts):
-        return given
-    book, trial = MasterJudge.of(config).rulebooks(None)
-    # The master applies the policies when the run has ended, and no command moves.
-    terms = {**terms_for(job_result("state.apply", ()), trial or book), "forgives": [], "fails": []}
-    return {**given, SSH_OPTION: {"release": bundle.release(), "terms": {**terms, "parallel_checks": False}}}
+    return {**(opts.get("ssh_minion_opts") or {}), SSH_OPTION: is_wanted(opts) and f"release {bundle.release()}"}
 
 
 def take(data: object) -> tuple[Observed | None, dict[str, Any]]:
-    """Remove the evidence from a host's answer. Gives that of the job, and the question about each state."""
+    """Remove the evidence from a host's answer. Gives that of the job, and the questions about each state."""
     wrapped = isinstance(data, dict) and "return" in data
     report = data.pop(MINION_REPORT, None) if isinstance(data, dict) and wrapped else None
     states = find_states(data["return"] if isinstance(data, dict) and wrapped else data) or {}
@@ -75,14 +68,16 @@ def take(data: object) -> tuple[Observed | None, dict[str, Any]]:
 
 
 def with_answers(config: MasterConfig, ret: Return, questions: Mapping[str, Any]) -> Return:
-    """`ret` as the minion side would have left it, except that no state is forgiven here: the run could not go on."""
+    """`ret` as the minion side would have left it, except that no policy forgives here: the run could not go on."""
     master, states = MasterJudge.of(config), dict(ret.value)
     book, trial = master.rulebooks(ret.minion)
     book = book if book.active else trial or book
-    for tag, question in questions.items():
+    for tag, question in ((tag, each) for tag, asked in questions.items() for each in asked):
         state = states[tag]
         asked = {**question, "about": "state", "fun": ret.fun, "args": ret.args, "result": state}
         new: Any = answer(asked, replace(ret, value=None), book, master.run_context())
-        if state["result"] is not False and (new.get("result") is False or "audit" in new.get(MARK, ())):
+        mark = new.get(MARK, {})
+        is_pending = question["dry_run"] and mark.get("policy") == "builtin:dry-run-pending"
+        if is_pending or "audit" in mark or (state["result"] is not False and new.get("result") is False):
             states[tag] = {**state, **new}
     return replace(ret, value=states)

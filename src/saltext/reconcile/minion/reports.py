@@ -26,12 +26,13 @@ def reply(config: MasterConfig, minion: str, question: Mapping[str, Any]) -> obj
         return None
     if question["about"] == "record":
         return holders.record_kept_since(config, minion, question["ids"])
-    if not config.enforcing:
-        return None
     from saltext.reconcile.minion.answers import answer
+    from saltext.reconcile.minion.audits import audit_answer
 
     judge = MasterJudge.of(config)
-    book, _ = judge.rulebooks(minion, judge.occasion(time.time() - question["age"]))
+    book, trial = judge.rulebooks(minion, judge.occasion(time.time() - question["age"]))
+    if not config.enforcing:
+        return trial and audit_answer(question, Return(minion, None), trial, judge.run_context())
     if question["about"] == "return":
         job = ext_pillars.with_failures(config, Return(minion, question["fun"], value=question["value"]), None)
         if job.observed:

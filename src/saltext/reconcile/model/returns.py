@@ -79,6 +79,7 @@ class Observed(NamedTuple):
         observed = cls(
             series,
             provider if isinstance(provider, str) else None,
+            retcodes={None: Return("", "", retcode=seen["runner_code"]).code} if "runner_code" in seen else {},
             errors=dict(_text_pairs(seen.get("errors"))),
             findings=_text_pairs(seen.get("findings")),
             failed_grains=dict(_text_pairs(seen.get("failed_grains"))),

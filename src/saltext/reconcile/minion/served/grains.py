@@ -42,8 +42,8 @@ def __virtual__() -> bool:
 
 def minion_side() -> dict[str, Any]:
     """Turn the minion side on in this process."""
-    process, ssh = _load("process"), __opts__.get("reconcile_ssh")
-    if isinstance(ssh, dict) and ssh.get("release") == _RELEASE:
+    process = _load("process")
+    if __opts__.get(process.SSH_OPTION) == f"release {_RELEASE}":
         _load("patches").install(process.Copy(_RELEASE, __file__))
     grains: dict[str, Any] = _load("patches").start(_RELEASE, __file__, __opts__)
     return grains

@@ -47,6 +47,20 @@ def watching_old_syntax(low: Mapping[str, Any]) -> Iterator[dict[str, str]]:
         yield found
 
 
+def run_runner(original: Callable[..., Any], client: Any, fun: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`saltutil.runner` runs a runner in the minion's own process, where the master cannot watch it."""
+    if not jobs.is_running():
+        return original(client, fun, *args, **kwargs)
+    found: dict[str, str] = {}
+    with errors.watching(fun, found):
+        value = original(client, fun, *args, **kwargs)
+    with jobs.guarded("noting a runner's result"):
+        if job := jobs.current():
+            job.evidence.note_errors(found, fun, value)
+            job.evidence.runner_code = getattr(client, "context", {}).get("retcode")
+    return value
+
+
 def provider_of(function: object) -> str:
     """The name of the source file that a loaded function comes from."""
     return str(getattr(function, "__module__", "")).rpartition(".")[2]

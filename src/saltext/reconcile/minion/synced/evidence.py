@@ -41,9 +41,12 @@ class Evidence:
         self.findings: list[tuple[str, str]] = []
         # The error that a function met before it returned nothing, by the function's name.
         self.errors: dict[str, str] = {}
+        # The retcode in the context of the runner that `saltutil.runner` ran, which Salt drops.
+        self.runner_code: object = None
 
     def report(self) -> dict[str, Any]:
         seen: dict[str, Any] = {"findings": self.findings, "errors": self.errors, "failed_grains": self.failed_grains}
+        seen["runner_code"] = self.runner_code
         if self.chunks is not None:
             dropped = [cause for _, cause in self.dropped]
             seen["run"] = {"states": list(self._states(self.chunks)), "failhard": self.failhard, "dropped": dropped}

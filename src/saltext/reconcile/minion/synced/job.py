@@ -152,12 +152,13 @@ class Job:
     def _over_ssh(self, question: dict[str, Any]) -> Any:
         """No question can reach salt-ssh. It goes beside the result that it is about, and salt-ssh takes it out."""
         about, runs_states = question["about"], str(question["fun"]).startswith("state.")
-        if about == "terms":
-            return self.opts[SSH_OPTION]["terms"] if runs_states else None
+        if about == "terms":  # The master applies the policies when the run has ended, and no command moves.
+            return {"forgives": [], "fails": [], "parallel_checks": False} if runs_states else None
         if about == "return" and "errors" in question["seen"]:
             return {REPORT: {"errors": question["seen"]["errors"]}}
         if about == "state" and self.evidence is self._of_the_job and not question["low"].get("no_log"):
-            return {REPORT: json.loads(json.dumps({**question, "result": None}, default=repr, skipkeys=True))}
+            as_json = json.loads(json.dumps({**question, "result": None}, default=repr, skipkeys=True))
+            return {REPORT: [*question["result"].get(REPORT, ()), as_json]}
         return None
 
     def identity(self) -> dict[str, Any]:

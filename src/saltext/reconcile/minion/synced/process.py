@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 # The synced code gives this grain, from which the master learns who has it.
 GRAIN = "saltext_reconcile"
-# salt-ssh puts this option in a host's config. It holds the master's release of this code, and its terms.
+# salt-ssh puts this option in a host's config. It names the master's release of this code.
 SSH_OPTION = "reconcile_ssh"
 
 _first: Any = types.ModuleType("saltext_reconcile_process")

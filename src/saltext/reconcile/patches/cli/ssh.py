@@ -103,8 +103,8 @@ def handle_ssh(
             from saltext.reconcile.local_jobs.ssh_evidence import minion_options
             from saltext.reconcile.local_jobs.ssh_jobs import SshJob
 
-            job = SshJob(config := MasterConfig.of(ssh.opts), ssh.opts, list(ssh.targets), os.getpid())
-            ssh.opts["ssh_minion_opts"] = minion_options(config, ssh.opts)
+            job = SshJob(MasterConfig.of(ssh.opts), ssh.opts, list(ssh.targets), os.getpid())
+            ssh.opts["ssh_minion_opts"] = minion_options(ssh.opts)
     ssh.reconcile_job = job
     for answer, retcode in original(ssh, mine):
         with guarded(ssh.opts, "ssh", "judging a host's answer"):
