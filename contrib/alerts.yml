@@ -38,7 +38,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Verdicts on {{ $labels.instance }} are not reaching the ledger.
-          description: Check the space and the permissions of the master's cachedir.
+          description: Check the space and the permissions of the ledger's folder.
 
       - alert: SaltReconcileLedgerBacklog
         expr: salt_reconcile_ledger_backlog_bytes > 10e6 or salt_reconcile_ledger_unshipped_records > 1000

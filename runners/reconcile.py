@@ -583,7 +583,7 @@ def problems(
 ) -> Document:
     """
     List what is wrong with the fleet, by cause. Exits 1 if a listed problem is ``failing`` or ``silent``,
-    and neither fixed nor acknowledged.
+    and not fixed, waived or acknowledged.
 
     tgt, tgt_type
         As for ``fleet``.
@@ -855,7 +855,7 @@ def status() -> Document:
 
 def upgrade() -> Document:
     """
-    Finish the upgrade of a ledger that masters share, once all of them run this release. It cannot be undone.
+    Convert a PostgreSQL ledger of an earlier release. Upgrade all of its masters first, since this cannot be undone.
 
     CLI Example:
 

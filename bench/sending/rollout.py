@@ -8,7 +8,7 @@ from saltext.reconcile.model.gaps import Gap, first_since
 from saltext.reconcile.model.rollout import Fact, Kind, Order, Progress
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.sending import planner
-from saltext.reconcile.sending.planner import NextMove, Situation, Turn
+from saltext.reconcile.sending.planner import MinionTurn, NextMove, Situation
 from saltext.reconcile.sending.rules import Delivery, Heard, Holds, LastSend, NewerWork
 
 SENDS = (Kind.SENT, Kind.CAUGHT_UP)
@@ -51,14 +51,14 @@ class SimulatedRollout:
         found = self._unconfirmed.setdefault(f"{jid} {at}", self.world.time)
         return Delivery.EXPIRED if self.world.time > found + SEND_SECONDS else Delivery.UNCONFIRMED
 
-    def _turn(self, name: str) -> Turn:
+    def _turn(self, name: str) -> MinionTurn:
         attempt, last = self.progress.tries[name][-1], self.last_send(name)
         verdict, at, returned = self.world.verdicts.get((attempt.jid, name), (_RUNNING, attempt.at, False))
         if attempt.silence and not (returned and (at > attempt.at or verdict.passed)):
             verdict, at = attempt.silence, attempt.silent_at
         if verdict.passed and self.progress.checked.get(name):
             verdict = _CHECK_FAILED
-        return Turn(
+        return MinionTurn(
             verdict,
             at,
             last,

@@ -23,9 +23,9 @@ from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge, jid_time, job_result
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.job import Job, JudgedWithFlags, MinionResult
-from saltext.reconcile.model.returns import Return
+from saltext.reconcile.model.returns import ORCHESTRATIONS, Return
 from saltext.reconcile.model.status import Verdict
-from saltext.reconcile.model.step_records import DETAIL, INPUTS, ORCHESTRATIONS, REUSED, StepNote, StepResult
+from saltext.reconcile.model.step_records import DETAIL, INPUTS, REUSED, StepNote, StepResult
 from saltext.reconcile.model.targets import is_by_id
 from saltext.reconcile.orchestration.restarts import Restarts, policies_for
 from saltext.reconcile.orchestration.step_options import read_job, read_step

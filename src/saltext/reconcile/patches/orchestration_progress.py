@@ -14,7 +14,8 @@ from saltext.reconcile.judge.orchestration.requisites import Low, key_of
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.model.step_records import NESTED, ORCHESTRATIONS, RESUMES
+from saltext.reconcile.model.returns import ORCHESTRATIONS
+from saltext.reconcile.model.step_records import NESTED, RESUMES
 from saltext.reconcile.orchestration.progress import ProgressNotes
 
 if TYPE_CHECKING:

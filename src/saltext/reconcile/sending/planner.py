@@ -21,7 +21,7 @@ _RUNNING = Verdict("running")
 _STAND_INS = 50
 
 
-class Turn(NamedTuple):
+class MinionTurn(NamedTuple):
     """Where a minion stands whose turn has come."""
 
     # This is the verdict on its last attempt and its check, which it got at the time `at`.
@@ -39,7 +39,7 @@ class Situation(NamedTuple):
     now: float
     # A send that needs a jid of its own gets this one.
     new_jid: str
-    turns: Mapping[str, Turn]
+    turns: Mapping[str, MinionTurn]
     budgets: Budgets
     # These are the answers to the probes that the planner has asked for.
     heard: Mapping[str, Heard] = {}
@@ -154,11 +154,11 @@ class _Planner:
             return None if verdict.passed else f"batch_failhard is set, and the job has failed. {verdict.reason}"
         return None
 
-    def _final_turns(self) -> dict[str, Turn]:
+    def _final_turns(self) -> dict[str, MinionTurn]:
         turns, due = self._turns.items(), self._due
         return {m: turn for m, turn in turns if turn.verdict.status != "running" and due.get(m) is not Due.RETRY}
 
-    def _named_by_fail_on(self, turns: Mapping[str, Turn]) -> list[str]:
+    def _named_by_fail_on(self, turns: Mapping[str, MinionTurn]) -> list[str]:
         named = set(self._pace.fail_on)
         return [minion for minion, turn in turns.items() if named and named & {turn.verdict.status, *turn.statuses}]
 

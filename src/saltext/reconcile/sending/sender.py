@@ -26,7 +26,7 @@ from saltext.reconcile.sending import checks, planner, publishing
 from saltext.reconcile.sending.earlier_sends import last_send
 from saltext.reconcile.sending.file import RolloutFile
 from saltext.reconcile.sending.interviews import Interviews
-from saltext.reconcile.sending.planner import NextMove, Situation, Turn
+from saltext.reconcile.sending.planner import MinionTurn, NextMove, Situation
 from saltext.reconcile.sending.rules import Delivery
 from saltext.reconcile.sending.surroundings import Surroundings, read_surroundings
 from saltext.reconcile.storage.lookup import Lookup
@@ -183,7 +183,7 @@ class Sender:
         turns = {}
         for minion, row in standing.rows.items():
             under = statuses_under(row) if self._order.plan.pace.fail_on else ()
-            turn = turns[minion] = Turn(row.verdict, row.at, last_send(standing, minion), statuses=under)
+            turn = turns[minion] = MinionTurn(row.verdict, row.at, last_send(standing, minion), statuses=under)
             if row.status == "running" and not standing.was_published(minion):
                 turns[minion] = turn._replace(delivery=delivery(*progress.tries[minion][-1][:2]))
         results, unknown = checks.collect(self._lookup, progress, standing.waiting_for(Due.CHECK))

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from saltext.reconcile.model.job import Job
-from saltext.reconcile.model.returns import is_dry_run, read_arguments
+from saltext.reconcile.model.returns import ORCHESTRATIONS, is_dry_run, read_arguments
 from saltext.reconcile.model.status import PASSING, STATUSES
-from saltext.reconcile.model.step_records import ORCHESTRATIONS
 from saltext.reconcile.redaction import SECRETIVE
 from saltext.reconcile.text import listing
 from saltext.reconcile.views import sanitize

@@ -4,15 +4,15 @@ from msgspec.structs import replace
 
 from saltext.reconcile.commands.arguments import read_choice, read_jid, read_statuses
 from saltext.reconcile.commands.jobs.report_files import FORMATS, format_of, writable, write_file
-from saltext.reconcile.judge.calls.salt_errors import echoes_arguments
 from saltext.reconcile.judge.state_runs.states import find_states
-from saltext.reconcile.ledger.entries import SECRETIVE
+from saltext.reconcile.ledger.entries import has_bare_secrets
 from saltext.reconcile.ledger.jobs import build_job
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.answers import Report
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job, MinionResult, Step
+from saltext.reconcile.redaction import SECRETIVE
 from saltext.reconcile.storage.lookup import Lookup
 
 # Up to this many minions, the states that simply passed are read too, to fill in the grid.
@@ -51,8 +51,7 @@ def _minions(lookup: Lookup, recorded: RecordedJob, job: Job) -> dict[str, Minio
     notable = [minion for minion, result in minions.items() if result.notable]
     state_run = recorded.fun.startswith(("state.", "runner.state.")) and len(minions) <= _FULL_GRID
     for minion, ret in lookup.returns(recorded, list(minions) if state_run else notable).items():
-        secret = echoes_arguments(ret.value, isinstance(ret.fun, list))
-        minions[minion] = replace(minions[minion], value=None if secret else ret.value)
+        minions[minion] = replace(minions[minion], value=None if has_bare_secrets(ret) else ret.value)
     # A rewritten state carries its raw values with it.
     functions = [m for m in notable if (value := minions[m].value_or()) is not None and not find_states(value)]
     for minion, ret in lookup.returns(recorded, functions, raw=True).items():

@@ -23,9 +23,9 @@ from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import Job
-from saltext.reconcile.model.returns import is_dry_run, read_arguments
+from saltext.reconcile.model.returns import ORCHESTRATIONS, is_dry_run, read_arguments
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
-from saltext.reconcile.model.step_records import DECLARED, ORCHESTRATIONS, RESUMES, Claim
+from saltext.reconcile.model.step_records import DECLARED, RESUMES, Claim
 from saltext.reconcile.orchestration.earlier_runs import EarlierRuns, Path, read_progress
 from saltext.reconcile.orchestration.reuse import Earlier
 from saltext.reconcile.patches import install, table
