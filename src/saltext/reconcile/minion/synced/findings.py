@@ -55,9 +55,9 @@ def watching_lookups(engine: Any, low: Low) -> contextlib.AbstractContextManager
 
 def _judged(turn: Turn, result: dict[str, Any]) -> dict[str, Any]:
     with jobs.guarded("checking a state"):
-        found = None
+        found: dict[str, str] = {}
         with contextlib.suppress(OSError):  # What this user can't read proves nothing.
-            found = dict(_findings(turn, result))
+            found.update(_findings(turn, result))
         if found and (job := jobs.current()):
             names = {key: turn.low[key] for key in _NAMES if key in turn.low}
             answer = job.ask("state", low=names, result=result, dry_run=turn.dry_run, seen={"findings": found})

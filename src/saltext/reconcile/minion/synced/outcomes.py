@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import glob
 import itertools
 import os
 import re
 import stat
+import tarfile
+import time
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -19,6 +24,9 @@ IGNORED, NO_SOURCE, NOT_DONE = "ignored-argument", "guard-error", "work-not-done
 # Of an archive or a folder, no more paths than this are looked at.
 _MAX_PATHS = 200
 _MAX_READ = 256 * 1024
+_MAX_UNPACKED = 64 * 1024 * 1024
+# These options of tar write the members to other paths.
+_ELSEWHERE = re.compile(r"(^|\s)-[COPs]|--(dir|to-|transform|xform|absolute|one-top)")
 _OCTAL = re.compile("[0-7]{3,5}")
 
 Findings = Iterator[tuple[str, str]]
@@ -29,7 +37,8 @@ def look(turn: Turn, result: Result) -> Findings:
     looks = _LOOKS.get(turn.function)
     # The user's own check outranks ours.
     for each in looks if looks and "check_cmd determined" not in str(result["comment"]) else ():
-        yield from each(turn, result)
+        with contextlib.suppress(OSError):  # A path that can't be read proves nothing.
+            yield from each(turn, result)
 
 
 def _is_settled(turn: Turn, result: Result) -> bool:
@@ -60,6 +69,10 @@ def _wrong_mode(path: str | None, key: str, mode: object) -> Findings:
         # A new folder takes the setgid bit from its parent.
         if (actual ^ int(str(mode), 8)) & ~(actual & stat.S_ISGID):
             yield IGNORED, f"It has {key}: {mode}, and {path} has the mode {actual:04o}."
+
+
+def _own_uid() -> int | None:
+    return os.geteuid() if hasattr(os, "geteuid") else None
 
 
 def _written(turn: Turn, *keys: str) -> dict[str, Any]:
@@ -114,7 +127,8 @@ def _line(turn: Turn, result: Result) -> Findings:
 
 def _copy(turn: Turn, result: Result) -> Findings:
     source = local_path(turn.low.get("source"))
-    if turn.low.get("preserve") and source and not turn.dry_run:
+    # Only root can give a file away.
+    if turn.low.get("preserve") and source and result["changes"] and not turn.dry_run and _own_uid() == 0:
         owner = os.stat(source)
         copies = filter(None, map(local_path, result.get("changes") or ()))
         for _ in _wrong_owner(turn, copies, {"user": owner.st_uid, "group": owner.st_gid}):
@@ -130,18 +144,61 @@ def _wildcard(turn: Turn, result: Result) -> Findings:
 
 def _extracted(turn: Turn, result: Result) -> Findings:
     low, folder = turn.low, local_path(turn.low["name"])
-    if not (folder and _is_settled(turn, result)) or str(result["comment"]).startswith("Path "):
-        return  # The path in `if_missing` is there.
+    options = str(low.get("options"))
+    # The comment says that the path in `if_missing` is there.
+    if (
+        not (folder and _is_settled(turn, result))
+        or result["comment"].startswith("Path ")
+        or _ELSEWHERE.search(options)
+    ):
+        return
     if not (os.path.isdir(folder) and os.listdir(folder)):
         yield NOT_DONE, f"Nothing of the archive is in {folder}."
     members = result["changes"].get("extracted_files")
-    # With such options, tar lists other paths than it writes.
-    is_exact = isinstance(members, list) and not re.search("strip|transform|xform|-C|--dir", str(low.get("options")))
-    if is_exact and not low.get("enforce_ownership_on"):
+    # With `--strip-components`, tar lists other paths than it writes.
+    if isinstance(members, list) and "strip" not in options and not low.get("enforce_ownership_on"):
         names = [os.path.normpath(str(each)).lstrip(os.sep) for each in members[:_MAX_PATHS]]
         paths = {os.path.join(folder, part) for name in names for part in (name, name.partition(os.sep)[0])}
         wanted = _written(turn, "user", "group") or _written(turn, "owner", "archive_user")
         yield from _wrong_owner(turn, sorted(paths - {os.path.join(folder, ".")}), wanted)
+
+
+def _outdated(turn: Turn, result: Result) -> Findings:
+    """Salt extracts nothing if each member's path exists, even where the archive has since been given a new version."""
+    low, folder = turn.low, local_path(turn.low["name"])
+    options = re.fullmatch(r"(?:[a-zJ]+ *)?(?:--strip(?:-components)?[ =](\d+))?", str(low.get("options") or ""))
+    is_skipped = result["result"] and result["comment"].startswith("All files in archive are already present")
+    if not (is_skipped and folder and options and isinstance(low["source"], str)) or low.get("password"):
+        return
+    archive = local_path(low["source"]) or turn.ask("cp.is_cached", low["source"], turn.saltenv)
+    with contextlib.suppress(tarfile.TarError, zipfile.BadZipFile, EOFError, NotImplementedError):
+        for name, written, read in itertools.islice(_files_in(archive), _MAX_PATHS) if archive else ():
+            path = os.path.join(folder, *name.strip("/").split("/")[int(options[1] or 0) :])
+            found = os.stat(path)
+            if found.st_ctime > os.stat(archive).st_mtime:
+                return  # This file was written after the archive came.
+            # A file that was edited on this host is newer than the member.
+            if stat.S_ISREG(found.st_mode) and found.st_mtime <= written:
+                with open(path, "rb") as ours, read() as theirs:
+                    if ours.read(_MAX_READ) != theirs.read(_MAX_READ):
+                        yield NOT_DONE, f"The archive has a newer {path}, which was not extracted. Set overwrite."
+                        return
+
+
+def _files_in(archive: str) -> Iterator[tuple[str, float, Callable[[], Any]]]:
+    """The name and the time of each file near the start of an archive, and a function that opens it."""
+    if zipfile.is_zipfile(archive):
+        with zipfile.ZipFile(archive) as packed:
+            for each in packed.infolist():
+                if not each.is_dir():
+                    yield each.filename, time.mktime((*each.date_time, 0, 0, -1)), functools.partial(packed.open, each)
+        return
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            if member.isfile():
+                yield member.name, member.mtime, functools.partial(tar.extractfile, member)
+            if member.offset_data + member.size > _MAX_UNPACKED:
+                return
 
 
 def _source_unread(turn: Turn, result: Result) -> Findings:
@@ -186,7 +243,7 @@ def _command_user(turn: Turn, result: Result) -> Findings:
     user, own = turn.low.get("user"), turn.engine.opts.get("user")
     runs = result.get("changes") or result["result"] is None
     is_unread = user and not (turn.low.get("runas") or turn.low.get("template") or "__slot__" in str(user))
-    if runs and is_unread and hasattr(os, "geteuid") and turn.number_of("user", user) != os.geteuid():
+    if runs and is_unread and _own_uid() not in (None, turn.number_of("user", user)):
         yield IGNORED, f"It has user: {user}, and the command runs as {own}. Use runas."
 
 
@@ -200,9 +257,11 @@ def _enable_number(turn: Turn, result: Result) -> Findings:
 
 def _version_beside_pkgs(turn: Turn, result: Result) -> Findings:
     version, names = str(turn.low.get("version")), listed(turn.low.get("pkgs"))
-    if re.fullmatch(r"\d[\w.:+~-]*", version) and names and _is_settled(turn, result):
-        installed = [str(turn.ask("pkg.version", name)) for name in names if isinstance(name, str)]
-        if installed and not any(version.rpartition(":")[2] in each for each in installed):
+    # Aggregation puts the state's own name and version into `pkgs`, as a mapping.
+    is_plain = names and all(isinstance(name, str) for name in names)
+    if is_plain and re.fullmatch(r"\d[\w.:+~-]*", version) and _is_settled(turn, result):
+        installed = (str(turn.ask("pkg.version", name)) for name in names)
+        if not any(version.rpartition(":")[2] in each for each in installed):
             yield IGNORED, f"Beside pkgs, version: {version} is unused, and no package has it. Put it after a name."
 
 
@@ -212,7 +271,7 @@ def _conflicting_members(turn: Turn, result: Result) -> Findings:
 
 
 _LOOKS: dict[str, tuple[Callable[[Turn, Result], Findings], ...]] = {
-    "archive.extracted": (_extracted, _source_unread),
+    "archive.extracted": (_extracted, _outdated, _source_unread),
     "cmd.run": (_command_user,),
     "cmd.script": (_command_user, _source_unread),
     "cmd.wait": (_command_user,),

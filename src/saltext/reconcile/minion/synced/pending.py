@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -24,7 +23,6 @@ _WRITE_THEIR_NAME = frozenset(
 )
 _MAKE_A_FOLDER = frozenset({"file.directory", "file.recurse", "archive.extracted", "virtualenv.managed", "git.present"})
 _CHECKOUTS = frozenset({"git.latest", "git.cloned", "git.detached"})
-_REQUISITES = ("require", "require_any", "watch", "watch_any", "onchanges", "onchanges_any")
 _COMMANDS = {
     "file": r"(?:\btouch|\btee(?: -a)?|>)",
     "path": r"(?:\btouch|\btee(?: -a)?|>|\bmkdir(?: -p)?)",
@@ -54,7 +52,7 @@ def would_be_created(turn: Turn, result: Mapping[str, Any]) -> Iterator[str]:
 
 def may_let_guards_start(turn: Turn) -> bool:
     """Whether the real run might have the guards' folder and user. A package or a command may create anything."""
-    if any(low["state"] in ("pkg", "cmd", "module", "archive", "git") for low in _required(turn)):
+    if any(low["state"] in ("pkg", "cmd", "module", "archive", "git") for low in _pending(turn)):
         return True
     needs = [need for need in _missing_inputs(turn) if need.name in str(turn.guard_error)]
     return bool(needs) and all(_maker(turn, need) for need in needs)
@@ -116,10 +114,10 @@ def _maker(turn: Turn, need: Need) -> str | None:
     for low in sorted(_pending(turn), key=lambda low: -turn.running[tag_of(low)].get("__run_num__", 0)):
         if _removes(low, need):
             return None
-        if _creates_account(low, need) if need.kind in _ACCOUNTS else _creates_path(turn, low, need):
+        creates = _creates_account(low, need) if need.kind in _ACCOUNTS else _creates_path(turn, low, need)
+        if creates or _presumably_creates(low, need):
             return f"The state {low['__id__']}"
-    presumed = next((low for low in _required(turn) if _presumably_creates(low, need)), None)
-    return f"The state {presumed['__id__']}" if presumed else None
+    return None
 
 
 def _pending(turn: Turn) -> list[Low]:
@@ -130,23 +128,6 @@ def _pending(turn: Turn) -> list[Low]:
 
 def _is_running(low: Low, result: Mapping[str, Any]) -> bool:
     return bool(low.get("parallel")) and "separate process" in str(result.get("comment"))
-
-
-def _required(turn: Turn) -> list[Low]:
-    """The pending states that this one requires, also through other pending ones."""
-    found, others = [turn.low], _pending(turn)
-    for low in found:
-        for target in (each for key in _REQUISITES for each in listed(low.get(key))):
-            module, glob = next(iter(target.items())) if isinstance(target, Mapping) else ("id", target)
-            matching = [each for each in others if _matches(each, module, str(glob))]
-            found += matching
-            others = [each for each in others if not any(each is one for one in matching)] if matching else others
-    return found[1:]
-
-
-def _matches(low: Low, module: str, glob: str) -> bool:
-    names = [low.get("__sls__")] if module == "sls" else [low["__id__"], low["name"]]
-    return module in ("sls", "id", low["state"]) and any(fnmatch.fnmatch(str(name), glob) for name in names)
 
 
 def _removes(low: Low, need: Need) -> bool:
@@ -205,7 +186,7 @@ def _members(turn: Turn, low: Low, folder: str) -> list[str]:
 
 
 def _presumably_creates(low: Low, need: Need) -> bool:
-    """No dry run shows what a package or a checkout holds. One that is required counts if the thing is plainly its."""
+    """No dry run shows what a package or a checkout holds. One counts if the thing is plainly its own."""
     if low["state"] == "git":
         target = local_path(low.get("target"))
         return target is not None and is_within(need.name, target) and not os.path.exists(target)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from . import job as jobs
+from .process import shared
 from .turn import Turn, listed
 
 _FORWARD = frozenset(
@@ -29,8 +31,7 @@ def requisite_in(original: Callable[..., Any], engine: Any, high: Any) -> Any:
 
 def unchecked(turn: Turn) -> Iterator[str]:
     low, disabled = turn.low, listed(turn.engine.opts.get("disabled_requisites"))
-    if turn.chunks is None:
-        # Without a run around it, the state has no other to wait for.
+    if turn.chunks is None and shared.thread.started["fun"] in ("state.single", "state.low"):
         found = next(((key, "is never checked in a single state") for key in sorted(_FORWARD) if low.get(key)), None)
     else:
         found = getattr(turn.engine, "reconcile_dropped", {}).get((low.get("__id__"), low["state"]))
@@ -39,10 +40,15 @@ def unchecked(turn: Turn) -> Iterator[str]:
 
 
 def _dropped(high: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str], tuple[str, str]]]:
+    names = functools.lru_cache(maxsize=1)(lambda: set(_names_in(high)))
+
+    def is_known(target: str) -> bool:
+        return target in high or target in names()
+
     for name, body in high.items():
         for module, arguments in body.items() if isinstance(body, dict) and not str(name).startswith("__") else ():
             if isinstance(arguments, list) and not module.startswith("__"):
-                found = next(_lost_arguments(arguments, high), None)
+                found = next(_lost_arguments(arguments, is_known), None)
                 # Salt 3006 and 3007 take these two for states without a function.
                 beside = next((key for key in ("require", "watch") if key in body), None)
                 if found or beside:
@@ -52,7 +58,7 @@ def _dropped(high: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str], tuple[s
                     )
 
 
-def _lost_arguments(arguments: list[Any], high: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _lost_arguments(arguments: list[Any], is_known: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
     earlier: dict[str, Any] = {}
     for argument in arguments:
         for key in _CHECKED.intersection(argument) if isinstance(argument, dict) else ():
@@ -63,17 +69,17 @@ def _lost_arguments(arguments: list[Any], high: Mapping[str, Any]) -> Iterator[t
             if key == "names":
                 yield from _lost_under_names(value)
             elif key in _BACKWARD or key in _LENDING or key == "listen":
-                yield from _lost_targets(key, value, high)
+                yield from _lost_targets(key, value, is_known)
 
 
-def _lost_targets(key: str, targets: object, high: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _lost_targets(key: str, targets: object, is_known: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
     if isinstance(targets, str) and targets and key != "listen":
         yield key, "must be a list"
     for target in targets if isinstance(targets, list) else ():
         # Salt itself refuses an unknown target that names its module, except under `use`.
         if isinstance(target, dict) and key in _LENDING and "sls" not in target:
             target = next(iter(target.values()), None)
-        if isinstance(target, str) and target not in high and not _is_a_name(target, high):
+        if isinstance(target, str) and not is_known(target):
             yield key, f"names {target!r}, which is no state of this run"
 
 
@@ -84,11 +90,10 @@ def _lost_under_names(names: object) -> Iterator[tuple[str, str]]:
             yield key, "is never read under names"
 
 
-def _is_a_name(target: str, high: Mapping[str, Any]) -> bool:
+def _names_in(high: Mapping[str, Any]) -> Iterator[str]:
+    """Salt finds the target of `use` by the value of any argument."""
     lists = (each for body in high.values() if isinstance(body, dict) for each in body.values())
     arguments = (each for arguments in lists if isinstance(arguments, list) for each in arguments)
     for argument in (each for each in arguments if isinstance(each, dict)):
         names = [next(iter(each), None) if isinstance(each, dict) else each for each in listed(argument.get("names"))]
-        if target in names or target in argument.values():
-            return True
-    return False
+        yield from (each for each in (*names, *argument.values()) if isinstance(each, str))
