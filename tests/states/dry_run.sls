@@ -3,12 +3,13 @@
 {%- set edit = "pattern: a, repl: b" %}
 good_folder: {file.directory: [name: {{ d }}]}
 good_file: {file.managed: [name: {{ d }}/a, contents: a, require: [good_folder]]}
+guard_no_folder: {cmd.run: [name: 'true', cwd: {{ d }}/nosuch, unless: 'false']}
+good_guard_in_new_folder: {cmd.run: [name: 'true', cwd: {{ d }}, unless: 'false']}
 good_command: {cmd.run: [name: 'touch {{ d }}/b']}
 good_other_command: {cmd.run: [name: 'test -e {{ d }}/nosuch || true']}
 good_script: {cmd.run: [name: 'cp a c', cwd: {{ d }}, creates: {{ d }}/c]}
 good_archive: {archive.extracted: [name: {{ d }}/x, source: 'salt://app.tar']}
 good_tree: {file.recurse: [name: {{ d }}/tree, source: 'salt://tree']}
-good_guard_in_new_folder: {cmd.run: [name: 'true', cwd: {{ d }}, unless: 'false']}
 
 pending_replace: {file.replace: [name: {{ d }}/a, {{ edit }}, require: [good_file]]}
 pending_by_order: {file.blockreplace: [name: {{ d }}/a, content: x, append_if_not_found: true]}
@@ -26,7 +27,6 @@ red_only_a_folder: {file.replace: [name: {{ d }}, {{ edit }}, require: [good_fol
 red_no_member: {file.replace: [name: {{ d }}/x/app/nosuch, {{ edit }}, require: [good_archive]]}
 red_created_later: {file.replace: [name: {{ d }}/late, {{ edit }}]}
 good_late: {file.managed: [name: {{ d }}/late, contents: a]}
-good_removal: {file.rename: [name: {{ d }}/moved, source: {{ d }}/nofile]}
 red_own_file_has_no_folder: {file.line: [name: {{ d }}/no/own, content: hi, mode: insert, location: end, create: true]}
 red_own_file_has_no_line: {file.line: [name: {{ d }}/empty, content: hi, mode: ensure, after: x, create: true]}
 red_copy_has_no_folder: {file.copy: [name: {{ d }}/no/copy, source: {{ d }}/a, require: [good_file]]}
@@ -35,7 +35,6 @@ red_other_cause: {test.fail_without_changes: [name: {{ d }}/a, comment: No way.,
 
 guard_keys: {ssh_auth.present: [user: {{ pillar.user }}, source: 'salt://nosuch.pub', config: {{ d }}/keys]}
 guard_archive: {archive.extracted: [name: {{ d }}/y, source: 'salt://nosuch.tar']}
-guard_no_folder: {cmd.run: [name: 'true', cwd: {{ d }}/nosuch, unless: 'false']}
 
 {%- if opts.test %}{# These would change the host. #}
 good_user: {user.present: [name: newcomer]}

@@ -48,6 +48,16 @@ guard_key_source: {ssh_auth.absent: [user: {{ pillar.user }}, source: 'salt://no
 
 undone_wildcard: {file.absent: [name: '{{ d }}/a.*.log']}
 undone_stripped: {archive.extracted: [name: {{ d }}/i, source: {{ d }}/app.tgz, options: --strip-components=5, enforce_toplevel: false]}
+good_first_version: {archive.extracted: [name: {{ d }}/v, source: {{ d }}/app.tgz]}
+good_to_edit: {archive.extracted: [name: {{ d }}/w, source: {{ d }}/app.tgz]}
+good_edit: {file.append: [name: {{ d }}/w/app/tool, text: mine]}
+good_new_version:
+  cmd.run:
+    - cwd: {{ d }}
+    - name: cp app.tgz same.tgz; echo two > src/app/tool; tar czf two.tgz -C src app
+undone_new_version: {archive.extracted: [name: {{ d }}/v, source: {{ d }}/two.tgz]}
+good_same_version: {archive.extracted: [name: {{ d }}/v, source: {{ d }}/same.tgz]}
+good_edited_here: {archive.extracted: [name: {{ d }}/w, source: {{ d }}/same.tgz]}
 undone_clone: {git.cloned: [name: {{ d }}/outer, target: {{ d }}/outer/inner]}
 undone_members: {group.present: [name: nosuchgroup, members: [a], addusers: [b]]}
 swallowed_server_down: {shop.absent: [port: {{ pillar.port }}]}

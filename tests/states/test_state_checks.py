@@ -114,12 +114,27 @@ def test_each_rule_can_be_audited_or_turned_off_for_a_module(pair):
     def run(builtins):
         pair.set_policies({"builtins": builtins})
         jobs = pair.job("ours", "state.apply", typo), pair.job("ours", "state.apply", line, kwarg={"test": True})
-        return [pair.lookup(job.jid)["minions"]["ours"] for job in jobs]
+        return [pair.lookup(job.jid) for job in jobs]
 
-    audited = run({"ignored-argument": "audit", "dry-run-pending": "audit"})
-    assert [(each["status"], each["audit"]["status"]) for each in audited] == [
-        ("changed", "failed"),
-        ("failed", "drift"),
-    ]
+    red, green = run({"ignored-argument": "audit", "dry-run-pending": "audit"})
+    assert (red["status"], green["status"]) == ("changed", "failed")
+    rules = pair.salt_run("reconcile.readiness", f"since={red['started']}").json["rules"]
+    turned = {
+        (each["rule"], way, job["jid"]) for each in rules for way in ("turn_red", "turn_green") for job in each[way]
+    }
+    assert turned == {(RULES["ignored"], "turn_red", red["jid"]), (RULES["pending"], "turn_green", green["jid"])}
     assert [each["status"] for each in run({"cmd.*": False, "file.line": False})] == ["changed", "failed"]
     assert [each["status"] for each in run({})] == ["failed", "drift"]
+
+
+@pytest.mark.once
+@pytest.mark.slow
+def test_an_engine_in_audit_mode_changes_nothing_and_readiness_names_the_rule(make_lab):
+    lab = make_lab(engine={"minion_side": "*", "mode": "audit"}, minions=["web1"], start=False)
+    lab.write_sls("typo", "a: {cmd.run: [name: 'true', cdw: /]}\nb: {test.nop: [require: [a]]}")
+    lab.write("salt/top.sls", {"base": {"*": ["typo"]}})
+    job = lab.start().job("web1", "state.apply")
+    assert (job.only["retcode"], failed(job.only["return"])) == (0, set())
+    lab.lookup(job.jid)
+    rules = lab.salt_run("reconcile.readiness").json["rules"]
+    assert [(each["rule"], each["counts"]["turn_red"]) for each in rules] == [(RULES["ignored"], 1)]
