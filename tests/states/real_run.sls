@@ -85,6 +85,7 @@ good_tests_its_user: {cmd.run: [name: 'true', runas: nosuchuser, onlyif: id nosu
 good_already_built: {cmd.run: [name: 'true', cwd: {{ d }}/nosuch, unless: 'test -f {{ d }}/app.tgz']}
 good_created: {cmd.run: [name: 'true', cwd: {{ d }}/nosuch, unless: 'false', creates: {{ d }}/app.tgz]}
 good_harmless_boolean: {test.nop: [onlyif: true, unless: false]}
+good_empty_guard: {test.nop: [onlyif: [{}]]}
 good_function_guard: {test.nop: [onlyif: [{fun: file.file_exists, path: {{ d }}/app.tgz}]]}
 good_second_source: {file.managed: [name: {{ d }}/q, source: ['salt://nosuch', 'salt://plain.txt']]}
 good_no_match: {file.absent: [name: '{{ d }}/*.nosuch']}

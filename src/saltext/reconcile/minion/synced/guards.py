@@ -89,7 +89,7 @@ def _malformed(turn: Turn) -> Iterator[str]:
         for guard in turn.guards[key]:
             if guard is stops:
                 yield f"The state ran in spite of {key}: {guard}. Salt takes only a command, so put it in quotes."
-            elif isinstance(guard, dict) and "fun" not in guard:
+            elif isinstance(guard, dict) and guard and "fun" not in guard:
                 yield f"The state ran unguarded, since its {key} is a mapping without fun. Put a command in quotes."
 
 
