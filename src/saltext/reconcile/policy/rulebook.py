@@ -168,6 +168,12 @@ class Rulebook:
             return None
         return Rulebook(self._master, self._own, revision=self.revision, with_audit=True)
 
+    def in_audit_mode(self) -> "Rulebook":
+        """All of its rules, as an engine in audit mode tries them. They take what the minion side has audited too."""
+        book = copy.copy(self.trial or self)
+        book.with_audit = True
+        return book
+
     @functools.cached_property
     def targets(self) -> set[str]:
         """Every `target` of its policies and budgets, audited ones too."""
