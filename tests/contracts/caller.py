@@ -4,6 +4,7 @@ import copy
 import functools
 import http.server
 import json
+import logging
 import sys
 import tempfile
 import threading
@@ -13,6 +14,8 @@ import salt.client
 import salt.config
 import salt.loader
 import salt.payload
+
+from saltext.reconcile.minion.synced import errors
 
 HTTP_PORT = 8000  # The namespace has no other listener.
 
@@ -62,13 +65,15 @@ def make(call, functions, context):
     function = functions[call["fun"]]
     provider = function.__module__.rpartition(".")[2]
     context["retcode"] = 0
+    found = {}
     try:
-        value = function(*copy.deepcopy(call["args"]), **copy.deepcopy(call.get("with", {})))
+        with errors.watching(call["fun"], found):
+            value = function(*copy.deepcopy(call["args"]), **copy.deepcopy(call.get("with", {})))
     except Exception as error:
         return {"provider": provider, "value": f"ERROR: {error!r}", "retcode": 1}
     denies = isinstance(value, dict) and not all(value.get(key, True) for key in ("result", "success"))
     retcode = context.get("retcode") or int(denies and call["side"] == "modules")
-    return {"provider": provider, "value": value, "retcode": retcode}
+    return {"provider": provider, "value": value, "retcode": retcode, "errors": found}
 
 
 def save(folder, number, result):
@@ -85,6 +90,12 @@ def live(folder, side, functions, context):
 
 
 def main(folder):
+    original = logging.Logger.isEnabledFor
+
+    def patched(logger, level):
+        return errors.is_enabled_for(original, logger, level)
+
+    logging.Logger.isEnabledFor = patched
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder / "files")
     server = http.server.ThreadingHTTPServer(("127.0.0.1", HTTP_PORT), handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()

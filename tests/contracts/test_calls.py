@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import msgpack
@@ -14,6 +15,7 @@ import yaml
 from lab import find_program
 from saltext.reconcile.contract_files import FOLDERS
 from saltext.reconcile.judge.runners import as_runner_return
+from saltext.reconcile.model.returns import Observed
 from tests.contracts.caller import HTTP_PORT
 from tests.unit.verdict_builders import job, verdict
 
@@ -148,6 +150,7 @@ def test_the_contract_judges_a_real_call(made, number):
     # As the master sees it, which knows neither the provider nor the series.
     args = [*call["args"], {**call.get("with", {}), "__kwarg__": True}]
     ret = job(call["name"], got["value"], got["retcode"], args, daemonless=not call.get("live"))
+    ret = replace(ret, observed=Observed(errors=got.get("errors", {})))
     found = verdict(ret if call["side"] == "modules" else as_runner_return(ret))
     outcomes = ("leaks", "raises") if got["retcode"] else ("passes", "fails")
     assert outcomes[not found.passed] == call["want"], (found.reason, got)

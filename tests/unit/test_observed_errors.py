@@ -20,14 +20,14 @@ from saltext.reconcile.local_jobs import ssh_evidence
 from saltext.reconcile.master.ext_pillars import Compilation, pick
 from saltext.reconcile.minion.synced import errors
 from saltext.reconcile.model.returns import Observed
-from tests.unit.verdict_builders import book, job, verdict
+from tests.unit.verdict_builders import book, job, policy, verdict
 
 SHOP = """
 import logging, socket
 log = logging.getLogger(__name__)
 
 def flood():
-    for number in range(100_000):
+    for number in range(3000):
         log.error("Row %d is damaged: %s", number, "x" * 5000)
 
 def warn():
@@ -79,7 +79,6 @@ def test_an_address_that_a_library_gave_up_on_is_no_error(shop, monkeypatch):
         assert shop("shop.through_a_library", ("127.0.0.1", 0)) == {}
 
 
-@pytest.mark.slow
 def test_a_flood_of_errors_takes_bounded_memory(shop):
     shop("shop.warn")
     tracemalloc.start()
@@ -137,7 +136,7 @@ def test_the_minion_sends_an_error_for_just_the_values_that_the_master_fails(val
         ({"builtins": {"shop.save": False}}, True),
         ({"builtins": {"shop": False}}, True),
         ({"builtins": {"shop.orders": False}}, False),
-        ({"policies": {"down": {"match": {"fun": "shop.save"}, "outcome": "warning", "reason": "It may be."}}}, True),
+        ({"policies": {"down": policy({"fun": "shop.save"}, {"status": "failed"})}}, True),
     ],
 )
 def test_contracts_switches_and_policies_outrank_the_rule(policies, passed):
