@@ -27,12 +27,6 @@ def test_neither_a_callers_jid_nor_a_chmod_during_the_run_changes_the_verdict(la
     assert lab.job("web1", "state.apply", name, jid=f"2001{new_jid()[4:]}").only["reconcile"]["status"] == "warning"
 
 
-def test_a_command_that_timed_out_without_a_word_fails(lab, stock):
-    jobs = [(each, each.publish("web1", "cmd.run_stderr", "sleep 60", kwarg={"timeout": 0.1})) for each in (stock, lab)]
-    assert [each.wait_return(job.jid, "web1")["retcode"] for each, job in jobs] == [0, 1]
-    assert lab.job("web1", "cmd.run_stderr", "true", kwarg={"timeout": 600}).only["retcode"] == 0
-
-
 def test_data_that_holds_success_false_passes_in_module_run(lab):
     text = "s: {module.run: [slsutil.merge: [{obj_a: {success: false}}, {obj_b: {colour: green}}]]}"
     event = lab.job("web1", "state.apply", lab.write_sls("holds_data", text)).only

@@ -100,6 +100,12 @@ def test_an_answer_a_recovery_and_a_probe_pass(shop, fun):
     assert (event["retcode"], event["minion_side"]) == (0, {})
 
 
+def test_a_command_fails_that_timed_out_without_a_word(shop):
+    event = shop.job("web1", "cmd.run_stderr", "sleep 60", kwarg={"timeout": 0.1}).only
+    assert (event["return"], event["reconcile"]["raw_retcode"], event["retcode"]) == ("", 0, 1)
+    assert shop.job("web1", "cmd.run_stderr", "true", kwarg={"timeout": 600}).only["retcode"] == 0
+
+
 def test_each_function_of_a_compound_command_has_its_own_errors(shop):
     event = shop.job("web1", ["shop.orders", "shop.has_item"], [], []).only
     assert event["retcode"] == {"shop.orders": 1, "shop.has_item": 0}
@@ -111,11 +117,12 @@ def test_calls_in_states_count_and_those_in_guards_and_templates_do_not(shop):
         new: {module.run: [shop.save: []]}
         old: {module.run: [name: shop.orders]}
         slot: {test.succeed_without_changes: [comment: '__slot__:salt:shop.orders()']}
+        killed: {module.run: [cmd.run: [cmd: sleep 60, timeout: 0.1, hide_output: true]]}
         guarded: {module.run: [shop.probe: [], unless: [fun: shop.orders]]}
     """
     run = shop.job("web1", "state.apply", shop.write_sls("calls", states)).only["return"]
     found = {each["__id__"]: (each["result"], "__reconcile__" in each) for each in run.values()}
-    assert found == {"new": (False, True), "old": (False, True), "slot": (False, True), "guarded": (True, False)}
+    assert found == {**dict.fromkeys(("new", "old", "slot", "killed"), (False, True)), "guarded": (True, False)}
 
 
 def test_a_runner_fails_and_so_does_a_relay(shop):
@@ -134,6 +141,15 @@ def test_a_run_fails_only_while_its_external_pillar_does(shop, inventory_down):
     passed = shop.job("web1", "state.apply", "fine")
     assert passed.only["retcode"] == 0
     assert "lacked their grains: rack.rack (KeyError)." in shop.lookup(passed.jid)["minions"]["web1"]["reason"]
+
+
+@pytest.mark.slow
+def test_a_runner_in_a_minions_own_process(shop):
+    config = {"root_dir": f"{shop.root}/own", "runner_dirs": [f"{shop.root}/runners"], "interface": "127.0.0.1"}
+    shop.write(shop.minions["web1"].conf_dir / "master", {**config, "enable_fqdns_grains": False})
+    codes = [shop.job("web1", "saltutil.runner", f"shop.{fun}").only["retcode"] for fun in ("flagged", "orders")]
+    assert codes == [1, 1]
+    assert shop.job("web1", "saltutil.runner", "shop.from_mirror").only["retcode"] == 0
 
 
 @pytest.mark.slow

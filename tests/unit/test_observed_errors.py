@@ -23,7 +23,7 @@ from saltext.reconcile.model.returns import Observed
 from tests.unit.verdict_builders import book, job, policy, verdict
 
 SHOP = """
-import logging, socket
+import asyncio, gc, logging, socket
 log = logging.getLogger(__name__)
 
 def flood():
@@ -38,6 +38,14 @@ def badly_formatted():
 
 def through_a_library(address):
     socket.create_connection(address, 2).close()
+
+def collects_garbage():
+    loop = asyncio.new_event_loop()
+    loop.create_task(asyncio.sleep(60))
+    loop.run_until_complete(asyncio.sleep(0))
+    loop.close()
+    del loop
+    gc.collect()
 
 def outer():
     return __salt__["shop.badly_formatted"]()
@@ -66,7 +74,7 @@ def shop(tmp_path, monkeypatch):
 
 def test_only_errors_count_and_they_count_for_each_caller(shop):
     before = sys.gettrace()
-    assert shop("shop.warn") == {}
+    assert shop("shop.warn") == shop("shop.collects_garbage") == {}
     assert shop("shop.outer") == dict.fromkeys(("shop.outer", "shop.badly_formatted"), "logged an error: %d rows")
     assert sys.gettrace() is before
 
@@ -104,6 +112,7 @@ def test_a_flood_of_errors_takes_bounded_memory(shop):
         (sqlite3.OperationalError("table stock already exists"), False),
         (sqlite3.IntegrityError("UNIQUE constraint failed: stock.id"), False),
         (urllib.error.HTTPError("http://127.0.0.1", 404, "Not Found", {}, None), False),
+        (urllib.error.HTTPError("http://127.0.0.1", 503, "Unavailable", {}, None), True),
         (BrokenPipeError(), False),
         (TimeoutError(), False),
         (FileNotFoundError(), False),
@@ -162,8 +171,9 @@ def test_the_contracts_of_extensions_need_no_minion_side(fun, value, passed):
     assert verdict(job(fun, value)).passed is passed
 
 
-def test_a_default_that_the_caller_asked_for_passes():
-    assert verdict(after_an_error("vault.read_secret", "")).passed
+@pytest.mark.parametrize(("fun", "value"), [("vault.read_secret", ""), ("mysql.grant_exists", False)])
+def test_an_answer_that_always_follows_an_error_passes(fun, value):
+    assert verdict(after_an_error(fun, value)).passed
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from saltext.reconcile.declarations import library as library_module
 from saltext.reconcile.declarations.library import FileView
 from saltext.reconcile.declarations.names import HOLE
 from saltext.reconcile.engine.sls_index import SlsIndexer
-from saltext.reconcile.master import job_notes
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.policy.store import MASTER
@@ -164,28 +163,6 @@ def test_only_a_change_of_content_during_a_run_counts(tmp_path, change, passes, 
     change(site.root / "site.sls")
     found = verdict_of(worker, ret)
     assert (found.passed, "changed after the job started" in found.reason) == (passes, not passes)
-
-
-@pytest.mark.parametrize(
-    ("fun", "keywords", "took", "passes"),
-    [
-        ("cmd.run_stderr", {"timeout": 5}, 5.1, False),
-        ("cmd.run", {"timeout": "5", "hide_output": True}, 15, False),
-        ("cmd.run_stderr", {"timeout": 5}, 4.9, True),
-        ("cmd.run_stderr", {"timeout": 5}, 60, True),
-        ("cmd.run_stderr", {"timeout": 5, "bg": True}, 5.1, True),
-        ("cmd.run_stderr", {}, 5.1, True),
-        ("cmd.run", {"timeout": 5}, 5.1, True),
-    ],
-)
-def test_a_silent_command_that_returns_as_its_timeout_ends_was_killed(
-    tmp_path, monkeypatch, fun, keywords, took, passes
-):
-    site, ret = Site(tmp_path, {}), job(fun, "", args=["sleep 9", keywords])
-    site.publish("1", ret)
-    sent = job_notes.published(site.config, "1")
-    monkeypatch.setattr(time, "time", lambda: (sent.last if sent else 0) + took)
-    assert verdict_of(site.new_worker(), ret).passed is passes
 
 
 def test_odd_files_in_the_tree_stop_neither_the_engine_nor_a_worker(tmp_path):

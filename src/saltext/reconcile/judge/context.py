@@ -28,8 +28,6 @@ class RunContext(NamedTuple):
     inner_failure: Callable[[Return, Relayed], str | None] = lambda relay, inner: None
     # The name and saltenv of each SLS that a minion has asked for since that time, and that Salt may drop.
     requested_since: Callable[[str, float], Sequence[tuple[str, str]]] = lambda minion, moment: ()
-    # The seconds from the job's last publication to its return.
-    took: float | None = None
     # What would have let a run pass that stays red for skipped work.
     remedy: str = (
         "The minion side would have carried on. Add minion_side: '*' to the reconcile engine's options on the master."

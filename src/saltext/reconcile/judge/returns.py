@@ -6,7 +6,7 @@ from functools import partial
 from saltext.reconcile.contracts import Contract
 from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.calls.by_contract import contract_of, with_contract
-from saltext.reconcile.judge.calls.functions import read_function, used_up_its_timeout, with_missed_failure
+from saltext.reconcile.judge.calls.functions import read_function, timed_out_silently, with_missed_failure
 from saltext.reconcile.judge.calls.swallowed_errors import with_swallowed_error
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.judgement import CompoundCall, Judgement, decide
@@ -24,7 +24,7 @@ from saltext.reconcile.judge.state_runs.states import (
     find_states,
     orchestration_data,
 )
-from saltext.reconcile.model.returns import Arguments, Observed, Return, is_dry_run, read_arguments
+from saltext.reconcile.model.returns import Arguments, Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import Verdict, together
 from saltext.reconcile.policy.result import Result
 from saltext.reconcile.policy.rulebook import Rulebook
@@ -84,7 +84,7 @@ def _read_return(ret: Return, arguments: Arguments, contract: Contract | None, r
     if mark and mark.status == "crashed":
         return Result(ret.minion, ret.fun, arguments.texts(), value, mark._replace(policy=None))
     result = read_function(ret, arguments, contract)
-    if used_up_its_timeout(ret, arguments, run_context.took):
+    if timed_out_silently(ret):
         return replace(result, known_fault="silent-timeout", retcode=None)
     return _read_stateless_run(result, ret, arguments, run_context) if ret.fun in _RUNS else result
 
@@ -140,7 +140,7 @@ def _one_of_compound(ret: Return, key: str | int, position: int, repeats: bool) 
     may_have_raised = retcode is None or (repeats and success is False)
     if may_have_raised and isinstance(value, str) and value.startswith(salt_errors.TRACEBACK):
         single = replace(single, success=False, out="traceback")
-    observed = ret.observed and Observed(errors=ret.observed.errors, failed_pillars=ret.observed.failed_pillars)
+    observed = ret.observed and ret.observed._replace(run=None)
     return replace(single, daemonless=ret.daemonless, observed=observed)
 
 

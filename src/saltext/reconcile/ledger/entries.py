@@ -167,7 +167,8 @@ def _unseen_errors(observed: Observed) -> dict[str, object]:
     """With these, `explain` and `replay` come to the same verdict."""
     found = {"errors": observed.errors, "failed_pillars": observed.failed_pillars}
     kept = {kind: {key: redaction.quote(text) for key, text in each.items()} for kind, each in found.items() if each}
-    return {"observed": kept} if kept else {}
+    seen = {**kept, "timed_out": True} if observed.timed_out else kept
+    return {"observed": seen} if seen else {}
 
 
 def _results(raw: Return, new: Return, judgement: "Judgement") -> dict[str, object]:

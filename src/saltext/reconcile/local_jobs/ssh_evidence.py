@@ -63,7 +63,7 @@ def take(data: object) -> tuple[Observed | None, dict[str, Any]]:
     wrapped = isinstance(data, dict) and "return" in data
     report = data.pop(MINION_REPORT, None) if isinstance(data, dict) and wrapped else None
     states = find_states(data["return"] if isinstance(data, dict) and wrapped else data) or {}
-    questions = {tag: state.pop(MINION_REPORT) for tag, state in states.items() if MINION_REPORT in state}  # type: ignore[attr-defined]
+    questions = {tag: state.pop(MINION_REPORT) for tag, state in states.items() if MINION_REPORT in state}
     return Observed.from_report(report) if report else None, questions
 
 

@@ -6,7 +6,6 @@ A caller can supply any jid, so only the master's own clock says when a job bega
 import contextlib
 import os
 import time
-from typing import NamedTuple
 
 from saltext.reconcile import files
 from saltext.reconcile.master.config import MasterConfig
@@ -16,13 +15,6 @@ _KEEP_SECONDS = 86_400
 _MAX_BYTES = 1 << 16
 
 
-class Published(NamedTuple):
-    """When a job was published. The batches of a batch run may share one jid."""
-
-    first: float
-    last: float
-
-
 def note_published(config: MasterConfig, jid: str) -> None:
     with contextlib.suppress(OSError):  # The job is then dated as one that a minion started.
         descriptor = files.create(config.folder / _PUBLISHED / files.name_for(jid), os.O_WRONLY | os.O_APPEND)
@@ -30,14 +22,15 @@ def note_published(config: MasterConfig, jid: str) -> None:
             note.write(b"%.6f\n" % time.time())
 
 
-def published(config: MasterConfig, jid: str) -> Published | None:
+def published(config: MasterConfig, jid: str) -> float | None:
+    """When a job was first published. The batches of a batch run may share one jid."""
     try:
         descriptor = os.open(f"{config.folder}/{_PUBLISHED}/{files.name_for(jid)}", os.O_RDONLY)
         try:
             times = os.read(descriptor, _MAX_BYTES).split(b"\n")[:-1]
         finally:
             os.close(descriptor)
-        return Published(float(times[0]), float(times[-1]))
+        return float(times[0])
     except (OSError, ValueError, IndexError):
         return None
 

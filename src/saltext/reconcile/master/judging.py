@@ -83,22 +83,19 @@ class MasterJudge:
         """With the `jid` of a job whose return arrived `at` that time, files that have changed since are unknown."""
         if jid is None:
             return self._context._replace(today=utc_date(at))
-        arrived, sent = at or time.time(), job_notes.published(self.config, jid)
-        published, took = (sent.first, arrived - sent.last) if sent else (None, None)
-        return self._context._replace(today=utc_date(at), published=published, arrived=arrived, took=took)
+        arrived, published = at or time.time(), job_notes.published(self.config, jid)
+        return self._context._replace(today=utc_date(at), published=published, arrived=arrived)
 
     def note_publication(self, jid: str, fun: object, args: object) -> None:
-        """Note the time if a verdict may depend on it, as it does for a state run and for a command's timeout."""
-        dated = "state." in str(fun) or (str(fun).startswith("cmd.") and "timeout" in read_arguments(args).keywords)
+        """Note the time if a verdict may depend on it, as it does for a state run."""
         # For `during` in a minion's own policies, a jid that shows the right time will do.
         misleading = abs((jid_time(jid) or 0) - time.time()) > _FRESH_JID_SECONDS
-        if dated or misleading or self.policies.book(None).needs_occasion:
+        if "state." in str(fun) or misleading or self.policies.book(None).needs_occasion:
             job_notes.note_published(self.config, jid)
 
     def job_start(self, jid: str, ret: Return) -> float:
         """When the job of a return that arrives now started."""
-        sent = job_notes.published(self.config, jid)
-        return sent.first if sent else jid_time(jid) or time.time() - run_seconds(ret)
+        return job_notes.published(self.config, jid) or jid_time(jid) or time.time() - run_seconds(ret)
 
     def occasion(self, started: float | None = None, *, may_wait: bool = False) -> Occasion:
         """For a job that `started` then, or that starts now. Only a command or a step `may_wait` for the network."""
@@ -124,8 +121,7 @@ class MasterJudge:
     ) -> Outcome:
         """Without `own_pillar`, only the master's policies apply. `past` is for a return from Salt's job cache."""
         book, trial = self.rulebooks(ret.minion if own_pillar else None)
-        # Of all that `cmd` returns, only an empty text needs the job's dates.
-        is_undated = ret.value is True or (isinstance(ret.fun, str) and ret.fun.startswith("cmd.") and ret.value != "")
+        is_undated = ret.value is True or (isinstance(ret.fun, str) and ret.fun.startswith("cmd."))
         run_context = self.run_context(jid=None if is_undated or past else jid)
         if past:
             run_context = run_context._replace(published=past.started, arrived=time.time())

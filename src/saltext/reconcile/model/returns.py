@@ -62,6 +62,8 @@ class Observed(NamedTuple):
     # The Git remotes that a runner could not fetch.
     failed_fetches: tuple[str, ...] = ()
     run: CompiledRun | None = None
+    # Whether Salt killed a command at its `timeout`.
+    timed_out: bool = False
     # What each function logged or caught, as a clause such as "caught OSError: ...". It is not yet redacted.
     errors: Mapping[str, str] = MappingProxyType({})
     # What was wrong with a state: the `known_fault` of a built-in rule, and a sentence for the reason.
@@ -80,6 +82,7 @@ class Observed(NamedTuple):
             series,
             provider if isinstance(provider, str) else None,
             retcodes={None: Return("", "", retcode=seen["runner_code"]).code} if "runner_code" in seen else {},
+            timed_out=seen.get("timed_out") is True,
             errors=dict(_text_pairs(seen.get("errors"))),
             findings=_text_pairs(seen.get("findings")),
             failed_grains=dict(_text_pairs(seen.get("failed_grains"))),

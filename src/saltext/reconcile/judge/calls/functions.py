@@ -21,7 +21,7 @@ from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.policy.result import KnownFault, Result
 from saltext.reconcile.policy.shell import SHELLS, Command
 from saltext.reconcile.redaction import quote
-from saltext.reconcile.text import as_seconds, as_text
+from saltext.reconcile.text import as_text
 
 OK = Verdict("ok")
 
@@ -41,8 +41,6 @@ _POWERSHELL = re.compile("powershell|pwsh", re.I)
 CODE_ONLY = ("cmd.retcode", "cmd.script_retcode")
 _ONE_STREAM = ("cmd.run_stdout", "cmd.run_stderr", "cmd.exec_code", "cmd.powershell")
 _TEXT_OR_ANYTHING = ("cmd.run", "cmd.shell", *_ONE_STREAM)
-# Salt gives a command ten seconds to end before it uses SIGKILL.
-_KILL_SECONDS = 15
 _EXPLANATIONS = ("comment", "error", "errors", "message", "reason")
 
 
@@ -102,14 +100,10 @@ def _read_failure(
     return verdict, signs
 
 
-def used_up_its_timeout(ret: Return, arguments: Arguments, took: float | None) -> bool:
-    """Salt's message about a timeout stands in stdout. Without that, only the moment of the return shows one."""
-    if took is None or ret.value != "" or ret.fun not in _TEXT_OR_ANYTHING or not ret.salt_passed:
-        return False
-    drops_stdout = ret.fun == "cmd.run_stderr" or arguments.flag("hide_output")
-    timeout = as_seconds(arguments.keywords.get("timeout"))
-    # A return that is later still has waited somewhere else, such as in the minion's queue.
-    return drops_stdout and bool(timeout) and 0 <= took - (timeout or 0) < _KILL_SECONDS and not arguments.flag("bg")
+def timed_out_silently(ret: Return) -> bool:
+    """Salt's message about a timeout stands in stdout. Where that is dropped, only the minion side sees one."""
+    was_killed = ret.observed is not None and ret.observed.timed_out
+    return was_killed and ret.value == "" and ret.fun in _TEXT_OR_ANYTHING and ret.salt_passed
 
 
 def reports_no_success(contract: Contract | None, value: object) -> bool:

@@ -8,7 +8,7 @@ from saltext.reconcile.policy.result import Result
 from saltext.reconcile.redaction import quote
 
 RULE = "swallowed-error"
-_NOTHING = ("", b"", [], (), {})
+_NOTHING: tuple[object, ...] = ("", b"", [], (), {})
 
 
 def with_swallowed_error(result: Result, ret: Return, contract: Contract | None) -> Result:

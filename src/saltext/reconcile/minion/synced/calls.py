@@ -8,8 +8,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from salt.exceptions import TimedProcTimeoutError
+
 from . import errors, payload
 from . import job as jobs
+from .process import shared
 
 # While a `module.run` state is between its calls: its job, Salt's context, and the calls so far.
 _CALLS: contextvars.ContextVar[tuple[jobs.Job, Any, list[dict[str, Any]]] | None]
@@ -59,6 +62,19 @@ def run_runner(original: Callable[..., Any], client: Any, fun: Any, /, *args: An
             job.evidence.note_errors(found, fun, value)
             job.evidence.runner_code = getattr(client, "context", {}).get("retcode")
     return value
+
+
+def run_command(original: Callable[..., Any], process: Any) -> Any:
+    """`cmd.run_stderr` and `hide_output` drop Salt's message about a timeout."""
+    try:
+        return original(process)
+    except TimedProcTimeoutError:
+        with jobs.guarded("noting a timeout"):
+            # A highstate that has yet to sync must not be tied to this release.
+            fun = getattr(shared.thread, "started", {}).get("fun")
+            if (hasattr(shared.thread, "job") or str(fun).startswith("cmd.")) and (job := jobs.current()):
+                job.evidence.timed_out = True
+        raise
 
 
 def provider_of(function: object) -> str:
@@ -144,5 +160,5 @@ def doubtful(job: jobs.Job, calls: Sequence[dict[str, Any]]) -> list[dict[str, A
 
 def _shows_failure(call: Mapping[str, Any]) -> bool:
     said = call["value"] if isinstance(call["value"], dict) else {}
-    met_an_error = "errors" in call.get("seen", ())
+    met_an_error = any(key in call.get("seen", ()) for key in ("errors", "timed_out"))
     return bool(call["code"]) or met_an_error or said.get("result") is False or said.get("success") is False

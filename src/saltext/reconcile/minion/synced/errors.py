@@ -18,7 +18,8 @@ FAILED_GRAINS = "saltext_reconcile_failed"
 _UNWATCHED = ("cmd.", "cp.", "file.", "grains.", "pillar.", "pkg.", "saltutil.", "slsutil.", "state.", "sys.")
 # What happens under these modules and functions is no error of the function that called them.
 _OTHERS_WORK = re.compile(r"salt\.(state|template|utils\.templates|utils\.event|crypt|channel\..*|transport\..*)")
-_LOADING = frozenset({"_load_module", "<module>", "__del__"})
+# The garbage collector runs the last two at any time, as for a task that the job's process took over from the daemon.
+_OTHERS_FUNCTIONS = frozenset({"_load_module", "<module>", "__del__", "call_exception_handler"})
 # An exception counts once it reaches this code. A library may catch one on its way to an address that works.
 _OWN_CODE = re.compile(r"salt\.loaded\.|saltext\.(?!reconcile\.)|salt\.utils\.http$")
 _LOST = re.compile(r"Connect(ions?)?(Error|Failure|Timeout)$|^(Database|Interface|MaxRetry|Redis|SSL)Error$|^gaierror$")
@@ -88,7 +89,9 @@ def is_lost_connection_or_query(error: object) -> bool:
     if isinstance(reason := getattr(error, "reason", None), OSError):  # urllib wraps the socket's error.
         error = reason
     of_a_socket = isinstance(error, OSError) and (error.errno in _NO_ROUTE or "timed out" in str(error))
-    named = of_a_socket or any(_LOST.search(kind.__name__) for kind in type(error).__mro__)
+    status = getattr(error, "code", None) or getattr(getattr(error, "response", None), "status_code", None)
+    of_a_server = "HTTP" in type(error).__name__ and status in range(500, 600)
+    named = of_a_socket or of_a_server or any(_LOST.search(kind.__name__) for kind in type(error).__mro__)
     return named and not _HARMLESS.search(f"{type(error).__name__} {error}")
 
 
@@ -128,7 +131,7 @@ def _note(frame: FrameType | None, describe: Callable[[], str]) -> None:
     while watch and frame:
         module, function = _module_of(frame), frame.f_code.co_name
         is_command = module.endswith(".cmdmod") and not watch.with_commands
-        if is_command or function in _LOADING or _OTHERS_WORK.fullmatch(module):
+        if is_command or function in _OTHERS_FUNCTIONS or _OTHERS_WORK.fullmatch(module):
             return
         if function == "__call__" and module == "salt.loader.lazy":
             name = frame.f_locals["self"].name

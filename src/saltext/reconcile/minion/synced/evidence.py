@@ -43,10 +43,12 @@ class Evidence:
         self.errors: dict[str, str] = {}
         # The retcode in the context of the runner that `saltutil.runner` ran, which Salt drops.
         self.runner_code: object = None
+        # Whether Salt killed a command at its `timeout`.
+        self.timed_out = False
 
     def report(self) -> dict[str, Any]:
         seen: dict[str, Any] = {"findings": self.findings, "errors": self.errors, "failed_grains": self.failed_grains}
-        seen["runner_code"] = self.runner_code
+        seen.update(runner_code=self.runner_code, timed_out=self.timed_out)
         if self.chunks is not None:
             dropped = [cause for _, cause in self.dropped]
             seen["run"] = {"states": list(self._states(self.chunks)), "failhard": self.failhard, "dropped": dropped}

@@ -154,8 +154,8 @@ class Job:
         about, runs_states = question["about"], str(question["fun"]).startswith("state.")
         if about == "terms":  # The master applies the policies when the run has ended, and no command moves.
             return {"forgives": [], "fails": [], "parallel_checks": False} if runs_states else None
-        if about == "return" and "errors" in question["seen"]:
-            return {REPORT: {"errors": question["seen"]["errors"]}}
+        if about == "return" and question["seen"] and not runs_states:
+            return {REPORT: {**question["seen"], "run": None}}
         if about == "state" and self.evidence is self._of_the_job and not question["low"].get("no_log"):
             as_json = json.loads(json.dumps({**question, "result": None}, default=repr, skipkeys=True))
             return {REPORT: [*question["result"].get(REPORT, ()), as_json]}
