@@ -114,7 +114,7 @@ class MasterJudge:
         book = self.policies.book(minion)
         if book.needs_occasion:
             book = book.on(occasion or self.occasion())
-        return (book, book.trial) if self._enforcing else (NO_RULES, book.trial or book)
+        return (book, book.trial) if self._enforcing else (NO_RULES, book.in_audit_mode())
 
     def judge_return(
         self, jid: str, ret: Return, *, own_pillar: bool = True, phase: int = RETURNED, past: Occasion | None = None
