@@ -22,7 +22,9 @@ from saltext.reconcile.patches.processes import features_on
 FEATURES = [feature for feature in table.FEATURES if is_for_this_salt(feature)]
 TARGETS = sorted({patch.target for feature in FEATURES for patch in feature.patches})
 STATE_CALL, RUN_JOB = "salt.state:State.call", "salt.client:LocalClient.run_job"
-MISFITS = [(TARGETS[0], "removed"), (STATE_CALL, "decorated"), *((target, "changed") for target in TARGETS)]
+# Nothing runs with another function in place of the one in Python's logging.
+SALTS = [target for target in TARGETS if target.startswith("salt.")]
+MISFITS = [(SALTS[0], "removed"), (STATE_CALL, "decorated"), *((target, "changed") for target in SALTS)]
 
 
 def locate(target):

@@ -7,10 +7,7 @@ from typing import Any
 from saltext.reconcile.master import ext_pillars
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
-from saltext.reconcile.minion.synced.errors import is_enabled_for, watching
-from saltext.reconcile.minion.synced.returns import arguments_of
-
-__all__ = ["all_sources", "is_enabled_for", "one_source"]
+from saltext.reconcile.minion.synced.errors import watching
 
 # On Salt 3008, the handler of a minion's request has an async and a sync form.
 _FOR_A_RUN = (("salt.master", "_pillar"), ("salt.master", "_sync_pillar"), ("salt.client.ssh", "run_wfunc"))
@@ -18,6 +15,8 @@ _FOR_A_RUN = (("salt.master", "_pillar"), ("salt.master", "_sync_pillar"), ("sal
 
 def all_sources(original: Callable[..., object], compiler: Any, *args: object, **kwargs: object) -> object:
     """Only a minion's request and salt-ssh give a state run its pillar. A runner may compile one just to show it."""
+    from saltext.reconcile.minion.synced.returns import arguments_of
+
     request = next(filter(None, (arguments_of(*caller) for caller in _FOR_A_RUN)), None)
     if not request or compiler.ext or not request[0].opts.get("ext_pillar"):
         return original(compiler, *args, **kwargs)

@@ -94,6 +94,10 @@ def note_failed_fetch(remote: object) -> None:
         running.failed_fetches.append(re.sub(r"(?<=://)[^/\s]*@", "", str(remote)))
 
 
+def is_enabled_for(original: Callable[..., bool], logger: object, level: int) -> bool:
+    return errors.is_enabled_for(original, logger, level)
+
+
 def low(original: Callable[..., object], self: "SyncClientMixin", *args: object, **kwargs: object) -> object:
     running = _Running(self.opts, getattr(self, "context", {}))
     token = _CURRENT.set(running)

@@ -42,9 +42,7 @@ _BATCH = Patch("salt.cli.batch:Batch.run", "batches.run", "self", "learns whom b
 _LOAD_STATES = Patch(
     "salt.state:State._load_states", "states.load_states", "self", "reaches each state's result before requisites do"
 )
-_LOGGED = Patch(
-    "logging:Logger.isEnabledFor", "ext_pillars.is_enabled_for", "self level", "sees each error that is logged"
-)
+_LOGGED = Patch("logging:Logger.isEnabledFor", "runners.is_enabled_for", "self level", "sees each error that is logged")
 # A runner that needs this feature installs it, since Salt imports its Git code only inside the runner.
 GIT_FETCHES = Feature(
     "git fetches",
