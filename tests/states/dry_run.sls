@@ -34,6 +34,7 @@ red_copy_has_no_user: {file.copy: [name: {{ d }}/copy2, source: {{ d }}/a, user:
 red_other_cause: {test.fail_without_changes: [name: {{ d }}/a, comment: No way., require: [good_file]]}
 
 guard_keys: {ssh_auth.present: [user: {{ pillar.user }}, source: 'salt://nosuch.pub', config: {{ d }}/keys]}
+guard_second_text: {file.append: [name: {{ d }}/text, sources: ['salt://plain.txt', 'salt://nosuch']]}
 guard_archive: {archive.extracted: [name: {{ d }}/y, source: 'salt://nosuch.tar']}
 
 {%- if opts.test %}{# These would change the host. #}
@@ -42,4 +43,9 @@ pending_link: {file.symlink: [name: {{ d }}/link, target: a, user: newcomer, gro
 pending_owner: {archive.extracted: [name: {{ d }}/z, source: 'salt://app.tar', user: newcomer, require: [good_user]]}
 red_other_group: {file.symlink: [name: {{ d }}/link2, target: a, user: newcomer, group: nosuchgroup, require: [good_user]]}
 red_no_archive: {archive.extracted: [name: {{ d }}/w, source: 'salt://nosuch.tar', user: newcomer, require: [good_user]]}
+{%- if grains.os_family == "Debian" %}
+good_package: {pkg.installed: [name: newshop-server, refresh: false]}
+pending_of_package: {file.replace: [name: {{ pillar.folder }}/newshop/shop.conf, {{ edit }}, require: [good_package]]}
+red_not_of_package: {file.replace: [name: {{ pillar.folder }}/other/newshop.conf, {{ edit }}, require: [good_package]]}
+{%- endif %}
 {%- endif %}

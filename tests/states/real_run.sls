@@ -29,6 +29,7 @@ ignored_file_mode: {file.managed: [name: {{ d }}/f, contents: hi, file_mode: '07
 ignored_context: {file.managed: [name: {{ d }}/g, source: 'salt://uses.txt', context: {mod: 1}]}
 ignored_line_owner: {file.line: [name: {{ d }}/line, content: x, mode: insert, location: end, user: nosuchuser]}
 ignored_archive_user: {archive.extracted: [name: {{ d }}/h, source: {{ d }}/app.tgz, archive_user: daemon]}
+ignored_enable_number: {service.running: [name: stubborn, enable: 1]}
 
 ignored_requires: {test.nop: [requires: [file: good_first]]}
 ignored_no_such_requisite: {cmd.run: [name: 'true', onchanges_any_in: [cmd: good_prepare]]}
@@ -60,6 +61,7 @@ good_same_version: {archive.extracted: [name: {{ d }}/v, source: {{ d }}/same.tg
 good_edited_here: {archive.extracted: [name: {{ d }}/w, source: {{ d }}/same.tgz]}
 undone_clone: {git.cloned: [name: {{ d }}/outer, target: {{ d }}/outer/inner]}
 undone_members: {group.present: [name: nosuchgroup, members: [a], addusers: [b]]}
+undone_enable: {service.enabled: [name: stubborn]}
 swallowed_server_down: {shop.absent: [port: {{ pillar.port }}]}
 
 good_spare: test.nop
@@ -92,6 +94,12 @@ good_no_match: {file.absent: [name: '{{ d }}/*.nosuch']}
 good_archive: {archive.extracted: [name: {{ d }}/r, source: {{ d }}/app.tgz, user: {{ pillar.user }}, makedirs: true, keep: true]}
 good_clone: {git.cloned: [name: {{ d }}/outer, target: {{ d }}/s]}
 good_nothing_there: shop.absent
+good_service: {service.running: [name: web, enable: 1, reload: true]}
+
+{%- if grains.os_family == "Debian" %}
+good_package: {pkg.installed: [pkgs: [dpkg], refresh: false, version: '1', only_upgrade: true]}
+ignored_version: {pkg.installed: [pkgs: [dpkg], refresh: false, version: 0.0.1]}
+{%- endif %}
 
 {%- if pillar.user == "root" %}
 good_give_away: {cmd.run: [name: 'touch theirs; mkdir -p tree; touch tree/x; chown 1:1 theirs tree/x', cwd: {{ d }}]}

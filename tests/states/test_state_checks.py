@@ -36,6 +36,12 @@ def absent(name, port=None):
         pass
     return _passed(name)
 """
+SERVICES = """
+def available(name): return True
+def status(name, sig=None): return True
+def enable(name, **kwargs): return True
+def enabled(name, **kwargs): return name != "stubborn"
+"""
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +53,7 @@ def pair(make_module_lab):
     with tarfile.open(fileobj=archive, mode="w") as tar:
         tar.addfile(tarfile.TarInfo("app/conf"))
     files = {"plain.txt": "hi\n", "uses.txt": "{{ mod }}\n", "tree/conf": "a=1\n", "app.tar": archive.getvalue()}
-    for name, content in {**files, "_states/shop.py": SHOP}.items():
+    for name, content in {**files, "_states/shop.py": SHOP, "_modules/service.py": SERVICES}.items():
         lab.write(f"salt/{name}", content)
     lab.start()
     lab.job("*", "saltutil.sync_all")

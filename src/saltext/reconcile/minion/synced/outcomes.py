@@ -204,8 +204,10 @@ def _files_in(archive: str) -> Iterator[tuple[str, float, Callable[[], Any]]]:
 def _source_unread(turn: Turn, result: Result) -> Findings:
     """In a dry run these states do not fetch their source, and the real run would fail."""
     source = turn.low.get("source") or (turn.function == "cmd.script" and str(turn.low["name"]).partition(" ")[0])
-    if turn.dry_run and result["result"] is None and turn.lacks_on_master(source):
-        yield NO_SOURCE, f"The master does not have {source}."
+    sources = [source] if source else listed(turn.low.get("sources"))
+    for each in sources if turn.dry_run and result["result"] is None else ():
+        if turn.lacks_on_master(each):
+            yield NO_SOURCE, f"The master does not have {each}."
 
 
 def _key_source(turn: Turn, result: Result) -> Findings:
@@ -255,6 +257,12 @@ def _enable_number(turn: Turn, result: Result) -> Findings:
         yield IGNORED, f"It has enable: {enable}, which must be {bool(enable)}."
 
 
+def _not_enabled(turn: Turn, result: Result) -> Findings:
+    """Salt asks again after it has enabled a service, but takes a No only to mean that nothing changed."""
+    if "has been enabled" in result["comment"] and not result["changes"]:
+        yield NOT_DONE, "The service manager took the command, and still says that the service is not enabled."
+
+
 def _version_beside_pkgs(turn: Turn, result: Result) -> Findings:
     version, names = str(turn.low.get("version")), listed(turn.low.get("pkgs"))
     # Aggregation puts the state's own name and version into `pkgs`, as a mapping.
@@ -289,8 +297,9 @@ _LOOKS: dict[str, tuple[Callable[[Turn, Result], Findings], ...]] = {
     "git.cloned": (_cloned,),
     "group.present": (_conflicting_members,),
     "pkg.installed": (_version_beside_pkgs,),
-    "service.dead": (_enable_number,),
-    "service.running": (_enable_number,),
+    "service.dead": (_enable_number, _not_enabled),
+    "service.enabled": (_not_enabled,),
+    "service.running": (_enable_number, _not_enabled),
     "ssh_auth.absent": (_key_source, _key_kept),
     "ssh_auth.manage": (_key_source, _key_kept),
     "ssh_auth.present": (_key_source,),
