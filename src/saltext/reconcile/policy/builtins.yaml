@@ -20,7 +20,7 @@ timed-out:
     - {when: {known_fault: timed-out}, outcome: failed, reason: The command was killed when its timeout ran out.}
     - when: {known_fault: silent-timeout}
       outcome: failed
-      reason: The command came back empty just as its timeout ran out, as one does that was killed. cmd.run_all would tell for sure.
+      reason: The command was killed when its timeout ran out, and Salt dropped its message about that.
   examples:
     - {fun: cmd.run, command: sleep 5, args: [timeout=1], output: 'sleep 5 : Timed out after 1 seconds', expect: failed}
     - {fun: cmd.retcode, command: sleep 5, args: [timeout=1], return: 1, expect: failed}

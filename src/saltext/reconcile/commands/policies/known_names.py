@@ -44,6 +44,8 @@ class KnownNames:
         found = self._defined(salt.loader.minion_mods(self._opts, utils={}), "_modules")
         found |= {f"runner.{name}" for name in self._defined(salt.loader.runner(self._opts), "_runners")}
         found |= {f"wheel.{name}" for name in self._defined(salt.loader.wheels(self._opts), "_wheel")}
+        sources = (each for each in self._opts.get("ext_pillar") or () if isinstance(each, dict))
+        found |= {f"{name}.ext_pillar" for each in sources for name in each}
         for module, path in contract_files.module_files().items():
             found |= {f"{module}.{name}" for name in contract_files.function_names(path)}
         return found

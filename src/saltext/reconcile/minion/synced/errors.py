@@ -17,7 +17,7 @@ FAILED_GRAINS = "saltext_reconcile_failed"
 # The contracts of these modules say how they fail, and their work can be long.
 _UNWATCHED = ("cmd.", "cp.", "file.", "grains.", "pillar.", "pkg.", "saltutil.", "slsutil.", "state.", "sys.")
 # What happens under these modules and functions is no error of the function that called them.
-_OTHERS_WORK = re.compile(r"salt\.(state|template|utils\.templates|utils\.event|crypt|channel\..*|transport\..*)")
+_OTHERS_WORK = re.compile(r"salt\.(loader|state|template|utils\.(templates|event)|crypt|(channel|transport)\..*)")
 # The garbage collector runs the last two at any time, as for a task that the job's process took over from the daemon.
 _OTHERS_FUNCTIONS = frozenset({"_load_module", "<module>", "__del__", "call_exception_handler"})
 # An exception counts once it reaches this code. A library may catch one on its way to an address that works.

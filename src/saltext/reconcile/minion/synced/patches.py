@@ -96,6 +96,18 @@ HOOKS = (
         ("self low", "self low_data"),
         "reaches the result of a state that has `check_cmd`",
     ),
+    Hook(
+        "salt.client.mixins:SyncClientMixin.low",
+        calls.run_runner,
+        ("self fun low print_event full_return",),
+        "sees the errors and the retcode of a runner that `saltutil.runner` runs",
+    ),
+    Hook(
+        "salt.utils.timed_subprocess:TimedProc.run",
+        calls.run_command,
+        ("self",),
+        "sees a command that is killed at its timeout",
+    ),
     Hook("logging:Logger.isEnabledFor", errors.is_enabled_for, ("self level",), "sees each error that is logged"),
     Hook("salt.cli.caller:BaseCaller.call", returns.call, ("self",), "sets salt-call's exit code by the verdict"),
     Hook("salt.cli.caller:ZeroMQCaller.return_pub", returns.return_pub, ("self ret",), "adds its report to a return"),

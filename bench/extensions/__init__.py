@@ -1,0 +1,1 @@
+"""Calls of real extensions against real servers, and how many of their false passes are caught."""
