@@ -144,3 +144,10 @@ def test_an_engine_in_audit_mode_changes_nothing_and_readiness_names_the_rule(ma
     lab.lookup(job.jid)
     rules = lab.salt_run("reconcile.readiness").json["rules"]
     assert [(each["rule"], each["counts"]["turn_red"]) for each in rules] == [(RULES["ignored"], 1)]
+
+
+def test_a_requisite_beside_its_state_fails_on_each_salt(pair):
+    job = pair.job(
+        "ours", "state.apply", pair.write_sls("beside", "a: test.nop\nb: {test.nop: [], require: [test: a]}")
+    )
+    assert job.only["retcode"] != 0

@@ -40,10 +40,10 @@ _MAX_TEMPLATE = 1024 * 1024
 
 
 def misspelt(turn: Turn) -> Iterator[str]:
-    low = turn.low
-    function, parameters = _signature(turn)
-    for key in low if parameters is not None else ():
-        if key in _GLOBAL or key in parameters or not isinstance(key, str) or key.startswith("__"):
+    given = turn.low.keys() - _GLOBAL
+    function, parameters = _signature(turn) if given else (None, None)
+    for key in sorted(given - parameters.keys(), key=str) if parameters is not None else ():
+        if not isinstance(key, str) or key.startswith("__"):
             continue
         meant = _requisite_meant(turn, key, function) or _parameter_meant(turn, key, function, parameters)
         if meant and not _is_read(turn, key, function) and not _is_for_the_template(turn, key, meant):
@@ -73,11 +73,7 @@ def slip(word: str, name: str) -> str | None:
         return None
     if name in (word + "s", word[:-1] if word.endswith("s") else None):
         return "word"
-    added, lost = word, name
-    while added and lost and added[0] == lost[0]:
-        added, lost = added[1:], lost[1:]
-    while added and lost and added[-1] == lost[-1]:
-        added, lost = added[:-1], lost[:-1]
+    added, lost = _difference(word, name)
     if len(added) == 2 and added == lost[::-1]:
         return "typo"
     if len(name) < 4 or len(added) > 1 or len(lost) > 1:
@@ -85,15 +81,27 @@ def slip(word: str, name: str) -> str | None:
     return "typo" if not added or (not lost and added * 2 in word) else "word"
 
 
-def _requisite_meant(turn: Turn, key: str, function: Any) -> str | None:
-    """A keyword such as `requires` or `onchanges_any_in` counts only if its value names states."""
-    targets = turn.low[key]
-    if not (isinstance(targets, list) and targets and key[:1].lower() in "rwopl"):
-        return None
+def _difference(one: str, other: str) -> tuple[str, str]:
+    """What is left of two words without the start and the end that they share."""
+    while one and one[:1] == other[:1]:
+        one, other = one[1:], other[1:]
+    while one and one[-1:] == other[-1:]:
+        one, other = one[:-1], other[:-1]
+    return one, other
+
+
+def _nearest_requisite(key: str) -> str | None:
     meant = next((name for name in _REQUISITE_NAMES if slip(key, name)), None)
     stem = key.partition("_")[0]
     if meant is None and stem in _REQUISITES and re.fullmatch(r"(_(any|all|in|on))+", key[len(stem) :]):
-        meant = f"{stem}_in" if key.endswith("_in") else stem
+        return f"{stem}_in" if key.endswith("_in") else stem
+    return meant
+
+
+def _requisite_meant(turn: Turn, key: str, function: Any) -> str | None:
+    """A keyword such as `requires` or `onchanges_any_in` counts only if its value names states."""
+    targets = turn.low[key]
+    meant = _nearest_requisite(key) if isinstance(targets, list) and targets else None
     if meant is None:
         return None
     chunks = turn.chunks or ()

@@ -87,12 +87,17 @@ def _owner_zero(turn: Turn, result: Result) -> Findings:
     if not (path and _is_settled(turn, result)) or (turn.function == "file.copy" and not result.get("changes")):
         return
     yield from _wrong_owner(turn, [] if low.get("children_only") else [path], wanted)
-    recurse = set(listed(low.get("recurse")))
     if turn.function == "file.recurse":
         yield from _wrong_owner(turn, filter(None, map(local_path, result["changes"])), wanted)
-    elif os.path.isdir(path) and not recurse & {"ignore_files", "ignore_dirs"} and low.get("max_depth") != 0:
-        children = (os.path.join(path, each) for each in os.listdir(path))
-        yield from _wrong_owner(turn, children, {key: 0 for key in wanted if key in recurse})
+    elif turn.function == "file.directory":
+        yield from _wrong_owner_inside(turn, path, wanted)
+
+
+def _wrong_owner_inside(turn: Turn, folder: str, wanted: Mapping[str, Any]) -> Findings:
+    recurse = set(listed(turn.low.get("recurse")))
+    if recurse and not recurse & {"ignore_files", "ignore_dirs"} and turn.low.get("max_depth") != 0:
+        children = (os.path.join(folder, each) for each in os.listdir(folder))
+        yield from _wrong_owner(turn, children, {key: wanted[key] for key in recurse.intersection(wanted)})
 
 
 def _managed(turn: Turn, result: Result) -> Findings:
@@ -145,12 +150,8 @@ def _wildcard(turn: Turn, result: Result) -> Findings:
 def _extracted(turn: Turn, result: Result) -> Findings:
     low, folder = turn.low, local_path(turn.low["name"])
     options = str(low.get("options"))
-    # The comment says that the path in `if_missing` is there.
-    if (
-        not (folder and _is_settled(turn, result))
-        or result["comment"].startswith("Path ")
-        or _ELSEWHERE.search(options)
-    ):
+    has_if_missing = result["comment"].startswith("Path ")
+    if not (folder and _is_settled(turn, result)) or has_if_missing or _ELSEWHERE.search(options):
         return
     if not (os.path.isdir(folder) and os.listdir(folder)):
         yield NOT_DONE, f"Nothing of the archive is in {folder}."
@@ -172,17 +173,22 @@ def _outdated(turn: Turn, result: Result) -> Findings:
         return
     archive = local_path(low["source"]) or turn.ask("cp.is_cached", low["source"], turn.saltenv)
     with contextlib.suppress(tarfile.TarError, zipfile.BadZipFile, EOFError, NotImplementedError):
-        for name, written, read in itertools.islice(_files_in(archive), _MAX_PATHS) if archive else ():
-            path = os.path.join(folder, *name.strip("/").split("/")[int(options[1] or 0) :])
-            found = os.stat(path)
-            if found.st_ctime > os.stat(archive).st_mtime:
-                return  # This file was written after the archive came.
-            # A file that was edited on this host is newer than the member.
-            if stat.S_ISREG(found.st_mode) and found.st_mtime <= written:
-                with open(path, "rb") as ours, read() as theirs:
-                    if ours.read(_MAX_READ) != theirs.read(_MAX_READ):
-                        yield NOT_DONE, f"The archive has a newer {path}, which was not extracted. Set overwrite."
-                        return
+        if archive and (path := _older_file(archive, folder, strip=int(options[1] or 0))):
+            yield NOT_DONE, f"The archive has a newer {path}, which was not extracted. Set overwrite."
+
+
+def _older_file(archive: str, folder: str, strip: int) -> str | None:
+    for name, written, read in itertools.islice(_files_in(archive), _MAX_PATHS):
+        path = os.path.join(folder, *name.strip("/").split("/")[strip:])
+        found = os.stat(path)
+        if found.st_ctime > os.stat(archive).st_mtime:
+            return None  # This file was written after the archive came.
+        # A file that was edited on this host is newer than the member.
+        if stat.S_ISREG(found.st_mode) and found.st_mtime <= written:
+            with open(path, "rb") as ours, read() as theirs:
+                if ours.read(_MAX_READ) != theirs.read(_MAX_READ):
+                    return path
+    return None
 
 
 def _files_in(archive: str) -> Iterator[tuple[str, float, Callable[[], Any]]]:

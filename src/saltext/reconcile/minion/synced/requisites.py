@@ -30,12 +30,12 @@ def requisite_in(original: Callable[..., Any], engine: Any, high: Any) -> Any:
 
 
 def unchecked(turn: Turn) -> Iterator[str]:
-    low, disabled = turn.low, listed(turn.engine.opts.get("disabled_requisites"))
+    low = turn.low
     if turn.chunks is None and shared.thread.started["fun"] in ("state.single", "state.low"):
         found = next(((key, "is never checked in a single state") for key in sorted(_FORWARD) if low.get(key)), None)
     else:
         found = getattr(turn.engine, "reconcile_dropped", {}).get((low.get("__id__"), low["state"]))
-    if found and found[0] not in disabled:
+    if found and found[0] not in listed(turn.engine.opts.get("disabled_requisites")):
         yield f"Its {found[0]} {found[1]}."
 
 
@@ -48,14 +48,15 @@ def _dropped(high: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str], tuple[s
     for name, body in high.items():
         for module, arguments in body.items() if isinstance(body, dict) and not str(name).startswith("__") else ():
             if isinstance(arguments, list) and not module.startswith("__"):
-                found = next(_lost_arguments(arguments, is_known), None)
-                # Salt 3006 and 3007 take these two for states without a function.
-                beside = next((key for key in ("require", "watch") if key in body), None)
-                if found or beside:
-                    yield (
-                        (name, module),
-                        found or (str(beside), "stands beside the state, and must be indented under it"),
-                    )
+                found = next(_lost_arguments(arguments, is_known), None) or _beside(body)
+                if found:
+                    yield (name, module), found
+
+
+def _beside(body: Mapping[str, Any]) -> tuple[str, str] | None:
+    """Salt 3006 and 3007 take these two for states without a function."""
+    key = "require" if "require" in body else "watch" if "watch" in body else None
+    return (key, "stands beside the state, and must be indented under it") if key else None
 
 
 def _lost_arguments(arguments: list[Any], is_known: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
