@@ -71,6 +71,7 @@ good_requires_for_template: {file.managed: [name: {{ d }}/l, source: 'salt://pla
 good_undeclared: {file.directory: [name: {{ d }}/m, mode: '0750', owner: {{ pillar.user }}, create: true]}
 good_default: {file.directory: [name: {{ d }}/n, makedir: false]}
 good_far_off: {file.managed: [name: {{ d }}/o, contents: hi, comment: why, force: true]}
+good_beside_the_name: {file.managed: [name: {{ d }}/x, contents: hi, content: other]}
 good_passed_on: {cmd.run: [name: cat, stdin: hi, user: {{ pillar.user }}, ignore_retcode: true]}
 good_free_keywords: {shop.configured: [ports: [80], colour: red, requires: [good_first]]}
 good_read_by_name: {shop.stocked: [quantities: 3, name_: x]}

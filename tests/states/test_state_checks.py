@@ -91,6 +91,7 @@ def test_a_real_run_fails_what_salt_ignored_and_passes_what_only_looks_so(pair):
     assert failed(states["plain"]) == set()
     assert unexpected(states["ours"], {**dict.fromkeys(RULES, (False,)), "good": [True]}) == {}
     assert "has no argument 'sorce'. Did you mean 'source'?" in states["ours"]["ignored_source"]["comment"]
+    assert "Did you mean 'contents'?" in states["ours"]["ignored_singular"]["comment"]
     assert "User 'nosuchuser' is not available" in states["ours"]["guard_no_user"]["comment"]
     assert (pair.root / "ours/tries").read_text() == "once\n"
     raw = pair.lookup(job.jid, "raw=True")["minions"]["ours"]["return"]

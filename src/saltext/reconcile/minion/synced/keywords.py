@@ -6,6 +6,7 @@ Salt refuses an unknown keyword only if the state's function has no `**kwargs`, 
 from __future__ import annotations
 
 import contextlib
+import difflib
 import inspect
 import os
 import re
@@ -113,15 +114,15 @@ def _requisite_meant(turn: Turn, key: str, function: Any) -> str | None:
 
 def _parameter_meant(turn: Turn, key: str, function: Any, parameters: Mapping[str, Any]) -> str | None:
     low, value = turn.low, turn.low[key]
-    for name, default in {**_GUARDS, **_OPTIONS, **parameters}.items():
-        is_given = low["name"] != low.get("__id__") if name == "name" else name in low
-        if is_given or value is None or value == default or not slip(key, name):
-            continue
-        if name == "creates" and not any(map(local_path, listed(value))):
-            continue
-        if name in _GUARDS or _reads_by_name(turn, function):
-            return name
-    return None
+    defaults = {**_GUARDS, **_OPTIONS, **parameters}
+    near = (name for name in defaults if slip(key, name))
+    name = max(near, key=lambda name: difflib.SequenceMatcher(None, key, name).ratio(), default=None)
+    if name is None or value is None or value == defaults[name]:
+        return None
+    is_given = low["name"] != low.get("__id__") if name == "name" else name in low
+    if is_given or (name == "creates" and not any(map(local_path, listed(value)))):
+        return None
+    return name if name in _GUARDS or _reads_by_name(turn, function) else None
 
 
 def _reads_by_name(turn: Turn, function: Any) -> bool:
