@@ -80,6 +80,7 @@ good_anything: {test.nop: [names_: a, user: b, match: [c]]}
 good_same_mode: {file.managed: [name: {{ d }}/p, contents: hi, mode: '0640', file_mode: '0600']}
 good_same_requisite: {test.nop: [require: [good_first], require: [good_first]]}
 good_by_name: {test.nop: [require_in: [spare name], use: [test: good_spare]]}
+good_wildcard: {test.nop: [require_in: [/nosuch/*]]}
 good_named: {test.nop: [name: spare name]}
 good_skipped: {cmd.run: [name: 'true', cdw: /, unless: 'true']}
 good_exit_127: {cmd.run: [name: 'true', onlyif: nosuchprogram]}

@@ -43,7 +43,8 @@ def _dropped(high: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str], tuple[s
     names = functools.lru_cache(maxsize=1)(lambda: set(_names_in(high)))
 
     def is_known(target: str) -> bool:
-        return target in high or target in names()
+        # A wildcard may be meant to match nothing.
+        return target in high or "*" in target or target in names()
 
     for name, body in high.items():
         for module, arguments in body.items() if isinstance(body, dict) and not str(name).startswith("__") else ():
