@@ -43,7 +43,9 @@ _MAX_TEMPLATE = 1024 * 1024
 def misspelt(turn: Turn) -> Iterator[str]:
     given = turn.low.keys() - _GLOBAL
     function, parameters = _signature(turn) if given else (None, None)
-    for key in sorted(given - parameters.keys(), key=str) if parameters is not None else ():
+    if parameters is None:
+        return
+    for key in sorted(given - parameters.keys(), key=str):
         if not isinstance(key, str) or key.startswith("__"):
             continue
         meant = _requisite_meant(turn, key, function) or _parameter_meant(turn, key, function, parameters)
