@@ -143,7 +143,7 @@ def _have_daemon_load_grains(opts: Mapping[str, Any]) -> None:
 def install(copy: Copy, *, replace: bool = True) -> bool:
     """Wrap all of the functions, or none if one is not as we know it. `replace` takes over from any other copy."""
     # salt-call has imported its module by now, and the daemon has no need of it.
-    hooks = [each for each in HOOKS if not each.target.startswith("salt.cli") or "salt.cli.caller" in sys.modules]
+    hooks = [each for each in HOOKS if not each.target.startswith("salt.cli.") or "salt.cli.caller" in sys.modules]
     new = [each for each in hooks if each.target not in shared.wrapped]
     if why := next(filter(None, map(mismatch, new)), None):
         log.error("reconcile: the minion side is off, since %s. The master alone judges this minion's returns.", why)
