@@ -20,7 +20,7 @@ from saltext.reconcile.patches.table import FEATURES
 from saltext.reconcile.policy import fields, language, queries, result, shell, shipped
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = ("policies.md", "presets.md", "builtins.md", "patches.md", "runners.md", "monitoring.md")
+PAGES = ("policies.md", "presets.md", "builtins.md", "patches.md", "minion-side.md", "runners.md", "monitoring.md")
 # This is what each runner returns. None stands for the job document, which the manual describes by hand.
 ANSWERS: dict[str, type[msgspec.Struct] | None] = {
     **dict.fromkeys(("lookup_jid", "run", "rollout", "rerun", "resume")),
