@@ -45,7 +45,6 @@ red_other_group: {file.symlink: [name: {{ d }}/link2, target: a, user: newcomer,
 red_no_archive: {archive.extracted: [name: {{ d }}/w, source: 'salt://nosuch.tar', user: newcomer, require: [good_user]]}
 {%- if grains.os_family == "Debian" %}
 good_package: {pkg.installed: [name: newshop-server, refresh: false]}
-pending_of_package: {file.replace: [name: {{ pillar.folder }}/newshop/shop.conf, {{ edit }}, require: [good_package]]}
-red_not_of_package: {file.replace: [name: {{ pillar.folder }}/other/newshop.conf, {{ edit }}, require: [good_package]]}
+red_maybe_of_package: {file.replace: [name: {{ pillar.folder }}/newshop/shop.conf, {{ edit }}, require: [good_package]]}
 {%- endif %}
 {%- endif %}

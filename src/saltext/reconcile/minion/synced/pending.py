@@ -114,8 +114,7 @@ def _maker(turn: Turn, need: Need) -> str | None:
     for low in sorted(_pending(turn), key=lambda low: -turn.running[tag_of(low)].get("__run_num__", 0)):
         if _removes(low, need):
             return None
-        creates = _creates_account(low, need) if need.kind in _ACCOUNTS else _creates_path(turn, low, need)
-        if creates or _presumably_creates(low, need):
+        if _creates_account(low, need) if need.kind in _ACCOUNTS else _creates_path(turn, low, need):
             return f"The state {low['__id__']}"
     return None
 
@@ -183,22 +182,3 @@ def _members(turn: Turn, low: Low, folder: str) -> list[str]:
     except CommandExecutionError:
         return []
     return [os.path.normpath(os.path.join(folder, each)) for each in members]
-
-
-def _presumably_creates(low: Low, need: Need) -> bool:
-    """No dry run shows what a package or a checkout holds. One counts if the thing is plainly its own."""
-    if low["state"] == "git":
-        target = local_path(low.get("target"))
-        return target is not None and is_within(need.name, target) and not os.path.exists(target)
-    if (low["state"], low["fun"]) not in (("pkg", "installed"), ("pkg", "latest")):
-        return False
-    packages = listed(low.get("pkgs") or low.get("sources") or low["name"])
-    names = [str(next(iter(each)) if isinstance(each, Mapping) else each) for each in packages]
-    stems = {*names, *(name.partition("-")[0] for name in names)}
-    if need.kind in _ACCOUNTS:
-        return need.name in stems
-    # The first part of the path that is missing must bear the package's name, as in /etc/nginx or /etc/redis.conf.
-    path = need.name
-    while not os.path.exists(parent := os.path.dirname(path)) and parent != path:
-        path = parent
-    return not stems.isdisjoint({os.path.basename(path), os.path.splitext(os.path.basename(path))[0]})
