@@ -1,6 +1,7 @@
 """Errors that no return shows: those that a function swallows, and those of external pillars and grains."""
 
 import pytest
+import yaml
 
 from lab import free_port, wait_until
 from lab.ssh import Sshd
@@ -145,11 +146,12 @@ def test_a_run_fails_only_while_its_external_pillar_does(shop, inventory_down):
 
 @pytest.mark.slow
 def test_a_runner_in_a_minions_own_process(shop):
-    config = {"root_dir": f"{shop.root}/own", "runner_dirs": [f"{shop.root}/runners"], "interface": "127.0.0.1"}
-    shop.write(shop.minions["web1"].conf_dir / "master", {**config, "enable_fqdns_grains": False})
-    codes = [shop.job("web1", "saltutil.runner", f"shop.{fun}").only["retcode"] for fun in ("flagged", "orders")]
-    assert codes == [1, 1]
-    assert shop.job("web1", "saltutil.runner", "shop.from_mirror").only["retcode"] == 0
+    """Its master config has no engine, so only the minion side can see the runner."""
+    config = yaml.safe_load(shop.master.conf_file.read_text())
+    shop.write(shop.minions["web1"].conf_dir / "master", {**config, "engines": []})
+    events = [shop.job("web1", "saltutil.runner", f"shop.{fun}").only for fun in ("from_mirror", "flagged", "orders")]
+    assert [each.get("reconcile", {}).get("policy") for each in events] == [None, *["builtin:relay"] * 2], events
+    assert [each["retcode"] for each in events] == [0, 1, 1], events
 
 
 @pytest.mark.slow
