@@ -46,7 +46,7 @@ class _Site:
     @staticmethod
     def seconds(worker: MasterJudge, ret: Return, status: str) -> float:
         """Each return is of a new job, so the worker must look at the files again."""
-        worker.note_publication(jid := next(_JIDS), ret.fun, ret.args)
+        worker.note_publication(jid := next(_JIDS), ret.fun)
         started = time.process_time()
         verdict = worker.judge_return(jid, ret).judgement.verdict
         spent = time.process_time() - started

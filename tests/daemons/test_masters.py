@@ -87,7 +87,8 @@ def test_one_master_catches_up_a_minion_that_comes_back_to_both(pair):
     a.minions["web1"].start()
     wait_until(lambda: done_events(jid, a, b)[1:], "the job to be done again")
     wait_until(lambda: b.lookup(jid)["rollout"]["state"] == "finished", "the other master to see the end")
-    sends = [len(lab.events.matching(f"salt/job/{jid}/new", since=mark)) for lab, mark in zip(pair, marks, strict=True)]
+    published = [lab.events.matching("salt/job/*/new", since=mark) for lab, mark in zip(pair, marks, strict=True)]
+    sends = [sum(event.data["fun"] == "cmd.run" for event in events) for events in published]
     assert (sends, runs.read_text()) == ([1, 0], "ran\n")
     assert [done["status"] for done in done_events(jid, a, b)] == ["offline", "ok"]
     wait_answering(b, "web1")

@@ -50,6 +50,8 @@ OTHERS = {
 OTHERS |= {"relay", "failed-fetch", "command-exit", "slot", "parallel-check"}
 # test_state_comments.py tries this.
 OTHERS |= {"state-comment"}
+# test_observed_errors.py and tests/states try these.
+OTHERS |= {"swallowed-error", "ext-pillar-error", "ignored-argument", "guard-error", "work-not-done", "dry-run-pending"}
 
 
 @pytest.fixture(scope="module", autouse=True)

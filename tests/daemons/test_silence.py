@@ -208,8 +208,10 @@ def test_probes_are_shared_and_stay_out_of_the_ledger(fleet):
     jids = [fleet.publish([*dead, "m1"], "test.ping").jid for _ in range(5)]
     assert [done(fleet, jid)["summary"] for jid in jids] == [{"ok": 1, "offline": 200}] * 5
     # Two for each job, if a slow machine spreads the jobs out so far that they share none.
-    assert 1 <= len(probes(fleet, since)) <= 2 * len(jids)
-    assert all(sorted(probe.data["tgt"]) == sorted(dead) for probe in probes(fleet, since)[-1:])
+    # There, m1 may be slow enough to be asked too.
+    asked = [others for probe in probes(fleet, since) if (others := set(probe.data["tgt"]) - {"m1"})]
+    assert 1 <= len(asked) <= 2 * len(jids)
+    assert asked[-1] == set(dead)
     assert (
         ledger_rows(fleet, "SELECT * FROM reconcile_jobs WHERE fun IN ('saltutil.running', 'saltutil.find_job')") == []
     )

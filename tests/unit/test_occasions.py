@@ -237,7 +237,7 @@ def test_the_start_of_the_job_decides_and_a_chosen_jid_does_not_give_it(master):
     judge = MasterJudge.of(master.config)
     jid = f"{datetime.datetime.now(datetime.timezone.utc) - datetime.timedelta(hours=3):%Y%m%d%H%M%S%f}"
     assert judge.judge_return(jid, returned("db1")).judgement.verdict.passed
-    judge.note_publication(jid, "cmd.run_all", ["sync"])
+    judge.note_publication(jid, "cmd.run_all")
     assert not judge.judge_return(jid, returned("db1")).judgement.verdict.passed
 
 

@@ -49,7 +49,7 @@ class Site:
         return MasterJudge(self.config, policy_store(self.config))
 
     def publish(self, jid, ret):
-        self.new_worker().note_publication(jid, ret.fun, ret.args)
+        self.new_worker().note_publication(jid, ret.fun)
         self.let_the_clock_tick()
 
     def serve(self, path):

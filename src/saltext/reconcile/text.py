@@ -10,7 +10,7 @@ _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 def as_seconds(value: object) -> float | None:
     """Read a number of seconds, or a length of time such as `30m`, `12h` or `7d`. Anything else gives None."""
-    found = None if isinstance(value, bool) else re.fullmatch(r"\s*(\d{1,10}(?:\.\d+)?)\s*([smhdw]?)\s*", str(value))
+    found = re.fullmatch(r"\s*(\d{1,10}(?:\.\d+)?)\s*([smhdw]?)\s*", as_text(value))
     return float(found[1]) * _UNITS[found[2]] if found else None
 
 

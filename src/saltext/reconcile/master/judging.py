@@ -86,7 +86,7 @@ class MasterJudge:
         arrived, published = at or time.time(), job_notes.published(self.config, jid)
         return self._context._replace(today=utc_date(at), published=published, arrived=arrived)
 
-    def note_publication(self, jid: str, fun: object, args: object) -> None:
+    def note_publication(self, jid: str, fun: object) -> None:
         """Note the time if a verdict may depend on it, as it does for a state run."""
         # For `during` in a minion's own policies, a jid that shows the right time will do.
         misleading = abs((jid_time(jid) or 0) - time.time()) > _FRESH_JID_SECONDS

@@ -44,7 +44,7 @@ def published(
     if plan:
         body |= {"planned": names(plan.get("planned")), "wait": float(plan.get("wait", 0))}
     target = job["tgt"] if len(job["tgt"]) <= 1000 else None
-    MasterJudge.of(config).note_publication(jid, job["fun"], job["arg"])
+    MasterJudge.of(config).note_publication(jid, job["fun"])
     info = {"tgt": target, "tgt_type": job.get("tgt_type"), "user": job.get("user")}
     if not is_by_id(job["tgt"], job.get("tgt_type")):
         # A batch run has pinged its target, and so knows its minions.

@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from saltext.reconcile.model.job import JudgedWithFlags, MinionResult
-from saltext.reconcile.model.returns import ORCHESTRATIONS as ORCHESTRATIONS
 from saltext.reconcile.model.status import Verdict
 
 # Until the orchestration ends, the result that a step gives Salt carries its `StepResult` under this key.

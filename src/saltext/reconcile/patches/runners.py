@@ -143,7 +143,7 @@ def _start(running: _Running, data: dict[str, Any]) -> None:
     if data["fun"].startswith("runner.state."):
         with guarded(running.opts, "runners", f"recording the start of {data['fun']}"):
             from saltext.reconcile.local_jobs import runner_jobs
-            from saltext.reconcile.model.step_records import ORCHESTRATIONS
+            from saltext.reconcile.model.returns import ORCHESTRATIONS
             from saltext.reconcile.patches.orchestration_progress import Orchestration
 
             if data["fun"] in ORCHESTRATIONS:
