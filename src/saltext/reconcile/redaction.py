@@ -285,7 +285,10 @@ class Redactor:
         if isinstance(fun, str) and "," in fun and isinstance(args, list) and all(type(own) is list for own in args):
             fun = fun.split(",")
         if isinstance(fun, (list, tuple)) and isinstance(args, (list, tuple)):  # It is a compound command.
-            return [self.arguments(own, name) for own, name in zip(args, chain(fun, repeat("")), strict=False)]
+            return [self._of_one_call(own, name) for own, name in zip(args, chain(fun, repeat("")), strict=False)]
+        return self._of_one_call(args, fun)
+
+    def _of_one_call(self, args: object, fun: object) -> Any:
         return self._argument(
             self._by_position([*args], as_text(fun), 0) if isinstance(args, (list, tuple)) else args, 0
         )

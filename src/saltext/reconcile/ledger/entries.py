@@ -26,7 +26,7 @@ from saltext.reconcile.model.returns import Observed, Return, is_dry_run, read_a
 from saltext.reconcile.model.status import RANK, Verdict
 from saltext.reconcile.packing import pack, unpack
 from saltext.reconcile.redaction import REDACTED
-from saltext.reconcile.redaction import SECRETIVE as SECRETIVE
+from saltext.reconcile.redaction import SECRETIVE
 from saltext.reconcile.text import as_text, brief
 
 if TYPE_CHECKING:  # A lookup makes notes, and judges nothing.

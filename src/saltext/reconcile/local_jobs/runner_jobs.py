@@ -25,6 +25,7 @@ from saltext.reconcile.model.returns import Observed, Return, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import AUDITED
 from saltext.reconcile.packing import pack
+from saltext.reconcile.redaction import SECRETIVE
 from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.text import brief
 
@@ -101,7 +102,7 @@ def _finish_orchestration(
     run_context = master.run_context()
     ending = judge_orchestration(ret, book, run_context)
     raw = first_said(replace(ret, value=plain))
-    secret = any(fun.startswith(entries.SECRETIVE) for fun in functions_called(plain))
+    secret = any(fun.startswith(SECRETIVE) for fun in functions_called(plain))
     audit, audited = audit_orchestration(ret, trial, run_context, chunks) if trial else (None, [])
     record = entries.verdict_record(
         data["jid"],
