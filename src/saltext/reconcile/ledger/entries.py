@@ -25,8 +25,7 @@ from saltext.reconcile.ledger.run_summary import packed_summary, with_reasons
 from saltext.reconcile.model.returns import Observed, Return, is_dry_run, read_arguments
 from saltext.reconcile.model.status import RANK, Verdict
 from saltext.reconcile.packing import pack, unpack
-from saltext.reconcile.redaction import REDACTED
-from saltext.reconcile.redaction import SECRETIVE
+from saltext.reconcile.redaction import REDACTED, SECRETIVE
 from saltext.reconcile.text import as_text, brief
 
 if TYPE_CHECKING:  # A lookup makes notes, and judges nothing.

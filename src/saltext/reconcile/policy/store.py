@@ -40,7 +40,7 @@ class Pointer(TypedDict, total=False):
     read_at: float
 
 
-class RefusedPillar(TypedDict):
+class RefusalFile(TypedDict):
     """Why a pillar is refused, and since when. `minion` is None for the master's."""
 
     minion: str | None
@@ -233,7 +233,7 @@ class PolicyStore:
                 json.dumps({"minion": owner, "problems": problems, "at": time.time()}).encode(),
             )
 
-    def refusal(self, owner: str | None) -> RefusedPillar | None:
+    def refusal(self, owner: str | None) -> RefusalFile | None:
         return self._files.read(_name(owner, "refused"), _parse_refusal)
 
     def problems(self, owner: str | None) -> list[str]:
@@ -241,7 +241,7 @@ class PolicyStore:
         refusal = self.refusal(owner)
         return refusal["problems"] if refusal else []
 
-    def refusals(self) -> list[RefusedPillar]:
+    def refusals(self) -> list[RefusalFile]:
         """The pillars that are refused now."""
         found = (self._files.read(f"refused/{path.name}", _parse_refusal) for path in self._files.paths("refused"))
         read = (each for each in found if each and (self.reads_minions or each["minion"] is MASTER))
@@ -287,9 +287,9 @@ def _parse_pointer(data: bytes) -> Pointer:
     return pointer
 
 
-def _parse_refusal(data: bytes) -> RefusedPillar:
-    refusal: RefusedPillar = _read_object(data, minion=(str, type(None)), problems=(list,), at=(int, float))
-    if refusal.keys() != RefusedPillar.__required_keys__ or not all(
+def _parse_refusal(data: bytes) -> RefusalFile:
+    refusal: RefusalFile = _read_object(data, minion=(str, type(None)), problems=(list,), at=(int, float))
+    if refusal.keys() != RefusalFile.__required_keys__ or not all(
         isinstance(each, str) for each in refusal["problems"]
     ):
         raise ValueError("the file holds no refusal")
