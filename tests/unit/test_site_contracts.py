@@ -121,7 +121,8 @@ def extension(tmp_path, monkeypatch):
     (tmp_path / "lines.yaml").write_text("depot.send: {fails: false}\nhttp.query: question")
     module = f"LINES = {SHIP!r}\nFILE = {str(tmp_path / 'lines.yaml')!r}\nWRONG = {{'a.b': 'fails'}}"
     (tmp_path / "shop_ext.py").write_text(module)
-    monkeypatch.syspath_prepend(tmp_path)
+    # syspath_prepend raises once any test has imported salt.cli.salt, which blocks pkg_resources.
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     forget_extensions()
     yield
     forget_extensions()
