@@ -14,7 +14,7 @@ from saltext.reconcile.history import latest, tables
 from saltext.reconcile.history.causes import problem_id
 from saltext.reconcile.ledger import entries, retention, rollouts
 from saltext.reconcile.ledger.records import RELAYED
-from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.rollout import Fact, Kind, Pace, Plan
@@ -199,6 +199,24 @@ def test_a_render_error_is_a_problem_of_the_whole_run(site):
     assert [(each.state_id, "'port' is undefined" in each.reason) for each in site.open()] == [(None, True)]
     assert site.runs(replace(GOOD, args=["other"])) == []
     assert site.runs(GOOD) == ["fixed"]
+
+
+def test_a_lost_highstate_is_a_problem_until_one_returns(site):
+    assert site.runs(GOOD, "lost", "lost") == ["opened"]
+    assert (site.problems().retcode, [(each.state_id, each.reason) for each in site.open()]) == (
+        1,
+        [(None, "It is lost.")],
+    )
+    assert site.runs("offline", replace(GOOD, args=["other"])) == []
+    assert site.runs(GOOD) == ["fixed"]
+
+
+def test_a_late_return_fixes_the_problem_of_its_lost_highstate(site):
+    jid = site.record("web1", "lost")
+    assert site.tick() == ["opened"]
+    site.now += 60
+    Recorder.of(site.config).record(MasterJudge.of(site.config).judge_return(jid, replace(GOOD, minion="web1")).record)
+    assert site.tick() == ["fixed"]
 
 
 def test_a_forgiven_state_is_no_failure_and_its_policy_is_listed(make_site):

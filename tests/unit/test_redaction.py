@@ -29,6 +29,8 @@ SECRETS = [
     "mysql -u root -phush -e 'select 1'",
     "mysqldump -p'hush' shop",
     "sshpass -p hush ssh web1",
+    "vault login -no-print hush",
+    "vault operator unseal hush",
     "docker login -u bob -p hush registry",
     "fatal: unable to access 'https://bob:hush@git.example/x.git/'",
     "redis://:hush@cache:6379",
@@ -159,6 +161,8 @@ def test_arguments_lose_their_secrets():
     ("fun", "args"),
     [
         ("grains.setval", ["db_password", "hush"]),
+        ("runner.state.orchestrate", ["deploy", "base", None, None, {"db": "hush"}]),
+        ("runner.state.orch", ["deploy", "base", None, None, "{db: hush}", "pillarenv=prod"]),
         ("grains.set", ["db:password", "hush", "force=True"]),
         ("grains.setval", ["db_password", {"a": "hush"}]),
         ("grains.setval", ["db_password", "hush="]),
@@ -291,10 +295,9 @@ def test_a_pillar_that_comes_as_text_keeps_its_keys(text, kept):
     assert Redactor((), ["version"]).arguments([f"pillar={text}"]) == [f"pillar={kept}"]
 
 
-def test_jobs_that_differ_in_a_secret_have_different_keys():
+def test_the_record_of_a_job_does_not_let_its_secret_be_guessed():
     one, other = (entries.job_record("1", "cmd.run", [f"mysql -p{word}"]) for word in ("one", "other"))
-    assert one.info == other.info
-    assert one.args_key != other.args_key
+    assert (one.info, one.args_key) == (other.info, other.args_key)
 
 
 def test_a_site_adds_names_and_patterns_and_a_bad_one_spoils_no_other():

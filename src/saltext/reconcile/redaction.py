@@ -51,7 +51,7 @@ _ENDINGS = (
 # Text that has none of these holds nothing that the patterns by name, or those by shape, find.
 _NAME_HINTS = r"pass|secret|token|credential|authorization|cookie|key|pw|psk"
 _SHAPE_HINTS = (
-    r"authorization|cookie|bearer|://[^\s/@:]*:|mysql|mariadb|sshpass|login|redis-cli|curl|identified|passw"
+    r"authorization|cookie|bearer|://[^\s/@:]*:|mysql|mariadb|sshpass|login|unseal|redis-cli|curl|identified|passw"
     r"|\$(?:[156y]|2[aby]|apr1)\$|gh[pousr]_|glpat-|xox|hvs\.|github_pat_|k_live_|hooks\.slack|eyj"
 )
 _QUOTED = r"""\\"[^"\n]*"?|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?"""
@@ -95,6 +95,7 @@ _BY_SHAPE = (
     r"\b(?:sshpass|(?:docker|podman) login)\s[^\n|;]{0,300}?(?<!\S)(?-i:-p) ?" + _VALUE,
     r"""\w:(?P<secret>[^\s"':]{1,300})["']? ?\| ?(?:sudo )?chpasswd""",
     r"\blogin \S{1,100} password " + _VALUE,
+    r"\b(?:vault|bao) (?:login|operator unseal)(?: -\S{1,200}){0,9} (?!-|\w+=\w|[|&;<>$])" + _VALUE,
     r"\bredis-cli\s[^\n|;]{0,300}?(?<!\S)-a " + _VALUE,
     r"""\bcurl\s[^\n|;]{0,300}?(?<!\S)(?:-u ?|--user[ =])["']?[^\s:]{0,100}:(?P<secret>[^\s"']+)""",
     rf"\b(?:identified (?:with \w{{1,40}} )?by|(?:with|encrypted|login) password) (?P<secret>{_QUOTED})",
@@ -118,6 +119,8 @@ _WHOSE = ("name", "user", "username", "host", "uri", "path", "root", "__kwarg__"
 _VALUES, _INNER_ARGUMENTS = ("val", "value", "vdata", "default"), ("arg", "args", "job_args", "kwarg", "job_kwargs")
 # Their arguments name SLS files, packages and services, such as `secrets` or `libsecret`.
 _NAMES_NO_SECRET = re.compile(r"(?:runner\.)?(?:state\.(?!single)|pkg\.|service\.)")
+# These take `pillar` by position too.
+_ORCHESTRATES, _PLACE_OF_PILLAR = re.compile(r"runner\.state\.(?:orchestrate|orch|sls)"), 4
 # This is a name, or a path to one in grains or pillar.
 _NAME_PATH = re.compile(r"[\w.:-]{1,200}")
 # These take a name that has slashes, and then what is stored under it.
@@ -127,7 +130,7 @@ _BETWEEN_ITEMS = re.compile(r"""[\]["']{0,9}, ?[\]["']{0,9}|[\]["']""")
 _FUNCTION = re.compile(r"\w{1,40}\.\w{1,60}")
 _MAX_LIST_TEXT = 4096
 _TERM = re.compile(r"[GPIJ]\W?@")
-_DELIMITER = re.compile(r"([:;,|/])")
+_DELIMITER = re.compile(r"([:;,|/#!%~])")
 
 
 def site_pattern(entry: str) -> re.Pattern[str] | None:
@@ -295,6 +298,8 @@ class Redactor:
 
     def _by_position(self, args: list[object], fun: str, depth: int) -> list[object]:
         """Redact what only the function, or the argument before it, shows to be a secret."""
+        if _ORCHESTRATES.fullmatch(fun) and len(args) > _PLACE_OF_PILLAR and not _has_keywords(args[_PLACE_OF_PILLAR]):
+            args[_PLACE_OF_PILLAR] = self._keyword("pillar", args[_PLACE_OF_PILLAR], depth)
         if _NAMES_NO_SECRET.match(fun):
             return args
         if _is_about_secrets(fun):
@@ -416,6 +421,10 @@ def _values(args: Sequence[object]) -> Iterator[str]:
             yield from (value for value in arg.values() if isinstance(value, str))
         elif isinstance(arg, str):
             yield arg[found.end() :] if (found := KEYWORD.match(arg)) else arg
+
+
+def _has_keywords(arg: object) -> bool:
+    return "__kwarg__" in arg if isinstance(arg, dict) else isinstance(arg, str) and bool(KEYWORD.match(arg))
 
 
 def _hide_keywords(arg: object, hides: Callable[[str], bool], bare: bool = False) -> object:

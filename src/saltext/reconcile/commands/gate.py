@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from saltext.reconcile import redaction
 from saltext.reconcile.judge.rollup import roll_up
 from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.database import Filter, Received
@@ -84,15 +85,18 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
     """Judge each minion by its latest `fun` with these arguments."""
     if not minions:
         return GateAnswer(False, "No minion matched the target. salt-key -L lists the accepted ones.")
-    reader, key = lookup.reader, entries.args_key(args)
+    reader = lookup.reader
+    # In the records of release 0.2.0, the key covers the secrets too.
+    keys = {entries.args_key(redaction.in_force().arguments(args, fun)), entries.args_key(args)}
+    secrets = digests.of_job(lookup.config, fun, args, [redaction.REDACTED]).get("arguments")
     # A minion's newest job may have no verdict yet, or one that is still on its way to where the job's record is.
     # These are read first, so that one that settles meanwhile is found below.
     unsettled = reader.list_jobs(Filter(since=terms.since, fun=fun, statuses=("running",), limit=1000))
-    received = reader.latest(minions, fun, key, terms.since)
+    received = reader.latest(minions, fun, keys, terms.since)
     # A verdict from the future was stamped by a clock that has since been set back, and may be older than the others.
     horizon = time.time() + _SKEW_SECONDS
     if ahead := [minion for minion in minions if any(each.at > horizon for each in received[minion])]:
-        for minion, earlier in reader.latest(ahead, fun, key, terms.since, horizon).items():
+        for minion, earlier in reader.latest(ahead, fun, keys, terms.since, horizon).items():
             received[minion] += earlier
     load = functools.cache(lambda jid: reader.job(jid) or RecordedJob(jid))
 
@@ -111,6 +115,8 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
 
     def judged(jid: str, minion: str) -> Verdict:
         """A minion whose latest job carried another release does not have this one, whatever it ran before."""
+        if kind_of(load(jid)).secrets not in (None, secrets):
+            return Verdict("offline", reason=f"Its latest job of this kind, {jid}, had other values in its arguments.")
         if "pillar" in read_arguments(args).keywords:
             latest = work.jid if (work := newer(jid).get(minion)) and not work.identical else jid
             if other := _other_pillar(lookup, load(latest), args):
@@ -118,7 +124,7 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
         return _verdict(jid, rows(jid).get(minion), terms)
 
     for job in (load(listed.jid) for listed in unsettled):
-        if job.args_key == key:
+        if job.args_key in keys:
             dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}
             for minion in (job.targets().keys() | rows(job.jid).keys()) & received.keys() - dry:
                 received[minion].append(Received(job.jid, job.started, job.started, PHASES["running"]))

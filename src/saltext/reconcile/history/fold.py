@@ -59,10 +59,13 @@ class Fold:
 
     def _add_to_host(self, run: MinionRun) -> None:
         row, host = run.row, self._hosts[run.row.minion]
-        if not (run.summary and is_later(row.at, host.at, self.now)):
-            return
         had = host.problems()
-        seen = {each.id: each for each in host.add(run, run.summary)}
+        if run.summary and is_later(row.at, host.at, self.now):
+            seen = {each.id: each for each in host.add(run, run.summary)}
+        elif row.status == "lost" and is_later(run.started, host.at, self.now):
+            seen = {each.id: each for each in host.add_lost(run)}
+        else:
+            return
         for sighting in seen.values():
             self.problems.see(sighting, row.minion, row.at, row.jid, joins=sighting.id not in had)
         has = host.problems() if had else {}

@@ -82,6 +82,11 @@ class HostHistory(msgspec.Struct, array_like=True):
                 del self.states[key]
         return sightings
 
+    def add_lost(self, run: MinionRun) -> list[Sighting]:
+        """Take in a run whose return never came. It says nothing of any state, and its return may still arrive."""
+        self.at = run.started
+        return list(self._judge_whole_run(run, RunSummary(run.scope == HIGHSTATE)))
+
     def _judge_whole_run(self, run: MinionRun, summary: RunSummary) -> Iterator[Sighting]:
         row, scope = run.row, f"{run.scope} {run.environment}".strip() if run.scope == HIGHSTATE else run.scope
         errors = {each: set(scopes.splitlines()) for each, scopes in self.errors.items()}

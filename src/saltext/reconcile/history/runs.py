@@ -76,7 +76,7 @@ def is_later(at: float, known: float, now: float) -> bool:
 
 
 def scope_of(fun: str, args: object, key: str | None = None) -> str:
-    """`key` is the hash of the arguments as they were before redaction, if the job has one."""
+    """`args` are redacted, and `key` is the one that the ledger has for them, if the job has one."""
     if is_highstate(fun, read_arguments(args)):
         return HIGHSTATE
     return f"{'state.apply' if fun in _SAME_AS_APPLY else fun} {key or args_key(args)}"

@@ -55,11 +55,10 @@ def function_name(fun: object) -> str:
 
 
 def args_key(args: object) -> str:
-    """Hash the arguments, so that jobs that were given the same ones have the same key."""
+    """Give jobs with the same arguments the same key. Pass them redacted, or the key would let a secret be guessed."""
     arguments = read_arguments(args)
-    if (
-        "mods" in arguments.keywords and not arguments.positional
-    ):  # This is the first parameter of `state.apply` and the functions like it.
+    # `mods` is the first parameter of `state.apply` and the functions like it.
+    if "mods" in arguments.keywords and not arguments.positional:
         arguments = arguments._replace(positional=(arguments.keywords.pop("mods"),))
     texts = arguments.texts()
     split = len(arguments.positional)
@@ -73,22 +72,22 @@ def job_record(
     """`info` is anything else to keep, such as the target. `digests` is given the arguments as they are kept."""
     try:
         kept = redaction.in_force().arguments(args, fun)
-        exact = kept == (list(args) if isinstance(args, tuple) else args)
+        exact, key = kept == (list(args) if isinstance(args, tuple) else args), args_key(kept)
         if len(pack(kept)) > MAX_ARGS or fun in ("cp.recv", "cp.recv_chunked"):
             kept, exact = [REDACTED], False
     except (ValueError, RecursionError):
-        kept, exact = [REDACTED], False
+        kept, exact, key = [REDACTED], False, args_key([REDACTED])
     tgt = redaction.in_force().target(info.get("tgt"), info.get("tgt_type"))
     exact = exact and (tgt is info.get("tgt") or pack(tgt) == pack(info["tgt"]))
     info = {
-        key: value for key, value in (info | {"tgt": tgt, "digests": digests and digests(kept)}).items() if value
+        name: value for name, value in (info | {"tgt": tgt, "digests": digests and digests(kept)}).items() if value
     } | {"args": kept}
     if not exact:
         info["redacted"] = True
     if isinstance(fun, list):
         info["functions"] = [brief(name) for name in fun]
     dry_run = is_dry_run(fun, read_arguments(args))
-    return JobRecord(jid, function_name(fun), time.time(), "" if dry_run else args_key(args), pack(info))
+    return JobRecord(jid, function_name(fun), time.time(), "" if dry_run else key, pack(info))
 
 
 def note(jid: str, kind: str, key: str, body: object) -> Note:

@@ -1,9 +1,10 @@
 """Reads the ledger as a whole: PostgreSQL, this master's database, and what is still in the journal."""
 
 import contextlib
+import functools
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
@@ -135,10 +136,16 @@ class Reader:
         return sorted(jobs.values(), key=lambda job: job.started, reverse=True)
 
     def latest(
-        self, minions: list[str], fun: str, args_key: str, since: float, until: float = 1e18
+        self, minions: list[str], fun: str, args_keys: Collection[str], since: float, until: float = 1e18
     ) -> dict[str, list[Received]]:
         """List the last few verdicts that each minion got for this function and these arguments, dry runs aside."""
-        found = self.everywhere(lambda database: search.latest(database, minions, fun, args_key, since, until))
+        found = [
+            each
+            for key in args_keys
+            for each in self.everywhere(
+                functools.partial(search.latest, minions=minions, fun=fun, args_key=key, since=since, until=until)
+            )
+        ]
         if self.shared(PostgresLedger.read_format) not in (None, FORMAT):  # Other masters' verdicts wait meanwhile.
             self.gaps["format"] = OLD_FORMAT
         return {minion: [each for source in found for each in source[minion]] for minion in minions}

@@ -54,14 +54,15 @@ def of_job(config: MasterConfig, fun: str, args: object, stored_args: object) ->
         if "pillar" in release:
             found["pillar"] = digest(config, _as_the_minion_reads(release["pillar"]))
         if stored_args != args and arguments != split_arguments(fun, stored_args)[0]:
-            found["arguments"] = digest(config, arguments)
+            keywords = {name: _as_the_minion_reads(value) for name, value in arguments.keywords.items()}
+            found["arguments"] = digest(config, (list(map(str, arguments.positional)), keywords))
     return found
 
 
-def _as_the_minion_reads(pillar: object) -> object:
-    """salt-call and salt-api pass `pillar=` as text. Aliases are left alone, since they can multiply."""
-    if not isinstance(pillar, str) or len(pillar) > _MAX_TEXT or ("&" in pillar and "*" in pillar):
-        return pillar
+def _as_the_minion_reads(value: object) -> object:
+    """salt-call and salt-api pass a keyword's value as text. Aliases are left alone, since they can multiply."""
+    if not isinstance(value, str) or len(value) > _MAX_TEXT or ("&" in value and "*" in value):
+        return value
     import salt.utils.args
 
-    return salt.utils.args.yamlify_arg(pillar)
+    return salt.utils.args.yamlify_arg(value)

@@ -47,10 +47,13 @@ class FleetQuestion(NamedTuple):
     # This holds `failed` and `missing`, where they are given.
     budget: Mapping[str, object] = {}
 
+    def redacted_args(self) -> object:
+        return redaction.in_force().arguments(self.args, self.fun)
+
     def scope(self) -> str:
         if self.fun == "state.highstate" and read_arguments(self.args).positional:
             raise CommandError("args: a highstate takes no SLS. Name the function too: fun=state.apply args=app.")
-        return scope_of(self.fun, self.args)
+        return scope_of(self.fun, self.redacted_args())
 
     def unwanted(self, latest: Mapping[str, LatestRun]) -> list[str]:
         return [minion for minion, each in latest.items() if self.fail_on and each.statuses() & {*self.fail_on}]
@@ -77,7 +80,7 @@ def fleet(config: MasterConfig, question: FleetQuestion, *, details: bool = Fals
     retcode, reason = _judge(minions, question.unwanted(latest), question)
     if not retcode and not view.complete:
         retcode, reason = EXIT_CODES["running"], "It is not known yet whether an earlier failure is still unmended."
-    words = read_arguments(redaction.in_force().arguments(question.args, question.fun)).texts()
+    words = read_arguments(question.redacted_args()).texts()
     listed = {minion: row for minion, row in minions.items() if _fits(row, question.statuses)}
     return Fleet(
         retcode=retcode,
