@@ -5,12 +5,12 @@ import gc
 import itertools
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from bench import tables
-from bench.measure import Measure, compare
+from bench.measure import Measure, compare, interleave
 from saltext.reconcile.engine.sls_index import SlsIndexer
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge, policy_store
@@ -93,16 +93,18 @@ def _role_from_pillar(workers: int = 3) -> Iterator[Measure]:
         yield Measure(f"{title}: {which}", "", figure, f"{max(seconds):.3f} s", "at most 0.05 s", max(seconds) <= 0.05)
 
 
-def _clean_run(size: int, rounds: int = 7) -> list[float]:
+@contextlib.contextmanager
+def _clean_run(size: int) -> Iterator[Callable[[], float]]:
     files = {f"part/p{n}.sls": _FILE.format(id=f"conf-{n}") for n in range(size)}
     files["site.sls"] = "include:\n" + "".join(f"  - part.p{n}\n" for n in range(size))
     ret = _run([(f"conf-{n}", f"part.p{n}") for n in range(size)])
     with _site(files) as site:
         worker = site.new_worker()
-        return [site.seconds(worker, ret, "ok") / size * 1e6 for _ in range(rounds + 1)][1:]
+        yield lambda: site.seconds(worker, ret, "ok") / size * 1e6
 
 
-def _glob_onchanges(size: int, rounds: int = 7) -> list[float]:
+@contextlib.contextmanager
+def _glob_onchanges(size: int) -> Iterator[Callable[[], float]]:
     files, states = {"site.sls": "include:\n" + "".join(f"  - part{n}\n" for n in range(size // 10))}, []
     for n in range(size // 10):
         ids = [f"conf-{n}-{at}" for at in range(8)]
@@ -112,12 +114,16 @@ def _glob_onchanges(size: int, rounds: int = 7) -> list[float]:
     ret = _run(states)
     with _site(files) as site:
         worker = site.new_worker()
-        return [site.seconds(worker, ret, "warning") * 1000 for _ in range(rounds + 1)][1:]
+        yield lambda: site.seconds(worker, ret, "warning") * 1000
 
 
-def measures() -> Iterator[Measure]:
+def measures(rounds: int = 21) -> Iterator[Measure]:
     yield from _role_from_pillar()
+    with _clean_run(490) as small, _clean_run(4900) as large:
+        costs = interleave({"small": small, "large": large}, rounds)
     title = "CPU a state in a clean run: 4,900 SLS files against 490"
-    yield compare(title, _clean_run(490), _clean_run(4900), "µs", at_most=1.2, digits=1)
+    yield compare(title, costs["small"], costs["large"], "µs", at_most=1.2, digits=1)
+    with _glob_onchanges(300) as small, _glob_onchanges(3000) as large:
+        costs = interleave({"small": small, "large": large}, rounds)
     title = "CPU for a run with a tenth of its states forgiven and glob `onchanges`: 3,000 states against 300"
-    yield compare(title, _glob_onchanges(300), _glob_onchanges(3000), "ms", at_most=12, digits=1)
+    yield compare(title, costs["small"], costs["large"], "ms", at_most=12, digits=1)

@@ -57,3 +57,10 @@ def test_a_worker_takes_a_return_without_importing_msgspec():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "saltext.reconcile.ledger.records" in modules
     assert "msgspec" not in modules
+
+
+@pytest.mark.parametrize("module", ["commands.jobs.waiting", "commands.jobs.show", "patches.ext_pillars"])
+def test_a_command_that_judges_nothing_starts_without_the_sls_reader(module):
+    code = f"import sys, saltext.reconcile.{module}; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "saltext.reconcile.declarations" not in modules

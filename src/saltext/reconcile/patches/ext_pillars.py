@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from saltext.reconcile.master import ext_pillars
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.minion.synced.errors import watching
@@ -15,6 +14,8 @@ _FOR_A_RUN = (("salt.master", "_pillar"), ("salt.master", "_sync_pillar"), ("sal
 
 def all_sources(original: Callable[..., object], compiler: Any, *args: object, **kwargs: object) -> object:
     """Only a minion's request and salt-ssh give a state run its pillar. A runner may compile one just to show it."""
+    # Every `salt` command installs this patch, and hardly any compiles a pillar.
+    from saltext.reconcile.master import ext_pillars
     from saltext.reconcile.minion.synced.returns import arguments_of
 
     request = next(filter(None, (arguments_of(*caller) for caller in _FOR_A_RUN)), None)

@@ -12,7 +12,6 @@ from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.model.job import Job
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
-from saltext.reconcile.views.wording import worded
 
 # This is long enough for a master to be restarted.
 _UNFOLLOWED_SECONDS = 300
@@ -77,6 +76,8 @@ class Waiter:
                 sys.stderr.write(f"\n{hint}\n")
             return False
         if self._terminal:
+            from saltext.reconcile.views.wording import worded  # The views are slow to import.
+
             counts = ", ".join(f"{count} {status}" for status, count in worded(job.summary, job.not_reached).items())
             sys.stderr.write(f"\r\x1b[K{job.jid}  {elapsed:.0f}s  {counts}")
             sys.stderr.flush()
