@@ -37,7 +37,20 @@ MAX_ARGS = 64 << 10
 _MAX_RESULTS = 50
 _FEW, _MAX_ITEMS = 20, 500_000
 # These return the value of whatever name they are given.
-_BY_NAME = ("grains.", "environ.", "config.", "data.", "runner.config.", "etcd.", "consul.", "redis.", "memcached.")
+_BY_NAME = (
+    "grains.",
+    "environ.",
+    "config.",
+    "data.",
+    "runner.config.",
+    "etcd.",
+    "consul.",
+    "redis.",
+    "memcached.",
+    "mine.",
+    "file.read",
+    "cp.get_file_str",
+)
 # These repeat the returns of another job, which may be ones that are never stored.
 _LOOKUPS = tuple(
     f"runner.{name}" for name in ("reconcile.lookup_jid", "reconcile.rerun", "jobs.lookup_jid", "jobs.list_job")

@@ -33,7 +33,7 @@ STATE_FAILURE = 2
 # These functions take `test` by position too.
 _PLACE_OF_TEST = {"state.highstate": 0, "state.sls": 1, "state.top": 1, "state.high": 1, "state.sls_id": 2}
 _MAX_DEPTH = 50
-# Policies and the gate do not see the values of these keywords. Stored keys of arguments depend on this list.
+# Policies do not see the values of these keywords. Stored keys of arguments depend on this list.
 _SECRET = re.compile(r"^(pillar|pillar_override|env|stdin|context)$|passw|secret|token|(^|_)key$", re.I)
 
 
