@@ -105,6 +105,71 @@ def test_the_master_goes_by_what_the_minion_compiled_and_not_by_files(synced):
     assert verdicts("include: [odd]\nexclude: [sls: odd]\n__a: &a {test.nop: [x: 1]}\nb: *a")[0] == 0
 
 
+def test_a_policy_reaches_a_handler_and_a_state_that_raised_or_does_not_exist(synced):
+    def forgiving(match, **when):
+        return {"match": match, "when": when, "outcome": "warning", "reason": "It is fine."}
+
+    synced.write("salt/_states/shop.py", "def stocked(name):\n    raise KeyError(name)")
+    synced.job(["web1", "mail1"], "saltutil.sync_states")
+    policies = {
+        "handler": forgiving({"state": "cmd.wait"}, retcode=5),
+        "raises": forgiving({"id": "raises"}, status="crashed"),
+        "absent": forgiving({"state": "nosuch.*"}, output="was not found"),
+    }
+    synced.set_policies({"policies": {"three": THREE, **policies}})
+    sls = """
+        conf: test.succeed_with_changes
+        handler: {cmd.wait: [name: exit 5, watch: [conf]]}
+        raises: shop.stocked
+        absent: nosuch.thing
+        last: {test.succeed_with_changes: [require: [handler, raises, absent]]}
+    """
+    returns = synced.job(["web1", "mail1"], "state.apply", synced.write_sls("unusual", sls)).returns
+    last = "test_|-last_|-last_|-succeed_with_changes"
+    seen = {name: (event["retcode"], event["return"][last]["result"]) for name, event in returns.items()}
+    assert seen == {"web1": (0, True), "mail1": (2, False)}
+
+
+def test_a_run_opens_one_channel_sends_no_secret_and_lists_the_files_once(synced):
+    module = """
+        import salt.channel.client
+
+        def login(user, password):
+            return True
+
+        def sent(*args):
+            loads, send = [], salt.channel.client.AsyncReqChannel.send
+
+            def noting(channel, load, *more, **keywords):
+                loads.append((channel, dict(load)))
+                return send(channel, load, *more, **keywords)
+
+            salt.channel.client.AsyncReqChannel.send = noting
+            states = __salt__["state.apply"](*args)
+            asked = [(channel, load["reconcile"]) for channel, load in loads if "reconcile" in load]
+            return {
+                "passed": all(each["result"] for each in states.values()),
+                "lists": sum(load["cmd"] == "_file_list" for _, load in loads),
+                "channels": len({id(channel) for channel, _ in asked}),
+                "questions": [str(question) for _, question in asked],
+            }
+    """
+    synced.write_module("wire", module)
+    sls = """
+        conf: {test.succeed_with_changes: [content: hunter1]}
+        new: {module.run: [wire.login: [bob, hunter2], unless: 'false hunter3']}
+        old: {module.wait: [name: wire.login, user: bob, password: hunter4, onlyif: 'true hunter5', watch: [conf]]}
+        apart: {cmd.run: [name: exit 3, parallel: true]}
+        last: {cmd.run: [name: exit 3, require: [apart]]}
+    """
+    sent = synced.job("web1", "wire.sent", synced.write_sls("secrets", sls)).only["return"]
+    assert (sent["passed"], sent["channels"], len(sent["questions"])) == (True, 1, 5)
+    assert "bob" in str(sent)
+    assert "hunter" not in str(sent)
+    ours, stock = (synced.job(name, "wire.sent").only["return"]["lists"] for name in ("web1", "mail1"))
+    assert stock - ours >= 15
+
+
 @pytest.mark.once
 def test_a_rescue_is_judged_by_the_compiled_requisites(synced):
     rescued = {"match": {"id": "fetch"}, "when": {"rescued_by": "mirror"}, "outcome": "warning", "reason": "Mirrored."}

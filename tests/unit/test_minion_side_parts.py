@@ -3,7 +3,6 @@
 import os
 import random
 import re
-import types
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from saltext.reconcile.judge.returns import judge
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.minion import bundle, holders, reports, serving
 from saltext.reconcile.minion.answers import answer
-from saltext.reconcile.minion.synced import evidence, job, patches, payload, record, returns
+from saltext.reconcile.minion.synced import evidence, patches, payload, record, returns, states
 from saltext.reconcile.minion.synced.process import shared
 from saltext.reconcile.minion.terms import terms_for
 from saltext.reconcile.model.returns import MINION_REPORT, Return
@@ -69,7 +68,7 @@ def test_the_terms_miss_no_state_that_a_rule_would_turn():
             rules = book({"p": policy}, presets=["rsync", "diff", "robocopy"])
         except ValueError:
             continue
-        minion = types.SimpleNamespace(terms=lambda rules=rules: terms_for(JOB, rules))
+        terms = terms_for(JOB, rules)
         for command in commands:
             code, sls = rng.choice([0, 1, 24]), rng.choice(["app.web", "db"])
             low = {
@@ -83,7 +82,7 @@ def test_the_terms_miss_no_state_that_a_rule_would_turn():
             result = {"name": command, "result": code == 0, "changes": changes, "comment": "Command run"}
             if ask(rules, "state", low=low, result=result).get("result", code == 0) != (code == 0):
                 turned += 1
-                assert job.Job.is_watched(minion, low, failed=code != 0), (policy, low)
+                assert states.is_watched(terms, low, result, code), (policy, low)
     assert turned > 80
 
 
@@ -91,10 +90,44 @@ def test_the_terms_tell_nothing_of_other_hosts_and_little_of_this_one():
     mine = {"match": {"id": "nightly-report"}, "when": {"retcode": 3}, "outcome": "ok", "reason": "Secret reason."}
     theirs = {**mine, "match": {"minion": "db*", "command": "vaultbackup *"}}
     assert terms_for(JOB, book({"mine": mine, "theirs": theirs}, builtins={"state-comment": False})) == {
-        "forgives": ["nightly"],
+        "forgives": {"nightly": [(3, 3)]},
         "fails": [],
         "parallel_checks": True,
     }
+
+
+@pytest.mark.parametrize(
+    ("declared", "changes", "is_asked"),
+    [
+        ({"name": "tar cf a b"}, {"retcode": 1}, True),
+        ({"name": "tar cf a b"}, {"retcode": 127}, False),
+        ({"name": "tar cf a b", "stateful": True}, {}, True),
+        ({"state": "service", "fun": "running", "name": "startup"}, {}, False),
+        ({"name": "setup"}, {"retcode": 2**32 - 5}, True),
+        ({"name": "flaky"}, {}, True),
+    ],
+)
+def test_a_failed_state_costs_a_question_only_with_an_exit_code_that_is_forgiven(declared, changes, is_asked):
+    signed = {"match": {"name": "setup"}, "when": {"retcode": -5}, "outcome": "ok"}
+    flaky = [{"match": {"name": "flaky"}, "when": when, "outcome": "ok"} for when in ({"output": "x"}, {"retcode": 9})]
+    terms = terms_for(JOB, book({"signed": signed, "any": flaky[0], "nine": flaky[1]}, presets=["tar"]))
+    low = {"state": "cmd", "fun": "run", "__id__": "a", **declared}
+    assert states.is_watched(terms, low, {"result": False, "changes": changes}, 1) == is_asked
+
+
+def test_a_secret_that_a_call_gives_by_position_stays_on_the_minion():
+    def create(user, password, key, **more):
+        pass
+
+    given = ["bob", {"connection_pass": "x1", "bypass": "no"}, "x2", "a:b", {"apikey": "x3"}]
+    hidden = payload.WITHHELD
+    assert payload.arguments_for(create, given) == [
+        "bob",
+        {"connection_pass": hidden, "bypass": "no"},
+        hidden,
+        "a:b",
+        {"apikey": hidden},
+    ]
 
 
 @pytest.mark.parametrize("switch", ["audit", False])
@@ -112,7 +145,7 @@ def test_secret_arguments_and_the_names_of_states_that_did_not_run_stay_on_the_m
     given = ["a", "password=x1", {"pillar": {"a": "x2"}, "m": [{"env": {"A": "x3"}, "api_token": "x4", "timeout": 5}]}]
     assert not re.search(r"x\d", str(payload.without_secrets(given)))
     assert payload.without_secrets(given)[2]["m"][0]["timeout"] == 5
-    seen = evidence.Evidence()
+    seen = evidence.Observations()
     ran = {"state": "cmd", "fun": "run", "__id__": "a", "name": "one", "failhard": True, "env": {"A": "x1"}}
     never = {"state": "cmd", "fun": "run", "__id__": "b", "name": "login x2", "unless": "x3"}
     seen.chunks = [ran, never, {**never, "__id__": "c", "name": "c", "watch": [{"cmd": "login x2"}, "one"]}]

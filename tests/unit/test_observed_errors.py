@@ -113,6 +113,8 @@ def test_a_flood_of_errors_takes_bounded_memory(shop):
         (sqlite3.IntegrityError("UNIQUE constraint failed: stock.id"), False),
         (urllib.error.HTTPError("http://127.0.0.1", 404, "Not Found", {}, None), False),
         (urllib.error.HTTPError("http://127.0.0.1", 503, "Unavailable", {}, None), True),
+        (urllib.error.HTTPError("http://127.0.0.1", 403, "Forbidden", {}, None), True),
+        (urllib.error.HTTPError("http://127.0.0.1", 409, "Conflict", {}, None), False),
         (BrokenPipeError(), False),
         (TimeoutError(), False),
         (FileNotFoundError(), False),

@@ -86,7 +86,9 @@ def _read(state: Finished, job: Return) -> Result:
     context = Result(job.minion, as_text(job.fun), read_arguments(job.args).texts(), None, OK)
     value = {**state.result, "__sls__": low.get("__sls__"), "__id__": low.get("__id__")}
     has_option = functools.partial(Option.in_chunk, low=low)
-    result = read_state(context, tag_of(low), unmarked(value), has_option, state.dry_run)
+    # A `watch` runs `mod_watch`, but Salt files the result under the function that was written.
+    tag = tag_of({**low, "fun": low.get("sfun")} if "__reqs__" in low else low)
+    result = read_state(context, tag, unmarked(value), has_option, state.dry_run)
     if low.get("stateful") and not state.result.get("changes"):
         return _with_code_of_stateful(result, state.last_code)
     return result

@@ -11,7 +11,7 @@ from saltext.reconcile.policy.rulebook import Rulebook
 def audit_answer(question: Question, job: Return, book: Rulebook, run_context: RunContext) -> object:
     """The master can try the policies on the return, so the minion asks only where the return would show nothing."""
     if question["about"] == "terms":
-        return Terms(forgives=[], fails=[], parallel_checks=False)
+        return Terms(forgives={}, fails=[], parallel_checks=False)
     if question["about"] != "state":
         return None
     state, enforced = question["result"], answer(question, job, book, run_context)

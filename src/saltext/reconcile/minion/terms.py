@@ -1,11 +1,12 @@
 """Tells a minion which states to ask about, without telling it the policies.
 
 For each rule that could turn a result of its job, the minion gets one short word that such a state must have in its
-name. It asks about a few states too many, and misses none.
+name, and the exit codes that the rule forgives. It asks about a few states too many, and misses none.
 """
 
+import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TypedDict
 
 from saltext.reconcile.model.status import PASSING
@@ -21,20 +22,26 @@ _MAX_LETTERS = 12
 
 
 class Terms(TypedDict):
-    # The minion asks about a state that failed if it has a word of the first list, and about any other by the second.
-    forgives: list[str]
+    # The minion asks about a state that failed if it has one of these words, and an exit code in that word's ranges.
+    # None stands for any failure.
+    forgives: dict[str, list[tuple[int, int]] | None]
+    # It asks about any other state if it has one of these.
     fails: list[str]
     # Whether to move the `check_cmd` of a `parallel` state. An audit must move no command.
     parallel_checks: bool
 
 
 def terms_for(job: Result, book: Rulebook) -> Terms:
-    rules = list(_rules_for(job, book))
-    return Terms(
-        forgives=_words(rule for rule in rules if rule.outcome in PASSING and "rescued_by" not in rule.when),
-        fails=_words(filter(_could_fail_what_passed, rules)),
-        parallel_checks=book.has_builtin(PARALLEL_CHECK, job.fun),
-    )
+    forgives: dict[str, list[tuple[int, int]] | None] = {}
+    fails: set[str] = set()
+    for rule in _rules_for(job, book):
+        if _could_fail_what_passed(rule):
+            fails.update(_words(rule))
+        elif rule.outcome in PASSING and "rescued_by" not in rule.when:
+            for word in _words(rule):
+                before, codes = forgives.get(word, []), rule.when.get("retcode")
+                forgives[word] = None if before is None or codes is None else sorted({*before, *codes})
+    return Terms(forgives=forgives, fails=sorted(fails), parallel_checks=book.has_builtin(PARALLEL_CHECK, job.fun))
 
 
 def may_fail_by_policy(call: Result, book: Rulebook) -> bool:
@@ -64,13 +71,11 @@ def _could_fail_what_passed(rule: Rule) -> bool:
     return rule.outcome not in PASSING and with_zero and passing and "rescued_by" not in rule.when
 
 
-def _words(rules: Iterable[Rule]) -> list[str]:
-    """The empty word is in every name."""
-    found: set[str] = set()
-    for rule in rules:
-        choices = [[_word_in(glob) for glob in rule.match[key]] for key in _NAMING_KEYS if rule.match.get(key)]
-        found.update(max(choices, key=lambda words: min(map(len, words)), default=[""]))
-    return [""] if "" in found else sorted(found)
+@functools.lru_cache(maxsize=4096)
+def _words(rule: Rule) -> list[str]:
+    """A state that fits the rule has one of these in its names. The empty word is in every name."""
+    choices = [[_word_in(glob) for glob in rule.match[key]] for key in _NAMING_KEYS if rule.match.get(key)]
+    return max(choices, key=lambda words: min(map(len, words)), default=[""])
 
 
 def _word_in(glob: str) -> str:

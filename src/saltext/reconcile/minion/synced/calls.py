@@ -15,14 +15,14 @@ from . import job as jobs
 from .process import shared
 
 # While a `module.run` state is between its calls: its job, Salt's context, and the calls so far.
-_CALLS: contextvars.ContextVar[tuple[jobs.Job, Any, list[dict[str, Any]]] | None]
+_CALLS: contextvars.ContextVar[tuple[jobs.MinionJob, Any, list[dict[str, Any]]] | None]
 _CALLS = contextvars.ContextVar("calls", default=None)
 _SLOT = "__slot__:"
 _READS_RETCODE = re.compile(r"\)\s*\.retcode\b")
 
 
 @contextlib.contextmanager
-def watching(job: jobs.Job, context: Any, active: bool) -> Iterator[list[dict[str, Any]]]:
+def watching(job: jobs.MinionJob, context: Any, active: bool) -> Iterator[list[dict[str, Any]]]:
     calls: list[dict[str, Any]] = []
     token = _CALLS.set((job, context, calls) if active else None)
     try:
@@ -45,9 +45,12 @@ def call_function(original: Callable[..., Any], function: Any, /, *args: Any, **
 def watching_old_syntax(low: Mapping[str, Any]) -> Iterator[dict[str, str]]:
     """In its old syntax, `module.run` calls the function in its `name` directly."""
     found: dict[str, str] = {}
-    is_old = low.get("state") == "module" and not any("." in str(key) for key in low)
-    with errors.watching(low.get("name"), found) if is_old else contextlib.nullcontext():
+    with errors.watching(low.get("name"), found) if has_old_syntax(low) else contextlib.nullcontext():
         yield found
+
+
+def has_old_syntax(low: Mapping[str, Any]) -> bool:
+    return low.get("state") == "module" and not any("." in str(key) for key in low)
 
 
 def run_runner(original: Callable[..., Any], client: Any, fun: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -83,7 +86,7 @@ def provider_of(function: object) -> str:
 
 
 def _observe(
-    job: jobs.Job, context: Any, function: Any, args: Sequence[Any], call: Callable[[], Any]
+    job: jobs.MinionJob, context: Any, function: Any, args: Sequence[Any], call: Callable[[], Any]
 ) -> dict[str, Any]:
     context.pop("retcode", None)
     fun = getattr(function, "name", "")
@@ -93,14 +96,15 @@ def _observe(
     seen = {"fun": fun, "args": (), "value": value, "code": context.get("retcode")}
     with jobs.guarded("noting a call"):
         evidence.note_errors(found, fun, value)
-        seen.update(args=payload.without_secrets(args), seen={**evidence.report(), "provider": provider_of(function)})
+        seen["seen"] = {**evidence.report(), "provider": provider_of(function)}
+        seen["args"] = payload.arguments_for(function, args)
     return seen
 
 
 class _SlotFunctions:
     """Stands in for the loader of execution functions while Salt fills a state's slots."""
 
-    def __init__(self, job: jobs.Job, functions: Any, context: Any) -> None:
+    def __init__(self, job: jobs.MinionJob, functions: Any, context: Any) -> None:
         self._job, self._functions, self._context = job, functions, context
         self.calls: list[dict[str, Any]] = []
 
@@ -150,7 +154,7 @@ def _slots(value: object, depth: int) -> Iterator[str]:
             yield from _slots(each, depth - 1)
 
 
-def doubtful(job: jobs.Job, calls: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+def doubtful(job: jobs.MinionJob, calls: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     """A slot often fetches a secret. So a call that shows no failure is sent only if a rule needs to read its value."""
     quiet = [each for each in calls if not _shows_failure(each)]
     named = [{"fun": each["fun"], "args": each["args"]} for each in quiet]

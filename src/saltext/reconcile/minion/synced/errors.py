@@ -25,6 +25,8 @@ _OWN_CODE = re.compile(r"salt\.loaded\.|saltext\.(?!reconcile\.)|salt\.utils\.ht
 _LOST = re.compile(r"Connect(ions?)?(Error|Failure|Timeout)$|^(Database|Interface|MaxRetry|Redis|SSL)Error$|^gaierror$")
 _HARMLESS = re.compile(r"BrokenPipeError|SSLWant|already exists|duplicate|UNIQUE constraint", re.IGNORECASE)
 _NO_ROUTE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTDOWN, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL)
+# With these a server has turned the request away. Any other status under 500 may be its answer, as 404 is.
+_REFUSALS = (401, 403, 405, 407, 408, 429, *range(500, 600))
 _MAX_LENGTH = 2000
 # Tracing slows each Python call, so it ends after this many.
 _MAX_CALLS = 2_000_000
@@ -90,7 +92,7 @@ def is_lost_connection_or_query(error: object) -> bool:
         error = reason
     of_a_socket = isinstance(error, OSError) and (error.errno in _NO_ROUTE or "timed out" in str(error))
     status = getattr(error, "code", None) or getattr(getattr(error, "response", None), "status_code", None)
-    of_a_server = "HTTP" in type(error).__name__ and status in range(500, 600)
+    of_a_server = "HTTP" in type(error).__name__ and status in _REFUSALS
     named = of_a_socket or of_a_server or any(_LOST.search(kind.__name__) for kind in type(error).__mro__)
     return named and not _HARMLESS.search(f"{type(error).__name__} {error}")
 

@@ -21,11 +21,22 @@ _REQUISITES = frozenset(
 Low = Mapping[str, Any]
 
 
+def function_of(low: Low) -> Any:
+    """A `watch` runs `mod_watch`, but Salt files the result under the function that was written."""
+    return low.get("sfun" if "__reqs__" in low else "fun")
+
+
 def tag_of(low: Low) -> str:
-    return f"{low.get('state')}_|-{low.get('__id__')}_|-{low.get('name')}_|-{low.get('fun')}"
+    return f"{low.get('state')}_|-{low.get('__id__')}_|-{low.get('name')}_|-{function_of(low)}"
 
 
-class Evidence:
+def names_of(low: Low) -> dict[str, Any]:
+    """What a policy can know a state by."""
+    names = {key: low[key] for key in ("state", "name", "__id__", "__sls__", "no_log", "stateful") if key in low}
+    return {**names, "fun": function_of(low)}
+
+
+class Observations:
     """`report` gives it in the form that the master reads into its `Observed`."""
 
     def __init__(self) -> None:

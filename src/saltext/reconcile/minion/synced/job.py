@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import json
 import logging
 import math
 import mmap
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -18,7 +18,7 @@ import salt.payload
 import salt.version
 
 from . import payload, record
-from .evidence import Evidence, Low
+from .evidence import Observations
 from .process import SSH_OPTION, is_masterless, shared
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,10 @@ log = logging.getLogger(__name__)
 _MAX_WAIT = 30
 _NO_ANSWER = "the master did not answer in time"
 REPORT = "minion_side"
-_QUOTES = re.compile(r"""["'\\^`]""")
+# While states run, each process keeps its channel here, with the time of its last use.
+_KEPT: contextvars.ContextVar[dict[int, tuple[Any, float]] | None] = contextvars.ContextVar("channels", default=None)
+# After this long, a firewall or a restart of the master may have cut the connection.
+_IDLE_SECONDS = 5
 
 
 def begin(opts: Mapping[str, Any], fun: Any, args: Any, *, configured: bool = False) -> None:
@@ -60,13 +63,13 @@ def is_running() -> bool:
     return hasattr(shared.thread, "started")
 
 
-def current() -> Job | None:
+def current() -> MinionJob | None:
     """The job is made on first use, so a highstate that syncs a new release of this code goes on with that one."""
     thread = shared.thread
     if not hasattr(thread, "job") and is_running():
-        thread.job, thread.hooks = Job(), shared.hooks
+        thread.job, thread.hooks = MinionJob(), shared.hooks
     job = getattr(thread, "job", None)
-    return job if isinstance(job, Job) else None
+    return job if isinstance(job, MinionJob) else None
 
 
 @contextlib.contextmanager
@@ -77,11 +80,11 @@ def guarded(doing: str) -> Iterator[None]:
     except Exception as error:
         log.exception("reconcile: a fault while %s. Salt's own result stands.", doing)
         job = getattr(shared.thread, "job", None)
-        if isinstance(job, Job):
+        if isinstance(job, MinionJob):
             job.problem = job.problem or f"it raised {type(error).__name__} while {doing}"
 
 
-class Job:
+class MinionJob:
     def __init__(self) -> None:
         self._copy = shared.copy
         self.opts: Mapping[str, Any] = shared.thread.started["opts"]
@@ -89,7 +92,7 @@ class Job:
         # Why the minion side could not do its work.
         self.problem: str | None = None
         # What is seen now belongs to the innermost of the job, its running state, and that state's running call.
-        self.evidence = self._of_the_job = Evidence()
+        self.evidence = self._of_the_job = Observations()
         # The states that have run so far, in case the job ends in an exception.
         self.applied: dict[str, Any] = {}
         self._terms: tuple[object, Mapping[str, Any] | None] = (None, None)
@@ -98,8 +101,8 @@ class Job:
         self._waited = memoryview(mmap.mmap(-1, 8)).cast("d")
 
     @contextlib.contextmanager
-    def observing(self) -> Iterator[Evidence]:
-        outer, self.evidence = self.evidence, Evidence()
+    def observing(self) -> Iterator[Observations]:
+        outer, self.evidence = self.evidence, Observations()
         try:
             yield self.evidence
         finally:
@@ -113,15 +116,6 @@ class Job:
             with guarded("asking the master for its terms"):
                 self._terms = started, self.ask("terms")
         return self._terms[1]
-
-    def is_watched(self, low: Low, *, failed: bool) -> bool:
-        """Whether a rule might turn the result of this state, going by its names."""
-        words = (self.terms() or {}).get("forgives" if failed else "fails")
-        if not words:
-            return False
-        names = f"{low['state']}.{low['fun']} {low.get('__id__')} {low.get('name')} {low.get('__sls__')}"
-        names = _QUOTES.sub("", names).lower()
-        return any(word in names for word in words)
 
     def ask(self, about: str, **facts: Any) -> Any:
         """The answer, or None if Salt's result is to stand."""
@@ -153,7 +147,7 @@ class Job:
         """No question can reach salt-ssh. It goes beside the result that it is about, and salt-ssh takes it out."""
         about, runs_states = question["about"], str(question["fun"]).startswith("state.")
         if about == "terms":  # The master applies the policies when the run has ended, and no command moves.
-            return {"forgives": [], "fails": [], "parallel_checks": False} if runs_states else None
+            return {"forgives": {}, "fails": [], "parallel_checks": False} if runs_states else None
         if about == "return" and question["seen"] and not runs_states:
             return {REPORT: {**question["seen"], "run": None}}
         if about == "state" and self.evidence is self._of_the_job and not question["low"].get("no_log"):
@@ -192,23 +186,56 @@ class Job:
         self.problem, self._waited[0] = self.problem or why, math.inf
 
 
+@contextlib.contextmanager
+def keeping_the_channel() -> Iterator[None]:
+    """A new channel takes as long as twenty questions, and that would count toward the job's wait."""
+    kept: dict[int, tuple[Any, float]] = {}
+    token = _KEPT.set(kept)
+    try:
+        yield
+    finally:
+        _KEPT.reset(token)
+        with guarded("closing its channel"):
+            if last := kept.get(os.getpid()):
+                _within(_IDLE_SECONDS, last[0].close)
+
+
 def send(opts: Mapping[str, Any], question: dict[str, Any], seconds: float = _MAX_WAIT) -> dict[str, Any] | None:
     """Ask over Salt's own encrypted channel. A master without the engine takes this for a request for its saltenvs."""
     import salt.channel.client
 
-    replies = []
+    load = {"cmd": "_master_opts", "id": opts["id"], "env_only": True, "reconcile": question}
+    kept = _KEPT.get()
 
-    def exchange() -> None:
-        load = {"cmd": "_master_opts", "id": opts["id"], "env_only": True, "reconcile": question}
+    def exchange() -> Any:
+        channel, used = (kept or {}).pop(os.getpid(), (None, 0))
+        with contextlib.ExitStack() as closing:
+            if channel is not None and time.monotonic() - used > _IDLE_SECONDS:
+                channel.close()
+                channel = None
+            channel = channel or salt.channel.client.ReqChannel.factory(opts)
+            closing.callback(channel.close)
+            reply = channel.send(load, tries=1, timeout=seconds)
+            if kept is not None:
+                closing.pop_all()
+                kept[os.getpid()] = channel, time.monotonic()
+        return reply
+
+    reply = _within(seconds, exchange)
+    return reply if isinstance(reply, dict) and ("reconcile" in reply or "file_roots" in reply) else None
+
+
+def _within(seconds: float, work: Callable[[], Any]) -> Any:
+    """Salt's timeout does not cover signing in again, which goes on for as long as the master is away."""
+    results = [None]
+
+    def run() -> None:
         try:
-            with salt.channel.client.ReqChannel.factory(opts) as channel:
-                replies.append(channel.send(load, tries=1, timeout=seconds))
+            results.append(work())
         except Exception as error:
             log.warning("reconcile: a request to the master failed: %r", error)
 
-    # Salt's timeout does not cover signing in again, which goes on for as long as the master is away.
-    thread = threading.Thread(target=exchange, daemon=True)
+    thread = threading.Thread(target=run, daemon=True)
     thread.start()
     thread.join(seconds)
-    reply = replies[0] if replies else None
-    return reply if isinstance(reply, dict) and ("reconcile" in reply or "file_roots" in reply) else None
+    return results[-1]

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from . import calls, errors, findings, guards, record, requisites, returns, runs, states
+from . import calls, errors, guards, record, requisites, returns, runs, states
 from . import job as jobs
 from .process import GRAIN, Copy, is_masterless, shared
 
@@ -54,6 +54,13 @@ HOOKS = (
         ("self data tag timeout",),
         "adds its report to a scheduled job's return",
     ),
+    Hook("salt.state:BaseHighState.load_dynamic", runs.load_dynamic, ("self matches",), "marks a highstate's sync"),
+    Hook(
+        "salt.fileclient:RemoteClient.file_list",
+        runs.file_list,
+        ("self saltenv prefix",),
+        "fetches the list of files once for that sync, and not for each kind of module",
+    ),
     Hook(
         "salt.state:compile_template",
         runs.compile_template,
@@ -74,7 +81,12 @@ HOOKS = (
     ),
     Hook("salt.state:State.requisite_in", requisites.requisite_in, ("self high",), "sees a requisite that is dropped"),
     # Salt's own decorator hides this function's parameters.
-    Hook("salt.state:State.call", findings.call, ("*args **kwargs",), "checks what a state ignored or left undone"),
+    Hook(
+        "salt.state:State.call",
+        states.call_state,
+        ("*args **kwargs",),
+        "checks what a state ignored or left undone, and sees one that raised",
+    ),
     Hook("salt.state:State._run_check", guards.run_check, ("self low", "self low_data"), "sees a guard fail to start"),
     Hook("salt.state:State._load_states", states.load_states, ("self",), "reaches a result before requisites do"),
     Hook(

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import salt.payload
 
 WITHHELD = "<withheld>"
-_SECRET = re.compile(r"^(pillar|pillar_override|env|stdin|context|contents)$|passw|secret|token|_key$", re.IGNORECASE)
+_SECRET = re.compile(
+    r"^(pillar|pillar_override|env|stdin|context|contents)$|passw|passphrase|secret|token|credential"
+    r"|(^|_)(pass|pwd|pw|psk|auth|authorization|cookie)$|(_|api|access|private)key$",
+    re.IGNORECASE,
+)
 _KEYWORD = re.compile(r"(\w+)=")
 _MAX_DEPTH = 200
 
@@ -27,6 +32,13 @@ def without_secrets(value: Any, depth: int = 0) -> Any:
         return [without_secrets(each, depth + 1) for each in value]
     keyword = _KEYWORD.match(value) if isinstance(value, str) else None
     return keyword[0] + WITHHELD if keyword and _SECRET.search(keyword[1]) else value
+
+
+def arguments_for(function: Callable[..., Any], args: Sequence[Any]) -> list[Any]:
+    """The same for a call, which may give a password by its position. Each mapping in `args` holds keywords."""
+    names = iter(inspect.signature(function).parameters)
+    is_secret = [not isinstance(each, Mapping) and _SECRET.search(next(names, "")) for each in args]
+    return [WITHHELD if is_secret[at] and each else without_secrets(each) for at, each in enumerate(args)]
 
 
 def packed_size(value: Any) -> int | None:

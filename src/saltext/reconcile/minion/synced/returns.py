@@ -148,13 +148,13 @@ def _prepare(ret: Any) -> None:
                 report["seen"].get("run", {}).pop("states", None)
 
 
-def _interrupted(job: jobs.Job, message: Any) -> dict[str, Any]:
+def _interrupted(job: jobs.MinionJob, message: Any) -> dict[str, Any]:
     """The keys of a return to replace, if it tells of an exception and states had run before that."""
     asks = job.applied and isinstance(message, str)
     return (job.ask("interrupted", message=message, applied=job.applied) if asks else None) or {}
 
 
-def _salvaged(job: jobs.Job, ret: Mapping[str, Any]) -> dict[str, Any]:
+def _salvaged(job: jobs.MinionJob, ret: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of a return to replace, given that Salt cannot send its value."""
 
     def explained(fun: str, value: Any) -> Any:
@@ -195,11 +195,11 @@ def call(original: Callable[..., Any], caller: Any) -> Any:
     return ret
 
 
-def _is_sent(job: jobs.Job) -> bool:
+def _is_sent(job: jobs.MinionJob) -> bool:
     return not job.masterless and not job.opts.get("no_return_event")
 
 
-def _concluded(job: jobs.Job, ret: Mapping[str, Any]) -> dict[str, Any]:
+def _concluded(job: jobs.MinionJob, ret: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of salt-call's return to replace."""
     if _is_sent(job) and payload.packed_size(ret["return"]) is None:
         return _salvaged(job, ret)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import os
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +11,27 @@ import salt.template
 
 from . import errors
 from . import job as jobs
+
+# While a highstate syncs the custom modules: the master's list of files, by saltenv and prefix.
+_LISTS: contextvars.ContextVar[dict[tuple[str, str], Any] | None] = contextvars.ContextVar("lists", default=None)
+
+
+def load_dynamic(original: Callable[..., Any], highstate: Any, matches: Any) -> Any:
+    token = _LISTS.set({})
+    try:
+        return original(highstate, matches)
+    finally:
+        _LISTS.reset(token)
+
+
+def file_list(original: Callable[..., Any], client: Any, saltenv: str = "base", prefix: str = "") -> Any:
+    """Salt fetches the whole list for each of some 19 kinds of module. Fetching it once pays for our own requests."""
+    lists = _LISTS.get()
+    if lists is None:
+        return original(client, saltenv, prefix)
+    if not lists.get((saltenv, prefix)):
+        lists[saltenv, prefix] = original(client, saltenv, prefix)
+    return lists[saltenv, prefix]
 
 
 def compile_template(original: Callable[..., Any], path: Any, *args: Any, **kwargs: Any) -> Any:
@@ -27,12 +49,13 @@ def compile_template(original: Callable[..., Any], path: Any, *args: Any, **kwar
 
 def call_high(original: Callable[..., Any], engine: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
     job = None
-    with jobs.guarded("starting a state run"):
-        if engine.opts.get("__role") != "master" and (job := jobs.current()):
-            job.terms()  # Asking later would count toward the first state's duration.
-            job.evidence.note_dropped_ids(high)
-            job.evidence.failed_grains = dict(engine.opts["grains"].get(errors.FAILED_GRAINS) or {})
-    with errors.watching("state.high", {}):  # This ends the tracing of a function that starts a state run.
+    # `watching` ends the tracing of a function that starts a state run.
+    with errors.watching("state.high", {}), jobs.keeping_the_channel():
+        with jobs.guarded("starting a state run"):
+            if engine.opts.get("__role") != "master" and (job := jobs.current()):
+                job.terms()  # Asking later would count toward the first state's duration.
+                job.evidence.note_dropped_ids(high)
+                job.evidence.failed_grains = dict(engine.opts["grains"].get(errors.FAILED_GRAINS) or {})
         results = original(engine, high, *args, **kwargs)
     if job and isinstance(results, dict):
         job.evidence.results.update(results)

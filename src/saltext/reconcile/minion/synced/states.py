@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
-import multiprocessing
+import re
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import salt.utils.platform
+
 from . import calls, findings, payload, returns
 from . import job as jobs
-from .evidence import Low, options_of, tag_of
+from .evidence import Low, function_of, names_of, options_of, tag_of
 from .state_loader import JudgingLoader
 
-# The master gets these keys of a state's declaration and its options. Of `module.run` it gets the calls too.
-_DECLARED = ("state", "fun", "name", "__id__", "__sls__", "no_log", "stateful")
+_COMMANDS = ("check_cmd", "onlyif", "unless")
+_QUOTES = re.compile(r"""["'\\^`]""")
 
 
 def load_states(original: Callable[..., Any], engine: Any) -> Any:
@@ -26,6 +29,21 @@ def load_states(original: Callable[..., Any], engine: Any) -> Any:
         if jobs.is_running() and getattr(engine, "states_loader", None) == "states" and not elsewhere:
             engine.states = JudgingLoader(engine, _run_and_check)
     return loaded
+
+
+def call_state(original: Callable[..., Any], engine: Any, low: Low, *args: Any, **kwargs: Any) -> Any:
+    return findings.call(functools.partial(_call_and_judge, original), engine, low, *args, **kwargs)
+
+
+def _call_and_judge(original: Callable[..., Any], engine: Any, low: Low, *args: Any, **kwargs: Any) -> Any:
+    """A state can fail without a result from its function, which may have raised an exception, or may not exist."""
+    engine.reconcile_judged = low.get("__prereq__") or low.get("parallel")
+    result = original(engine, low, *args, **kwargs)
+    with jobs.guarded("judging a state"):
+        is_left = not engine.reconcile_judged and isinstance(engine.states, JudgingLoader)
+        if is_left and isinstance(result, dict) and result.get("result") is False and (job := jobs.current()):
+            return _judged(job, engine, low, result, {}) if job.terms() is not None else result
+    return result
 
 
 def _run_and_check(engine: Any, low: Low, call: Callable[[], Any]) -> Any:
@@ -81,18 +99,33 @@ def _without_copy(call: dict[str, Any], result: Mapping[str, Any]) -> dict[str, 
     return call if kept is None else {**call, "value": None, "kept": kept}
 
 
-def _judged(job: jobs.Job, engine: Any, low: Low, result: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
-    tag, dry_run = tag_of(low), bool(engine.opts.get("test"))
-    failed = result["result"] is False
-    if _is_doubtful(low, result, facts) or job.is_watched(low, failed=failed):
-        declared = {key: low[key] for key in _DECLARED if key in low}
-        if low["state"] == "module":
-            declared = {**payload.without_secrets({key: low[key] for key in low if key != "check_cmd"}), **declared}
-        answer = job.ask("state", low={**options_of(low), **declared}, result=result, dry_run=dry_run, **facts)
-        result = {**result, **(answer or {})}
+def _judged(
+    job: jobs.MinionJob, engine: Any, low: Low, result: dict[str, Any], facts: dict[str, Any]
+) -> dict[str, Any]:
+    engine.reconcile_judged, dry_run = True, bool(engine.opts.get("test"))
+    if _is_doubtful(low, result, facts) or is_watched(job.terms(), low, result, facts.get("code")):
+        declared = {**options_of(low), **names_of(low)}
+        if calls.has_old_syntax(low):  # The declaration holds the function's arguments.
+            own = {key: low[key] for key in low if key not in _COMMANDS and not str(key).startswith("__")}
+            declared = {**payload.without_secrets(own), **names_of(low)}
+        result = {**result, **(job.ask("state", low=declared, result=result, dry_run=dry_run, **facts) or {})}
     if not dry_run and not low.get("no_log"):
-        job.applied[tag] = {"__id__": low.get("__id__"), "__sls__": low.get("__sls__"), **result}
+        job.applied[tag_of(low)] = {"__id__": low.get("__id__"), "__sls__": low.get("__sls__"), **result}
     return result
+
+
+def is_watched(terms: Any, low: Low, result: Mapping[str, Any], last_code: object) -> bool:
+    """Whether a rule might turn the result of this state, going by its names and its exit code."""
+    names = f"{low['state']}.{function_of(low)} {low.get('__id__')} {low.get('name')} {low.get('__sls__')}"
+    names = _QUOTES.sub("", names).lower()
+    if result["result"] is not False:
+        return any(word in names for word in terms["fails"])
+    changes = result.get("changes")
+    code = changes.get("retcode") if isinstance(changes, dict) and changes else low.get("stateful") and last_code
+    # Windows codes come signed or unsigned.
+    codes = (code, code + 2**32, code - 2**32) if isinstance(code, int) else ()
+    found = [ranges for word, ranges in terms["forgives"].items() if word in names]
+    return None in found or any(first <= each <= last for ranges in found for first, last in ranges for each in codes)
 
 
 def _is_doubtful(low: Low, result: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
@@ -109,7 +142,7 @@ def call_parallel(original: Callable[..., Any], engine: Any, cdata: Any, low: Lo
     """Salt runs a `parallel` state's `check_cmd` as the state starts, and drops the answer. We run it afterwards."""
     with jobs.guarded("reading a state's check_cmd"):
         # A process that is spawned and not forked does not know its job.
-        forks = multiprocessing.get_start_method() != "spawn"
+        forks = not salt.utils.platform.spawning_platform()
         job = jobs.current() if "check_cmd" in low and forks and not engine.opts.get("test") else None
         is_judged = job and isinstance(engine.states, JudgingLoader) and (job.terms() or {}).get("parallel_checks")
         if is_judged and not _takes_check_cmd(engine, low):
