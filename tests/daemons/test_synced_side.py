@@ -130,6 +130,32 @@ def test_a_policy_reaches_a_handler_and_a_state_that_raised_or_does_not_exist(sy
     assert seen == {"web1": (0, True), "mail1": (2, False)}
 
 
+def test_a_run_that_leaves_out_a_disabled_state_or_is_stopped_half_way_fails(synced):
+    def codes(job):
+        return [synced.wait_return(job.jid, name)["retcode"] for name in ("web1", "mail1")]
+
+    both = ["web1", "mail1"]
+    sls = synced.write_sls("partly", "a: test.nop\nb: test.show_notification")
+    synced.job(both, "state.disable", "test.show_notification")
+    try:
+        job = synced.publish(both, "state.apply", sls)
+        is_silent = salt.version.__version_info__[0] >= 3008
+        assert codes(job) == [2, 0 if is_silent else 2]
+        assert ("turned test.show_notification off" if is_silent else "disabled") in entry(synced, job)["reason"]
+    finally:
+        synced.job(both, "state.enable", "test.show_notification")
+
+    root = synced.root
+    wait = f"touch {root}/{{{{ grains.id }}}}.began; until [ -e {root}/stopped ]; do sleep 0.1; done"
+    sls = synced.write_sls("stopped", f"wait: {{cmd.run: [name: '{wait}']}}\nlast: test.nop")
+    job = synced.publish(both, "state.apply", sls)
+    wait_until(lambda: all((root / f"{name}.began").exists() for name in both), "the runs to begin")
+    synced.job(both, "state.soft_kill", job.jid, "last")
+    (root / "stopped").touch()
+    assert codes(job) == [2, 0]
+    assert "the run was stopped before the state last" in entry(synced, job)["reason"]
+
+
 def test_a_run_opens_one_channel_sends_no_secret_and_lists_the_files_once(synced):
     module = """
         import salt.channel.client

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from saltext.reconcile.judge.marks import MARK
-from saltext.reconcile.master import ext_pillars, syndics
+from saltext.reconcile.master import ext_pillars, resources, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.minion import bundle, holders
@@ -51,7 +51,7 @@ def take(config: MasterConfig, load: dict[str, Any]) -> None:
         match report:
             case {"seen": {"errors": dict(errors)}}:  # The report goes on to the event bus.
                 errors.update({fun: quote(error) for fun, error in errors.items()})
-    elif config.options.minion_side and _is_whole_run(load) and holders.is_targeted(config, minion):
+    elif _is_whole_run(load) and holders.is_targeted(config, minion) and not resources.managers_of(config, minion):
         holders.note(config, minion, {})
         load[MINION_REPORT] = {"problem": _NOT_LOADED}
 

@@ -297,7 +297,7 @@ empty-sls:
 dropped-states:
   about: >-
     A run passed, though Salt left out states that were written: an SLS names a renderer that the minion lacks,
-    or an id starts with `__`.
+    or an id starts with `__`. The minion side also sees `state.disable` on Salt 3008, and `state.soft_kill`.
   rules:
     - {when: {known_fault: dropped-states}, outcome: failed, reason: Some states never ran.}
   examples: []  # It needs SLS files, which an example does not have.

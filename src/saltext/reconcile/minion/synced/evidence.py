@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -91,29 +90,17 @@ class Observations:
         said.update(str(low["__id__"]) for low in chunks)
         return {str(low["name"]): low["__id__"] for low in chunks if str(low["name"]) not in said}
 
-    def note_dropped_ids(self, high: Mapping[str, Any]) -> None:
-        """Salt leaves out an id that starts with two underscores. Nothing that is excluded was meant to run."""
-        excludes = [each if isinstance(each, dict) else {"sls": each} for each in high.get("__exclude__") or ()]
-        for name, body in high.items():
-            hidden = str(name).startswith("__") and name != "__extend__" and _is_state(body)
-            if hidden and {"id": name} not in excludes and not _lends_arguments(name, high):
-                sls = str(body.get("__sls__") or "")
-                where = f" in the SLS {sls}" if sls else ""
-                self.dropped.append((sls, f"the id {name}{where} starts with __, so Salt left it out"))
-        globs = [str(each["sls"]) for each in excludes if "sls" in each]
-        self.dropped = [each for each in self.dropped if not any(fnmatch.fnmatch(each[0], glob) for glob in globs)]
-
 
 def options_of(low: Low) -> dict[str, Any]:
     options = {key: low[key] for key in OPTIONS.intersection(low)}
     for key in low if low.get("state") == "module" else ():
         if key == "kwargs" or "." in str(key):
-            given = [each for each in _as_list(low[key]) if isinstance(each, Mapping)]
+            given = [each for each in as_list(low[key]) if isinstance(each, Mapping)]
             options[key] = [{name: each[name]} for each in given for name in OPTIONS.intersection(each)]
     return options
 
 
-def _as_list(value: Any) -> Iterable[Any]:
+def as_list(value: Any) -> Iterable[Any]:
     return [value] if isinstance(value, (str, Mapping)) or not isinstance(value, Iterable) else value
 
 
@@ -123,37 +110,5 @@ def _renamed(requisites: Any, names: Mapping[str, Any]) -> list[Any]:
 
     return [
         {kind: renamed(target) for kind, target in each.items()} if isinstance(each, Mapping) else renamed(each)
-        for each in _as_list(requisites)
+        for each in as_list(requisites)
     ]
-
-
-def _lists_in(body: Any) -> list[list[Any]]:
-    values = body.items() if isinstance(body, dict) else ()
-    return [each for key, each in values if isinstance(each, list) and not str(key).startswith("__")]
-
-
-def _is_state(body: Any) -> bool:
-    return any(isinstance(each, str) for arguments in _lists_in(body) for each in arguments)
-
-
-def _lends_arguments(name: str, high: Mapping[str, Any]) -> bool:
-    """Such an id is also a way to hold arguments for a YAML alias or for `use`, and then it is not meant to run."""
-    own = [each for arguments in _lists_in(high[name]) for each in (arguments, *arguments)]
-    if any(isinstance(each, dict) and "use_in" in each for each in own):
-        return True
-    parts = {id(part) for each in own for part in _containers(each)}
-    for other, body in high.items():
-        for arguments in _lists_in(body) if other != name else ():
-            for each in (arguments, *arguments):
-                used = _as_list(each.get("use", ())) if isinstance(each, dict) else ()
-                if any(name in (target.values() if isinstance(target, dict) else [target]) for target in used):
-                    return True
-                if any(id(part) in parts for part in _containers(each)):
-                    return True
-    return False
-
-
-def _containers(argument: Any) -> list[Any]:
-    """An alias repeats the very same list or mapping."""
-    values = argument.values() if isinstance(argument, dict) else ()
-    return [each for each in (argument, *values) if isinstance(each, (dict, list))]
