@@ -71,6 +71,15 @@ class NextMove:
     working: bool = True
 
 
+@dataclass(slots=True)
+class _Sorting:
+    """What becomes of the minions whose turn it is. Each of the last two holds the reason."""
+
+    ready: list[str] = field(default_factory=list)
+    held_back: dict[str, str] = field(default_factory=dict)
+    dropped: dict[str, str] = field(default_factory=dict)
+
+
 def decide(order: Order, progress: Progress, seen: Situation) -> NextMove:
     return _Planner(order, progress, seen).decide()
 
@@ -184,29 +193,29 @@ class _Planner:
     def _send(self) -> None:
         if self._rechecking or (self._seen.blind and (self._turns or self._order.plan.earlier)):
             return
-        turn = _Sorting()
+        sorting = _Sorting()
         for minion, due in self._due.items():
-            if self._is_time(minion, due) and self._may_repeat(minion, due, turn):
-                self._sort(minion, turn, patient=due is Due.CATCH_UP)
+            if self._is_time(minion, due) and self._may_repeat(minion, due, sorting):
+                self._sort(minion, sorting, patient=due is Due.CATCH_UP)
         room = self._room()
         # A minion that missed the first ping takes no place in a batch.
         skipped = set(self._order.plan.skipped) if self._number == 1 else ()
-        turn.held_back |= {m: Silence.NO_PING.reason for m in self._unsent if m in skipped}
+        sorting.held_back |= {m: Silence.NO_PING.reason for m in self._unsent if m in skipped}
         first = [minion for minion in self._unsent if minion not in skipped]
-        for minion in first[: None if room is None else max(room - len(turn.ready), 0)]:
-            self._sort(minion, turn, patient=False)
-        self._defer_canaries(turn)
-        self._note_each(Kind.NOT_SENT, turn.held_back)
-        self._note_each(Kind.DROPPED, turn.dropped)
+        for minion in first[: None if room is None else max(room - len(sorting.ready), 0)]:
+            self._sort(minion, sorting, patient=False)
+        self._defer_canaries(sorting)
+        self._note_each(Kind.NOT_SENT, sorting.held_back)
+        self._note_each(Kind.DROPPED, sorting.dropped)
         if not self._decision.facts:  # What was just noted may halt the job.
-            self._note_sends(turn.ready[:room])
+            self._note_sends(sorting.ready[:room])
 
     def _is_time(self, minion: str, due: Due) -> bool:
         if due is Due.RETRY:
             return self._seen.now >= self._turns[minion].at + self._progress.backoff(minion)
         return due is Due.CATCH_UP and self._progress.settled
 
-    def _may_repeat(self, minion: str, due: Due, turn: "_Sorting") -> bool:
+    def _may_repeat(self, minion: str, due: Due, sorting: _Sorting) -> bool:
         """`retry=offline` asks for no second run: it is for the minions that never got the job."""
         last, holds = self._turns[minion].last_send, self._seen.holds.get(minion)
         asked = () if last and last.killed else [status for status in self._pace.retry if status != "offline"]
@@ -217,25 +226,25 @@ class _Planner:
             return True
         # To hold a lost minion back would call it offline, and so open it to catch-up.
         if objection.final or (holds is Holds.SILENT and self._turns[minion].verdict.status == "lost"):
-            turn.dropped[minion] = f"{objection.reason} It was not sent the job again."
+            sorting.dropped[minion] = f"{objection.reason} It was not sent the job again."
         elif holds is Holds.SILENT and due is Due.RETRY:
-            turn.held_back[minion] = objection.reason
+            sorting.held_back[minion] = objection.reason
         return False
 
-    def _sort(self, minion: str, turn: "_Sorting", *, patient: bool) -> None:
+    def _sort(self, minion: str, sorting: _Sorting, *, patient: bool) -> None:
         """Find whether the minion can be sent the job now. A silent one loses its turn, unless `patient`."""
         seen, heard = self._seen, self._seen.heard.get(minion)
         objection = rules.not_elsewhere(heard, new_key=minion in seen.new_keys, by_id=self._by_id)
         if objection and objection.final:
             if minion in self._turns:
-                turn.dropped[minion] = objection.reason
+                sorting.dropped[minion] = objection.reason
             else:
-                turn.held_back[minion], turn.dropped[minion] = objection.reason, ""
+                sorting.held_back[minion], sorting.dropped[minion] = objection.reason, ""
         elif not objection and (heard not in (None, Heard.SILENT) or not self._must_answer(minion)):
-            turn.ready.append(minion)
+            sorting.ready.append(minion)
         elif heard is Heard.SILENT and not patient:
-            turn.held_back[minion] = Silence.NO_PROBE_ANSWER.reason
-        if minion not in turn.dropped and self._must_answer(minion):
+            sorting.held_back[minion] = Silence.NO_PROBE_ANSWER.reason
+        if minion not in sorting.dropped and self._must_answer(minion):
             self._decision.ask_match.append(minion)
 
     def _must_answer(self, minion: str) -> bool:
@@ -248,20 +257,22 @@ class _Planner:
     def _is_canary_wave(self) -> bool:
         return self._number == 1 and not self._is_last_wave
 
-    def _defer_canaries(self, turn: "_Sorting") -> None:
+    def _defer_canaries(self, sorting: _Sorting) -> None:
         """A minion that can't be sent the job tests nothing. The next in line takes its place, if there is one."""
         if not self._is_canary_wave:
             return
         progress = self._progress
-        unfit = [m for m in turn.held_back if m not in self._turns and m not in self._order.plan.sent_before]
-        in_line = [m for wave in progress.waves for m in wave if m not in progress.deferred and m not in turn.held_back]
+        unfit = [m for m in sorting.held_back if m not in self._turns and m not in self._order.plan.sent_before]
+        in_line = [
+            m for wave in progress.waves for m in wave if m not in progress.deferred and m not in sorting.held_back
+        ]
         if progress.deferred and self._unsent:
             self._decision.ask_match += [minion for minion in in_line if minion not in progress.tries][:_STAND_INS]
         if unfit and in_line:
             self._note(Kind.DEFERRED, unfit)
             for minion in unfit:
-                del turn.held_back[minion]
-                turn.dropped.pop(minion, None)
+                del sorting.held_back[minion]
+                sorting.dropped.pop(minion, None)
 
     def _room(self) -> int | None:
         """Count the places that are free in a batch."""
@@ -308,12 +319,3 @@ class _Planner:
             self._note(Kind.ENDED)
         elif not self._progress.settled:
             self._note(Kind.SETTLED)
-
-
-@dataclass(slots=True)
-class _Sorting:
-    """What becomes of the minions whose turn it is. Each of the last two holds the reason."""
-
-    ready: list[str] = field(default_factory=list)
-    held_back: dict[str, str] = field(default_factory=dict)
-    dropped: dict[str, str] = field(default_factory=dict)

@@ -48,10 +48,8 @@ def review(
     worth nothing after newer work. Raises CommandError if the minions can't be asked.
     """
     config, first, lasts = lookup.config, jobs[0], last_sends(jobs)
-    newer = newer_work(lookup.reader, first.fun, kind_of(first), first.started, {*own, *(job.jid for job in jobs)})
     new_keys = _replaced_keys(config, jobs, minions)
-    late = {m: objection for m in (*minions, *checking) if (objection := rules.not_late(newer.get(m), None))}
-    open_ones = [minion for minion in minions if minion not in late and minion not in new_keys]
+    open_ones = [minion for minion in minions if minion not in new_keys]
     by_id = is_by_id(work.tgt, work.tgt_type)
     holding = {
         minion: last
@@ -60,11 +58,13 @@ def review(
     }
     heard, holds = interview(lookup, first, work, () if by_id else open_ones, holding)
 
-    # A late return may have come meanwhile.
+    # A late return or newer work may have come meanwhile.
     jobs = [lookup.require(job.jid) for job in jobs]
     if why := is_blind(config, lookup.reader):
         raise CommandError(f"Nothing was sent, since newer work could not be seen. {why}", 1)
-    lasts, objections = last_sends(jobs), dict(late)
+    lasts = last_sends(jobs)
+    newer = newer_work(lookup.reader, first.fun, kind_of(first), first.started, {*own, *(job.jid for job in jobs)})
+    objections = {minion: late for minion in checking if (late := rules.not_late(newer.get(minion), None))}
     for minion in minions:
         known = lasts.get(minion), holds.get(minion), heard.get(minion)
         if found := rules.before_going_on(*known, newer.get(minion), asked, new_key=minion in new_keys, by_id=by_id):
