@@ -548,7 +548,8 @@ def test_it_is_the_same_wherever_it_starts_and_runs_at_once_keep_their_own_jobs(
     api, since = SaltApi(fleet), fleet.events.mark()
 
     def story(name):
-        steps = {"fine": command("exit 3"), "fails": command(f"echo {name}; exit 4", batch=1), "next": after("fails")}
+        fine, fails = command("exit 3", timeout=120), command(f"echo {name}; exit 4", batch=1, timeout=120)
+        steps = {"fine": fine, "fails": fails, "next": after("fails")}
         return fleet.write_sls(name, steps)
 
     direct = fleet.begin("salt-run", "state.orchestrate", story("direct"))

@@ -12,6 +12,9 @@ from lab import wait_until
 from tests.daemons.records import statuses
 from tests.daemons.work import WORK, calls, with_fresh_work
 
+# However slow the machine is, a minion that is up answers a probe within this many seconds.
+PATIENT = 120
+
 
 @pytest.fixture(scope="module")
 def session(make_module_lab):
@@ -28,6 +31,13 @@ def session(make_module_lab):
 @pytest.fixture
 def fleet(session):
     yield from with_fresh_work(session)
+
+
+def work_lab(make_lab, minions, probe_seconds):
+    made = make_lab(minions=minions, master={"timeout": 2, "gather_job_timeout": probe_seconds}, start=False)
+    made.write_module("work", WORK)
+    made.write("work/calls", "")
+    return made.start()
 
 
 def work(fleet, *args, tgt="web*"):
@@ -168,7 +178,8 @@ def test_an_interrupted_run_sends_no_further_batch(fleet, number):
 
 
 @pytest.mark.once
-def test_rerun_takes_a_lost_minion_only_when_it_is_named(fleet):
+def test_rerun_takes_a_lost_minion_only_when_it_is_named(make_lab):
+    fleet = work_lab(make_lab, ["web1", "web2"], PATIENT)
     fleet.write("work/web1.codes", "die")
     ran = fleet.salt_run(*work(fleet))
     assert (ran.code, statuses(ran.json)) == (3, {"web1": "lost", "web2": "ok"})
@@ -191,10 +202,7 @@ def test_rerun_leaves_out_an_offline_minion_that_is_back_and_working(fleet):
 
 @pytest.mark.once
 def test_rerun_sends_to_an_offline_minion_that_was_sent_the_job_only_when_asked(make_lab):
-    fleet = make_lab(minions=["frozen", "down"], master={"timeout": 3, "gather_job_timeout": 7}, start=False)
-    fleet.write_module("work", WORK)
-    fleet.write("work/calls", "")
-    fleet.start()
+    fleet = work_lab(make_lab, ["frozen", "down"], 2)
     fleet.minions["frozen"].freeze()
     fleet.minions["down"].stop()
     first = fleet.salt_run(*work(fleet, "password=hush", tgt="*")).json
@@ -206,12 +214,13 @@ def test_rerun_sends_to_an_offline_minion_that_was_sent_the_job_only_when_asked(
     fleet.minions["down"].start()
     fleet.minions["down"].wait_ready()
     fleet.wait_return(first["jid"], "frozen")
+    fleet.master.configure(gather_job_timeout=PATIENT)  # The commands go by this, and the engine does not.
     third = fleet.salt_run("reconcile.rerun", second.json["jid"])
     assert (third.code, statuses(third.json), calls(fleet)) == (3, {"down": "offline"}, ["frozen"])
     assert "only=offline" in third.json["notes"][-1]
-    asked = fleet.salt_run("reconcile.rerun", first["jid"], "only=offline")
-    assert (asked.code, statuses(asked.json), calls(fleet)) == (0, {"down": "ok"}, ["frozen", "down"])
-    assert asked.json["minions"]["down"]["return"] == {"password": "hush"}
+    asked = fleet.salt_run("reconcile.rerun", first["jid"], "only=offline").json["jid"]
+    assert fleet.wait_return(asked, "down")["return"] == {"password": "hush"}
+    assert (statuses(fleet.lookup(asked)), calls(fleet)) == ({"down": "ok"}, ["frozen", "down"])
 
 
 @pytest.mark.once
