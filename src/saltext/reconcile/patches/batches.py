@@ -33,12 +33,12 @@ def run(original: Callable[..., Generator[object, None, None]], batch: Batch) ->
             return
 
 
-def _for_a_rerun(batch: Batch, minions: int) -> dict[str, object]:
-    """A rerun keeps the run's own target, and the size of its batches."""
+def _for_a_rerun(batch: Batch, minions: int, failhard: bool) -> dict[str, object]:
+    """A rerun keeps the run's own target, the size of its batches, and its `failhard`."""
     opts, size = batch.opts, str(batch.opts["batch"]).strip()
     places = math.ceil(float(size[:-1]) * minions / 100) if size.endswith("%") else int(size)
     target = {"tgt": opts["tgt"], "tgt_type": opts.get("selected_target_option") or opts.get("tgt_type") or "glob"}
-    return {"batch": str(max(places, 1)), "wait": opts.get("batch_wait") or 0, "failhard": False, **target}
+    return {"batch": str(max(places, 1)), "wait": opts.get("batch_wait") or 0, "failhard": failhard, **target}
 
 
 def _follow(batch: Batch, run: BatchRun) -> None:
@@ -46,7 +46,7 @@ def _follow(batch: Batch, run: BatchRun) -> None:
     from saltext.reconcile.master.publications import PLAN, given_up_on
 
     gather, run_job, publish = batch.gather_minions, batch.local.run_job, batch.local.cmd_iter_no_block
-    ping = batch.local.cmd_iter
+    ping, failhard = batch.local.cmd_iter, bool(batch.opts.get("failhard"))
     named: set[str] = set()
     patience: dict[str, object] = {}
 
@@ -67,17 +67,18 @@ def _follow(batch: Batch, run: BatchRun) -> None:
         run.no_key = meant_for(
             sorted(named - {*alive, *down}), batch.opts["tgt"], tgt_type, batch.opts.get("nodegroups")
         )
-        if run.may_restart and run.may_restart(alive):
-            # By this option, 3008 also drops a minion on its own and goes on unseen. Now only its client gives up.
+        if not (run.may_restart and run.may_restart(alive)):
+            run.pause = None
+        if run.pause or run.should_stop:
+            # By this option, 3008 also drops a minion on its own, even one that is still working, and sends the next
+            # batch unseen. Now only its client gives up, and only on a minion that is silent.
             patience["gather_job_timeout"] = batch.opts["gather_job_timeout"]
             batch.opts["gather_job_timeout"] = _A_YEAR
-        else:
-            run.pause = None
         return alive, rest, down
 
     def announce(*args: object, **kwargs: object) -> object:
         if not run.pinging:
-            plan: dict[str, object] = {"batches": _for_a_rerun(batch, len(run.alive))}
+            plan: dict[str, object] = {"batches": _for_a_rerun(batch, len(run.alive), failhard)}
             if not run.jids:
                 # 3008 sends every batch under one jid, which stays open for them. Before, each is a job of its own.
                 planned = list(run.alive) if kwargs.get("jid") else []
