@@ -4,6 +4,7 @@ import os
 import signal
 
 import pytest
+import salt.version
 import yaml
 
 from lab import wait_until
@@ -69,7 +70,7 @@ def set_role(fleet, minion, role):
 
 
 @pytest.mark.once
-def test_newer_work_halts_a_rollout_and_a_resume_and_the_gate_knows_the_release(fleet):
+def test_newer_work_halts_a_rollout_and_a_resume(fleet):
     old = deploy(fleet, "rollout", "v1", "waves=1,100%", "wave_wait=1h", "detach=True").json["jid"]
     fleet.wait_return(old, "web1")
     fleet.job("web2", "state.sls", "deploy", kwarg={"pillar": {"v": "v0"}, "test": True})
@@ -78,6 +79,11 @@ def test_newer_work_halts_a_rollout_and_a_resume_and_the_gate_knows_the_release(
     assert (doc["rollout"]["state"], newer in doc["rollout"]["reason"]) == ("halted", True)
     refused = fleet.salt_run("reconcile.resume", old, "force=True")
     assert (refused.code, newer in refused.json["error"], ran(fleet)) == (1, True, {"web1": ["v1"], "web2": ["v2"]})
+
+
+@pytest.mark.once
+def test_the_gate_knows_the_release(fleet):
+    fleet.job("web2", "state.sls", "deploy", kwarg={"pillar": {"v": "v2"}})
 
     def gate(version):
         args = ["deploy", {"pillar": {"v": version}}]
@@ -345,3 +351,76 @@ def test_a_rerun_of_salts_own_batch_run_keeps_its_target(fleet):
     refused = fleet.salt_run("reconcile.rerun", jid)
     set_role(fleet, "web2", "front end")
     assert ("no longer matches" in refused.json["error"], ran(fleet)["web2"]) == (True, ["none"])
+
+
+@pytest.mark.slow
+def test_a_rerun_of_salts_own_batch_run_keeps_its_failhard(fleet):
+    since = fleet.events.mark()
+    for minion in MINIONS:
+        fleet.write(f"work/{minion}.broken", "")
+    fleet.salt("web*", "-b", "2", "--failhard", "state.apply", "deploy")
+    jid = fleet.events.wait("salt/job/*/new", lambda data: data["fun"] == "state.apply", since=since).data["jid"]
+    fleet.lookup(jid, "wait=60")
+    again = fleet.salt_run("reconcile.rerun", jid, "batch=1")
+    assert (statuses(again.json), ran(fleet)) == (
+        {"web1": "failed", "web2": "busy"},
+        {"web1": ["none"] * 2, "web2": ["none"]},
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", [True, False])
+def test_a_batched_step_waits_for_a_minion_that_works_past_its_timeout(make_lab, engine):
+    """After `timeout` and `gather_job_timeout`, Salt 3008 gives a working minion's place to the next."""
+    fleet = build(make_lab, engine=engine).start()
+    slow = f"echo slow >> {fleet.root}/work/all.ran; sleep 10; exit 1"
+    options = {"name": "cmd.shell", "tgt": "web*", "arg": [slow], "batch": 1, "failhard": True, "timeout": 2}
+    orchestrate(fleet, "slow", {"it": step("salt.function", **options)})
+    assert len(ran(fleet)["all"]) == (1 if engine or salt.version.__version_info__[0] < 3008 else 2)
+
+
+@pytest.mark.once
+def test_a_resume_does_not_leave_the_canary_of_an_earlier_step_on_another_release(fleet):
+    fleet.set_pillar({"v": "v1", "unused": 1}, "web*")
+    broken = fleet.write("work/web2.broken", "")
+    inner = fleet.write_sls("first", {"canary": step("salt.state", tgt="web1", sls="deploy")})
+    steps = {"first": step("salt.runner", name="state.orchestrate", mods=inner)}
+    jid = orchestrate(fleet, "canaries", steps | {"rest": step("salt.state", tgt="web2", sls="deploy")})
+    broken.unlink()
+    fleet.set_pillar({"v": "v1", "unused": 2}, "web*")
+    assert fleet.salt_run("reconcile.resume", jid, "test=True").code == 0
+    fleet.set_pillar({"v": "v2", "unused": 2}, "web*")
+    error = fleet.salt_run("reconcile.resume", jid).json["error"]
+    assert ("the pillar of web1 changed" in error, "start='first > canary'" in error) == (True, True), error
+    again = fleet.salt_run("reconcile.resume", jid, "start=first > canary")
+    fleet.clear_pillars()
+    assert (again.code, ran(fleet)) == (0, {name: ["v1", "v2"] for name in MINIONS}), again
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tgt", [{"tgt": "web1"}, {"tgt": ROLE, "tgt_type": "grain"}], ids=["by-id", "not-cached"])
+def test_no_later_resume_undoes_work_that_is_newer_than_the_first_run(fleet, tgt):
+    flag = fleet.write("work/web.broken", "")
+    steps = {"ready": step("cmd.run", name=f"test ! -e {flag}")}
+    steps["it"] = step("salt.state", **tgt, sls="deploy", pillar={"v": "v1"}, require=["ready"])
+    jid = orchestrate(fleet, "stale", steps)
+    flag.unlink()
+    deploy(fleet, "run", "v2", tgt="web1")
+    fleet.salt_run("cache.clear_grains", "tgt=web1")
+    for _ in range(2):
+        again = fleet.salt_run("reconcile.resume", jid)
+        assert (again.code, ran(fleet)) == (1, {"web1": ["v2"]}), again
+        jid = again.json["jid"]
+
+
+@pytest.mark.slow
+def test_a_rollout_of_one_wave_is_resumed_unless_the_pillar_of_a_minion_that_passed_has_changed(fleet):
+    fleet.set_pillar("v: v1", "web*")
+    fleet.write("work/web2.broken", "")
+    jid = fleet.salt_run("reconcile.rollout", "web*", "state.apply", "deploy").json["jid"]
+    fleet.set_pillar("v: {{ 'mended' if grains.id == 'web2' else 'v1' }}", "web*")
+    assert fleet.salt_run("reconcile.resume", jid, "test=True").code == 0
+    fleet.set_pillar("v: v2", "web*")
+    refused = fleet.salt_run("reconcile.resume", jid)
+    fleet.clear_pillars()
+    assert "the pillar of web1 changed" in refused.json["error"]

@@ -62,6 +62,16 @@ class EarlierRuns:
     start: Path = ()
     # These are the jids of all the runs, and of every job that their steps started.
     own_jids: frozenset[str] = frozenset()
+    # The first run started at this time. Whatever else started later is newer work.
+    asked_at: float = 0
+
+    def passed_steps(self, above: Path = ()) -> Iterator[tuple[Path, PastStep]]:
+        """Yield each step that ran and passed. Nested steps stand in place of the step that ran them."""
+        for step in self.steps.values():
+            if step.nested:
+                yield from step.nested.passed_steps((*above, step.began.id))
+            elif step.passed and not step.began.rollback:
+                yield (*above, step.began.id), step
 
     def paths(self, above: Path = ()) -> Iterator[Path]:
         """Yield the ids that lead to each step, nested ones too."""
@@ -99,7 +109,8 @@ def read_progress(recorded: RecordedJob, load: LoadJob) -> EarlierRuns:
     declared = {each["key"]: each["id"] for _, body in recorded.noted(DECLARED) for each in body}
     in_order = {each["key"]: each["id"] for _, body in recorded.noted("steps") for each in body if each.get("key")}
     ids = _merged(before.ids, in_order, {each.key: each.id for each in called})
-    return EarlierRuns(recorded.jid, before.run + 1, steps, {**ids, **declared}, before.lost, (), frozenset(own_jids))
+    ids, asked_at = {**ids, **declared}, before.asked_at or recorded.started
+    return EarlierRuns(recorded.jid, before.run + 1, steps, ids, before.lost, (), frozenset(own_jids), asked_at)
 
 
 def _called_steps(recorded: RecordedJob, called: list[Began], run: int, load: LoadJob) -> Iterator[PastStep]:

@@ -29,6 +29,7 @@ _PILLAR_SECONDS = 10
 _MAX_TEXT = 1 << 20
 _INCLUDE = re.compile(r"""(?ms)^["']?include["']?:(.*?)(?=^[^\s{#-]|\Z)""")
 _WORD = re.compile(r"[\w./-]*\w")
+_NAME = re.compile(r"\w+")
 # This stands for the digest of what was changed while the step ran.
 _CHANGED = "changed"
 # These find a source, and a template's import or include. Each stops where Jinja takes over.
@@ -59,37 +60,43 @@ def read_inputs(
     if any(path.stat().st_mtime > since for root in roots for path in Path(root).rglob("*.sls")):
         pillars = {minion: {"": _CHANGED} for minion in pillars}
     found = Inputs(key, saltenv, pillarenv, sorted(names), top, {}, pillars)
-    return replace(found, files=_files(config, found, since))
+    return replace(found, files=_files(config, found, since)[0])
 
 
-def changes(config: MasterConfig, then: Inputs) -> list[str]:
-    """Say in a few words each what has changed."""
-    now = _files(config, then, math.inf)
-    files, minions = sorted(_differing(now, then.files)), _changed_pillars(config, then)
+def changes(config: MasterConfig, then: Inputs, *, only_named: bool = False) -> list[str]:
+    """Say in a few words each what has changed. With `only_named`, a pillar key counts only if the files name it."""
+    now, sources = _files(config, then, math.inf)
+    files, pillars = sorted(_differing(now, then.files)), _changed_pillars(config, then)
+    if only_named and pillars:
+        texts = (source.read_text(errors="replace") for source in sources if source.stat().st_size <= _MAX_TEXT)
+        named = {"", *(_short(config, name) for name in {name for text in texts for name in _NAME.findall(text)})}
+        pillars = {m: parts for m, parts in pillars.items() if any(part.split(":")[0] in named for part in parts)}
+    minions = list(pillars)
     return [
         *[f"{listing(files, 3)} changed"] * bool(files),
         *[f"the pillar of {listing(minions)} changed"] * bool(minions),
     ]
 
 
-def _changed_pillars(config: MasterConfig, then: Inputs) -> list[str]:
-    """Name the minions whose pillar has changed. A value that differs each time, as a token may, is left out."""
+def _changed_pillars(config: MasterConfig, then: Inputs) -> dict[str, set[str]]:
+    """Give the parts of each pillar that have changed. A value that differs each time, as a token may, is left out."""
     seconds = 10 * _PILLAR_SECONDS
     now = _pillars(config, then.pillars, then.pillarenv, seconds)
     changed = {m: keys for m, before in then.pillars.items() if (keys := _differing(before, now.get(m, {})))}
     if changed:
         time.sleep(1)  # A value may hold the time.
     again = _pillars(config, changed, then.pillarenv, seconds)
-    return [m for m, keys in changed.items() if m not in again or keys - _differing(now.get(m, {}), again[m])]
+    unsteady = {minion: _differing(now.get(minion, {}), parts) for minion, parts in again.items()}
+    return {m: steady for m, keys in changed.items() if (steady := keys.difference(unsteady.get(m, ())))}
 
 
 def _differing(one: Mapping[str, str], other: Mapping[str, str]) -> set[str]:
     return {key for key, _ in one.items() ^ other.items()}
 
 
-def _files(config: MasterConfig, inputs: Inputs, since: float) -> dict[str, str]:
-    """Hash the SLS files, and the files that they include and name."""
-    server, found = salt.fileserver.Fileserver(dict(config.opts)), {}
+def _files(config: MasterConfig, inputs: Inputs, since: float) -> tuple[dict[str, str], list[Path]]:
+    """Hash the SLS files, and the files that they include and name. Also say where they are on this master."""
+    server, found, sources = salt.fileserver.Fileserver(dict(config.opts)), {}, []
     own = {path for name in inputs.sls for path in _paths_of(name)}
     in_base = not own.isdisjoint(server.file_list({"saltenv": "base"})) or not own
     for env in [inputs.saltenv] if inputs.saltenv else ["base"] if in_base else server.envs():
@@ -104,7 +111,8 @@ def _files(config: MasterConfig, inputs: Inputs, since: float) -> dict[str, str]
                 hashed = digests.digest(config, server.file_hash({"path": path, "saltenv": env})["hsum"])
                 is_newer = source.stat().st_mtime > since and not source.is_relative_to(config.opts["cachedir"])
                 found[f"salt://{path}?saltenv={env}"] = _CHANGED if is_newer else hashed
-    return found
+                sources.append(source)
+    return found, sources
 
 
 def _paths_of(sls: str) -> list[str]:
@@ -162,10 +170,7 @@ def _pillars(
         for minion in minions:
             pillar = compile_for(config, minion, pillarenv)
             pillar.pop("reconcile", None)  # Policies change no host.
-            hashed = {
-                digests.digest(config, path)[-8:]: digests.digest(config, value)[-8:] for path, value in _parts(pillar)
-            }
-            data = pack((minion, hashed)).hex().encode() + b"\n"
+            data = pack((minion, dict(_parts(config, pillar)))).hex().encode() + b"\n"
             while data:
                 data = data[report(data) :]
 
@@ -178,7 +183,16 @@ def _pillars(
     return dict(unpack(bytes.fromhex(line.decode())) for line in received.split(b"\n")[:-1])
 
 
-def _parts(pillar: Mapping[str, object]) -> Iterator[tuple[object, object]]:
-    """Split a pillar at its second level, so that one value which always differs hides few others."""
+def _parts(config: MasterConfig, pillar: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    """Split a pillar at its second level, so that one value which always differs hides few others.
+
+    Each part's name starts with the digest of the first word of its top key, by which a file would name it.
+    """
     for key, value in pillar.items():
-        yield from (((key, name), each) for name, each in value.items()) if isinstance(value, dict) else [(key, value)]
+        top = _short(config, next(iter(_NAME.findall(str(key))), ""))
+        for name, each in value.items() if isinstance(value, dict) else [(None, value)]:
+            yield f"{top}:{_short(config, (key, name))}", _short(config, each)
+
+
+def _short(config: MasterConfig, value: object) -> str:
+    return digests.digest(config, value)[-8:]

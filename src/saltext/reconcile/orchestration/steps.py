@@ -35,6 +35,8 @@ from saltext.reconcile.text import brief
 
 # By then the engine has said what became of a silent minion.
 _UNPROBED_SECONDS = 60
+# The pillars of this many minions stand for the release that a step which passed has applied.
+_SAMPLE = 3
 # A state's result, as Salt's state engine takes it.
 SaltResult = dict[str, Any]
 
@@ -46,6 +48,8 @@ class OuterRunner(NamedTuple):
     jid: str | None
     # Each runner that fails under this one adds why.
     failed_runners: list[str]
+    # Each `salt.state` step that passes adds what records its inputs. That is done only if the orchestration fails.
+    input_recorders: list[Callable[[], None]]
 
 
 def run(
@@ -68,7 +72,7 @@ def run(
         if not isinstance(result, dict) or "result" not in result:
             return result
         if step:
-            return step.finish_rollout(result) if name == ROLLOUT else step.finish(result)
+            return step.finish_rollout(result) if name == ROLLOUT else step.finish(result, runner.input_recorders)
         config = MasterConfig.of(engine.opts)
         master, state = MasterJudge.of(config), Finished(low, result, bool(engine.opts.get("test")))
         if name == "salt.parallel_runners":  # Salt drops their retcodes.
@@ -162,7 +166,7 @@ class StepRun:
             returns, silent = {**returns, **more_returns}, silent | more_silent
         return Answers(returns, silent, self.reused)
 
-    def finish(self, state: SaltResult) -> SaltResult:
+    def finish(self, state: SaltResult, input_recorders: list[Callable[[], None]]) -> SaltResult:
         """Give the result that Salt should act on in place of its own `state`."""
         answers = self._answers()
         result = self.judge.result(self.restarts.judged(self.judge, answers, self.watch.jids), state)
@@ -178,7 +182,7 @@ class StepRun:
             after = self.restarts.after[minion]
             result.minions[minion] = msgspec.structs.replace(result.minions[minion], restarted_after=round(after, 1))
         self.record(result, self.watch.jids or ([str(state["__jid__"])] if "__jid__" in state else []), REUSED in state)
-        self._record_inputs(result, answers)
+        self._record_inputs(result, answers, input_recorders)
 
         verdict, dry_run = result.verdict, self.judge.dry_run
         # A failure is marked too, since Salt's own comment names the host at most.
@@ -192,21 +196,29 @@ class StepRun:
                 state["result"] = None
         return {**state, DETAIL: write_document(result)}
 
-    def _record_inputs(self, result: StepResult, answers: Answers) -> None:
-        """A resume must know what the minions went by that passed a step which failed on others."""
+    def _record_inputs(self, result: StepResult, answers: Answers, later: list[Callable[[], None]]) -> None:
+        """A resume must know what the minions went by that passed the step."""
         passed = [minion for minion, each in result.minions.items() if each.passed]
-        if not (self.jid and passed and self.step.state == "salt.state") or result.verdict.passed or self.judge.dry_run:
+        if not (self.jid and passed and self.step.state == "salt.state") or self.judge.dry_run:
             return
-        from saltext.reconcile.orchestration.inputs import read_inputs
-
+        passed = passed[:_SAMPLE] if result.verdict.passed else passed
         returns = [answers.returns[m] for m in passed if m in answers.returns] or answers.returns.values()
         states = (state for each in returns for state in (find_states(each.get("return")) or {}).values())
         ran = {str(state["__sls__"]) for state in states if state.get("__sls__")}
-        with guarded(self.config.opts, "steps", f"recording the inputs of the step {self.step.id}"):
-            inputs = read_inputs(
-                self.config, key_of(self.tag), self._given, ran, [] if self._given.get("ssh") else passed, self.started
-            )
-            Recorder.of(self.config).record(entries.note(self.jid, INPUTS, inputs.key, write_document(inputs)))
+        config, jid, key, given, started = self.config, self.jid, key_of(self.tag), self._given, self.started
+        doing = f"recording the inputs of the step {self.step.id}"
+
+        def record() -> None:
+            from saltext.reconcile.orchestration.inputs import read_inputs
+
+            with guarded(config.opts, "steps", doing):
+                inputs = read_inputs(config, key, given, ran, [] if given.get("ssh") else passed, started)
+                Recorder.of(config).record(entries.note(jid, INPUTS, key, write_document(inputs)))
+
+        if result.verdict.passed:
+            later.append(record)
+        else:
+            record()
 
     def finish_rollout(self, state: SaltResult) -> SaltResult:
         """A rollout has judged its minions already, so its verdicts are the step's."""

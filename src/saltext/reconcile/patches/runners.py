@@ -35,6 +35,11 @@ class _Running:
         # Why each runner failed that this one has run in its own process.
         self.failed_runners: list[str] = []
         self.orchestration: Orchestration | None = None
+        # A nested orchestration is resumed with the outer one, so it leaves these to that.
+        self.is_nested = bool(self.parent and self.parent.orchestration)
+        self.input_recorders: list[Callable[[], None]] = (
+            self.parent.input_recorders if self.parent and self.is_nested else []
+        )
         self.failed_fetches: list[str] = []
         # The job that a relay such as `salt.execute` publishes.
         self.watch: Watch | None = None
@@ -83,9 +88,9 @@ def current_runner(config: MasterConfig) -> "OuterRunner":
     from saltext.reconcile.orchestration.steps import OuterRunner
 
     running = _CURRENT.get()
-    return OuterRunner(
-        current_job(config), *((running.data.get("jid"), running.failed_runners) if running else (None, []))
-    )
+    if running is None:
+        return OuterRunner(current_job(config), None, [], [])
+    return OuterRunner(current_job(config), running.data.get("jid"), running.failed_runners, running.input_recorders)
 
 
 def note_failed_fetch(remote: object) -> None:
@@ -192,9 +197,15 @@ def _finish(running: _Running, data: dict[str, Any]) -> None:
                 minion_job["runners"][data["fun"]] = failure
         elif isinstance(value, dict) and "retcode" in value:
             data["success"] = value["retcode"] == 0
-        if running.parent and (failure or data.get("success") is False or data.get("retcode")):
-            why = failure or f"See job {data['jid']}."
-            running.parent.failed_runners.append(f"{data['fun'].removeprefix('runner.')} failed. {why}")
+        if failure or data.get("success") is False or data.get("retcode"):
+            _after_failure(running, data["fun"], failure or f"See job {data['jid']}.")
+
+
+def _after_failure(running: _Running, fun: str, why: str) -> None:
+    if running.parent:
+        running.parent.failed_runners.append(f"{fun.removeprefix('runner.')} failed. {why}")
+    for record in () if running.is_nested else running.input_recorders:
+        record()
 
 
 def scheduled(

@@ -96,7 +96,7 @@ def _run_again(lookup: Lookup, client: Any, recorded: RecordedJob, request: Resu
     if refusals and not request.test:
         raise CommandError(f"Job {request.jid} is not resumed. {_why(refusals)}", 1)
     jid = request.new_jid or salt.utils.jid.gen_jid(client.opts)
-    sends = StepSends(lookup, recorded, found.own, jid, request.force)
+    sends = StepSends(lookup, recorded, progress.asked_at, found.own, jid, request.force)
     earlier = Earlier(progress, sends, request.test, dict(_changes(lookup, progress)), found.late, found.rollouts)
     if request.test:
         arguments["test"] = True

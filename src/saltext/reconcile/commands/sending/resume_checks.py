@@ -51,6 +51,7 @@ def inspect_runs(lookup: Lookup, progress: EarlierRuns, forced: bool = False) ->
     """Raises CommandError for what `force` does not overrule."""
     found = Findings(forced, set(progress.own_jids))
     _inspect_run(lookup, progress, (), found)
+    found.refusals += _why_outdated(lookup, progress)
     if unread := " ".join(lookup.reader.gaps.values()):
         raise CommandError(f"Job {progress.jid} is not resumed while a part of the ledger cannot be read. {unread}", 1)
     return found
@@ -218,6 +219,19 @@ def _inspect_rollout(lookup: Lookup, step: PastStep, job: RecordedJob, found: Fi
     yield from (f"{listing(minions)}. {each.reason}" for each, minions in by_reason(reviewed.objections).items())
     if why := resume_rollout.why_mixed(lookup, earlier):
         yield f"{why} Use start={step.began.id!r} to roll it out to all the minions."
+
+
+def _why_outdated(lookup: Lookup, progress: EarlierRuns) -> Iterator[str]:
+    """Name each step that passed and would apply something else now, as the steps that are still to run will."""
+    for path, step in progress.passed_steps():
+        rollouts = (job for job in _published_jobs(lookup, step) if job.rollout)
+        known = step.inputs or next(map(resume_rollout.inputs_of, rollouts), None)
+        if known and (changes := inputs.changes(lookup.config, known, only_named=True)):
+            steps = brief(" > ".join(path), 200)
+            yield (
+                f"Step {steps} passed, and {' and '.join(changes)} since, so the later steps could get another "
+                f"release. Use start={steps!r} to run it again, or force=True to reuse it."
+            )
 
 
 def _why_mixed(lookup: Lookup, step: PastStep, steps: str, found: Findings) -> Iterator[str]:

@@ -72,11 +72,18 @@ def review_rollout(lookup: Lookup, earlier: Resumable, work: Work, only: Collect
     return review(lookup, earlier.jobs, work, minions, asked, checking=checks)
 
 
+def inputs_of(job: RecordedJob) -> Inputs | None:
+    return next((read_document(body, Inputs) for _, body in job.noted(INPUTS)), None)
+
+
 def why_mixed(lookup: Lookup, earlier: Resumable) -> str | None:
     """Say what has changed since the work passed on some minions, so that the others would get another release."""
     passed = [minion for minion, last in last_sends(earlier.jobs).items() if last.status in PASSING]
-    noted = [read_document(body, Inputs) for _, body in earlier.jobs[-1].noted(INPUTS)] if passed else []
-    changes = [change for each in noted for change in inputs.changes(lookup.config, each)]
+    if not (passed and (noted := inputs_of(earlier.jobs[-1]))):
+        return None
+    # To mend the pillar of a minion where the work failed changes nothing for the others.
+    pillars = {minion: noted.pillars[minion] for minion in passed if minion in noted.pillars}
+    changes = inputs.changes(lookup.config, replace(noted, pillars=pillars or noted.pillars))
     return f"It passed on {listing(passed)}, and {' and '.join(changes)} since." if changes else None
 
 

@@ -64,7 +64,7 @@ def start(lookup: Lookup, request: SendRequest, jid: str) -> Sender | None:
     if plan.pace.check:
         refuse_unknown(lookup.config, plan.pace.check, [minion for minion in minions if minion not in plan.skipped])
     # The inputs are read before anything is sent, since they may change while the first wave is working.
-    noted = _inputs_note(lookup, request, jid, plan) if request.is_rollout and request.pace.halts else []
+    noted = _inputs_note(lookup, request, jid, plan) if request.is_rollout else []
     if request.earlier:
         sequels.claim(lookup, request.earlier[-1], jid)
     order = Order(jid, request.work, plan, publishing.key_stamps(lookup.config.opts, minions))

@@ -22,8 +22,9 @@ from saltext.reconcile.storage.lookup import Lookup
 @dataclass
 class StepSends:
     lookup: Lookup
-    # This is the run that is resumed, with the jids of its own jobs, and the jid of the new run.
+    # This is the run that is resumed, when the first run started, the jids of their jobs, and the jid of the new run.
     resumed: RecordedJob
+    asked_at: float
     own: Collection[str]
     jid: str
     forced: bool
@@ -62,9 +63,17 @@ class StepSends:
         kind = WorkKind.of(work.fun, info.args, info.digests)
         reader = self.lookup.reader
         so_far = read_progress(run, reader.job).own_jids if (run := reader.job(self.jid)) else ()
-        newer = newer_work(reader, work.fun, kind, self.resumed.started, {*self.own, *so_far})
-        minions = set(matching_minions(config, work.tgt, work.tgt_type) if newer else ()).difference(passed)
-        objections = (rules.not_late(newer.get(minion), None) for minion in sorted(minions))
-        return next(
-            (f"It was not sent. {each.reason} To send it anyway, add force=True." for each in objections if each), None
-        )
+        newer = newer_work(reader, work.fun, kind, self.asked_at, {*self.own, *so_far})
+        late = {m: objection for m in newer.keys() - {*passed} if (objection := rules.not_late(newer[m], None))}
+        if overtaken := self._matching(work, late):
+            return f"It was not sent. {late[min(overtaken)].reason} To send it anyway, add force=True."
+        return None
+
+    def _matching(self, work: Work, minions: Collection[str]) -> set[str]:
+        """Name the minions among these that the target matches. The master's cache speaks only for silent ones."""
+        config = self.lookup.config
+        listed = set(matching_minions(config, work.tgt, work.tgt_type) if minions else ()).intersection(minions)
+        if is_by_id(*publishing.expanded_target(config, work)):
+            return listed
+        heard, _ = interview(self.lookup, self.resumed, work, minions, {})
+        return {m for m in minions if heard[m] is Heard.MATCHES or (m in listed and heard[m] is not Heard.NO_MATCH)}
