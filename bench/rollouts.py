@@ -113,8 +113,7 @@ class _Crowd:
 
     def answer(self, jid: str) -> None:
         """Return for each minion as soon as Salt's job cache shows that the job was sent to it."""
-        listed = Path(salt.utils.jid.jid_dir(jid, str(self._lab.master.cachedir / "jobs"), "sha256"), ".minions.p")
-        left = set(self.names)
+        listed, left = self._listed(jid), set(self.names)
 
         def fresh() -> set[str]:
             return left.intersection(salt.payload.loads(listed.read_bytes()) if listed.exists() else ())
@@ -124,11 +123,16 @@ class _Crowd:
             self.send(samples.loads(samples.COMMAND, jid, sorted(sent)))
             left -= sent
 
-    def answer_canary(self, since: int) -> None:
-        """A rollout in waves probes its first minion before it sends to it."""
-        probe = self._lab.events.wait("salt/job/*/new", lambda data: data["fun"] == probes.MATCH, since=since).data
-        answer = {"cmd": "_return", "jid": probe["jid"], "fun": probe["fun"], "return": True, "retcode": 0}
-        self.send({**answer, "id": name} for name in probe["minions"])
+    def answer_canary(self, jid: str) -> None:
+        """A rollout probes its first minion before it sends to it. Nothing hears that probe here, so answer unasked."""
+        suffix = probes.Question.yes_or_no(probes.MATCH, (), jid).suffix
+        answer = {"cmd": "_return", "id": min(self.names), "fun": probes.MATCH, "return": True, "retcode": 0}
+        while not self._listed(jid).exists():
+            self.send([{**answer, "jid": new_jid() + suffix}])
+            time.sleep(1)
+
+    def _listed(self, jid: str) -> Path:
+        return Path(salt.utils.jid.jid_dir(jid, str(self._lab.master.cachedir / "jobs"), "sha256"), ".minions.p")
 
     def send(self, loads: Iterable[dict[str, object]]) -> None:
         for load in loads:
@@ -154,12 +158,11 @@ def cost(minions: int = 10_000, rounds: int = 3, warm_up: int = 1) -> Iterator[M
 
         def side(program: str, *words: str) -> float:
             jid, before = new_jid(), spent()
-            since = lab.events.mark()
             command = lab.begin(program, *(word.format(jid=jid) for word in words), fresh=True)
             if program == "salt":  # It takes no jid, and prints the one that it got.
                 jid = command.finish().stdout.split()[-1]
             else:
-                crowd.answer_canary(since)
+                crowd.answer_canary(jid)
             crowd.answer(jid)
             assert command.finish(600).code in (0, 5)
             folder = config.state_folder / "rollouts"
