@@ -370,13 +370,14 @@ def test_a_rerun_of_salts_own_batch_run_keeps_its_failhard(fleet):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", [True, False])
-def test_a_batched_step_waits_for_a_minion_that_works_past_its_timeout(make_lab, engine):
-    """After `timeout` and `gather_job_timeout`, Salt 3008 gives a working minion's place to the next."""
-    fleet = build(make_lab, engine=engine).start()
-    slow = f"echo slow >> {fleet.root}/work/all.ran; sleep 10; exit 1"
-    options = {"name": "cmd.shell", "tgt": "web*", "arg": [slow], "batch": 1, "failhard": True, "timeout": 2}
-    orchestrate(fleet, "slow", {"it": step("salt.function", **options)})
-    assert len(ran(fleet)["all"]) == (1 if engine or salt.version.__version_info__[0] < 3008 else 2)
+def test_failhard_stops_a_batched_step_at_a_minion_that_fails_slowly_or_goes_silent(make_lab, engine):
+    """Salt goes on past a silent minion, and 3008 past one that works beyond `timeout` and `gather_job_timeout`."""
+    fleet, options = build(make_lab, engine=engine).start(), {"tgt": "web*", "batch": 1, "failhard": True, "timeout": 2}
+    for name, end in {"slow": "sleep 10; exit 1", "silent": "kill -9 $PPID"}.items():
+        line = f"echo ran >> {fleet.root}/work/{name}.ran; {end}"
+        orchestrate(fleet, name, {"it": step("salt.function", name="cmd.shell", arg=[line], **options)})
+    in_stock = {"slow": 1 if salt.version.__version_info__[0] < 3008 else 2, "silent": 2}
+    assert {name: len(runs) for name, runs in ran(fleet).items()} == ({"slow": 1, "silent": 1} if engine else in_stock)
 
 
 @pytest.mark.once

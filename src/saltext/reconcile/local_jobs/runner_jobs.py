@@ -1,5 +1,6 @@
 """Judges and records what runs on the master itself: runners, orchestrations and wheel calls."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -24,6 +25,7 @@ from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.returns import Observed, Return, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import AUDITED
+from saltext.reconcile.orchestration.progress import step_key
 from saltext.reconcile.packing import pack
 from saltext.reconcile.redaction import SECRETIVE
 from saltext.reconcile.storage.recorder import Recorder
@@ -113,7 +115,10 @@ def _finish_orchestration(
         revision=(trial or book).revision,
         keep="none" if secret else config.options.keep_returns,
     )
-    steps = entries.note(data["jid"], "steps", "", [write_document(step) for step in ending.steps])
+    listed = [write_document(step) for step in ending.steps]
+    with contextlib.suppress(OSError):  # Only a resume needs the keys.
+        listed = [{**step, "key": step_key(config, step["tag"])} for step in listed]
+    steps = entries.note(data["jid"], "steps", "", listed)
     effects = [entries.note(data["jid"], AUDITED, "", list(map(write_document, audited)))] if audited else []
     Recorder.of(config).record(_job(config, data), steps, *effects, record)
     if config.enforcing:

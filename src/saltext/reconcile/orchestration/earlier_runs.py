@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.ledger.step_notes import LoadJob
+from saltext.reconcile.master import digests
 from saltext.reconcile.model.document import read_document
 from saltext.reconcile.model.job import MinionResult
 from saltext.reconcile.model.step_records import (
@@ -20,6 +21,7 @@ from saltext.reconcile.model.step_records import (
     StepNote,
 )
 from saltext.reconcile.sending.earlier_sends import claims_on
+from saltext.reconcile.storage.lookup import Lookup
 
 Path = tuple[str, ...]
 
@@ -95,31 +97,39 @@ class EarlierRuns:
         return replace(self, steps=steps, start=tuple(path))
 
 
-def read_progress(recorded: RecordedJob, load: LoadJob) -> EarlierRuns:
+def _on_steps(lookup: Lookup, recorded: RecordedJob, kind: str) -> Iterator[dict[str, Any]]:
+    """Yield what the notes of this kind say of each step. Release 0.2.0 stored hashes without keying them."""
+    for _, body in recorded.noted(kind):
+        for each in body if isinstance(body, list) else [body]:
+            plain = (name for name in ("key", "digest") if each.get(name) and ":" not in each[name])
+            yield {**each, **{name: digests.digest(lookup.config, each[name]) for name in plain}}
+
+
+def read_progress(lookup: Lookup, recorded: RecordedJob) -> EarlierRuns:
     before = EarlierRuns(recorded.jid, -1)
     for _, resumes in recorded.noted(RESUMES):
-        earlier = load(resumes["jid"])
-        before = read_progress(earlier, load) if earlier else replace(before, lost=(resumes["jid"],))
+        earlier = lookup.reader.job(resumes["jid"])
+        before = read_progress(lookup, earlier) if earlier else replace(before, lost=(resumes["jid"],))
         before = before.starting_at(resumes["start"])
-    called = [read_document(body, Began) for _, body in recorded.noted(BEGAN)]
+    called = [read_document(body, Began) for body in _on_steps(lookup, recorded, BEGAN)]
     steps, own_jids = dict(before.steps), {recorded.jid, *before.own_jids}
-    for step in _called_steps(recorded, called, before.run + 1, load):
+    for step in _called_steps(lookup, recorded, called, before.run + 1):
         steps[step.began.key] = _with_earlier_work(step, steps.get(step.began.key))
         own_jids.update(step.jids, step.nested.own_jids if step.nested else ())
-    declared = {each["key"]: each["id"] for _, body in recorded.noted(DECLARED) for each in body}
-    in_order = {each["key"]: each["id"] for _, body in recorded.noted("steps") for each in body if each.get("key")}
+    declared = {each["key"]: each["id"] for each in _on_steps(lookup, recorded, DECLARED)}
+    in_order = {each["key"]: each["id"] for each in _on_steps(lookup, recorded, "steps") if each.get("key")}
     ids = _merged(before.ids, in_order, {each.key: each.id for each in called})
     ids, asked_at = {**ids, **declared}, before.asked_at or recorded.started
     return EarlierRuns(recorded.jid, before.run + 1, steps, ids, before.lost, (), frozenset(own_jids), asked_at)
 
 
-def _called_steps(recorded: RecordedJob, called: list[Began], run: int, load: LoadJob) -> Iterator[PastStep]:
+def _called_steps(lookup: Lookup, recorded: RecordedJob, called: list[Began], run: int) -> Iterator[PastStep]:
     """Yield the steps that one run called, and did not reuse."""
-    ended = {body["key"]: read_document(body, Ended) for _, body in recorded.noted(ENDED)}
-    nested = {body["key"]: body["jid"] for _, body in recorded.noted(NESTED)}
-    inputs = {body["key"]: read_document(body, Inputs) for _, body in recorded.noted(INPUTS)}
+    ended = {body["key"]: read_document(body, Ended) for body in _on_steps(lookup, recorded, ENDED)}
+    nested = {body["key"]: body["jid"] for body in _on_steps(lookup, recorded, NESTED)}
+    inputs = {body["key"]: read_document(body, Inputs) for body in _on_steps(lookup, recorded, INPUTS)}
     tries: dict[str, list[StepNote]] = {}
-    for _, body in recorded.noted("step"):
+    for body in _on_steps(lookup, recorded, "step"):
         tried = read_document(body, StepNote)
         tries.setdefault(tried.key, []).append(tried)
     for began in called:
@@ -132,15 +142,20 @@ def _called_steps(recorded: RecordedJob, called: list[Began], run: int, load: Lo
                 ended.get(key),
                 [jid for each in own for jid in each.jids],
                 own[-1].minions if own else {},
-                _nested_runs(nested[key], load) if key in nested else None,
+                _nested_runs(lookup, nested[key]) if key in nested else None,
                 own[-1].name if own and own[-1].state == "salt.runner" else None,
                 inputs.get(key),
             )
 
 
-def _nested_runs(jid: str, load: LoadJob) -> EarlierRuns:
-    inner = _latest(load(jid), load)
-    return read_progress(inner, load) if inner else EarlierRuns(jid, lost=(jid,))
+def _nested_runs(lookup: Lookup, jid: str) -> EarlierRuns:
+    """A nested orchestration that someone resumed by itself goes on from where that got to."""
+    load = lookup.reader.job
+    if (inner := load(jid)) is None:
+        return EarlierRuns(jid, lost=(jid,))
+    while later := [job for claim in claims_on(inner) if not claim.nested and (job := load(claim.jid))]:
+        inner = later[-1]
+    return read_progress(lookup, inner)
 
 
 def _with_earlier_work(step: PastStep, earlier: PastStep | None) -> PastStep:
@@ -164,13 +179,3 @@ def _merged(*orders: dict[str, str]) -> dict[str, str]:
                 keys.insert(at, key)
             ids[key], at = step_id, at + 1
     return {key: ids[key] for key in keys}
-
-
-def _latest(recorded: RecordedJob | None, load: LoadJob) -> RecordedJob | None:
-    """A nested orchestration that someone resumed by itself goes on from where that got to."""
-    while recorded is not None:
-        later = [job for claim in claims_on(recorded) if not claim.nested and (job := load(claim.jid))]
-        if not later:
-            break
-        recorded = later[-1]
-    return recorded

@@ -9,7 +9,7 @@ from salt.state import STATE_INTERNAL_KEYWORDS
 
 from saltext.reconcile.declarations.dormant import ONFAIL
 from saltext.reconcile.judge.marks import marked
-from saltext.reconcile.judge.orchestration.requisites import ON_CHANGES, Low, Requisites, key_of, read_requisites
+from saltext.reconcile.judge.orchestration.requisites import ON_CHANGES, Low, Requisites, read_requisites
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.judge.state_runs.states import States, find_states
 from saltext.reconcile.judge.step_returns import ON_MINIONS, ROLLOUT, START_A_JOB
@@ -20,7 +20,7 @@ from saltext.reconcile.model.rollout import Work
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import DETAIL, REUSED, StepResult
 from saltext.reconcile.orchestration.earlier_runs import EarlierRuns, PastStep
-from saltext.reconcile.orchestration.progress import ProgressNotes
+from saltext.reconcile.orchestration.progress import ProgressNotes, step_key
 from saltext.reconcile.orchestration.step_options import read_job, read_step
 from saltext.reconcile.orchestration.steps import StepRun
 from saltext.reconcile.text import listing
@@ -112,14 +112,14 @@ class Reuse:
     def _why_any_is_late(self, engine: Any) -> str | None:
         """Look at the steps that never ran, so that a refusal comes before the first step does."""
         for low in self._notes.chunks:
-            is_new = key_of(tag_of(low)) not in self.earlier.progress.steps and not any(map(low.get, ONFAIL))
+            is_new = self._notes.key(low) not in self.earlier.progress.steps and not any(map(low.get, ONFAIL))
             is_known = _sends_work(low) and "__slot__" not in str(low.get("tgt"))
             if is_new and is_known and (why := self.earlier.sends.why_late(_work_of(engine, low), ())):
                 return f"No step is run, because of the step {low['__id__']}. {why}"
         return None
 
     def _decide(self, engine: Any, low: Low) -> StepPlan:
-        past = self.earlier.progress.steps.get(key_of(tag_of(low)))
+        past = self.earlier.progress.steps.get(self._notes.key(low))
         if past is None:
             return self._plan_unknown(low)
         redeclared = self._requires_redeclared(low, past)
@@ -134,7 +134,7 @@ class Reuse:
         nested = replace(self.earlier, progress=past.nested) if past.nested else None
         if nested and (not past.passed or nested.progress.start):
             return StepPlan(past, nested=nested)
-        if not self._notes.is_as_declared(low, past.began):
+        if self._notes.digest(low) != past.began.digest:
             return StepPlan(past, redeclared=True, why="Its declaration has changed.")
         if past.ended is None:
             return self._narrow(engine, low, StepPlan(past, why="It did not finish."))
@@ -149,11 +149,11 @@ class Reuse:
     def _plan_unknown(self, low: Low) -> StepPlan:
         """A step's key holds its id and its name. So a new one may stand in place of one that is no longer declared."""
         progress = self.earlier.progress
-        if key_of(tag_of(low)) in progress.ids:
+        if self._notes.key(low) in progress.ids:
             return (
                 StepPlan(why="It is the step that start= names, or comes after it.") if progress.start else StepPlan()
             )
-        declared = {key_of(tag_of(each)) for each in self._notes.chunks}
+        declared = {self._notes.key(each) for each in self._notes.chunks}
         if any(key not in declared and not step.began.id.startswith(_LISTENER) for key, step in progress.steps.items()):
             return StepPlan(redeclared=True, why="Its declaration has changed.")
         return StepPlan()
@@ -166,7 +166,7 @@ class Reuse:
     def _requires_redeclared(self, low: Low, past: PastStep) -> bool:
         """An earlier resume may have run the required step anew, and stopped before it came to this one."""
         for tag in (tag for kind in _REQUIRING for tag in self._requisites_of(low).get(kind, ())):
-            plan, earlier = self.plans.get(tag), self.earlier.progress.steps.get(key_of(tag))
+            plan, earlier = self.plans.get(tag), self.earlier.progress.steps.get(step_key(self._notes.config, tag))
             if (plan and plan.redeclared) or (earlier and earlier.began.redeclared and earlier.run > past.run):
                 return True
         return False

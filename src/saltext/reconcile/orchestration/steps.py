@@ -11,7 +11,7 @@ import msgspec
 from salt.state import State
 
 from saltext.reconcile.judge.marks import marked
-from saltext.reconcile.judge.orchestration.requisites import Low, key_of
+from saltext.reconcile.judge.orchestration.requisites import Low
 from saltext.reconcile.judge.orchestration.step_results import BUILTIN, Answers, StepJudge
 from saltext.reconcile.judge.running_states import Finished, judge_finished, tag_of
 from saltext.reconcile.judge.state_runs.states import find_states
@@ -27,6 +27,7 @@ from saltext.reconcile.model.returns import ORCHESTRATIONS, Return
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import DETAIL, INPUTS, REUSED, StepNote, StepResult
 from saltext.reconcile.model.targets import is_by_id
+from saltext.reconcile.orchestration.progress import step_key
 from saltext.reconcile.orchestration.restarts import Restarts, policies_for
 from saltext.reconcile.orchestration.step_options import read_job, read_step
 from saltext.reconcile.orchestration.watch import Watch, watching
@@ -205,13 +206,14 @@ class StepRun:
         returns = [answers.returns[m] for m in passed if m in answers.returns] or answers.returns.values()
         states = (state for each in returns for state in (find_states(each.get("return")) or {}).values())
         ran = {str(state["__sls__"]) for state in states if state.get("__sls__")}
-        config, jid, key, given, started = self.config, self.jid, key_of(self.tag), self._given, self.started
+        config, jid, tag, given, started = self.config, self.jid, self.tag, self._given, self.started
         doing = f"recording the inputs of the step {self.step.id}"
 
         def record() -> None:
             from saltext.reconcile.orchestration.inputs import read_inputs
 
             with guarded(config.opts, "steps", doing):
+                key = step_key(config, tag)
                 inputs = read_inputs(config, key, given, ran, [] if given.get("ssh") else passed, started)
                 Recorder.of(config).record(entries.note(jid, INPUTS, key, write_document(inputs)))
 
@@ -256,7 +258,7 @@ class StepRun:
             *result.verdict,
             **declared,
             tag=self.tag,
-            key=key_of(self.tag),
+            key=step_key(self.config, self.tag),
             reused=reused,
             jids=jids,
             minions=result.minions,

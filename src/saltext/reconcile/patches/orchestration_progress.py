@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from saltext.reconcile.judge.orchestration.requisites import Low, key_of
+from saltext.reconcile.judge.orchestration.requisites import Low
 from saltext.reconcile.judge.running_states import tag_of
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
@@ -135,7 +135,7 @@ class Orchestration:
         if not _runs_orchestration(low):
             return contextlib.nullcontext()
         plan = self.plan_for(low)
-        return handing_over(plan.nested if plan else None, (self.notes.jid, key_of(tag_of(low))))
+        return handing_over(plan.nested if plan else None, (self.notes.jid, self.notes.key(low)))
 
 
 def _runs_orchestration(low: Low) -> bool:

@@ -17,7 +17,6 @@ from saltext.reconcile.commands.sending import resume_rollout
 from saltext.reconcile.commands.sending.resume_checks import Findings, inspect_runs, refuse_while_running
 from saltext.reconcile.commands.sending.run import run
 from saltext.reconcile.commands.sending.step_sends import StepSends
-from saltext.reconcile.judge.orchestration.requisites import key_of
 from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.ledger import rollouts
 from saltext.reconcile.ledger.records import RecordedJob
@@ -27,6 +26,7 @@ from saltext.reconcile.model.returns import ORCHESTRATIONS, is_dry_run, read_arg
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.model.step_records import DECLARED, RESUMES, Claim
 from saltext.reconcile.orchestration.earlier_runs import EarlierRuns, Path, read_progress
+from saltext.reconcile.orchestration.progress import step_key
 from saltext.reconcile.orchestration.reuse import Earlier
 from saltext.reconcile.patches import install, table
 from saltext.reconcile.patches.orchestration_progress import handing_over
@@ -82,7 +82,7 @@ def _resume_rollout(lookup: Lookup, recorded: RecordedJob, request: ResumeReques
 
 
 def _run_again(lookup: Lookup, client: Any, recorded: RecordedJob, request: ResumeRequest) -> tuple[RecordedJob, Job]:
-    progress = read_progress(recorded, lookup.reader.job)
+    progress = read_progress(lookup, recorded)
     if request.start is not None:
         progress = progress.starting_at(_find_step(progress, request.start))
     fun = recorded.fun.removeprefix("runner.")
@@ -206,7 +206,7 @@ def _changes(lookup: Lookup, progress: EarlierRuns) -> Iterator[tuple[tuple[str,
         recorded = lookup.reader.job(jid)
         for ret in lookup.returns(recorded).values() if recorded else ():
             states = find_states(ret.value) or {}
-            yield from (((jid, key_of(tag)), state.get("changes")) for tag, state in states.items())
+            yield from (((jid, step_key(lookup.config, tag)), state.get("changes")) for tag, state in states.items())
     for step in progress.steps.values():
         if step.nested:
             yield from _changes(lookup, step.nested)

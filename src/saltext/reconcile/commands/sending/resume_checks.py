@@ -8,7 +8,7 @@ from typing import Any
 from saltext.reconcile.commands.sending import resume_rollout
 from saltext.reconcile.commands.sending.cancel import cancel
 from saltext.reconcile.ledger.records import RecordedJob
-from saltext.reconcile.master import gaps, other_masters
+from saltext.reconcile.master import digests, gaps, other_masters
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.gaps import first_since
 from saltext.reconcile.model.rollout import Work
@@ -51,7 +51,11 @@ def inspect_runs(lookup: Lookup, progress: EarlierRuns, forced: bool = False) ->
     """Raises CommandError for what `force` does not overrule."""
     found = Findings(forced, set(progress.own_jids))
     _inspect_run(lookup, progress, (), found)
-    found.refusals += _why_outdated(lookup, progress)
+    key_name = digests.digest(lookup.config, "").split(":")[0]
+    if any(key.split(":")[0] != key_name for key in progress.steps):
+        found.refusals.append("It ran under another master key, so no step can be reused and all would run again.")
+    else:
+        found.refusals += _why_outdated(lookup, progress)
     if unread := " ".join(lookup.reader.gaps.values()):
         raise CommandError(f"Job {progress.jid} is not resumed while a part of the ledger cannot be read. {unread}", 1)
     return found

@@ -62,7 +62,7 @@ class StepSends:
         info = JobInfo.unpack(MasterJudge.of(config).job_record("", work.fun, work.args).info)
         kind = WorkKind.of(work.fun, info.args, info.digests)
         reader = self.lookup.reader
-        so_far = read_progress(run, reader.job).own_jids if (run := reader.job(self.jid)) else ()
+        so_far = read_progress(self.lookup, run).own_jids if (run := reader.job(self.jid)) else ()
         newer = newer_work(reader, work.fun, kind, self.asked_at, {*self.own, *so_far})
         late = {m: objection for m in newer.keys() - {*passed} if (objection := rules.not_late(newer[m], None))}
         if overtaken := self._matching(work, late):

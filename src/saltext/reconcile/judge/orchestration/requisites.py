@@ -19,11 +19,6 @@ _KINDS = ("require", "require_any", *ONFAIL, *ON_CHANGES)
 _ORDERING = frozenset({"order", "prereq", "prerequired", *_KINDS, *(f"{kind}_in" for kind in (*_KINDS, "prereq"))})
 
 
-def key_of(tag: str) -> str:
-    """The ledger knows a step by this, since its tag holds its name, which may be a command with a secret."""
-    return hashlib.sha256(pack(tag)).hexdigest()[:16]
-
-
 def digest_of(low: Low) -> str:
     """Hash what a step is declared to do."""
     declared = {key: value for key, value in low.items() if key not in _ORDERING and not str(key).startswith("__")}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.marks import StateResult
 from saltext.reconcile.judge.orchestration.audits import follow_requisites
-from saltext.reconcile.judge.orchestration.requisites import Low, key_of
+from saltext.reconcile.judge.orchestration.requisites import Low
 from saltext.reconcile.judge.returns import Judgement, judge
 from saltext.reconcile.judge.rewrite import rewrite
 from saltext.reconcile.judge.state_runs.skipped_work import Part
@@ -126,7 +126,7 @@ def _ended(part: Part, state: StateResult) -> EndedStep:
     tag, unawaited = part.tag or "", _is_unawaited(state)
     function, step_id, name, sls = identify(tag, state).values()
     about, ran = (tag, function, step_id, name, sls), unawaited or executed(state)
-    return EndedStep(*part.verdict, *about, part.result.skipped, ran, unawaited, key_of(tag), REUSED in state)
+    return EndedStep(*part.verdict, *about, part.result.skipped, ran, unawaited, reused=REUSED in state)
 
 
 def _naming_the_step(part: Part) -> Verdict:
