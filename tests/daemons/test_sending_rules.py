@@ -354,11 +354,12 @@ def test_a_rerun_of_salts_own_batch_run_keeps_its_target(fleet):
 
 
 @pytest.mark.slow
-def test_a_rerun_of_salts_own_batch_run_keeps_its_failhard(fleet):
+@pytest.mark.parametrize("how", [[], pytest.param(["--async"], marks=pytest.mark.salt_since(3008, 0))], ids=str)
+def test_a_rerun_of_salts_own_batch_run_keeps_its_failhard(fleet, how):
     since = fleet.events.mark()
     for minion in MINIONS:
         fleet.write(f"work/{minion}.broken", "")
-    fleet.salt("web*", "-b", "2", "--failhard", "state.apply", "deploy")
+    fleet.salt("web*", "-b", "2", "--failhard", *how, "state.apply", "deploy")
     jid = fleet.events.wait("salt/job/*/new", lambda data: data["fun"] == "state.apply", since=since).data["jid"]
     fleet.lookup(jid, "wait=60")
     again = fleet.salt_run("reconcile.rerun", jid, "batch=1")
@@ -425,3 +426,30 @@ def test_a_rollout_of_one_wave_is_resumed_unless_the_pillar_of_a_minion_that_pas
     refused = fleet.salt_run("reconcile.resume", jid)
     fleet.clear_pillars()
     assert "the pillar of web1 changed" in refused.json["error"]
+
+
+@pytest.mark.slow
+def test_a_resume_that_was_not_forced_accepts_nothing_on_behalf_of_the_next(fleet):
+    broken, steps = fleet.write("work/web1.broken", ""), {"it": step("salt.state", tgt="web1", sls="deploy")}
+    jid = orchestrate(fleet, "rebuilt", steps)
+    broken.unlink()
+    fleet.write_sls("rebuilt", "{{ a typo")
+    jid = fleet.salt_run("reconcile.resume", jid).json["jid"]
+    fleet.write_sls("rebuilt", steps)
+    (fleet.master.pki_dir / "minions/web1").touch()
+    refused = fleet.salt_run("reconcile.resume", jid)
+    assert ("key has been deleted or replaced" in refused.json.get("error", ""), ran(fleet)) == (
+        True,
+        {"web1": ["none"]},
+    )
+
+
+@pytest.mark.slow
+def test_a_change_of_pillar_does_not_hold_back_a_resume_that_only_checks(fleet):
+    fleet.set_pillar({"v": "v1"}, "web*")
+    words = ("web*", "state.apply", "deploy", "check=cmd.run", "check_arg=exit 1")
+    jid = fleet.salt_run("reconcile.rollout", *words).json["jid"]
+    fleet.set_pillar({"v": "v2"}, "web*")
+    again = fleet.salt_run("reconcile.resume", jid, "check=test.ping")
+    fleet.clear_pillars()
+    assert (again.code, ran(fleet)) == (0, {name: ["v1"] for name in MINIONS}), again

@@ -66,6 +66,8 @@ class EarlierRuns:
     own_jids: frozenset[str] = frozenset()
     # The first run started at this time. Whatever else started later is newer work.
     asked_at: float = 0
+    # This is the number of the last run that had `force=True`, and so accepted what was wrong with those before it.
+    forced_run: int = 0
 
     def passed_steps(self, above: Path = ()) -> Iterator[tuple[Path, PastStep]]:
         """Yield each step that ran and passed. Nested steps stand in place of the step that ran them."""
@@ -111,6 +113,7 @@ def read_progress(lookup: Lookup, recorded: RecordedJob) -> EarlierRuns:
         earlier = lookup.reader.job(resumes["jid"])
         before = read_progress(lookup, earlier) if earlier else replace(before, lost=(resumes["jid"],))
         before = before.starting_at(resumes["start"])
+        before = replace(before, forced_run=before.run + 1) if resumes.get("forced") else before
     called = [read_document(body, Began) for body in _on_steps(lookup, recorded, BEGAN)]
     steps, own_jids = dict(before.steps), {recorded.jid, *before.own_jids}
     for step in _called_steps(lookup, recorded, called, before.run + 1):
@@ -119,8 +122,8 @@ def read_progress(lookup: Lookup, recorded: RecordedJob) -> EarlierRuns:
     declared = {each["key"]: each["id"] for each in _on_steps(lookup, recorded, DECLARED)}
     in_order = {each["key"]: each["id"] for each in _on_steps(lookup, recorded, "steps") if each.get("key")}
     ids = _merged(before.ids, in_order, {each.key: each.id for each in called})
-    ids, asked_at = {**ids, **declared}, before.asked_at or recorded.started
-    return EarlierRuns(recorded.jid, before.run + 1, steps, ids, before.lost, (), frozenset(own_jids), asked_at)
+    before = replace(before, own_jids=frozenset(own_jids), asked_at=before.asked_at or recorded.started)
+    return replace(before, jid=recorded.jid, run=before.run + 1, steps=steps, ids={**ids, **declared}, start=())
 
 
 def _called_steps(lookup: Lookup, recorded: RecordedJob, called: list[Began], run: int) -> Iterator[PastStep]:

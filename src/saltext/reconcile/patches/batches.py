@@ -33,7 +33,7 @@ def run(original: Callable[..., Generator[object, None, None]], batch: Batch) ->
             return
 
 
-def _for_a_rerun(batch: Batch, minions: int, failhard: bool) -> dict[str, object]:
+def for_a_rerun(batch: Batch, minions: int, failhard: bool) -> dict[str, object]:
     """A rerun keeps the run's own target, the size of its batches, and its `failhard`."""
     opts, size = batch.opts, str(batch.opts["batch"]).strip()
     places = math.ceil(float(size[:-1]) * minions / 100) if size.endswith("%") else int(size)
@@ -78,7 +78,7 @@ def _follow(batch: Batch, run: BatchRun) -> None:
 
     def announce(*args: object, **kwargs: object) -> object:
         if not run.pinging:
-            plan: dict[str, object] = {"batches": _for_a_rerun(batch, len(run.alive), failhard)}
+            plan: dict[str, object] = {"batches": for_a_rerun(batch, len(run.alive), failhard)}
             if not run.jids:
                 # 3008 sends every batch under one jid, which stays open for them. Before, each is a job of its own.
                 planned = list(run.alive) if kwargs.get("jid") else []

@@ -63,8 +63,8 @@ class Orchestration:
             self.reuse = reuse.Reuse(handover.earlier, self.notes)
         with guarded(self._opts, "steps", "recording the start of an orchestration"):
             if handover.earlier:
-                progress = handover.earlier.progress
-                self.notes.note(RESUMES, {"jid": progress.jid, "start": progress.start})
+                progress, forced = handover.earlier.progress, handover.earlier.sends.forced
+                self.notes.note(RESUMES, {"jid": progress.jid, "start": progress.start, "forced": forced})
             if handover.step:
                 self.notes.note(NESTED, {"key": handover.step[1], "jid": jid}, handover.step[0])
 

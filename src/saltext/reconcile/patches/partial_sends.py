@@ -11,6 +11,7 @@ from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.orchestration.watch import CURRENT
 
 if TYPE_CHECKING:
+    from salt.cli.batch import Batch
     from salt.cli.salt import SaltCMD
 
 # The plan of the `salt --async -b` that this process is starting.
@@ -29,10 +30,14 @@ def run_batch_async(original: Callable[..., object], command: "SaltCMD", eauth: 
     return original(command, eauth)
 
 
-def gather_minions(original: Callable[..., tuple[list[str], object, set[str]]], batch: object) -> object:
+def gather_minions(original: Callable[..., tuple[list[str], object, set[str]]], batch: "Batch") -> object:
     alive, _, down = found = original(batch)
     if (plan := _ASYNC_PLAN.get()) is not None:
+        from saltext.reconcile.patches.batches import for_a_rerun
+
         plan.update(planned=list(alive), skipped=sorted(down))
+        with guarded(batch.opts, "batches", "following a batch run"):
+            plan["batches"] = for_a_rerun(batch, len(alive), bool(batch.opts.get("failhard")))
     return found
 
 

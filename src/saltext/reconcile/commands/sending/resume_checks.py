@@ -103,7 +103,7 @@ def _inspect_run(lookup: Lookup, progress: EarlierRuns, path: Path, found: Findi
     for step in progress.steps.values():
         steps = " > ".join((*path, step.began.id))
         refusals = list(_inspect_step(lookup, step, steps, found))
-        if step.jid == progress.jid:  # Whoever resumed an earlier run has accepted what was wrong with it.
+        if step.run >= progress.forced_run:
             found.refusals += refusals
         if not (step.passed or step.nested):
             found.refusals += (

@@ -110,15 +110,14 @@ def resumed(
             1,
         )
     sequels.refuse_across(None if force else found.gap, jid)
-    if not force and (why := why_mixed(lookup, earlier)):
+    statuses = _statuses(found.jobs, found.lasts) | dict.fromkeys(new, "busy")
+    remainder = plan_resume(earlier.progress, statuses, found.lasts, found.objections, only, time.time())
+    if not force and remainder.to_send() and (why := why_mixed(lookup, earlier)):
         raise CommandError(
             f"The rollout {jid} is not resumed. {why} Start a new rollout, so that every minion gets the same. "
             "To send it only to the others, add force=True.",
             1,
         )
-
-    statuses = _statuses(found.jobs, found.lasts) | dict.fromkeys(new, "busy")
-    remainder = plan_resume(earlier.progress, statuses, found.lasts, found.objections, only, time.time())
     notes = [*request.notes, *sequels.notes_on(found, "reconcile.resume")]
     return SendRequest(request.work, request.pace, True, None, notes, found.jobs, remainder)
 
