@@ -11,9 +11,11 @@ from lab import wait_until
 from lab.fake import new_jid
 from tests.daemons.records import statuses
 from tests.daemons.test_orchestration import step
+from tests.daemons.test_run import PATIENT
 from tests.daemons.test_synced_side import sync
 
 MINIONS = ("web1", "web2")
+QUICK = {"timeout": 2, "gather_job_timeout": 6}
 ROLE = "role:front end"
 DEPLOY = """
 deploy:
@@ -26,7 +28,7 @@ deploy:
 
 def build(make, **more):
     minions = {name: {"grains": {"role": "front end"}} for name in MINIONS}
-    made = make(minions=minions, master={"timeout": 2, "gather_job_timeout": 6}, start=False, **more)
+    made = make(minions=minions, master=QUICK, start=False, **more)
     made.write_sls("deploy", DEPLOY.replace("WORK", str(made.root / "work")))
     made.write("work/.keep", "")
     return made
@@ -40,6 +42,7 @@ def session(make_module_lab):
 @pytest.fixture
 def fleet(session):
     yield session.start()
+    session.master.configure(**QUICK)
     for path in session.root.glob("work/web*"):
         path.unlink()
 
@@ -238,7 +241,8 @@ def test_a_resume_does_not_repeat_a_step_that_took_its_minion_down(fleet):
     fleet.minions["web1"].kill()
     running.finish()
     fleet.lookup(fleet.lookup(jid)["steps"][0]["jids"][0], "wait=60")
-    refused = fleet.start().salt_run("reconcile.resume", jid)
+    fleet.start().master.configure(gather_job_timeout=PATIENT)
+    refused = fleet.salt_run("reconcile.resume", jid)
     assert (refused.code, ran(fleet)) == (1, {"web1": ["none"]})
     assert "may have run the job" in refused.json["error"]
 
