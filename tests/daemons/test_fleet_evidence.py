@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.daemons.test_orchestration import step
 from tests.unit.verdict_builders import policy
 
 STATE_MODULE = """
@@ -87,3 +88,25 @@ def test_a_policy_forgives_a_state_inside_the_template_that_the_manual_gives_for
     assert run() == (2, {True, False}, 1, "report", "new")
     lab.set_policies({"policies": {"empty-report": policy({"id": "report"})}})
     assert run() == (0, {True}, 0, "report", "waived")
+
+
+def test_a_minion_that_the_cache_lacks_is_not_left_out_of_a_grain_target(lab):
+    lab.write_sls("uneven", "it: test.{{ 'nop' if grains.id == 'web1' else 'fail_without_changes' }}")
+    lab.job("*", "state.apply", "uneven")
+    gate = {"tgt": "kernel:Linux", "tgt_type": "grain", "fun": "state.apply", "args": ["uneven"]}
+    gates = {"strict": gate, "lenient": gate | {"failed": 1}, "nobody": gate | {"tgt": "kernel:Plan9", "failed": 1}}
+    lab.write_sls("uneven-gates", {name: step("reconcile.gate", **options) for name, options in gates.items()})
+    lab.salt_run("cache.clear_all", "tgt=web2")
+    try:
+        fleet = lab.salt_run("reconcile.fleet", "kernel:Linux", "tgt_type=grain", "fun=state.apply", "args=uneven")
+        (states,) = lab.salt_run("state.orchestrate", "uneven-gates").json["data"].values()
+    finally:
+        lab.job("web2", "saltutil.refresh_pillar", kwarg={"wait": True})
+    assert (fleet.code, fleet.json["summary"]) == (1, {"ok": 1, "failed": 1})
+    assert {each["__id__"] for each in states.values() if each["result"]} == {"lenient"}
+
+
+def test_a_master_that_never_ran_the_engine_has_no_history_to_show(stock):
+    for runner in ("fleet", "problems", "history"):
+        done = stock.salt_run(f"reconcile.{runner}")
+        assert (done.code, "Only the engine keeps a history" in done.json["error"]) == (1, True)

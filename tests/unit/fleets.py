@@ -60,7 +60,7 @@ def shown(answer):
 
 def accept_keys(monkeypatch, keys):
     """Stand in for the master's accepted keys, which `keys` gives."""
-    for user in ("storage.history", "commands.policies.in_force"):
+    for user in ("master.minions", "commands.policies.in_force"):
         monkeypatch.setattr(
             f"saltext.reconcile.{user}.matching_minions", lambda _, tgt="*", kind="glob": fnmatch.filter(keys(), tgt)
         )

@@ -87,6 +87,35 @@ def test_what_tells_causes_apart_is_kept(one, other):
     assert gist(one) != gist(other)
 
 
+@pytest.mark.parametrize(
+    ("text", "one", "other"),
+    [
+        (
+            "E: Release file for http://m.example/InRelease is expired (invalid since {}).",
+            "2d 3h 4min 5s",
+            "9h 1min 7s",
+        ),
+        ("See /root/.npm/_logs/{}-debug-0.log", "2026-12-10T10_11_12_123Z", "2026-12-11T09_00_01_007Z"),
+        ("Cannot write backup-{}.tar", "20261210-101112", "20261211-090001"),
+        ("/bin/sh: line 1: {} Killed /opt/build", "31337", "  812"),
+        ("[emerg] {}: unknown directive", "812#812", "31337#31337"),
+        ("{}:error:0909006C:PEM routines:get_name:no start line", "40E7C3D1A27F0000", "140093218379072"),
+        ("com.shop.Pool@{} is closed", "1b6d3586", "74a14482"),
+        ('pods "web-{}" not found', "7d4b9c6f8-x2k9q", "5c689d88bb-m7tzw"),
+        ("Process 1 waits for ShareLock on transaction {}", "5678", "91011"),
+        ("Connection closed by {} port 22", "140.82.121.3", "140.82.121.4"),
+    ],
+)
+def test_what_differs_each_time_splits_no_cause(text, one, other):
+    assert gist(text.format(one)) == gist(text.format(other))
+
+
+def test_npm_errors_are_told_apart_by_their_code_and_not_by_their_last_line():
+    stderr = "npm ERR! code {}\nnpm ERR! A complete log of this run can be found in: /root/.npm/_logs/debug-0.log"
+    said = [{"minion": "web1", "retcode": 1, "stdout": "", "stderr": stderr.format(code)} for code in ("E401", "E404")]
+    assert len({problem_of(each, as_command) for each in said}) == 2
+
+
 def test_any_text_is_split_whole_and_fits_its_own_pattern():
     dice = random.Random(26)
     words = [

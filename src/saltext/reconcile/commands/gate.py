@@ -12,6 +12,7 @@ from saltext.reconcile.ledger.database import Filter, Received
 from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, RecordedJob, Row, statuses_under
 from saltext.reconcile.ledger.step_notes import noted_jid
 from saltext.reconcile.master import digests
+from saltext.reconcile.master.minions import why_counted
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import Verdict
@@ -81,10 +82,13 @@ def on_job(lookup: Lookup, jid: str, terms: GateTerms, args: Sequence[object] = 
     return GateAnswer(job.retcode == 0, comment, not job.settled)
 
 
-def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], terms: GateTerms) -> GateAnswer:
-    """Judge each minion by its latest `fun` with these arguments."""
+def on_fleet(
+    lookup: Lookup, minions: list[str], fun: str, args: list[object], terms: GateTerms, uncached: Sequence[str] = ()
+) -> GateAnswer:
+    """Judge each minion by its latest `fun` with these arguments. An `uncached` one counts only against the gate."""
     if not minions:
         return GateAnswer(False, "No minion matched the target. salt-key -L lists the accepted ones.")
+    minions = [*minions, *uncached]
     reader = lookup.reader
     # In the records of release 0.2.0, the key covers the secrets too.
     keys = {entries.args_key(redaction.in_force().arguments(args, fun)), entries.args_key(args)}
@@ -142,7 +146,10 @@ def on_fleet(lookup: Lookup, minions: list[str], fun: str, args: list[object], t
         none = Verdict("offline", reason=f"It has run no {fun} with these arguments{within}.")
         return min(verdicts, key=lambda each: each.passed, default=none)
 
-    answer = _apply_budget({minion: verdict(minion) for minion in minions}, terms)
+    verdicts = {m: found for m in minions if not (found := verdict(m)).passed or m not in uncached}
+    answer = _apply_budget(verdicts, terms)
+    if counted := verdicts.keys() & uncached:
+        answer = answer._replace(comment=f"{answer.comment} {why_counted(counted)}")
     if reader.gaps:
         # The part that cannot be read may hold a newer job that failed.
         return GateAnswer(

@@ -17,6 +17,7 @@ from saltext.reconcile.master.bus import Bus
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import policy_store
+from saltext.reconcile.master.minions import accepted_minions
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.storage import history
 
@@ -113,7 +114,7 @@ class HistoryWriter:
 
     def _review(self, database: Database) -> None:
         config, now = self._config, time.time()
-        keys, pki_dir = history.accepted_minions(config), history.pki_dir(config)
+        keys, pki_dir = accepted_minions(config), history.pki_dir(config)
         minion_keys.remember(pki_dir, database, written_since=self._reviewed)
         upkeep.review(database, now, config.name, keys, config.options.stale_after, pki_dir)
         self._reviewed, self._next_review = now, time.monotonic() + self._review_seconds

@@ -125,6 +125,16 @@ class TargetMatcher:
         return self._tester[1](word)
 
 
+def undecided(
+    config: MasterConfig, policies: PolicyStore, tgt: object, tgt_type: str, minions: Iterable[str]
+) -> list[str]:
+    """Give those of `minions` that the target may match or not, since the cache lacks their grains or their pillar."""
+    words = _expanded(targets.as_compound(tgt, tgt_type), config.opts.get("nodegroups") or {})
+    if not targets.is_well_formed(words) or any(word.startswith(("N@", "R@")) for word in words):
+        return []
+    return [each for each in minions if targets.matches(words, each, _cached(config, policies, each).holds) is None]
+
+
 def note(config: MasterConfig, policies: PolicyStore, minion: str, grains: object, pillar: object) -> None:
     """Take the grains and the pillar of a minion's request."""
     if cache_is_remote(config):

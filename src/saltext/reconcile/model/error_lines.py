@@ -43,7 +43,7 @@ _HINTS = (
 )
 # The most telling come first: what a package manager lacks or failed at, and then any line that calls itself an error.
 _ERRORS = (
-    r"\b(?:pre)?depends: |nothing provides|dpkg: error|no match for argument|no_pubkey",
+    r"\b(?:pre)?depends: |nothing provides|dpkg: error|no match for argument|no_pubkey|^npm err\S+ code ",
     r"^(?:e|\S*error|fatal|\S+: (?:error|fatal))\b[: ]|^\S+: \(\d+\) |\[emerg\]|permission denied|\bfailed\b",
 )
 _HEAD = _TAIL = 3000

@@ -1,7 +1,6 @@
 """Opens the history of this master's ledger: in PostgreSQL if that is configured, and else in its own database."""
 
 import contextlib
-import os
 import time
 from collections.abc import Iterator
 
@@ -11,9 +10,7 @@ from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.postgres import PostgresLedger
 from saltext.reconcile.ledger.records import Record
 from saltext.reconcile.ledger.sqlite import SqliteLedger, readable
-from saltext.reconcile.master import syndics
 from saltext.reconcile.master.config import MasterConfig
-from saltext.reconcile.master.minions import matching_minions
 from saltext.reconcile.model.errors import CommandError, permission_denied
 from saltext.reconcile.storage.recorder import Recorder
 
@@ -33,6 +30,10 @@ def writing(config: MasterConfig) -> Iterator[Database]:
 @contextlib.contextmanager
 def reading(config: MasterConfig) -> Iterator[HistoryView]:
     """Raises CommandError if a part of the ledger cannot be read, since that part may hold a failure."""
+    if not config.configured and not config.ledger_path.exists():
+        raise CommandError(
+            "Only the engine keeps a history. Add 'engines: [reconcile]' to the master's config, and restart it.", 1
+        )
     with _as_command_error(), contextlib.ExitStack() as stack:
         local = None
         if config.ledger_path.exists():
@@ -59,20 +60,3 @@ def _as_command_error() -> Iterator[None]:
 def pki_dir(config: MasterConfig) -> str:
     """Give the folder that holds the minions' keys."""
     return str((config.opts.get("cluster_id") and config.opts.get("cluster_pki_dir")) or config.opts.get("pki_dir"))
-
-
-def listed_without_key(config: MasterConfig, tgt: object, tgt_type: str) -> set[str]:
-    """Give the ids that a list, alone or inside a compound target or a nodegroup, names and that have no key."""
-    if tgt_type not in ("list", "compound", "nodegroup"):
-        return set()
-    return set(matching_minions(config, tgt, tgt_type, keyless=True)).difference(matching_minions(config))
-
-
-def accepted_minions(config: MasterConfig, tgt: object = "*", tgt_type: str = "glob") -> list[str]:
-    """List the accepted keys in a target, without those of syndics under whose id no minion runs."""
-    keys, folder = matching_minions(config, tgt, tgt_type), os.path.join(config.opts["cachedir"], "syndics")
-    listed = os.listdir(folder) if config.opts.get("order_masters") and os.path.isdir(folder) else ()
-    only_syndics = {
-        name for name in listed if syndics.is_believed(config, name) and not syndics.is_minion(config, name)
-    }
-    return [key for key in keys if key not in only_syndics]

@@ -69,7 +69,7 @@ def fleet(config: MasterConfig, question: FleetQuestion, *, details: bool = Fals
             raise question.target.no_match()
         problems = _open_problems(config, view, targeted)
         latest = _last_runs(config, view, targeted, scope, read_arguments(question.args))
-        notes = [*question.target.notes(sources[SYNDIC]), *limits(config, view)]
+        notes = [*question.target.notes(targeted, sources[SYNDIC]), *limits(config, view)]
         trend = details and scope == HIGHSTATE and view.complete
         days, now = _days(view) if trend else {}, view.now
 

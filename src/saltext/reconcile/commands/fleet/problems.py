@@ -41,7 +41,7 @@ def _in_target(
     within = targeted.known | target.by_id(keyless)
     if not within and target != FleetTarget():
         raise target.no_match()
-    return find_problems(config, view, targeted, since, within), target.notes(keyless - targeted.known)
+    return find_problems(config, view, targeted, since, within), target.notes(targeted, keyless - targeted.known)
 
 
 def find_problems(

@@ -10,10 +10,10 @@ from saltext.reconcile.history.fold import SYNDIC
 from saltext.reconcile.history.view import HistoryView
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
+from saltext.reconcile.master.minions import accepted_minions, listed_without_key, uncached_minions, why_counted
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.model.targets import BY_ID
-from saltext.reconcile.storage import history
 from saltext.reconcile.text import brief
 
 NO_KEY = "The target lists it, but it has no accepted key."
@@ -24,6 +24,8 @@ class Targeted(NamedTuple):
     known: set[str]
     # The target lists these, and they have no key on any master.
     unknown: set[str]
+    # These are among `known` only because the master can't rule them out.
+    uncached: list[str]
 
 
 class FleetTarget(NamedTuple):
@@ -35,10 +37,12 @@ class FleetTarget(NamedTuple):
 
     def find(self, config: MasterConfig, sources: Mapping[str, Iterable[str]]) -> "Targeted":
         """`sources` has the minions that the history knows from each master, from syndics and from salt-ssh."""
-        listed = history.listed_without_key(config, self.tgt, self.tgt_type)
+        accepted = accepted_minions(config, self.tgt, self.tgt_type)
+        uncached = uncached_minions(config, self.tgt, self.tgt_type, accepted)
+        listed = listed_without_key(config, self.tgt, self.tgt_type)
         unknown = listed.difference(*(minions for source, minions in sources.items() if source != config.name))
-        known = self.by_id(sources[SYNDIC]).union(history.accepted_minions(config, self.tgt, self.tgt_type), listed)
-        return Targeted(known - unknown, unknown)
+        known = self.by_id(sources[SYNDIC]).union(accepted, uncached, listed)
+        return Targeted(known - unknown, unknown, uncached)
 
     def by_id(self, minions: Iterable[str]) -> set[str]:
         if self.tgt_type == "glob":
@@ -47,10 +51,13 @@ class FleetTarget(NamedTuple):
             return set(minions).intersection(str(self).split(","))
         return set(filter(re.compile(str(self)).match, minions)) if self.tgt_type == "pcre" else set()
 
-    def notes(self, keyless: Iterable[str]) -> list[str]:
-        if self.tgt_type in BY_ID or not any(keyless):
-            return []
-        return ["Minions that have no key on this master are left out. Only a glob, a list or pcre can pick those."]
+    def notes(self, targeted: Targeted, keyless: Iterable[str]) -> list[str]:
+        notes = [why_counted(targeted.uncached)] if targeted.uncached else []
+        if self.tgt_type not in BY_ID and any(keyless):
+            notes.append(
+                "Minions that have no key on this master are left out. Only a glob, a list or pcre can pick those."
+            )
+        return notes
 
     def no_match(self) -> CommandError:
         return CommandError(f"No minion matches {brief(self, 100)!r}. salt-key -L lists them.", EXIT_NOT_FOUND)
