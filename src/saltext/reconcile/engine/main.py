@@ -5,7 +5,6 @@ import logging
 import os
 import time
 from collections.abc import Mapping
-from typing import Any
 
 from saltext.reconcile import __version__
 from saltext.reconcile.engine import policy_reload
@@ -33,7 +32,7 @@ _METRICS_SECONDS = 15
 _prepared = False
 
 
-def prepare(opts: Mapping[str, Any]) -> None:
+def prepare(opts: Mapping[str, object]) -> None:
     """This runs in the master's first process, before it forks its workers. It never raises."""
     global _prepared
     if _prepared:
@@ -69,7 +68,7 @@ def _move_state(config: MasterConfig) -> str | None:
     return None
 
 
-def run(opts: Mapping[str, Any]) -> None:
+def run(opts: Mapping[str, object]) -> None:
     config = MasterConfig.of(opts)
     health = HealthFile.of(config)
     earlier = health.read().get("pid")

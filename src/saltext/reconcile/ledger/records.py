@@ -305,7 +305,7 @@ class RecordedJob:
         return self.fun.startswith(("runner.", "wheel."))
 
 
-def known_fields(stored: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+def known_fields(stored: Mapping[str, object], names: Collection[str]) -> dict[str, Any]:
     """Drop the keys that this version has no field for, such as those that an earlier release stored."""
     return {key: value for key, value in stored.items() if key in names}
 

@@ -25,7 +25,7 @@ _SSH_FAILED = 255
 
 
 class SshJob:
-    def __init__(self, config: MasterConfig, opts: Mapping[str, Any], hosts: list[Any], pid: int) -> None:
+    def __init__(self, config: MasterConfig, opts: Mapping[str, Any], hosts: list[object], pid: int) -> None:
         self._config, self._hosts, self._pid = config, [as_text(host) for host in hosts], pid
         argv = list(opts["argv"])
         self._raw_shell = bool(opts.get("raw_shell"))
@@ -42,7 +42,7 @@ class SshJob:
         if self._alone:
             compiling.refresh(config, policy_store(config), [MASTER])
 
-    def take(self, host: Any, data: Any, retcode: Any) -> tuple[Any, Any]:
+    def take(self, host: object, data: Any, retcode: object) -> tuple[Any, Any]:
         """The answer and the retcode that Salt should go on with."""
         observed, questions = ssh_evidence.take(data)
         wrapped = isinstance(data, dict) and "return" in data

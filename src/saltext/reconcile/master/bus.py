@@ -18,7 +18,7 @@ class Bus:
     def _event(self) -> Any:
         return salt.utils.event.get_master_event(self._opts, self._opts["sock_dir"], listen=False)
 
-    def fire(self, tag: str, data: dict[str, Any]) -> None:
+    def fire(self, tag: str, data: dict[str, object]) -> None:
         try:
             if not self._event.fire_event(data, tag):
                 raise ConnectionError("the master's event bus does not answer")

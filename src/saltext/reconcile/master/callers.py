@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import multiprocessing
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 # Whoever runs one of these on the master can read its keys anyway.
 _LOCAL_COMMANDS = ("salt-run", "salt-call", "salt-minion", "salt-ssh")
@@ -21,7 +21,7 @@ def mark_process(callers: Literal["local", "remote"]) -> None:
     _callers = callers
 
 
-def is_local(opts: Mapping[str, Any]) -> bool:
+def is_local(opts: Mapping[str, object]) -> bool:
     """False unless the caller is known to be local."""
     if _callers is not None:
         return _callers == "local"
@@ -43,7 +43,7 @@ def remote_user() -> str | None:
     return _USER.get()
 
 
-def pop_started_by(opts: Mapping[str, Any], publisher: object, keywords: dict[str, Any]) -> str | None:
+def pop_started_by(opts: Mapping[str, object], publisher: object, keywords: dict[str, object]) -> str | None:
     """Give the user that a publication names, if it was made with the master's own rights."""
     user = keywords.pop(STARTED_BY, None)
     own = publisher in (opts.get("user"), "root") or str(publisher).startswith("sudo_")

@@ -24,7 +24,9 @@ _LOCAL_CACHES = (None, "localfs", "mmap_cache")
 Nodegroups = Mapping[str, object]
 
 
-def meant_for(names: Iterable[str], tgt: Any, tgt_type: object, nodegroups: Mapping[str, Any] | None) -> list[str]:
+def meant_for(
+    names: Iterable[str], tgt: object, tgt_type: object, nodegroups: Mapping[str, object] | None
+) -> list[str]:
     """Leave out only the names that the target is certain to exclude.
 
     Salt calls each name without a key in an `L@` list missing, even if the rest of the target rules it out.
@@ -39,7 +41,7 @@ def meant_for(names: Iterable[str], tgt: Any, tgt_type: object, nodegroups: Mapp
         return names  # The target is malformed.
 
 
-def _expanded(tgt: Any, nodegroups: Mapping[str, Any]) -> list[str]:
+def _expanded(tgt: Any, nodegroups: Mapping[str, object]) -> list[str]:
     from salt.utils.minions import nodegroup_comp
 
     words = tgt.split() if isinstance(tgt, str) else map(str, tgt)

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from saltext.reconcile.options import engine_config
 
@@ -11,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
-def guarded(opts: Mapping[str, Any], name: str, doing: str) -> Iterator[None]:
+def guarded(opts: Mapping[str, object], name: str, doing: str) -> Iterator[None]:
     """Report any exception that the block raises, and carry on."""
     try:
         yield
@@ -19,7 +18,7 @@ def guarded(opts: Mapping[str, Any], name: str, doing: str) -> Iterator[None]:
         report(opts, name, doing, error)
 
 
-def report(opts: Mapping[str, Any], name: str, doing: str, error: Exception) -> None:
+def report(opts: Mapping[str, object], name: str, doing: str, error: Exception) -> None:
     """Call this while handling `error`. A minion has no health file, and only logs it."""
     try:
         message = (

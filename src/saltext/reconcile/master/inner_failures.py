@@ -39,7 +39,7 @@ def note_peers(config: MasterConfig, caller: str, jid: str, returns: Mapping[str
         _note(_folder(config, caller), target, returns[target].get("ret"), f"Its retcode was {code}." if code else None)
 
 
-def note_mine(config: MasterConfig, minion: str, data: Mapping[str, Any]) -> None:
+def note_mine(config: MasterConfig, minion: str, data: Mapping[str, object]) -> None:
     """Save which of the values that a minion sends to the mine are errors. `mine.send` then returns True."""
     for fun, item in data.items():
         contract = contract_for(fun) if isinstance(fun, str) else None

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from saltext.reconcile import sls_files
 from saltext.reconcile.declarations.dropped import may_drop_states
@@ -150,8 +150,8 @@ class MasterJudge:
     def job_record(
         self,
         jid: str,
-        fun: Any,
-        args: Any,
+        fun: object,
+        args: object,
         own: Mapping[str, object] | None = None,
         *,
         minions: Collection[str] = (),
@@ -196,6 +196,6 @@ def jid_time(jid: str) -> float | None:
     return None
 
 
-def job_result(fun: Any, args: Any) -> Result:
+def job_result(fun: object, args: object) -> Result:
     """A job before any minion has returned, as `match` sees it."""
     return read_function(Return("", entries.function_name(fun)), read_arguments(args))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection
-from typing import Any
 
 from saltext.reconcile.master import syndics
 from saltext.reconcile.master.config import MasterConfig
@@ -11,7 +10,7 @@ from saltext.reconcile.text import listing
 
 
 def matching_minions(
-    config: MasterConfig, tgt: Any = "*", tgt_type: str = "glob", *, keyless: bool = False
+    config: MasterConfig, tgt: object = "*", tgt_type: str = "glob", *, keyless: bool = False
 ) -> list[str]:
     """The accepted minions that a target matches, and if `keyless`, those that it names and that have no key."""
     import salt.utils.minions

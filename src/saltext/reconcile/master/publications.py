@@ -71,7 +71,7 @@ def _batches_note(jid: str, batches: dict[str, object]) -> list[Record]:
     return [entries.note(jid, BATCHES, "", batches)]
 
 
-def given_up_on(answer: Any) -> list[str]:
+def given_up_on(answer: object) -> list[str]:
     """The minions in a client's answer that it has no return from, such as a nodegroup's that have no key."""
     entries = answer.items() if isinstance(answer, dict) else ()
     return [str(name) for name, data in entries if isinstance(data, dict) and data.get("failed") is True]

@@ -26,7 +26,7 @@ class _ResourceId(str):
     sender: str
 
 
-def is_under_syndic(opts: Mapping[str, Any]) -> bool:
+def is_under_syndic(opts: Mapping[str, object]) -> bool:
     """Whether a syndic joins this master to a master of masters. Salt gives every master a `syndic_master`."""
     return opts.get("syndic_master") not in (None, "", "masterofmasters")
 
@@ -65,13 +65,13 @@ def _mappings(values: Iterable[object]) -> Iterator[dict[str, Any]]:
     return (each for each in values if isinstance(each, dict))
 
 
-def pop_sender(load: dict[str, Any]) -> str | None:
+def pop_sender(load: dict[str, object]) -> str | None:
     """Give the syndic that relayed this return, or None if the minion sent it itself."""
     sender = load.pop(_SENDER, None)
     return str(sender) if isinstance(sender, _Sender) else None
 
 
-def pop_manager(load: dict[str, Any]) -> str | None:
+def pop_manager(load: dict[str, object]) -> str | None:
     """Give the minion that sent this return for a resource. Salt 3008 has put the `resource_id` in place of its id."""
     resource = load.get("id")
     if not isinstance(resource, _ResourceId):

@@ -127,7 +127,7 @@ class Return:
     minion_side_problem: str | None = None
 
     @classmethod
-    def from_load(cls, load: Mapping[str, Any]) -> "Return":
+    def from_load(cls, load: Mapping[str, object]) -> "Return":
         """From the mapping that Salt passes to its job cache and puts on the event bus."""
         report = load.get(MINION_REPORT)
         said = report if isinstance(report, dict) else {}

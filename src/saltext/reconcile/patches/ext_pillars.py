@@ -38,7 +38,9 @@ def _missing(compiler: Any) -> Iterator[str]:
             yield from (str(name) for name in entry if name not in compiler.ext_pillars)
 
 
-def one_source(original: Callable[..., object], compiler: Any, pillar: object, arguments: object, name: str) -> object:
+def one_source(
+    original: Callable[..., object], compiler: object, pillar: object, arguments: object, name: str
+) -> object:
     failures = getattr(compiler, "reconcile_failures", None)
     if failures is None:
         return original(compiler, pillar, arguments, name)

@@ -53,7 +53,7 @@ def load_states(original: Callable[..., object], engine: State) -> object:
     return loaded
 
 
-def _run_step(engine: State, low: Mapping[str, Any], call: "functools.partial[Any]") -> object:
+def _run_step(engine: State, low: Mapping[str, object], call: "functools.partial[Any]") -> object:
     """Hand the step to `orchestration/steps.py`. A resume may leave it no minion to run on."""
     try:
         from saltext.reconcile.orchestration import steps

@@ -144,7 +144,7 @@ def _compile_all(
         report(b"s" if pillar is None else b"r")
 
 
-def _offer_in_order(policies: PolicyStore, pillar: dict[str, Any], started: float) -> None:
+def _offer_in_order(policies: PolicyStore, pillar: dict[str, object], started: float) -> None:
     """A slow periodic read of the master's pillar must not undo a `reconcile.refresh` that began after it."""
     with open(files.create(policies.folder / "read-at", os.O_RDWR), "r+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -182,7 +182,7 @@ def compile_for(config: MasterConfig, minion: str, pillarenv: str | None) -> dic
     return _compiled(opts, _cached_grains(opts, minion) or {"id": minion}, minion, pillarenv or opts.get("pillarenv"))
 
 
-def _compiled(opts: dict[str, Any], grains: object, minion: str, pillarenv: object) -> dict[str, Any]:
+def _compiled(opts: dict[str, object], grains: object, minion: str, pillarenv: object) -> dict[str, Any]:
     import salt.pillar
 
     compiler = salt.pillar.Pillar(opts, grains, minion, None, pillarenv=pillarenv)
@@ -191,7 +191,7 @@ def _compiled(opts: dict[str, Any], grains: object, minion: str, pillarenv: obje
     return pillar
 
 
-def _cached_grains(opts: dict[str, Any], minion: str) -> Any:
+def _cached_grains(opts: dict[str, object], minion: str) -> Any:
     import salt.utils.minions
 
     return salt.utils.minions.get_minion_data(minion, opts)[1]

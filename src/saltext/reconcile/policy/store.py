@@ -95,7 +95,7 @@ class PolicyStore:
         """Whether other policies than the master's are in force for the minion."""
         return self.revision(minion) not in (self.revision(MASTER), _NO_POLICIES)
 
-    def differs_from_master(self, pillar: Mapping[str, Any]) -> bool:
+    def differs_from_master(self, pillar: Mapping[str, object]) -> bool:
         return self._store(pillar.get("reconcile")) not in (self.revision(MASTER), _NO_POLICIES)
 
     def book(self, minion: str | None) -> Rulebook:
@@ -154,7 +154,7 @@ class PolicyStore:
         return EMPTY if revision == _NO_POLICIES else self._files.read(f"sets/{os.path.basename(revision)}", parse)
 
     def offer(
-        self, owner: str | None, pillar: Mapping[str, Any], read_at: float | None = None, **source: str | None
+        self, owner: str | None, pillar: Mapping[str, object], read_at: float | None = None, **source: str | None
     ) -> bool:
         """Put the policies of a compiled pillar in force, or refuse them whole. Returns whether they were taken.
 
@@ -184,7 +184,7 @@ class PolicyStore:
         return True
 
     def offer_from_request(
-        self, minion: str, pillar: Mapping[str, Any], pillarenv: str | None, read_at: float, *, refresh: bool
+        self, minion: str, pillar: Mapping[str, object], pillarenv: str | None, read_at: float, *, refresh: bool
     ) -> None:
         """Take a pillar that a minion asked for, unless its `pillarenv` may have come from a command line.
 

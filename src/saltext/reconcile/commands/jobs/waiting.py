@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from types import FrameType
-from typing import Any
 
 from saltext.reconcile.ledger.records import RecordedJob
 from saltext.reconcile.model.job import Job
@@ -18,7 +17,7 @@ _UNFOLLOWED_SECONDS = 300
 
 
 class Waiter:
-    def __init__(self, seconds: float | None, opts: Mapping[str, Any]) -> None:
+    def __init__(self, seconds: float | None, opts: Mapping[str, object]) -> None:
         self._seconds = seconds
         # A pipeline that is cancelled sends SIGTERM. Any process but our own command must still end on that.
         own_command = opts.get("__cli") == "salt-run" and str(opts.get("fun")).startswith("reconcile.")

@@ -77,7 +77,7 @@ def _surely_matched(minions: list[str], tgt: Any, tgt_type: str) -> list[str]:
     return [minion for minion in minions if rules_out(others, minion)]
 
 
-def _targets(config: MasterConfig, job: Mapping[str, Any], name: str, minions: list[str], **facts: object) -> Note:
+def _targets(config: MasterConfig, job: Mapping[str, object], name: str, minions: list[str], **facts: object) -> Note:
     body = {"minions": minions, "master": config.name, **facts}
     return entries.note(brief(job.get("jid"), 100), "targets", f"{config.name} {name} {time.time()}", body)
 

@@ -54,7 +54,7 @@ def run_func(original: Callable[..., Any], self: Any, func: str, load: Any) -> o
     return finish_later() if inspect.isawaitable(answer) else finish(answer)
 
 
-def _own_answer(opts: Mapping[str, Any], func: str, load: Any) -> object:
+def _own_answer(opts: Mapping[str, object], func: str, load: Any) -> object:
     """The answer to a request for the minion side's code, or to one of its questions. None leaves a request to Salt."""
     if func in serving.FILE_REQUESTS:
         with guarded(opts, "requests", "reading a request for a file"):
@@ -90,7 +90,7 @@ def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answ
         inner_failures.note_mine(config, load["id"], load["data"])
 
 
-def _move_our_tags(load: dict[str, Any]) -> None:
+def _move_our_tags(load: dict[str, object]) -> None:
     """Keep `reconcile/` for this master. A syndic passes up the `done` of its part of a job, under the same tag."""
     events = load.get("events")
     for event in (load, *(events if isinstance(events, list) else ())):
@@ -99,7 +99,7 @@ def _move_our_tags(load: dict[str, Any]) -> None:
                 event[key] = f"minion/{brief(load.get('id'))}/{as_text(event[key])}"
 
 
-def _take_pillar(config: MasterConfig, load: Mapping[str, Any], pillar: dict[str, Any], began: float) -> None:
+def _take_pillar(config: MasterConfig, load: Mapping[str, Any], pillar: dict[str, object], began: float) -> None:
     """Store the policies of the pillar that a minion lives by, and of no other that it asks for."""
     if not config.options.minion_policies:
         return
@@ -110,7 +110,7 @@ def _take_pillar(config: MasterConfig, load: Mapping[str, Any], pillar: dict[str
     policy_store(config).offer_from_request(load["id"], pillar, pillarenv, began, refresh=refresh)
 
 
-def _take_event(config: MasterConfig, sender: str, tag: str, data: Any) -> None:
+def _take_event(config: MasterConfig, sender: str, tag: str, data: object) -> None:
     if tag == f"salt/minion/{sender}/start":
         policy_store(config).minion_started(sender)
         Recorder.of(config).record(ProbeAnswer(sender, probes.STARTED, "", time.time(), ""))

@@ -50,7 +50,7 @@ def judging_lock() -> threading.Lock:
 
 def store_job(
     original: Callable[..., object],
-    opts: Mapping[str, Any],
+    opts: Mapping[str, object],
     load: Any,
     event: MasterEvent | None = None,
     mminion: object = None,
@@ -112,7 +112,7 @@ def _receive(config: MasterConfig, load: dict[str, Any]) -> list[Record]:
     return []
 
 
-def _take_return(config: MasterConfig, jid: str, load: dict[str, Any], *, relayed: bool) -> list[Record]:
+def _take_return(config: MasterConfig, jid: str, load: dict[str, object], *, relayed: bool) -> list[Record]:
     """Rewrite the return of a job, and give its records."""
     if syndics.is_under_syndic(config.opts) and not relayed and isinstance(args := load.get("fun_args"), list):
         while args and isinstance(args[-1], dict) and MARK in args[-1]:
@@ -149,7 +149,7 @@ def _own_phase(config: MasterConfig, minion: str) -> int:
 
 
 def _correct(
-    config: MasterConfig, jid: str, load: dict[str, Any], ret: Return, phase: int, raw_retcode: int | None
+    config: MasterConfig, jid: str, load: dict[str, object], ret: Return, phase: int, raw_retcode: int | None
 ) -> VerdictRecord:
     """Judge the return, and write the verdict into `load`. A master below may have passed up a `raw_retcode`."""
     outcome = MasterJudge.of(config).judge_return(jid, ret, phase=phase)
@@ -165,7 +165,7 @@ def _correct(
     return record
 
 
-def _record_unbelieved(config: MasterConfig, load: dict[str, Any], sender: str) -> None:
+def _record_unbelieved(config: MasterConfig, load: dict[str, object], sender: str) -> None:
     """Salt stores and publishes the return as it came. The ledger only notes that it did."""
     load[UNKNOWN_SYNDIC] = sender
     if not probes.is_probe(load["jid"], load.get("fun")):
