@@ -12,13 +12,13 @@ from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import EXPECTED, NOT_MATCHED, Record, RecordedJob
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.job_cache import JobCache
+from saltext.reconcile.master.minions import accepted_minions
 from saltext.reconcile.model.targets import as_compound, rules_out
 from saltext.reconcile.probes import probes
 from saltext.reconcile.probes.prober import Prober, send_probe
 from saltext.reconcile.probes.probes import Question
 from saltext.reconcile.probes.probing import Asking
 from saltext.reconcile.redaction import REDACTED
-from saltext.reconcile.storage.history import accepted_minions
 
 # Up to this many unlisted minions are asked by name too, so that the job need not wait once all of them have answered.
 _FEW = 500
