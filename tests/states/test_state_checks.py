@@ -2,6 +2,7 @@
 
 import getpass
 import io
+import json
 import tarfile
 from pathlib import Path
 
@@ -18,7 +19,7 @@ RULES = {
     "pending": "builtin:dry-run-pending",
 }
 SHOP = """
-import socket
+import logging, socket
 
 def _passed(name):
     return {"name": name, "result": True, "changes": {}, "comment": ""}
@@ -29,7 +30,17 @@ def stocked(name, quantity=1, **kwargs):
 def configured(name, port=80, **settings):
     return {**_passed(name), "comment": str(len(settings))}
 
-def absent(name, port=None):
+def opened(name, door=1, **kwargs):
+    return with_doors(name)
+
+def with_doors(name):
+    return {**_passed(name), "comment": str(__low__.get("doors"))}
+
+def counted(name, item=1, **kwargs):
+    return {**_passed(name), "comment": str(kwargs.get("item" + "s"[:item]))}
+
+def absent(name, port=None, said=None):
+    said and logging.getLogger(__name__).error(said)
     try:
         port and socket.create_connection(("127.0.0.1", port)).close()
     except OSError:
@@ -38,7 +49,7 @@ def absent(name, port=None):
 """
 SERVICES = """
 def available(name): return True
-def status(name, sig=None): return True
+def status(name=None, sig=None, only_if=None): return True
 def enable(name, **kwargs): return True
 def enabled(name, **kwargs): return name != "stubborn"
 """
@@ -104,6 +115,19 @@ def test_a_dry_run_is_red_only_where_the_real_run_fails(pair):
     assert unexpected(dry["ours"], {"good": [True, None], "pending": [None], "red": [False], "guard": [False]}) == {}
     _, real = apply(pair, "dry_run", "ours")
     assert failed(real["ours"]) == failed(dry["ours"]) & set(real["ours"])
+
+
+def test_a_dry_run_passes_a_guard_whose_folder_the_real_run_may_have(pair):
+    def after(*earlier):
+        guarded = {"test.nop": [{"cwd": f"{folder}/lib"}, {"unless": "false"}]}
+        states = {f"state{at}": each for at, each in enumerate((*earlier, guarded))}
+        return failed(apply(pair, pair.write_sls("later", json.dumps(states)), "ours", test=True)[1]["ours"])
+
+    folder = str(pair.root / "app")
+    made = {"file.directory": [{"name": folder}]}
+    assert after(made) == {"state1"}
+    assert after(made, {"cmd.run": [{"name": "make"}, {"onlyif": f"test -d {folder}"}]}) == set()
+    assert after({"file.symlink": [{"name": folder}, {"target": "/usr"}]}) == set()
 
 
 def test_a_single_state_never_checks_its_requisite(pair):

@@ -21,7 +21,10 @@ _NAMES = ("state", "fun", "name", "__id__", "__sls__", "no_log")
 _LOCAL = frozenset(
     {"alias", "cron", "file", "grains", "group", "host", "pkgrepo", "ssh_auth", "ssh_known_hosts", "user"}
 )
-_NO_ANSWER = re.compile(r"^caught |connect|refused|timed out|unreachable", re.IGNORECASE)
+_NO_ANSWER = re.compile(
+    r"^caught |refused|timed out|unreachable|\bconnect(ing)?\b|connection (error|fail|lost|reset|to)",
+    re.IGNORECASE,
+)
 
 
 def call(original: Callable[..., Any], engine: Any, low: Low, *args: Any, **kwargs: Any) -> Any:

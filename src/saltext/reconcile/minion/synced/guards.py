@@ -17,11 +17,18 @@ from .turn import Turn, listed, local_path
 _GUARDS = ("onlyif", "unless")
 _NO_SCRIPT = "its script could not be fetched"
 _PLAIN = r"""["']?([\w./:@+=,-]+)["']?"""
-_TESTS_A_PATH = re.compile(rf"(?:(?:/usr)?(?:/bin/)?test|\[) (! )?-([defx]) {_PLAIN}(?: \])?|ls(?: -d)? {_PLAIN}")
-_FINDS_A_PROGRAM = re.compile(rf"(?:which|command -v) {_PLAIN}")
-_FINDS_A_USER = re.compile(rf"(! )?(?:id(?: -u)?|getent passwd) {_PLAIN}(?: *[12&]?> *(?:/dev/null|&1))*")
-_PATH_TESTS: dict[str | None, Callable[[str], bool]]
-_PATH_TESTS = {"d": os.path.isdir, "f": os.path.isfile, "x": lambda path: os.access(path, os.X_OK)}
+_TRIMMINGS = re.compile(r"^(/usr)?/bin/| \]\]?$| *[12&]?> *(/dev/null|&1)")
+_TESTS_A_PATH = re.compile(rf"(?:(?:test|\[\[?) (! )?-([defhLrsx])|ls(?: -d)?|stat) {_PLAIN}")
+_FINDS_A_PROGRAM = re.compile(rf"(?:which|command -v|type) {_PLAIN}")
+_FINDS_A_USER = re.compile(rf"(?:id(?: -u)?|getent passwd) {_PLAIN}")
+_PATH_TESTS: dict[str | None, Callable[[str], bool]] = {
+    "d": os.path.isdir,
+    "f": os.path.isfile,
+    "h": os.path.islink,
+    "L": os.path.islink,
+    "s": lambda path: os.path.exists(path) and os.path.getsize(path) > 0,
+    "x": lambda path: os.access(path, os.X_OK),
+}
 
 
 class _GuardFunctions:
@@ -79,7 +86,7 @@ def never_started(turn: Turn, result: Mapping[str, Any]) -> Iterator[str]:
     why = turn.guard_error
     if why is None and has_command and os.path.basename(str(shell)) in ("nologin", "false"):
         why = f"Salt ran it with the state's own shell, {shell}. Add cmd_opts_exclude: [shell]"
-    if why and not _was_right_to_skip(turn) and not (turn.dry_run and pending.may_let_guards_start(turn)):
+    if why and not _was_right_to_skip(turn, result) and not (turn.dry_run and pending.may_let_guards_start(turn)):
         yield f"The state was skipped, though its guard never ran: {why.rstrip('.')}."
 
 
@@ -87,29 +94,42 @@ def _malformed(turn: Turn) -> Iterator[str]:
     """Salt runs the state after a guard that is neither a command nor a call."""
     for key, stops in (("onlyif", False), ("unless", True)):
         for guard in turn.guards[key]:
-            if guard is stops:
+            # One command that fails is enough for `unless` to let the state run.
+            if guard is stops and (key == "onlyif" or len(turn.guards[key]) == 1):
                 yield f"The state ran in spite of {key}: {guard}. Salt takes only a command, so put it in quotes."
             elif isinstance(guard, dict) and guard and "fun" not in guard:
                 yield f"The state ran unguarded, since its {key} is a mapping without fun. Put a command in quotes."
 
 
-def _was_right_to_skip(turn: Turn) -> bool:
+def _was_right_to_skip(turn: Turn, result: Mapping[str, Any]) -> bool:
     """A guard often tests for the very folder or user that it lacked, or for a file that is plainly there."""
     creates = [local_path(each) for each in listed(turn.low.get("creates"))]
     if creates and all(each and os.path.exists(each) for each in creates):
         return True
-    onlyif, unless = ([_answer(turn, each) for each in turn.guards[key]] for key in _GUARDS)
+    for key, skips in (("onlyif", "false"), ("unless", "true")):
+        runs_no_command = all(isinstance(e, dict) and "cmd." not in str(e.get("fun")) for e in turn.guards[key])
+        if runs_no_command and f"{key} condition is {skips}" in result["comment"]:
+            return True
+    onlyif, unless = ([_answer(turn, each) for each in _conditions(turn.guards[key])] for key in _GUARDS)
     return False in onlyif or (bool(unless) and all(unless))
 
 
-def _answer(turn: Turn, guard: object) -> bool | None:
-    """What a guard would have answered, if it only tests for a path, a program or a user. Nothing is run."""
-    command, cwd = str(guard).strip(), local_path(turn.low.get("cwd"))
+def _conditions(guards: list[Any]) -> Iterator[str]:
+    """The commands that must all pass."""
+    for guard in map(str, guards):
+        parts = [guard] if re.search(r"\|\||[;\n]", guard.strip()) else guard.split("&&")
+        yield from (_TRIMMINGS.sub("", each.strip()) for each in parts)
+
+
+def _answer(turn: Turn, command: str) -> bool | None:
+    """What a command would have answered, if it only tests for a path, a program or a user. Nothing is run."""
+    if command.startswith("! "):
+        answer = _answer(turn, command[2:])
+        return None if answer is None else not answer
     if found := _TESTS_A_PATH.fullmatch(command):
-        path = os.path.join(cwd or "", found[3] or found[4])
+        path = os.path.join(local_path(turn.low.get("cwd")) or "", found[3])
         return _PATH_TESTS.get(found[2], os.path.exists)(path) != bool(found[1]) if os.path.isabs(path) else None
     if found := _FINDS_A_PROGRAM.fullmatch(command):
         return bool(shutil.which(found[1]))
-    if found := _FINDS_A_USER.fullmatch(command):
-        return (turn.number_of("user", found[2]) is not None) != bool(found[1])
-    return None
+    found = _FINDS_A_USER.fullmatch(command)
+    return turn.number_of("user", found[1]) is not None if found else None

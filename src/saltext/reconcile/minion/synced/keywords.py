@@ -49,8 +49,17 @@ def misspelt(turn: Turn) -> Iterator[str]:
         if not isinstance(key, str) or key.startswith("__"):
             continue
         meant = _requisite_meant(turn, key, function) or _parameter_meant(turn, key, function, parameters)
-        if meant and not _is_read(turn, key, function) and not _is_for_the_template(turn, key, meant):
+        if meant and not (
+            is_lent(turn, key) or _is_read(turn, key, function) or _is_for_the_template(turn, key, meant)
+        ):
             yield f"{turn.function} has no argument {key!r}. Did you mean {meant!r}?"
+
+
+def is_lent(turn: Turn, key: str) -> bool:
+    """`use` copies every argument of another state, also those that only the other has a use for."""
+    low = turn.low
+    lenders = (each for each in turn.chunks or () if ("use" in low or "use_in" in each) and each["fun"] != low["fun"])
+    return any(each.get(key) == low[key] for each in lenders)
 
 
 def _signature(turn: Turn) -> tuple[Any, Any]:
@@ -129,22 +138,28 @@ def _parameter_meant(turn: Turn, key: str, function: Any, parameters: Mapping[st
 
 def _reads_by_name(turn: Turn, function: Any) -> bool:
     """False for a state that may take any keyword for data, as `iptables.append` and `module.run` do."""
-    if turn.low["state"] in _READ_BY_NAME and ".int." in function.__module__:
+    if turn.low["state"] in _READ_BY_NAME and _is_salts(function):
         return True
     with contextlib.suppress(OSError):
         source, name = inspect.getsource(function), inspect.getfullargspec(function).varkw
-        by_name = re.findall(rf"""\b{name}(?:\.get\(|\.pop\(|\[)["']|["'] (?:not )?in {name}\b""", source)
+        by_name = re.findall(rf"""\b{name}(?:\.get\(|\.pop\(|\[)["']\w+["'][],)]|["'] (?:not )?in {name}\b""", source)
         is_plain = source.startswith("def ") and not re.search(r"locals\(|__low", source)
         return is_plain and turn.low["state"] != "test" and len(re.findall(rf"\b{name}\b", source)) == len(by_name) + 1
     return False
 
 
+def _is_salts(function: Any) -> bool:
+    return ".int." in function.__module__
+
+
 def _is_read(turn: Turn, key: str, function: Any) -> bool:
     """Whether the state, a helper of its, its `mod_watch` or an execution function that it calls names the keyword."""
     around = function.__globals__
-    helpers = [around.get(name) for name in function.__code__.co_names if name.startswith("_")]
-    hooks = [each for name, each in around.items() if name.startswith("mod_")]
-    words = {word for each in (function, *helpers, *hooks) for word in _words_of(each)}
+    own = {name for name in function.__code__.co_names if name.startswith("_")} if _is_salts(function) else around
+    helpers = [each for name, each in around.items() if name in own or name.startswith("mod_")]
+    words = {word for each in (function, *helpers) for word in _words_of(each)}
+    if turn.low["state"] == "module":
+        words.add(str(turn.low["name"]))
     # Looking for a function that is not loaded would load every module.
     loaded = getattr(turn.engine.functions, "_dict", {})
     return key in words or any(key in _words_of(loaded[word]) for word in words if word in loaded)

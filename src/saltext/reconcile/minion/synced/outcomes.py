@@ -17,7 +17,7 @@ from typing import Any
 
 import salt.utils.platform
 
-from . import pending
+from . import keywords
 from .turn import Turn, listed, local_path
 
 IGNORED, NO_SOURCE, NOT_DONE = "ignored-argument", "guard-error", "work-not-done"
@@ -27,6 +27,7 @@ _MAX_READ = 256 * 1024
 _MAX_UNPACKED = 64 * 1024 * 1024
 # These options of tar write the members to other paths.
 _ELSEWHERE = re.compile(r"(^|\s)-[COPs]|--(dir|to-|transform|xform|absolute|one-top)")
+_ALL_PRESENT = "All files in archive are already present"
 _OCTAL = re.compile("[0-7]{3,5}")
 
 Findings = Iterator[tuple[str, str]]
@@ -102,9 +103,9 @@ def _wrong_owner_inside(turn: Turn, folder: str, wanted: Mapping[str, Any]) -> F
 
 def _managed(turn: Turn, result: Result) -> Findings:
     low = turn.low
-    if low.get("template") or not _is_settled(turn, result):
+    if "template" in low or not _is_settled(turn, result):
         return
-    if "file_mode" in low and low.get("mode") is None:
+    if "file_mode" in low and low.get("mode") is None and not keywords.is_lent(turn, "file_mode"):
         yield from _wrong_mode(local_path(low["name"]), "file_mode", low["file_mode"])
     variables = [name for key in ("context", "defaults") if isinstance(low.get(key), Mapping) for name in low[key]]
     path = variables and low.get("replace", True) and local_path(low["name"])
@@ -140,24 +141,26 @@ def _copy(turn: Turn, result: Result) -> Findings:
             yield IGNORED, f"It has preserve: True, and the copy has another owner than {source}."
 
 
-def _wildcard(turn: Turn, result: Result) -> Findings:
-    name = str(turn.low["name"])
-    if ("*" in name or "?" in name) and not result.get("changes"):
-        for path in itertools.islice(glob.iglob(os.path.expanduser(name)), 1):
+def _still_there(turn: Turn, result: Result) -> Findings:
+    name = None if result.get("changes") else local_path(turn.low["name"])
+    if name and ("*" in name or "?" in name):
+        for path in itertools.islice(glob.iglob(name), 1):
             yield NOT_DONE, f"{turn.function} takes no wildcard, and {path} is still there."
+    elif name and os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name)):
+        yield NOT_DONE, f"{turn.function} removes no pipe, socket or device, and {name} is still there."
 
 
 def _extracted(turn: Turn, result: Result) -> Findings:
     low, folder = turn.low, local_path(turn.low["name"])
     options = str(low.get("options"))
-    has_if_missing = result["comment"].startswith("Path ")
-    if not (folder and _is_settled(turn, result)) or has_if_missing or _ELSEWHERE.search(options):
+    if not (folder and _is_settled(turn, result)) or _ELSEWHERE.search(options):
         return
-    if not (os.path.isdir(folder) and os.listdir(folder)):
-        yield NOT_DONE, f"Nothing of the archive is in {folder}."
     members = result["changes"].get("extracted_files")
-    # With `--strip-components`, tar lists other paths than it writes.
-    if isinstance(members, list) and "strip" not in options and not low.get("enforce_ownership_on"):
+    if "strip" in options:  # Then tar lists other paths than it writes.
+        is_tried = result["changes"] or result["comment"].startswith(_ALL_PRESENT)
+        if is_tried and not (os.path.isdir(folder) and os.listdir(folder)):
+            yield NOT_DONE, f"Nothing of the archive is in {folder}."
+    elif isinstance(members, list) and not low.get("enforce_ownership_on"):
         names = [os.path.normpath(str(each)).lstrip(os.sep) for each in members[:_MAX_PATHS]]
         paths = {os.path.join(folder, part) for name in names for part in (name, name.partition(os.sep)[0])}
         wanted = _written(turn, "user", "group") or _written(turn, "owner", "archive_user")
@@ -168,7 +171,7 @@ def _outdated(turn: Turn, result: Result) -> Findings:
     """Salt extracts nothing if each member's path exists, even where the archive has since been given a new version."""
     low, folder = turn.low, local_path(turn.low["name"])
     options = re.fullmatch(r"(?:[a-zJ]+ *)?(?:--strip(?:-components)?[ =](\d+))?", str(low.get("options") or ""))
-    is_skipped = result["result"] and result["comment"].startswith("All files in archive are already present")
+    is_skipped = result["result"] and result["comment"].startswith(_ALL_PRESENT) and "overwrite" not in low
     if not (is_skipped and folder and options and isinstance(low["source"], str)) or low.get("password"):
         return
     archive = local_path(low["source"]) or turn.ask("cp.is_cached", low["source"], turn.saltenv)
@@ -218,17 +221,12 @@ def _source_unread(turn: Turn, result: Result) -> Findings:
 
 def _key_source(turn: Turn, result: Result) -> Findings:
     """`ssh_auth` takes a file of keys that it can't fetch for one whose keys are all as they should be."""
-    source, path = turn.low.get("source"), local_path(turn.low.get("source"))
+    source = turn.low.get("source")
     is_checked = turn.function == "ssh_auth.present" and not turn.dry_run
     if not source or is_checked or result["result"] is None or result.get("changes"):
         return
-    if path:
-        is_missing = not os.path.exists(path) and not pending.is_on_its_way(turn, path)
-    elif str(source).startswith("salt://"):
-        is_missing = turn.lacks_on_master(source)
-    else:
-        is_missing = turn.function == "ssh_auth.absent" and not result["comment"]
-    if is_missing:
+    is_on_the_web = str(source).startswith(("http", "ftp", "s3", "swift"))
+    if turn.lacks_on_master(source) or (is_on_the_web and turn.function == "ssh_auth.absent" and not result["comment"]):
         yield NO_SOURCE, f"Its keys could not be fetched from {source}."
 
 
@@ -250,15 +248,17 @@ def _cloned(turn: Turn, result: Result) -> Findings:
 def _command_user(turn: Turn, result: Result) -> Findings:
     user, own = turn.low.get("user"), turn.engine.opts.get("user")
     runs = result.get("changes") or result["result"] is None
-    is_unread = user and not (turn.low.get("runas") or turn.low.get("template") or "__slot__" in str(user))
-    if runs and is_unread and _own_uid() not in (None, turn.number_of("user", user)):
+    if not (runs and user) or turn.low.get("runas") or turn.low.get("template") or keywords.is_lent(turn, "user"):
+        return
+    is_moot = re.search(r"__slot__|\b(su|sudo|runuser) ", f"{user} {turn.low['name']}")
+    if not is_moot and str(_own_uid()) not in ("None", str(user), str(turn.number_of("user", user))):
         yield IGNORED, f"It has user: {user}, and the command runs as {own}. Use runas."
 
 
 def _enable_number(turn: Turn, result: Result) -> Findings:
     """`service` reads True and "yes", but not 1 or 0."""
     enable = turn.low.get("enable")
-    is_unread = type(enable) is int and "service.enabled" in turn.engine.functions
+    is_unread = type(enable) is int and result["result"] and "service.enabled" in turn.engine.functions
     if is_unread and bool(turn.ask("service.enabled", turn.low["name"])) != bool(enable):
         yield IGNORED, f"It has enable: {enable}, which must be {bool(enable)}."
 
@@ -290,13 +290,13 @@ _LOOKS: dict[str, tuple[Callable[[Turn, Result], Findings], ...]] = {
     "cmd.script": (_command_user, _source_unread),
     "cmd.wait": (_command_user,),
     "cmd.wait_script": (_command_user,),
-    "file.absent": (_wildcard,),
+    "file.absent": (_still_there,),
     "file.append": (_source_unread,),
     "file.copy": (_owner_zero, _copy),
     "file.directory": (_owner_zero, _new_folder),
     "file.line": (_line,),
     "file.managed": (_owner_zero, _managed),
-    "file.missing": (_wildcard,),
+    "file.missing": (_still_there,),
     "file.prepend": (_source_unread,),
     "file.recurse": (_owner_zero,),
     "file.serialize": (_owner_zero,),

@@ -23,6 +23,8 @@ _WRITE_THEIR_NAME = frozenset(
 )
 _MAKE_A_FOLDER = frozenset({"file.directory", "file.recurse", "archive.extracted", "virtualenv.managed", "git.present"})
 _CHECKOUTS = frozenset({"git.latest", "git.cloned", "git.detached"})
+_FORESEEABLE = frozenset({"file", "user", "group", "test"})
+_BRING_A_TREE = frozenset({"symlink", "copy", "rename"})
 _COMMANDS = {
     "file": r"(?:\btouch|\btee(?: -a)?|>)",
     "path": r"(?:\btouch|\btee(?: -a)?|>|\bmkdir(?: -p)?)",
@@ -51,15 +53,15 @@ def would_be_created(turn: Turn, result: Mapping[str, Any]) -> Iterator[str]:
 
 
 def may_let_guards_start(turn: Turn) -> bool:
-    """Whether the real run might have the guards' folder and user. A package or a command may create anything."""
-    if any(low["state"] in ("pkg", "cmd", "module", "archive", "git") for low in _pending(turn)):
+    """Whether the real run might have the guards' folder and user."""
+    waiting = _pending(turn)
+    # No dry run shows what a package or a command creates, nor whether a skipped state would still be skipped.
+    if any(low["state"] not in _FORESEEABLE or low["fun"] in _BRING_A_TREE for low in waiting):
+        return True
+    if waiting and any(result.get("skip_watch") for result in turn.running.values()):
         return True
     needs = [need for need in _missing_inputs(turn) if need.name in str(turn.guard_error)]
     return bool(needs) and all(_maker(turn, need) for need in needs)
-
-
-def is_on_its_way(turn: Turn, path: str) -> bool:
-    return _maker(turn, Need("path", path)) is not None
 
 
 def _words(need: Need) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import glob
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -44,7 +45,7 @@ def _dropped(high: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str], tuple[s
 
     def is_known(target: str) -> bool:
         # A wildcard may be meant to match nothing.
-        return target in high or "*" in target or target in names()
+        return target in high or glob.has_magic(target) or target in names()
 
     for name, body in high.items():
         for module, arguments in body.items() if isinstance(body, dict) and not str(name).startswith("__") else ():
