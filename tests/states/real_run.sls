@@ -92,6 +92,7 @@ good_changes_user_itself: {cmd.run: [name: 'true || su daemon -c true', user: da
 good_user_by_number: {cmd.run: [name: 'true', user: '{{ grains.uid }}']}
 good_in_module_run: {module.run: [name: test.arg, users: a, match: b, orders: c]}
 good_anything: {test.nop: [names_: a, user: b, match: [c]]}
+good_for_the_renderer: {stateconf.set: [name1: a, run_as: b]}
 good_same_mode: {file.managed: [name: {{ d }}/p, contents: hi, mode: '0640', file_mode: '0600']}
 good_same_requisite: {test.nop: [require: [good_first], require: [good_first]]}
 good_by_name: {test.nop: [require_in: [spare name], use: [test: good_spare]]}

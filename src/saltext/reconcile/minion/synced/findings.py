@@ -12,11 +12,10 @@ from typing import Any
 
 from . import errors, guards, keywords, outcomes, pending, requisites
 from . import job as jobs
-from .evidence import Low, tag_of
+from .evidence import Low, names_of, tag_of
 from .state_loader import JudgingLoader
 from .turn import Turn
 
-_NAMES = ("state", "fun", "name", "__id__", "__sls__", "no_log")
 # What these states remove is on this host, so they need no connection to look for it.
 _LOCAL = frozenset(
     {"alias", "cron", "file", "grains", "group", "host", "pkgrepo", "ssh_auth", "ssh_known_hosts", "user"}
@@ -62,8 +61,9 @@ def _judged(turn: Turn, result: dict[str, Any]) -> dict[str, Any]:
         with contextlib.suppress(OSError):  # What this user can't read proves nothing.
             found.update(_findings(turn, result))
         if found and (job := jobs.current()):
-            names = {key: turn.low[key] for key in _NAMES if key in turn.low}
-            answer = job.ask("state", low=names, result=result, dry_run=turn.dry_run, seen={"findings": found})
+            answer = job.ask(
+                "state", low=names_of(turn.low), result=result, dry_run=turn.dry_run, seen={"findings": found}
+            )
             result = {**result, **(answer or {})}
             if tag_of(turn.low) in job.applied:
                 job.applied[tag_of(turn.low)].update(answer or {})

@@ -28,6 +28,8 @@ _OPTIONS = {
 }
 # These states of Salt's hand their keywords on, but only to functions that look them up by name.
 _READ_BY_NAME = frozenset({"archive", "cmd", "cron", "file", "pip", "pkg", "service", "ssh_auth", "virtualenv"})
+# These do nothing with their keywords. A renderer reads those of `stateconf`.
+_TAKE_ANYTHING = frozenset({"stateconf", "test"})
 # Documented arguments that a signature does not show.
 _UNDECLARED: dict[str, dict[str, Any]] = {
     "archive.extracted": {"keep_source": True},
@@ -144,7 +146,11 @@ def _reads_by_name(turn: Turn, function: Any) -> bool:
         source, name = inspect.getsource(function), inspect.getfullargspec(function).varkw
         by_name = re.findall(rf"""\b{name}(?:\.get\(|\.pop\(|\[)["']\w+["'][],)]|["'] (?:not )?in {name}\b""", source)
         is_plain = source.startswith("def ") and not re.search(r"locals\(|__low", source)
-        return is_plain and turn.low["state"] != "test" and len(re.findall(rf"\b{name}\b", source)) == len(by_name) + 1
+        return (
+            is_plain
+            and turn.low["state"] not in _TAKE_ANYTHING
+            and len(re.findall(rf"\b{name}\b", source)) == len(by_name) + 1
+        )
     return False
 
 
