@@ -43,7 +43,7 @@ def test_good_values(read, value, want):
 @pytest.mark.parametrize(
     ("read", "value", "advice"),
     [
-        *((arguments.read_seconds, value, "Write seconds") for value in (True, -1, "soon", "nan", "3y", None)),
+        *((arguments.read_seconds, value, "Write seconds") for value in (True, -1, "soon", "nan", "500ms", None)),
         (arguments.read_statuses, "drfit", "Did you mean 'drift'?"),
         (arguments.read_statuses, 7, "Use one of: ok, changed"),
         *((arguments.read_count, value, "whole number") for value in (0, 1.5, True, "all")),
@@ -51,7 +51,7 @@ def test_good_values(read, value, want):
         (arguments.read_time, "yesterday", "such as 12h"),
         (arguments.read_time, "2027-13-01", "Did you mean '2027-01-13'?"),
         (arguments.read_time, 20270230, "Did you mean '2027-02-28'?"),
-        (arguments.read_time, "3 days", "Did you mean '3d'?"),
+        (arguments.read_time, "3 days ago", "Did you mean '3d'?"),
         (arguments.read_time, 1798761600, "such as 12h"),
     ],
 )
@@ -80,3 +80,10 @@ def test_what_cannot_be_a_jid_is_no_such_job(value):
     with pytest.raises(CommandError) as raised:
         arguments.read_jid(value)
     assert raised.value.retcode == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90", 90), ("10 minutes", 600), ("1h30m", 5400), ("1d 12h", 129_600), ("2 weeks", 1_209_600)]
+)
+def test_a_length_of_time_is_read_as_people_write_it(text, seconds):
+    assert arguments.read_seconds("wait", text) == seconds

@@ -5,13 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from saltext.reconcile.redaction import site_pattern
-from saltext.reconcile.text import as_flag, closest, nearest
+from saltext.reconcile.text import DAY, as_flag, as_seconds, closest, nearest
 
 _BESIDE = " (indented too little)"
 # This key stands for a config that was not a mapping.
 _NOT_A_MAPPING = "(not a mapping)"
 _TWICE = "(listed twice)"
-_DAY = 86_400
 _POSTGRES = ("postgresql://", "postgres://")
 
 
@@ -53,16 +52,6 @@ class Options(NamedTuple):
 _CAUTIOUS = {"keep_days": 36_500, "max_ledger_size": None, "redact_returns": True, "syndics": ()}
 IN_DOUBT = "Until that is fixed, nothing is pruned, new returns are stored redacted, and no syndic is believed."
 
-_UNITS = {
-    **dict.fromkeys(("s", "sec", "second"), 1),
-    **dict.fromkeys(("m", "min", "minute"), 60),
-    **dict.fromkeys(("h", "hr", "hour"), 3600),
-    **dict.fromkeys(("d", "day"), _DAY),
-    **dict.fromkeys(("w", "week"), 7 * _DAY),
-    "month": 31 * _DAY,
-    **dict.fromkeys(("y", "year"), 366 * _DAY),
-}
-
 
 class _Syntax(NamedTuple):
     # It gives the option's value from what was written, or raises ValueError.
@@ -96,17 +85,14 @@ def _size(value: object) -> int | None:
 
 
 def _seconds(value: object, bare: int = 1, shortest_unit: int = 1) -> float:
-    """Read a length of time. A number without a unit counts `bare` seconds each."""
-    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?(?:e-\d+)?) ?([a-z]*)", str(value).strip().lower())
-    unit = {**_UNITS, "": bare}.get(re.sub(r"(?<=..)s$", "", found[2]), 0) if found else 0
-    if not found or unit < shortest_unit or not float(found[1]):
+    if not (seconds := as_seconds(str(value).lower(), bare, shortest_unit)):
         raise ValueError(value)
-    return float(found[1]) * unit
+    return seconds
 
 
 def _days(value: object) -> float:
     """`6m` is refused: whoever means months by it would lose them all."""
-    return _seconds(value, _DAY, shortest_unit=3600) / _DAY
+    return _seconds(value, DAY, shortest_unit=3600) / DAY
 
 
 def _flag(value: object) -> bool:

@@ -5,13 +5,34 @@ import re
 from collections.abc import Iterable
 
 FLAG_WORDS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+DAY = 86_400
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "second"), 1),
+    **dict.fromkeys(("m", "min", "minute"), 60),
+    **dict.fromkeys(("h", "hr", "hour"), 3600),
+    **dict.fromkeys(("d", "day"), DAY),
+    **dict.fromkeys(("w", "week"), 7 * DAY),
+    "month": 31 * DAY,
+    **dict.fromkeys(("y", "year"), 366 * DAY),
+}
+_NUMBER = r"\d{1,10}(?:\.\d+)?(?:e-\d+)?"
 
 
-def as_seconds(value: object) -> float | None:
-    """Read a number of seconds, or a length of time such as `30m`, `12h` or `7d`. Anything else gives None."""
-    found = re.fullmatch(r"\s*(\d{1,10}(?:\.\d+)?)\s*([smhdw]?)\s*", as_text(value))
-    return float(found[1]) * _UNITS[found[2]] if found else None
+def as_seconds(value: object, bare: int = 1, shortest_unit: int = 1) -> float | None:
+    """Read a length of time such as `30m`, `1h30m` or `2 days`. Anything else gives None.
+
+    A number without a unit counts `bare` seconds each.
+    """
+    text = as_text(value).strip()
+    if re.fullmatch(_NUMBER, text):
+        return float(text) * bare
+    if not re.fullmatch(rf"(?:{_NUMBER} ?[a-z]+ ?){{1,4}}", text):
+        return None
+    parts = re.findall(rf"({_NUMBER}) ?([a-z]+)", text)
+    units = [_UNITS.get(re.sub(r"(?<=..)s$", "", unit), 0) for _, unit in parts]
+    if min(units) < shortest_unit:
+        return None
+    return sum(float(number) * unit for (number, _), unit in zip(parts, units, strict=True))
 
 
 def as_flag(value: object) -> bool | None:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from saltext.reconcile.commands.policies.in_force import expiring
 from saltext.reconcile.engine.tasks import Task
 from saltext.reconcile.history import minion_keys, tables, upkeep
-from saltext.reconcile.history.fold import DAY
 from saltext.reconcile.judge.context import utc_date
 from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.postgres import PostgresLedger
@@ -20,6 +19,7 @@ from saltext.reconcile.master.judging import policy_store
 from saltext.reconcile.master.minions import accepted_minions
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.storage import history
+from saltext.reconcile.text import DAY
 
 EXPIRING_TAG = "reconcile/policies/expiring"
 _TICK_SECONDS, _IDLE_SECONDS = 2, 30

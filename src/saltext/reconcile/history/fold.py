@@ -18,10 +18,10 @@ from saltext.reconcile.judge.state_runs.states import STATE_RUNS
 from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.records import RELAYED
 from saltext.reconcile.model.job import timestamp
+from saltext.reconcile.text import DAY
 
 # A minion is known from a master that has its key, whose name is then the source, or from one of these.
 SYNDIC, SSH = "(syndic)", "(salt-ssh)"
-DAY = 86_400
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_latest = msgspec.msgpack.Decoder(LatestRun).decode

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Mapping
 
 from saltext.reconcile.history import minion_keys, tables
-from saltext.reconcile.history.fold import DAY, SSH, SYNDIC, Fold
+from saltext.reconcile.history.fold import SSH, SYNDIC, Fold
 from saltext.reconcile.history.problems import ProblemStore
 from saltext.reconcile.history.runs import RunSource
 from saltext.reconcile.history.tables import CATCHING_UP, HIGHSTATE, NEWS_FROM
@@ -12,6 +12,7 @@ from saltext.reconcile.ledger.database import Database
 from saltext.reconcile.ledger.formats import PRUNED, SHED_JOBS
 from saltext.reconcile.model.document import Document, write_document
 from saltext.reconcile.model.fleet import FleetProblem
+from saltext.reconcile.text import DAY
 
 Fire = Callable[[str, dict[str, object]], object]
 _RUNS_AT_ONCE, _EVENTS_AT_ONCE, _PRUNED_AT_ONCE = 500, 200, 5000

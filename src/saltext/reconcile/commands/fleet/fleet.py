@@ -9,7 +9,7 @@ from saltext.reconcile import redaction
 from saltext.reconcile.commands.fleet.problems import find_problems
 from saltext.reconcile.commands.fleet.targets import NO_KEY, FleetTarget, Targeted, limits
 from saltext.reconcile.history import minion_keys
-from saltext.reconcile.history.fold import DAY, SYNDIC
+from saltext.reconcile.history.fold import SYNDIC
 from saltext.reconcile.history.latest import LatestRun
 from saltext.reconcile.history.runs import scope_of
 from saltext.reconcile.history.tables import HIGHSTATE
@@ -24,7 +24,7 @@ from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.returns import Arguments, read_arguments
 from saltext.reconcile.model.status import EXIT_CODES, PASSING, STATUSES
 from saltext.reconcile.storage import history
-from saltext.reconcile.text import listing
+from saltext.reconcile.text import DAY, listing
 
 _TREND_DAYS = 30
 _NEVER = LatestRun()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from saltext.reconcile import redaction
 from saltext.reconcile.commands.fleet.targets import NO_KEY, FleetTarget, Targeted, limits
-from saltext.reconcile.history.fold import DAY, SYNDIC
+from saltext.reconcile.history.fold import SYNDIC
 from saltext.reconcile.history.problems import StoredAck, StoredProblem, save_ack
 from saltext.reconcile.history.view import HistoryView
 from saltext.reconcile.master.config import MasterConfig
@@ -13,7 +13,7 @@ from saltext.reconcile.model.fleet import KINDS, PHASES, Acknowledged, FleetProb
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.status import EXIT_NOT_FOUND
 from saltext.reconcile.storage import history
-from saltext.reconcile.text import brief, closest
+from saltext.reconcile.text import DAY, brief, closest
 
 
 def problems(
