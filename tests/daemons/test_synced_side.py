@@ -185,11 +185,12 @@ def test_a_run_opens_one_channel_sends_no_secret_and_lists_the_files_once(synced
         conf: {test.succeed_with_changes: [content: hunter1]}
         new: {module.run: [wire.login: [bob, hunter2], unless: 'false hunter3']}
         old: {module.wait: [name: wire.login, user: bob, password: hunter4, onlyif: 'true hunter5', watch: [conf]]}
+        idle: {module.wait: [wire.login: [eve, hunter6]]}
         apart: {cmd.run: [name: exit 3, parallel: true]}
         last: {cmd.run: [name: exit 3, require: [apart]]}
     """
     sent = synced.job("web1", "wire.sent", synced.write_sls("secrets", sls)).only["return"]
-    assert (sent["passed"], sent["channels"], len(sent["questions"])) == (True, 1, 5)
+    assert (sent["passed"], sent["channels"], len(sent["questions"])) == (True, 1, 4)
     assert "bob" in str(sent)
     assert "hunter" not in str(sent)
     ours, stock = (synced.job(name, "wire.sent").only["return"]["lists"] for name in ("web1", "mail1"))

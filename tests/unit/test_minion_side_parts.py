@@ -204,11 +204,23 @@ class TestRecord:
         record.check_for_job(opts, "unrecorded")
         assert record.current_id(opts) is None
 
+    def test_only_the_job_waits_for_the_disk_and_a_failed_write_ends_the_record(self, opts, monkeypatch):
+        def refuse(_):
+            raise OSError("The disk has failed.")
+
+        first = record.current_id(opts)
+        record.write_to_disk(opts)
+        monkeypatch.setattr(os, "fsync", refuse)
+        record.keep(opts, "second")
+        assert record.current_id(opts) == first
+        record.write_to_disk(opts)
+        assert record.current_id(opts) is None
+
     def test_it_stays_small_and_an_id_goes_with_the_jobs_that_are_pruned(self, opts, monkeypatch):
         monkeypatch.setattr(record, "_MAX_BYTES", 100)
         since = {}
         for number in range(60):
-            record.keep(opts, number, durably=False)
+            record.keep(opts, number)
             since.setdefault(record.current_id(opts), number)
             ids, lacking = record.lacking(opts, map(str, range(number)), number)
             assert all(int(jid) < min(since[each] for each in ids) for jid in lacking)

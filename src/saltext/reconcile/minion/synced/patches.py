@@ -135,7 +135,7 @@ def start(release: str, path: str, opts: Mapping[str, Any]) -> dict[str, Any]:
     returns.adopt_job()
     # Only the daemon runs this function, which it does after a sync.
     if not jobs.is_running() and returns.arguments_of("salt.minion", "module_refresh"):
-        record.keep(opts, durably=False)
+        record.keep(opts)
     if is_new and jobs.is_running() and opts.get("grains_cache"):
         _have_daemon_load_grains(opts)
     return {GRAIN: {"release": release, "record": record.current_id(opts)}}

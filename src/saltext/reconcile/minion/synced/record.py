@@ -51,6 +51,17 @@ def check_for_job(opts: Mapping[str, Any], jid: object) -> None:
         discard(opts)
 
 
+def write_to_disk(opts: Mapping[str, Any]) -> None:
+    """Call this before a job starts. A busy disk may take many seconds, so the job waits for it, and not the daemon."""
+    try:
+        for name in (_NEWER, _OLDER):
+            with contextlib.suppress(FileNotFoundError), (_folder(opts) / name).open("r+b") as file:
+                os.fsync(file.fileno())
+    except OSError:
+        with contextlib.suppress(OSError):
+            discard(opts)
+
+
 def note_proc_time(opts: Mapping[str, Any]) -> None:
     """Call this after Salt has written or removed a job's file under `proc`."""
     if shared.record_intact:
@@ -60,7 +71,7 @@ def note_proc_time(opts: Mapping[str, Any]) -> None:
                 file.write(_proc_time(opts))
 
 
-def keep(opts: Mapping[str, Any], jid: object = None, *, durably: bool = True) -> None:
+def keep(opts: Mapping[str, Any], jid: object = None) -> None:
     """Add a job to the record, or just start the record. Only the daemon calls this."""
     newer, older = _folder(opts) / _NEWER, _folder(opts) / _OLDER
     intact, shared.record_intact = shared.record_intact, False
@@ -72,9 +83,6 @@ def keep(opts: Mapping[str, Any], jid: object = None, *, durably: bool = True) -
             newer.replace(older)
         with newer.open("a", encoding="ascii") as file:
             file.write(("" if file.tell() else f"{uuid.uuid4().hex}\n") + ("" if jid is None else _line(jid)))
-            file.flush()
-            if durably:
-                os.fsync(file.fileno())
     except OSError as error:
         log.warning("reconcile: the record of started jobs cannot be written, and will start anew: %s", error)
         with contextlib.suppress(OSError):

@@ -25,7 +25,7 @@ def receive(original: Callable[..., Any], minion: Any, data: Any) -> Any:
     """The daemon calls this for each job that targets it, in the order of their arrival, before it starts or queues."""
     with jobs.guarded("recording a job"):
         if shared.copy.path and os.path.exists(shared.copy.path):
-            record.keep(minion.opts, data["jid"], durably=data["fun"] not in _POLLS)
+            record.keep(minion.opts, data["jid"])
         elif shared.record_intact:
             record.discard(minion.opts)
     return original(minion, data)
@@ -33,6 +33,8 @@ def receive(original: Callable[..., Any], minion: Any, data: Any) -> Any:
 
 def begin_published(minion: Any, fun: Any, fun_args: Any, _: Any, __: Any, data: Any, *___: Any, **____: Any) -> None:
     record.check_for_job(minion.opts, data["jid"])
+    if fun not in _POLLS:
+        record.write_to_disk(minion.opts)
     jobs.begin(minion.opts, fun, fun_args)
 
 

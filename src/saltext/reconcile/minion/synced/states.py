@@ -103,7 +103,7 @@ def _judged(
     job: jobs.MinionJob, engine: Any, low: Low, result: dict[str, Any], facts: dict[str, Any]
 ) -> dict[str, Any]:
     engine.reconcile_judged, dry_run = True, bool(engine.opts.get("test"))
-    if _is_doubtful(low, result, facts) or is_watched(job.terms(), low, result, facts.get("code")):
+    if _is_doubtful(result, facts) or is_watched(job.terms(), low, result, facts.get("code")):
         declared = {**options_of(low), **names_of(low)}
         if calls.has_old_syntax(low):  # The declaration holds the function's arguments.
             own = {key: low[key] for key in low if key not in _COMMANDS and not str(key).startswith("__")}
@@ -128,9 +128,9 @@ def is_watched(terms: Any, low: Low, result: Mapping[str, Any], last_code: objec
     return None in found or any(first <= each <= last for ranges in found for first, last in ranges for each in codes)
 
 
-def _is_doubtful(low: Low, result: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
+def _is_doubtful(result: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
     """Whether a built-in rule may turn the result, whatever the state is called."""
-    if low["state"] == "module" or facts.get("slots") or facts.get("seen"):
+    if any(facts.get(key) for key in ("calls", "slots", "seen")) or "provider" in facts:
         return True
     if result["result"] is False:
         return facts.get("check") == "passed"
