@@ -33,6 +33,7 @@ red_copy_has_no_folder: {file.copy: [name: {{ d }}/no/copy, source: {{ d }}/a, r
 red_copy_has_no_user: {file.copy: [name: {{ d }}/copy2, source: {{ d }}/a, user: nosuchuser, require: [good_file]]}
 red_other_cause: {test.fail_without_changes: [name: {{ d }}/a, comment: No way., require: [good_file]]}
 
+ignored_parent: {file.directory: [name: {{ d }}/no/folder, make_dirs: true]}
 guard_keys: {ssh_auth.present: [user: {{ pillar.user }}, source: 'salt://nosuch.pub', config: {{ d }}/keys]}
 guard_second_text: {file.append: [name: {{ d }}/text, sources: ['salt://plain.txt', 'salt://nosuch']]}
 guard_archive: {archive.extracted: [name: {{ d }}/y, source: 'salt://nosuch.tar']}

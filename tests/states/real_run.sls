@@ -12,7 +12,7 @@ good_prepare:
 
 ignored_source: {file.managed: [name: {{ d }}/a, sorce: 'salt://plain.txt']}
 ignored_singular: {file.managed: [name: {{ d }}/b, content: hi, template: jinja]}
-ignored_separator: {file.directory: [name: {{ d }}/c, make_dirs: true]}
+ignored_separator: {file.directory: [name: {{ d }}/c, dirmode: '0700']}
 ignored_swap: {file.managed: [name: {{ d }}/d, contents: hi, mdoe: '0600']}
 ignored_beside_template: {file.managed: [name: {{ d }}/e, source: 'salt://plain.txt', template: jinja, mdoe: '0600']}
 ignored_guard_name: {cmd.run: [name: 'true', only_if: 'false']}
@@ -33,7 +33,9 @@ ignored_enable_number: {service.running: [name: stubborn, enable: 1]}
 
 ignored_requires: {test.nop: [requires: [file: good_first]]}
 ignored_no_such_requisite: {cmd.run: [name: 'true', onchanges_any_in: [cmd: good_prepare]]}
-ignored_twice: {test.nop: [require: [good_prepare], require: [good_first]]}
+ignored_twice: {test.nop: [require: [good_prepare, good_spare], require: [good_first]]}
+ignored_twice_unknown: {test.nop: [require: [pkg: good_prepare], require: [good_first]]}
+ignored_watch_twice: {cmd.wait: [name: 'true', watch: [good_prepare], watch: [good_first]]}
 ignored_unknown_target: {test.nop: [require_in: [nosuch]]}
 ignored_not_a_list: {test.nop: [watch_in: good_spare]}
 ignored_unknown_use: {test.nop: [use: [file: nosuch]]}
@@ -75,6 +77,7 @@ good_template_uses_it: {file.managed: [name: {{ d }}/k, source: 'salt://uses.txt
 good_requires_for_template: {file.managed: [name: {{ d }}/l, source: 'salt://plain.txt', template: jinja, requires: [good_first]]}
 good_undeclared: {file.directory: [name: {{ d }}/m, mode: '0750', owner: {{ pillar.user }}, create: true]}
 good_default: {file.directory: [name: {{ d }}/n, makedir: false]}
+good_has_its_parent: {file.directory: [name: {{ d }}/n2, make_dirs: true]}
 good_far_off: {file.managed: [name: {{ d }}/o, contents: hi, comment: why, force: true]}
 good_beside_the_name: {file.managed: [name: {{ d }}/x, contents: hi, content: other]}
 good_passed_on: {cmd.run: [name: cat, stdin: hi, user: {{ pillar.user }}, ignore_retcode: true]}
@@ -95,6 +98,7 @@ good_anything: {test.nop: [names_: a, user: b, match: [c]]}
 good_for_the_renderer: {stateconf.set: [name1: a, run_as: b]}
 good_same_mode: {file.managed: [name: {{ d }}/p, contents: hi, mode: '0640', file_mode: '0600']}
 good_same_requisite: {test.nop: [require: [good_first], require: [good_first]]}
+good_requisite_is_met: {test.nop: [require: [cmd: good_prep*, good_spare, file: {{ d }}], require: [good_first]]}
 good_by_name: {test.nop: [require_in: [spare name], use: [test: good_spare]]}
 good_wildcard: {test.nop: [require_in: [/nosuch/*, 'nosuch?']]}
 good_named: {test.nop: [name: spare name]}

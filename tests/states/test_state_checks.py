@@ -112,7 +112,8 @@ def test_a_real_run_fails_what_salt_ignored_and_passes_what_only_looks_so(pair):
 def test_a_dry_run_is_red_only_where_the_real_run_fails(pair):
     _, dry = apply(pair, "dry_run", test=True)
     assert failed(dry["plain"]) == {name for name in dry["plain"] if name.startswith(("pending", "red"))}
-    assert unexpected(dry["ours"], {"good": [True, None], "pending": [None], "red": [False], "guard": [False]}) == {}
+    results = {**dict.fromkeys(("red", "guard", "ignored"), (False,)), "good": [True, None], "pending": [None]}
+    assert unexpected(dry["ours"], results) == {}
     _, real = apply(pair, "dry_run", "ours")
     assert failed(real["ours"]) == failed(dry["ours"]) & set(real["ours"])
 

@@ -133,9 +133,16 @@ def _parameter_meant(turn: Turn, key: str, function: Any, parameters: Mapping[st
     if name is None or value is None or value == defaults[name]:
         return None
     is_given = low["name"] != low.get("__id__") if name == "name" else name in low
-    if is_given or (name == "creates" and not any(map(local_path, listed(value)))):
+    if is_given or _is_moot(turn, name, value):
         return None
     return name if name in _GUARDS or _reads_by_name(turn, function) else None
+
+
+def _is_moot(turn: Turn, name: str, value: object) -> bool:
+    """Whether the right name would have changed nothing."""
+    if name == "makedirs":
+        return os.path.isdir(os.path.dirname(local_path(turn.low["name"]) or ""))
+    return name == "creates" and not any(map(local_path, listed(value)))
 
 
 def _reads_by_name(turn: Turn, function: Any) -> bool:
