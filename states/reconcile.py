@@ -54,7 +54,6 @@ def gate(
     from saltext.reconcile.commands import gate as gates
     from saltext.reconcile.commands.arguments import read_jid, read_seconds, read_statuses
     from saltext.reconcile.master.config import MasterConfig
-    from saltext.reconcile.master.minions import matching_minions, uncached_minions
     from saltext.reconcile.model.errors import CommandError
     from saltext.reconcile.storage.lookup import Lookup
 
@@ -76,8 +75,7 @@ def gate(
             if function is None:
                 ask = partial(gates.on_job, lookup, read_jid(jid), terms, listed)
             else:
-                minions = matching_minions(config, tgt, tgt_type, keyless=True)
-                uncached = uncached_minions(config, tgt, tgt_type, minions)
+                minions, uncached = gates.find_minions(config, tgt, tgt_type)
                 ask = partial(gates.on_fleet, lookup, minions, function, listed, terms, uncached)
             answer = gates.await_answer(ask, 0 if dry_run else seconds)
     except CommandError as error:

@@ -6,6 +6,7 @@ import salt.version
 from lab import wait_until
 from lab.fake import FakeMinion
 from lab.topologies import Syndic, start_together
+from tests.daemons.test_orchestration import step
 
 # These are faults of stock Salt.
 BROKEN = {
@@ -63,6 +64,21 @@ def test_the_fleet_has_the_minions_below_and_not_their_syndics(masters):
     top.lookup(jids["failed"], "wait=100")
     doc = top.salt_run("reconcile.fleet", "fun=cmd.run_all", "args=exit 4").json
     assert column(doc, "status") == {"east1": ("failed",), "west1": ("failed",), "syndic-dead": (None,)}
+
+
+def test_the_gate_counts_the_minions_below(masters):
+    top, _, _, jids = masters
+    for job in ("forgiven", "failed", "offline"):
+        top.lookup(jids[job], "wait=100")
+    gates = {
+        "passed": {"tgt": "*1", "fun": "cmd.run_all", "args": ["exit 3"]},
+        "failed": {"tgt": "*1", "fun": "cmd.run_all", "args": ["exit 4"]},
+        "dead": {"tgt": "east*", "fun": "cmd.run_all", "args": ["exit 3"]},
+    }
+    top.write_sls("gates", {name: step("reconcile.gate", **options) for name, options in gates.items()})
+    (states,) = top.salt_run("state.orchestrate", "gates").json["data"].values()
+    said = {each["__id__"]: (each["result"], each["comment"].partition(" minions")[0]) for each in states.values()}
+    assert said == {"passed": (True, "2 of 2"), "failed": (False, "0 of 2"), "dead": (False, "1 of 2")}
 
 
 def test_a_forgiven_exit_code_is_judged_once_by_the_first_engine_that_it_meets(masters):

@@ -360,6 +360,11 @@ def test_a_compound_target_in_the_wrong_place_fails_a_strict_check_on_any_master
     assert "Write target: instead" in checked.warnings[0].message
 
 
+def test_a_list_of_ids_as_a_target_fails_a_strict_check(config, write):
+    checked = check(config, write(failing(a={"target": "web1,web2"}, b={"target": "L@web1,web2"})), True)
+    assert [(each.policy, each.message.endswith("Start a list with L@.")) for each in checked.warnings] == [("a", True)]
+
+
 def test_a_target_is_set_against_the_masters_nodegroups_and_minions(site, write, monkeypatch):
     monkeypatch.setitem(site.opts, "nodegroups", {"front": "web*"})
     checked = check(site, write(failing(a={"target": "N@frnt"}, b={"target": "front"}, c={"target": "G@a:b"})), True)

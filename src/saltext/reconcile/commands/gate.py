@@ -12,13 +12,15 @@ from saltext.reconcile.ledger.database import Filter, Received
 from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, RecordedJob, Row, statuses_under
 from saltext.reconcile.ledger.step_notes import noted_jid
 from saltext.reconcile.master import digests
-from saltext.reconcile.master.minions import why_counted
+from saltext.reconcile.master.config import MasterConfig
+from saltext.reconcile.master.minions import accepted_minions, listed_without_key, uncached_minions, why_counted
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import CLAIM
 from saltext.reconcile.model.work_kinds import WorkKind
 from saltext.reconcile.policy import fields
+from saltext.reconcile.probes import minions_below
 from saltext.reconcile.sending.newer_work import kind_of, newer_work
 from saltext.reconcile.sending.rules import NewerWork
 from saltext.reconcile.storage.lookup import Lookup
@@ -80,6 +82,13 @@ def on_job(lookup: Lookup, jid: str, terms: GateTerms, args: Sequence[object] = 
         return answer if complete else GateAnswer(False, f"Job {jid} has not finished. {job.reason}", True)
     comment = " ".join(filter(None, [f"Job {jid} is {job.status}.", job.reason, *job.notes]))
     return GateAnswer(job.retcode == 0, comment, not job.settled)
+
+
+def find_minions(config: MasterConfig, tgt: object, tgt_type: str) -> tuple[list[str], list[str]]:
+    """Give the minions of a target, those below syndics too, and the `uncached` ones that may be in it."""
+    minions = {*accepted_minions(config, tgt, tgt_type), *listed_without_key(config, tgt, tgt_type)}
+    minions |= minions_below.surely_matched(config, tgt, tgt_type)
+    return sorted(minions), uncached_minions(config, tgt, tgt_type, minions)
 
 
 def on_fleet(

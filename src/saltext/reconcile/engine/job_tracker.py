@@ -120,10 +120,8 @@ class JobTracker:
             if self._still_awaits_returns(jid, state, ledger, now):
                 continue
             cpu = time.thread_time()
-            state.touched, state.not_before = (
-                touched,
-                now + 10,
-            )  # If this job makes us fault, it is left alone for that long.
+            # If this job makes us fault, it is left alone for that long.
+            state.touched, state.not_before = touched, now + 10
             try:
                 job = self._reader.job(jid)
                 if "local" in self._reader.gaps:

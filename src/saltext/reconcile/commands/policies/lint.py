@@ -117,8 +117,9 @@ def _misplaced_targets(keys: tuple[str, ...], match: Match) -> Iterator[Mistake]
         )
         yield Mistake("matches-nothing", (*keys, "match", "minion"), message)
     for word in (word for target in match.get("target", ()) for word in target.split()):
-        if ":" in word and not TERM.fullmatch(word):
-            message = f"Salt takes '{brief(word, 100)}' for a glob of ids. Start a grain with G@, and pillar with I@."
+        if {":", ","} & {*word} and not TERM.fullmatch(word):
+            fix = "Start a grain with G@, and pillar with I@." if ":" in word else "Start a list with L@."
+            message = f"Salt takes '{brief(word, 100)}' for a glob of ids. {fix}"
             yield Mistake("matches-nothing", (*keys, "match", "target"), message)
 
 

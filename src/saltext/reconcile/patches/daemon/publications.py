@@ -10,8 +10,8 @@ from saltext.reconcile.master import callers, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.publications import PLAN, has_expired, published
-from saltext.reconcile.patches.daemon import minions_below, salt_metrics
-from saltext.reconcile.probes import probes
+from saltext.reconcile.patches.daemon import salt_metrics
+from saltext.reconcile.probes import minions_below, probes
 from saltext.reconcile.storage import nocache
 from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.text import brief

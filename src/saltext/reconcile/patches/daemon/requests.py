@@ -14,9 +14,8 @@ from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import MasterJudge, policy_store
 from saltext.reconcile.minion import reports, serving
 from saltext.reconcile.model.targets import minion_id
-from saltext.reconcile.patches.daemon import minions_below
 from saltext.reconcile.patches.daemon.returns import judging_lock
-from saltext.reconcile.probes import probes
+from saltext.reconcile.probes import minions_below, probes
 from saltext.reconcile.redaction import quote
 from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.text import as_text, brief

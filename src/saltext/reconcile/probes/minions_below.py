@@ -1,11 +1,10 @@
 """Tells a master of masters which minions below its syndics owe a return for a job."""
 
 import contextlib
-import fnmatch
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from saltext.reconcile.ledger.records import Note
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.minions import matching_minions
 from saltext.reconcile.master.syndics import is_believed, is_minion
-from saltext.reconcile.model.targets import minion_id, rules_out
+from saltext.reconcile.model.targets import as_compound, matches, minion_id
 from saltext.reconcile.probes import probes
 from saltext.reconcile.text import brief
 
@@ -56,25 +55,26 @@ def take_event(config: MasterConfig, sender: str, tag: str, data: Mapping[str, A
 
 def presumed_targets(config: MasterConfig, job: Mapping[str, Any]) -> list[Note]:
     """Expect the minions that each syndic has named before, since one that is down names none for this job."""
-    if not config.opts.get("order_masters"):
-        return []
-    notes = []
-    for below in filter(None, map(_read_below, (config.state_folder / "syndics").glob("[!.]*"))):
-        minions = _surely_matched(below.minions, job["tgt"], job.get("tgt_type", "glob"))
-        if minions and is_believed(config, below.sender) and matching_minions(config, [below.sender], "list"):
-            notes.append(_targets(config, job, below.syndic, minions, syndic=below.syndic, presumed=True))
-    return notes
+    return [
+        _targets(config, job, below.syndic, below.minions, syndic=below.syndic, presumed=True)
+        for below in _named_before(config, job["tgt"], job.get("tgt_type", "glob"))
+    ]
 
 
-def _surely_matched(minions: list[str], tgt: Any, tgt_type: str) -> list[str]:
+def surely_matched(config: MasterConfig, tgt: object, tgt_type: str) -> set[str]:
+    """Give the minions that a syndic has named, and that the target matches by their ids."""
+    return {minion for below in _named_before(config, tgt, tgt_type) for minion in below.minions}
+
+
+def _named_before(config: MasterConfig, tgt: object, tgt_type: str) -> Iterator[_Below]:
     """A list's minions are expected anyway, and this master has no grains or pillar of the minions below."""
-    if tgt_type == "glob":
-        return fnmatch.filter(minions, str(tgt))
-    if tgt_type not in ("pcre", "compound"):
-        return []
-    words = [f"E@{tgt}"] if tgt_type == "pcre" else tgt.split() if isinstance(tgt, str) else map(str, tgt)
-    others = ["not", "(", *words, ")"]
-    return [minion for minion in minions if rules_out(others, minion)]
+    if not config.opts.get("order_masters") or tgt_type not in ("glob", "pcre", "compound"):
+        return
+    words = as_compound(tgt, tgt_type)
+    for below in filter(None, map(_read_below, (config.state_folder / "syndics").glob("[!.]*"))):
+        minions = [minion for minion in below.minions if matches(words, minion)]
+        if minions and is_believed(config, below.sender) and matching_minions(config, [below.sender], "list"):
+            yield below._replace(minions=minions)
 
 
 def _targets(config: MasterConfig, job: Mapping[str, object], name: str, minions: list[str], **facts: object) -> Note:
