@@ -10,6 +10,7 @@ import salt.utils.color
 
 from saltext.reconcile.commands.fleet import fleet, history, problems
 from saltext.reconcile.commands.fleet.targets import FleetTarget
+from saltext.reconcile.commands.gate import GateTerms, on_fleet
 from saltext.reconcile.engine.history import HistoryWriter
 from saltext.reconcile.engine.postgres_writer import PostgresWriter
 from saltext.reconcile.history.results import ResultFilter
@@ -20,6 +21,7 @@ from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.model.document import write_document
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.packing import pack, unpack
+from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.storage.recorder import Recorder
 from saltext.reconcile.views.terminal import render
 from tests.unit.recorded_jobs import HOSTILE, Records
@@ -123,6 +125,10 @@ class Site:
 
     def fleet(self, tgt="*", **question):
         return fleet.fleet(self.config, fleet.FleetQuestion(FleetTarget(tgt), **question))
+
+    def gate(self, fun="state.apply", args=()):
+        with Lookup(self.config) as lookup:
+            return on_fleet(lookup, self.keys, fun, list(args), GateTerms((), {}, 0))
 
     def problems(self, *kinds, tgt="*", phases=(), since=None):
         return problems.problems(self.config, FleetTarget(tgt), kinds, phases, since)

@@ -120,15 +120,16 @@ def test_a_run_under_an_earlier_key_does_not_count(site, folder, says, engine_sa
         assert (codes(site), site.fleet().minions["web1"].status) == ((3, 1), None)
         assert says in shown(site.fleet())
         assert says in shown(site.problems())
+        assert (site.gate().passed, says in site.gate().comment) == (False, True)
     site.runs(GOOD)
-    assert codes(site) == (0, 0)
+    assert (codes(site), site.gate().passed) == ((0, 0), True)
 
 
 def test_a_key_that_is_restored_from_a_backup_is_the_same_key(site):
     put_key(site, "minions", "old\n")
     site.runs(GOOD)
     put_key(site, "minions", "old")
-    assert codes(site) == (0, 0)
+    assert (codes(site), site.gate().passed) == ((0, 0), True)
 
 
 CONFIG, SERVICE = changed("config"), {"function": "service.running"}

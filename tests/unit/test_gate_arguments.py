@@ -2,10 +2,8 @@
 
 import pytest
 
-from saltext.reconcile.commands.gate import GateTerms, on_fleet
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.master.judging import MasterJudge
-from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.storage.recorder import Recorder
 from tests.unit.fleets import Site
 from tests.unit.verdict_builders import job
@@ -21,11 +19,6 @@ def site(tmp_path, monkeypatch):
     made.close()
 
 
-def gate(site, args):
-    with Lookup(site.config) as lookup:
-        return on_fleet(lookup, ["web1"], "cmd.run", args, GateTerms((), {}, 0))
-
-
 @pytest.mark.parametrize(
     ("ran", "same", "other"),
     [
@@ -39,15 +32,15 @@ def gate(site, args):
 )
 def test_the_gate_opens_only_for_the_values_that_ran(site, ran, same, other):
     site.record("web1", job("cmd.run", "done", args=ran))
-    assert (gate(site, same).passed, gate(site, other).passed) == (True, False)
+    assert (site.gate("cmd.run", same).passed, site.gate("cmd.run", other).passed) == (True, False)
     site.record("web1", job("cmd.run", "no", 1, args=same))
-    assert not gate(site, same).passed
+    assert not site.gate("cmd.run", same).passed
 
 
 def test_a_later_job_with_another_value_shuts_the_gate(site):
     for version in (2, 1):
         jid = site.record("web1", job("cmd.run", "done", args=["deploy", {"env": {"V": version}}]))
-    answer = gate(site, ["deploy", {"env": {"V": 2}}])
+    answer = site.gate("cmd.run", ["deploy", {"env": {"V": 2}}])
     assert (answer.passed, f"{jid}, had other values" in answer.comment) == (False, True)
 
 
@@ -56,7 +49,7 @@ def test_the_gate_finds_a_job_that_release_0_2_0_stored_under_a_hash_of_its_secr
     released = entries.job_record("1", "cmd.run", args, schedule="hourly")._replace(args_key=entries.args_key(args))
     returned = MasterJudge.of(site.config).judge_return("1", job("cmd.run", "done", args=args))
     Recorder.of(site.config).record(released, returned.record)
-    assert (gate(site, args).passed, gate(site, ["deploy --token two"]).passed) == (True, False)
+    assert (site.gate("cmd.run", args).passed, site.gate("cmd.run", ["deploy --token two"]).passed) == (True, False)
 
 
 def test_fleet_finds_a_job_whose_arguments_hold_a_secret(site):

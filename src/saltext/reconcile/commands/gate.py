@@ -23,6 +23,7 @@ from saltext.reconcile.policy import fields
 from saltext.reconcile.probes import minions_below
 from saltext.reconcile.sending.newer_work import kind_of, newer_work
 from saltext.reconcile.sending.rules import NewerWork
+from saltext.reconcile.storage import history
 from saltext.reconcile.storage.lookup import Lookup
 from saltext.reconcile.text import listing
 
@@ -97,76 +98,90 @@ def on_fleet(
     """Judge each minion by its latest `fun` with these arguments. An `uncached` one counts only against the gate."""
     if not minions:
         return GateAnswer(False, "No minion matched the target. salt-key -L lists the accepted ones.")
-    minions = [*minions, *uncached]
-    reader = lookup.reader
-    # In the records of release 0.2.0, the key covers the secrets too.
-    keys = {entries.args_key(redaction.in_force().arguments(args, fun)), entries.args_key(args)}
-    secrets = digests.of_job(lookup.config, fun, args, [redaction.REDACTED]).get("arguments")
-    # A minion's newest job may have no verdict yet, or one that is still on its way to where the job's record is.
-    # These are read first, so that one that settles meanwhile is found below.
-    unsettled = reader.list_jobs(Filter(since=terms.since, fun=fun, statuses=("running",), limit=1000))
-    received = reader.latest(minions, fun, keys, terms.since)
-    # A verdict from the future was stamped by a clock that has since been set back, and may be older than the others.
-    horizon = time.time() + _SKEW_SECONDS
-    if ahead := [minion for minion in minions if any(each.at > horizon for each in received[minion])]:
-        for minion, earlier in reader.latest(ahead, fun, keys, terms.since, horizon).items():
-            received[minion] += earlier
-    load = functools.cache(lambda jid: reader.job(jid) or RecordedJob(jid))
-
-    @functools.cache
-    def rows(jid: str) -> dict[str, Row]:
-        """For a rollout's retry, the rollout knows whether the check passed too."""
-        whole = load(rollouts.part_of(load(jid)) or jid)
-        while whole.rollout and (resumed := noted_jid(whole, CLAIM)) and load(resumed).rollout:
-            whole = load(resumed)
-        return load(jid).verdicts() | {m: row for m, row in whole.latest.items() if row.jid == jid}
-
-    @functools.cache
-    def newer(jid: str) -> dict[str, NewerWork]:
-        """The same work under another spelling, such as a `salt.state` step's, may have rolled the release back."""
-        return newer_work(reader, fun, kind_of(load(jid)), load(jid).started, {jid})
-
-    def judged(jid: str, minion: str) -> Verdict:
-        """A minion whose latest job carried another release does not have this one, whatever it ran before."""
-        if kind_of(load(jid)).secrets not in (None, secrets):
-            return Verdict("offline", reason=f"Its latest job of this kind, {jid}, had other values in its arguments.")
-        if "pillar" in read_arguments(args).keywords:
-            latest = work.jid if (work := newer(jid).get(minion)) and not work.identical else jid
-            if other := _other_pillar(lookup, load(latest), args):
-                return Verdict("offline", reason=f"Its latest job of this kind, {latest}, had {other}.")
-        return _verdict(jid, rows(jid).get(minion), terms)
-
-    for job in (load(listed.jid) for listed in unsettled):
-        if job.args_key in keys:
-            dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}
-            for minion in (job.targets().keys() | rows(job.jid).keys()) & received.keys() - dry:
-                received[minion].append(Received(job.jid, job.started, job.started, PHASES["running"]))
-
-    def verdict(minion: str) -> Verdict:
-        """The job that started last must have passed, and so must the one that returned last."""
-        by_start = sorted(received[minion], key=lambda each: -each.started)
-        by_return = sorted((each for each in by_start if each.phase >= RETURNED), key=lambda each: -each.at)
-        counted = (
-            next((each.jid for each in order if each.phase < RETURNED or minion in rows(each.jid)), None)
-            for order in (by_start, by_return, [each for each in by_return if each.at <= horizon])
-        )
-        verdicts = [judged(jid, minion) for jid in dict.fromkeys(counted) if jid]
-        within = " within max_age" * bool(terms.since)
-        none = Verdict("offline", reason=f"It has run no {fun} with these arguments{within}.")
-        return min(verdicts, key=lambda each: each.passed, default=none)
-
-    verdicts = {m: found for m in minions if not (found := verdict(m)).passed or m not in uncached}
+    found = _LatestJobs(lookup, fun, args, terms).verdicts([*minions, *uncached])
+    verdicts = {minion: each for minion, each in found.items() if not each.passed or minion not in uncached}
     answer = _apply_budget(verdicts, terms)
     if counted := verdicts.keys() & uncached:
         answer = answer._replace(comment=f"{answer.comment} {why_counted(counted)}")
-    if reader.gaps:
+    if gaps := lookup.reader.gaps:
         # The part that cannot be read may hold a newer job that failed.
         return GateAnswer(
             False,
-            f"A part of the ledger cannot be read, and it may hold a newer job. {' '.join(reader.gaps.values())}",
+            f"A part of the ledger cannot be read, and it may hold a newer job. {' '.join(gaps.values())}",
             True,
         )
     return answer
+
+
+class _LatestJobs:
+    """Finds and judges each minion's latest job of one function and arguments. Use an instance once."""
+
+    def __init__(self, lookup: Lookup, fun: str, args: list[object], terms: GateTerms) -> None:
+        self._lookup, self._reader, self._fun, self._args, self._terms = lookup, lookup.reader, fun, args, terms
+        # In the records of release 0.2.0, the key covers the secrets too.
+        self._keys = {entries.args_key(redaction.in_force().arguments(args, fun)), entries.args_key(args)}
+        self._secrets = digests.of_job(lookup.config, fun, args, [redaction.REDACTED]).get("arguments")
+        # A verdict from the future was stamped by a clock that has since been set back, and may be older than others.
+        self._horizon = time.time() + _SKEW_SECONDS
+        self._job = functools.cache(lambda jid: self._reader.job(jid) or RecordedJob(jid))
+        self._rows, self._newer = functools.cache(self._read_rows), functools.cache(self._read_newer)
+
+    def verdicts(self, minions: list[str]) -> dict[str, Verdict]:
+        received = self._received(minions)
+        verdicts = {minion: self._latest(minion, received[minion]) for minion in minions}
+        passed = {minion: max(each.at for each in received[minion]) for minion in minions if verdicts[minion].passed}
+        rebuilt = history.new_keys(self._lookup.config, self._reader, passed)
+        return verdicts | {minion: Verdict("offline", reason=key.reason) for minion, key in rebuilt.items()}
+
+    def _received(self, minions: list[str]) -> dict[str, list[Received]]:
+        reader, fun, since = self._reader, self._fun, self._terms.since
+        # A minion's newest job may have no verdict yet, or one that is still on its way to where the job's record is.
+        # These are read first, so that one that settles meanwhile is found below.
+        unsettled = reader.list_jobs(Filter(since=since, fun=fun, statuses=("running",), limit=1000))
+        received = reader.latest(minions, fun, self._keys, since)
+        if ahead := [minion for minion in minions if any(each.at > self._horizon for each in received[minion])]:
+            for minion, earlier in reader.latest(ahead, fun, self._keys, since, self._horizon).items():
+                received[minion] += earlier
+        for job in (self._job(listed.jid) for listed in unsettled):
+            if job.args_key in self._keys:
+                dry = {row.minion for row in job.rows.values() if row.flags & DRY_RUN}
+                for minion in (job.targets().keys() | self._rows(job.jid).keys()) & received.keys() - dry:
+                    received[minion].append(Received(job.jid, job.started, job.started, PHASES["running"]))
+        return received
+
+    def _latest(self, minion: str, received: list[Received]) -> Verdict:
+        """The job that started last must have passed, and so must the one that returned last."""
+        by_start = sorted(received, key=lambda each: -each.started)
+        by_return = sorted((each for each in by_start if each.phase >= RETURNED), key=lambda each: -each.at)
+        counted = (
+            next((each.jid for each in order if each.phase < RETURNED or minion in self._rows(each.jid)), None)
+            for order in (by_start, by_return, [each for each in by_return if each.at <= self._horizon])
+        )
+        verdicts = [self._judge(jid, minion) for jid in dict.fromkeys(counted) if jid]
+        within = " within max_age" * bool(self._terms.since)
+        none = Verdict("offline", reason=f"It has run no {self._fun} with these arguments{within}.")
+        return min(verdicts, key=lambda each: each.passed, default=none)
+
+    def _judge(self, jid: str, minion: str) -> Verdict:
+        """A minion whose latest job carried another release does not have this one, whatever it ran before."""
+        if kind_of(self._job(jid)).secrets not in (None, self._secrets):
+            return Verdict("offline", reason=f"Its latest job of this kind, {jid}, had other values in its arguments.")
+        if "pillar" in read_arguments(self._args).keywords:
+            latest = work.jid if (work := self._newer(jid).get(minion)) and not work.identical else jid
+            if other := _other_pillar(self._lookup, self._job(latest), self._args):
+                return Verdict("offline", reason=f"Its latest job of this kind, {latest}, had {other}.")
+        return _verdict(jid, self._rows(jid).get(minion), self._terms)
+
+    def _read_rows(self, jid: str) -> dict[str, Row]:
+        """For a rollout's retry, the rollout knows whether the check passed too."""
+        whole = self._job(rollouts.part_of(self._job(jid)) or jid)
+        while whole.rollout and (resumed := noted_jid(whole, CLAIM)) and self._job(resumed).rollout:
+            whole = self._job(resumed)
+        return self._job(jid).verdicts() | {minion: row for minion, row in whole.latest.items() if row.jid == jid}
+
+    def _read_newer(self, jid: str) -> dict[str, NewerWork]:
+        """The same work under another spelling, such as a `salt.state` step's, may have rolled the release back."""
+        return newer_work(self._reader, self._fun, kind_of(self._job(jid)), self._job(jid).started, {jid})
 
 
 def _other_pillar(lookup: Lookup, job: RecordedJob, args: list[object]) -> str | None:

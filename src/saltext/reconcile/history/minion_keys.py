@@ -36,14 +36,16 @@ def forget(database: Database, minions: Collection[str]) -> None:
     database.among(sql, minions)
 
 
-def newer_than(pki_dir: str, database: Database, last_runs: Mapping[str, float]) -> dict[str, NewKey]:
-    """Find the minions whose last run was under an older key."""
+def newer_than(pki_dir: str, database: Database | None, last_runs: Mapping[str, float]) -> dict[str, NewKey]:
+    """Find the minions whose last run was under an older key. Without the history, a key's file gives its date."""
     denied = {minion: key.st_mtime for minion, key in _files(f"{pki_dir}/minions_denied").items()}
     found = {minion: NewKey(at, _DENIED) for minion, at in denied.items() if at > last_runs.get(minion, at)}
     for minion, key in _files(f"{pki_dir}/minions").items():
         written, last_run = key.st_mtime, last_runs.get(minion, key.st_mtime)
-        if written > last_run and (at := tables.mark(database, _mark(pki_dir, minion)) or written) > last_run:
-            found[minion] = NewKey(at, _REPLACED)
+        if written > last_run:
+            first_written = (database and tables.mark(database, _mark(pki_dir, minion))) or written
+            if first_written > last_run:
+                found[minion] = NewKey(first_written, _REPLACED)
     return found
 
 

@@ -2,12 +2,14 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from saltext.reconcile.history import tables
+from saltext.reconcile.history.minion_keys import NewKey, newer_than
 from saltext.reconcile.history.view import HistoryView, open_view
 from saltext.reconcile.ledger.database import Database, LedgerError
 from saltext.reconcile.ledger.postgres import PostgresLedger
+from saltext.reconcile.ledger.reader import Reader
 from saltext.reconcile.ledger.records import Record
 from saltext.reconcile.ledger.sqlite import SqliteLedger, readable
 from saltext.reconcile.master.config import MasterConfig
@@ -60,3 +62,13 @@ def _as_command_error() -> Iterator[None]:
 def pki_dir(config: MasterConfig) -> str:
     """Give the folder that holds the minions' keys."""
     return str((config.opts.get("cluster_id") and config.opts.get("cluster_pki_dir")) or config.opts.get("pki_dir"))
+
+
+def new_keys(config: MasterConfig, reader: Reader, last_runs: Mapping[str, float]) -> dict[str, NewKey]:
+    """Find the minions whose last run was under an older key."""
+
+    def read(database: Database | None) -> dict[str, NewKey]:
+        return newer_than(pki_dir(config), database if database and tables.exist(database) else None, last_runs)
+
+    found = reader.shared(read) if config.options.postgres else reader.local(read)
+    return read(None) if found is None else found
