@@ -9,10 +9,11 @@ import pytest
 from saltext.reconcile.commands.fleet.history import rebuild
 from saltext.reconcile.engine.fleet_page import FleetPage
 from saltext.reconcile.ledger.records import DRY_RUN
-from saltext.reconcile.master import dry_highstates
+from saltext.reconcile.master import dry_highstates, gaps
 from saltext.reconcile.master.health import HealthFile
 from saltext.reconcile.master.judging import MasterJudge
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.gaps import Gap
 from tests.unit.fleets import DAY, RENDER_ERROR, Site, changed, compound, failed, highstate, passed, shown
 from tests.unit.verdict_builders import run, state
 
@@ -244,3 +245,14 @@ def test_the_live_page_keeps_its_mode_and_never_outlives_its_answer(tmp_path, mo
         site.keys = []
         FleetPage(site.config).tick()
         assert ("No minion matches" in path.read_text(), path.stat().st_mode & 0o777) == (True, 0o644)
+
+
+def test_the_gate_does_not_go_by_a_job_from_before_the_engine_was_off(site):
+    site.runs(GOOD)
+    site.now += 60
+    gaps.add(site.config, Gap.of_clock(site.now + 7200, site.now))
+    assert site.gate().passed
+    gaps.note_run_without_engine(site.config)
+    assert (site.gate().passed, "may have gone unseen" in site.gate().comment) == (False, True)
+    site.runs(GOOD)
+    assert site.gate().passed

@@ -11,10 +11,11 @@ from saltext.reconcile.ledger import entries, rollouts
 from saltext.reconcile.ledger.database import Filter, Received
 from saltext.reconcile.ledger.records import DRY_RUN, PHASES, RETURNED, RecordedJob, Row, statuses_under
 from saltext.reconcile.ledger.step_notes import noted_jid
-from saltext.reconcile.master import digests
+from saltext.reconcile.master import digests, gaps
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.minions import accepted_minions, listed_without_key, uncached_minions, why_counted
 from saltext.reconcile.model.errors import CommandError
+from saltext.reconcile.model.gaps import CLOCK_SET_BACK, first_since
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import CLAIM
@@ -103,11 +104,11 @@ def on_fleet(
     answer = _apply_budget(verdicts, terms)
     if counted := verdicts.keys() & uncached:
         answer = answer._replace(comment=f"{answer.comment} {why_counted(counted)}")
-    if gaps := lookup.reader.gaps:
+    if unread := lookup.reader.gaps:
         # The part that cannot be read may hold a newer job that failed.
         return GateAnswer(
             False,
-            f"A part of the ledger cannot be read, and it may hold a newer job. {' '.join(gaps.values())}",
+            f"A part of the ledger cannot be read, and it may hold a newer job. {' '.join(unread.values())}",
             True,
         )
     return answer
@@ -123,6 +124,8 @@ class _LatestJobs:
         self._secrets = digests.of_job(lookup.config, fun, args, [redaction.REDACTED]).get("arguments")
         # A verdict from the future was stamped by a clock that has since been set back, and may be older than others.
         self._horizon = time.time() + _SKEW_SECONDS
+        # `_latest` copes with a clock that was set back, whose gap would last until it had caught up.
+        self._gaps = [gap for gap in gaps.read(lookup.config) if gap.why != CLOCK_SET_BACK]
         self._job = functools.cache(lambda jid: self._reader.job(jid) or RecordedJob(jid))
         self._rows, self._newer = functools.cache(self._read_rows), functools.cache(self._read_newer)
 
@@ -170,7 +173,11 @@ class _LatestJobs:
             latest = work.jid if (work := self._newer(jid).get(minion)) and not work.identical else jid
             if other := _other_pillar(self._lookup, self._job(latest), self._args):
                 return Verdict("offline", reason=f"Its latest job of this kind, {latest}, had {other}.")
-        return _verdict(jid, self._rows(jid).get(minion), self._terms)
+        verdict = _verdict(jid, self._rows(jid).get(minion), self._terms)
+        if verdict.passed and (gap := first_since(self._gaps, self._job(jid).started)):
+            why = f"A newer job than {jid} may have gone unseen, since {gap.why} after it. Run it again."
+            return Verdict("offline", reason=why)
+        return verdict
 
     def _read_rows(self, jid: str) -> dict[str, Row]:
         """For a rollout's retry, the rollout knows whether the check passed too."""

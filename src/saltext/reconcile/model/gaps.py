@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 _SHORT_STEP = 60
+CLOCK_SET_BACK = "the master's clock was set back"
 
 
 class Gap(NamedTuple):
@@ -20,7 +21,7 @@ class Gap(NamedTuple):
 
         After a long step every wait for a soak or a retry is wrong too, so that is a gap for all jobs.
         """
-        return cls(before, "the master's clock was set back", after if before - after <= _SHORT_STEP else 0)
+        return cls(before, CLOCK_SET_BACK, after if before - after <= _SHORT_STEP else 0)
 
 
 def first_since(gaps: Iterable[Gap], started: float, known: Collection[float] | None = None) -> Gap | None:
