@@ -254,5 +254,6 @@ def test_the_gate_does_not_go_by_a_job_from_before_the_engine_was_off(site):
     assert site.gate().passed
     gaps.note_run_without_engine(site.config)
     assert (site.gate().passed, "may have gone unseen" in site.gate().comment) == (False, True)
+    assert "web1 may have run again unseen" in shown(site.fleet())
     site.runs(GOOD)
-    assert site.gate().passed
+    assert (site.gate().passed, "unseen" in shown(site.fleet())) == (True, False)

@@ -15,7 +15,7 @@ from saltext.reconcile.master import digests, gaps
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.minions import accepted_minions, listed_without_key, uncached_minions, why_counted
 from saltext.reconcile.model.errors import CommandError
-from saltext.reconcile.model.gaps import CLOCK_SET_BACK, first_since
+from saltext.reconcile.model.gaps import first_since
 from saltext.reconcile.model.returns import is_dry_run, read_arguments
 from saltext.reconcile.model.status import Verdict
 from saltext.reconcile.model.step_records import CLAIM
@@ -124,8 +124,7 @@ class _LatestJobs:
         self._secrets = digests.of_job(lookup.config, fun, args, [redaction.REDACTED]).get("arguments")
         # A verdict from the future was stamped by a clock that has since been set back, and may be older than others.
         self._horizon = time.time() + _SKEW_SECONDS
-        # `_latest` copes with a clock that was set back, whose gap would last until it had caught up.
-        self._gaps = [gap for gap in gaps.read(lookup.config) if gap.why != CLOCK_SET_BACK]
+        self._gaps = gaps.without_the_clocks(lookup.config)
         self._job = functools.cache(lambda jid: self._reader.job(jid) or RecordedJob(jid))
         self._rows, self._newer = functools.cache(self._read_rows), functools.cache(self._read_newer)
 

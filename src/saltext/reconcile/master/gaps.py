@@ -10,7 +10,7 @@ import psutil
 from saltext.reconcile import files
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.health import HealthFile
-from saltext.reconcile.model.gaps import Gap
+from saltext.reconcile.model.gaps import CLOCK_SET_BACK, Gap
 
 _KEPT = 20
 _RUNS_WITHOUT = "the master was started without the engine"
@@ -25,6 +25,11 @@ def read(config: MasterConfig) -> list[Gap]:
     if lost := state.get("ledger_lost"):
         found.append(Gap(lost["at"], "the ledger was lost"))
     return found
+
+
+def without_the_clocks(config: MasterConfig) -> list[Gap]:
+    """This is for readers that cope with a clock that was set back, whose gap would last until it had caught up."""
+    return [gap for gap in read(config) if gap.why != CLOCK_SET_BACK]
 
 
 def _saved(config: MasterConfig) -> list[Gap]:

@@ -2,7 +2,7 @@
 
 import datetime
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from saltext.reconcile import redaction
@@ -17,9 +17,11 @@ from saltext.reconcile.history.view import HistoryView
 from saltext.reconcile.judge.budgets import allow
 from saltext.reconcile.ledger.records import CHANGED, MINION_SIDE, REBOOT
 from saltext.reconcile.ledger.run_summary import environment_of
+from saltext.reconcile.master import gaps
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.errors import CommandError
 from saltext.reconcile.model.fleet import STALE, Fleet, FleetDetails, FleetMinion, FleetProblem, timestamp_or_none
+from saltext.reconcile.model.gaps import first_since
 from saltext.reconcile.model.job import timestamp
 from saltext.reconcile.model.returns import Arguments, read_arguments
 from saltext.reconcile.model.status import EXIT_CODES, PASSING, STATUSES
@@ -91,13 +93,20 @@ def fleet(config: MasterConfig, question: FleetQuestion, *, details: bool = Fals
         max_age=max_age,
         summary={status: counts[status] for status in (*STATUSES, STALE) if status in counts},
         minions=listed,
-        notes=notes + _how_to_close(minions),
+        notes=[*notes, *_unseen(config, latest), *_how_to_close(minions)],
         details=FleetDetails(problems, days, {minion: latest[minion].recent for minion in listed}) if details else None,
     )
 
 
 def _open_problems(config: MasterConfig, view: HistoryView, targeted: Targeted) -> list[FleetProblem]:
     return [each for each in find_problems(config, view, targeted, None) if each.is_open] if view.complete else []
+
+
+def _unseen(config: MasterConfig, latest: Mapping[str, LatestRun]) -> Iterator[str]:
+    known = gaps.without_the_clocks(config)
+    before = {m: gap for m, each in latest.items() if each.jid and (gap := first_since(known, each.at))}
+    if before:
+        yield f"{listing(before)} may have run again unseen, since {max(before.values()).why} after the run shown."
 
 
 def _how_to_close(minions: Mapping[str, FleetMinion]) -> list[str]:
