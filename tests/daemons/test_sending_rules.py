@@ -167,11 +167,9 @@ def test_a_catch_up_is_dropped_after_a_rollback_that_never_arrived(fleet):
     bad = deploy(fleet, "rollout", "bad", "catch_up=1h").json
     good = deploy(fleet, "run", "good").json
     fleet.start()
-    assert (bad["rollout"]["catch_up"], good["jid"] in ended(fleet, bad["jid"])["minions"]["web2"]["reason"]) == (
-        ["web2"],
-        True,
-    )
-    assert ran(fleet) == {"web1": ["bad", "good"]}
+    dropped = ended(fleet, bad["jid"])["minions"]["web2"]
+    assert (bad["rollout"]["catch_up"], ran(fleet)) == (["web2"], {"web1": ["bad", "good"]})
+    assert good["jid"] in dropped["reason"]
     assert fleet.salt_run("reconcile.rerun", good["jid"], "only=offline").code == 0
 
 

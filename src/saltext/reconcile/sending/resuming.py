@@ -54,8 +54,7 @@ def plan_resume(
     A minion that was sent the job and is left out keeps its place, so that a canary which never returned still halts.
     """
     unfinished = {minion: status for minion, status in statuses.items() if status not in PASSING}
-    reasons = {minion: _NOT_NAMED for minion, status in unfinished.items() if only and status not in only}
-    reasons |= {m: f"It was left out. {objections[m].reason}" for m in unfinished if m in objections}
+    reasons = _why_left_out(unfinished, objections, only)
     left_out = {
         minion: Verdict("busy" if statuses[minion] == "busy" else "offline", reason=reason)
         for minion, reason in reasons.items()
@@ -67,6 +66,13 @@ def plan_resume(
     sizes = [len(wave) for wave in earlier.plan.waves]
     waves = cut_into_waves(in_line, sizes, len(planned.intersection(in_line)) or None)
     return Remainder(waves, left_out, facts, sorted(lasts.keys() & unfinished.keys() - reasons.keys()))
+
+
+def _why_left_out(
+    unfinished: Mapping[str, str], objections: Mapping[str, Objection], only: Collection[str]
+) -> dict[str, str]:
+    reasons = {minion: _NOT_NAMED for minion, status in unfinished.items() if only and status not in only}
+    return reasons | {m: f"It was left out. {objections[m].reason}" for m in unfinished if m in objections}
 
 
 def _kept_facts(
