@@ -51,6 +51,7 @@ SECRETS = [
     "SET PASSWORD FOR 'bob'@'%' = PASSWORD('hush');",
     "+PresharedKey = hush",
     "+masterauth hush",
+    "Predicted diff:\n\r\t\t+ secret_key hush",
     "+  stats auth admin:hush",
     "+userPassword:: hush",
     "vault operator unseal hush",

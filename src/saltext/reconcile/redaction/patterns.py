@@ -50,7 +50,7 @@ _QUOTED = r"""\\"[^"\n]*"?|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?"""
 _VALUE = rf"""(?P<secret>{_QUOTED}|[^\s"']+)"""
 _QUOTED_WORD = r""""[^"\n]{1,300}"|'[^'\n]{1,300}'|[^\s"'|]{1,300}"""
 _READS_A_PASSWORD = r"(?:sudo )?(?:passwd|kinit)\b|sudo (?-i:-S)|[^\n|;]{0,300}?--password-stdin"
-_LINE_START = r"^[-+<> \t]{0,80}(?![-+<> \t])(?:export |set )?[\w.-]{0,80}?"
+_LINE_START = r"^[-+<> \t\r]{0,80}(?![-+<> \t\r])(?:export |set )?[\w.-]{0,80}?"
 _TO_LINE_END = r"(?P<secret>\S[^\r\n]*)"
 _BLOCK = r"(?P<secret>[|>][-+]?(?:\r?\n(?P=indent)[ \t][^\r\n]*)+)"
 # `{name}` stands for the name of a secret. Only these span lines, and each comes after a quick test for it.
