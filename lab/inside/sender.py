@@ -13,6 +13,7 @@ import salt.client
 import salt.config
 import salt.exceptions
 from serving import serve
+from shortcuts import trust_private_keys
 
 # Each takes several file descriptors. A minion whose channel was closed need not sign in again.
 _MAX_CHANNELS = 100
@@ -63,4 +64,5 @@ def flood(loads: list[dict[str, Any]]) -> int:
 
 if __name__ == "__main__":
     logging.disable(logging.INFO)  # Until logging is set up, Salt formats every load for a trace.
+    trust_private_keys()  # Each minion has a channel of its own, which loads the key anew.
     serve(globals())

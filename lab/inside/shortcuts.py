@@ -46,7 +46,7 @@ def take_all() -> None:
     _keep_import_caches()
     _keep_bytecode()
     _compress_lightly()
-    _trust_private_keys()
+    trust_private_keys()
     _read_entry_points_once()
     _list_salts_modules_once()
     _test_options_without_counting()
@@ -94,7 +94,7 @@ def _compress_lightly() -> None:
     tarfile.TarFile.gzopen = functools.partialmethod(tarfile.TarFile.__dict__["gzopen"], compresslevel=1)
 
 
-def _trust_private_keys() -> None:
+def trust_private_keys() -> None:
     """Each command and each job loads a key, and OpenSSL would test its primes again. The lab made that key."""
     serialization.load_pem_private_key = functools.partial(
         serialization.load_pem_private_key, unsafe_skip_rsa_key_validation=True
