@@ -277,3 +277,11 @@ def test_a_minion_has_it_only_with_this_release_and_a_record_counts_from_when_it
     assert holders.record_kept_since(config, "web1", ["b", "a"]) == since
     assert holders.record_kept_since(config, "web1", ["b"]) is None
     assert holders.record_kept_since(config, "web2", ["a"]) is None
+
+
+@pytest.mark.parametrize(("options", "on"), [({}, True), ({"mode": "audit"}, False), ({"speed_ups": False}, False)])
+def test_a_minion_has_the_speed_ups_only_if_its_master_does(tmp_path, options, on):
+    opts = master(tmp_path, "*").opts | {"hash_type": "sha256", "file_buffer_size": 1 << 20}
+    config = MasterConfig.read(opts | {"engines": [{"reconcile": {"minion_side": "*", **options}}]})
+    served = serving.answer_for_file(config, "_serve_file", {"path": "_grains/saltext_reconcile.py", "loc": 0})
+    assert re.findall(rb"^_SPEED_UPS = (\w+)", served["data"], re.MULTILINE) == [str(on).encode()]

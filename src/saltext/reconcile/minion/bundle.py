@@ -25,9 +25,10 @@ def release() -> str:
     return hashlib.sha256("".join(_sources().values()).encode()).hexdigest()[:16]
 
 
-def content(path: str) -> bytes:
+def content(path: str, *, speed_ups: bool = False) -> bytes:
     """One of the files in `PATHS`. The code stays plain text, for whoever wants to read it on a minion."""
     text = (_HERE / "served" / PATHS[path]).read_text(encoding="utf-8")
     sources = "".join(f"\n\"{name}\": r'''{source}''',\n" for name, source in _sources().items())
     text = text.replace('_RELEASE = ""', f'_RELEASE = "{release()}"')
+    text = text.replace("_SPEED_UPS = False", f"_SPEED_UPS = {speed_ups}")
     return text.replace("_SOURCES: dict[str, str] = {}", f"_SOURCES = {{{sources}}}").encode()

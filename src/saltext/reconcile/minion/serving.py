@@ -11,7 +11,7 @@ from saltext.reconcile.minion import bundle, holders
 FILE_REQUESTS = ("_file_hash", "_file_hash_and_stat", "_file_find", "_serve_file")
 _MODE = 0o100644
 # The master's first process reads them, so all its workers serve one release even if the package is replaced.
-_FILES = {path: bundle.content(path) for path in bundle.PATHS}
+_FILES = {(path, on): bundle.content(path, speed_ups=on) for path in bundle.PATHS for on in (False, True)}
 
 
 def is_for_our_file(config: MasterConfig, load: Mapping[str, Any]) -> bool:
@@ -23,12 +23,12 @@ def answer_for_file(config: MasterConfig, func: str, load: Mapping[str, Any]) ->
     import salt.utils.gzip_util
 
     path, hash_type = load["path"], config.opts["hash_type"]
-    content = _FILES[path]
+    content = _FILES[path, config.enforcing and config.options.speed_ups]
     stat = [_MODE, 0, 0, 1, 0, 0, len(content), 0, 0, 0]
     if func == "_file_find":
         return {"path": path, "rel": path, "stat": stat}
     if func != "_serve_file":
-        digest = {"hash_type": hash_type, "hsum": _digest(path, hash_type)}
+        digest = {"hash_type": hash_type, "hsum": _digest(content, hash_type)}
         return digest if func == "_file_hash" else (digest, stat)
     data = content[int(load["loc"]) :][: config.opts["file_buffer_size"]]
     if data and load.get("gzip"):
@@ -51,5 +51,5 @@ def _is_served(config: MasterConfig, load: Mapping[str, Any]) -> bool:
 
 
 @functools.cache
-def _digest(path: str, hash_type: str) -> str:
-    return hashlib.new(hash_type, _FILES[path]).hexdigest()
+def _digest(content: bytes, hash_type: str) -> str:
+    return hashlib.new(hash_type, content).hexdigest()

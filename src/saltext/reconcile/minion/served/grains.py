@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     __opts__: dict[str, Any]
 
 _RELEASE = ""
+_SPEED_UPS = False
 _SOURCES: dict[str, str] = {}
 
 
@@ -43,6 +44,7 @@ def __virtual__() -> bool:
 def minion_side() -> dict[str, Any]:
     """Turn the minion side on in this process."""
     process = _load("process")
+    process.shared.speed_ups = _SPEED_UPS
     if __opts__.get(process.SSH_OPTION) == f"release {_RELEASE}":
         _load("patches").install(process.Copy(_RELEASE, __file__))
     grains: dict[str, Any] = _load("patches").start(_RELEASE, __file__, __opts__)

@@ -59,7 +59,7 @@ HOOKS = (
         "salt.fileclient:RemoteClient.file_list",
         runs.file_list,
         ("self saltenv prefix",),
-        "fetches the list of files once for that sync, and not for each kind of module",
+        "with the speed-ups, fetches the list of files once for that sync",
     ),
     Hook(
         "salt.state:compile_template",

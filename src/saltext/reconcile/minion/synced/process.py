@@ -26,6 +26,8 @@ _first.wrapped = set()
 _first.thread = threading.local()
 # Whether the record of started jobs has had no break. None until that has been checked.
 _first.record_intact = None
+# Whether the master that served the code has its speed-ups on.
+_first.speed_ups = False
 shared: Any = sys.modules.setdefault(_first.__name__, _first)
 
 

@@ -13,13 +13,15 @@ import salt.template
 from . import errors
 from . import job as jobs
 from .evidence import as_list, tag_of
+from .process import shared
 
+_OUR_FILE = "_grains/saltext_reconcile.py"
 # While a highstate syncs the custom modules: the master's list of files, by saltenv and prefix.
 _LISTS: contextvars.ContextVar[dict[tuple[str, str], Any] | None] = contextvars.ContextVar("lists", default=None)
 
 
 def load_dynamic(original: Callable[..., Any], highstate: Any, matches: Any) -> Any:
-    token = _LISTS.set({})
+    token = _LISTS.set({} if shared.speed_ups else None)
     try:
         return original(highstate, matches)
     finally:
@@ -31,9 +33,10 @@ def file_list(original: Callable[..., Any], client: Any, saltenv: str = "base", 
     lists = _LISTS.get()
     if lists is None:
         return original(client, saltenv, prefix)
-    if not lists.get((saltenv, prefix)):
-        lists[saltenv, prefix] = original(client, saltenv, prefix)
-    return lists[saltenv, prefix]
+    listed = lists.get((saltenv, prefix)) or original(client, saltenv, prefix)
+    if _OUR_FILE in (listed or ()):  # Without it, the master has turned the minion side off.
+        lists[saltenv, prefix] = listed
+    return listed
 
 
 def compile_template(original: Callable[..., Any], path: Any, *args: Any, **kwargs: Any) -> Any:
