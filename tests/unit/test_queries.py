@@ -27,6 +27,17 @@ def test_a_query_that_multiplies_its_input_is_refused(query):
         language.validate({"policies": {"p": policy(when={"query": query})}})
 
 
+@pytest.mark.parametrize("word", ["true", "True", "`true`"])
+def test_true_needs_no_backticks(word):
+    import jmespath
+
+    rules = only(when={"query": f"harmless == {word}"})
+    passed = [verdict(job("shop.ship", value, 1), rules).passed for value in ({"harmless": True}, {"harmless": False})]
+    assert passed == [True, False]
+    assert not verdict(job("shop.ship", {"error": "No courier."}, 1), rules).passed
+    assert jmespath.search("harmless == true", {}) is True  # Salt's own filter still gets JMESPath's reading.
+
+
 def test_a_wide_choice_of_fields_is_accepted():
     fields = ", ".join(f"f{number}" for number in range(50))
     assert queries.evaluate(f"[{fields}][0].[{fields}][1]", {"f0": {"f1": 1}}, {}).seen

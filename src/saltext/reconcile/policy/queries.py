@@ -1,5 +1,6 @@
 """JMESPath queries: compiled on first use, bounded in cost, and aware of values that Salt took out."""
 
+import copy
 import functools
 import itertools
 import math
@@ -17,6 +18,10 @@ MAX_COPIES = 1000
 # How much work one query may do on one result. A step is a node evaluated, a value read or 100 characters.
 MAX_STEPS = 200_000
 _MAX_NESTING = 200
+# JMESPath takes the `true` of `ready == true` for a key, so that the query would hold just where `ready` is missing.
+_BARE_WORDS = {
+    word: {"type": "literal", "value": word.lower() == "true"} for word in ("true", "True", "false", "False")
+}
 # Each child of these nodes works on the result of the one before.
 _CHAINS = frozenset(
     {"subexpression", "index_expression", "pipe", "projection", "value_projection", "filter_projection"}
@@ -33,13 +38,15 @@ def parse(expression: str) -> Node:
         depths = itertools.accumulate((char in "([{") - (char in ")]}") for char in expression)
         if max(depths, default=0) > _MAX_NESTING:
             raise RecursionError
-        tree = jmespath.compile(expression).parsed
+        tree = copy.deepcopy(jmespath.compile(expression).parsed)  # The library shares its trees with other callers.
         copies = _copies(tree)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     for node in walk(tree):
         if node["type"] == "function_expression":
             _check_call(node["value"], len(node["children"]))
+        elif node["type"] == "comparator" and (right := node["children"][1])["type"] == "field":
+            right.update(_BARE_WORDS.get(right["value"], {}))
     if copies > MAX_COPIES:
         raise ValueError(f"it would make more than {MAX_COPIES} copies of the data")
     return tree
