@@ -232,6 +232,33 @@ def test_success_false_is_a_failure_only_where_it_reports_one(fun, value, passes
     assert verdict(job("runner.salt.cmd", value, args=[fun])).passed is passes
 
 
+@pytest.mark.parametrize(
+    ("fun", "value", "passes"),
+    [
+        ("deploy.go", {"result": False, "step": 3}, False),
+        ("deploy.go", {"success": False, "error": "No disk."}, False),
+        ("grains.get", {"result": False, "colour": "green"}, True),
+        ("shop.settings", {"success": False, "colour": "green"}, True),
+        ("shop.query", {"result": [], "resultType": "vector"}, True),
+        ("shop.count", {"result": 0}, True),
+        ("deploy.pretend", {"result": None, "comment": "It would be deployed."}, True),
+    ],
+)
+def test_data_with_a_false_result_passes_in_schedules_and_relays(fun, value, passes):
+    assert verdict(job(fun, value, scheduled=True)).passed is passes
+    assert verdict(job("runner.salt.cmd", value, args=[fun])).passed is passes
+    sent = job("runner.salt.execute", {"web1": value}, args=["web1", fun], observed=Observed(retcodes={"web1": 1}))
+    assert verdict(sent).passed is passes
+    assert not verdict(replace(sent, observed=Observed(retcodes={"web1": 2}))).passed
+
+
+def test_a_policy_applies_inside_module_run_though_it_also_names_the_state_run():
+    rules = only({"fun": ["shop.ship", "state.apply"]}, {"query": "res == `false`"}, "failed")
+    for shipped_it in (True, False):
+        called = state("s", changes={"shop.ship": {"res": shipped_it}}, function="module.run")
+        assert verdict(run(called), rules).passed is shipped_it
+
+
 @pytest.mark.parametrize("key", ["deploy.go", "Deploy.Go", "deploy", "deploy.*"])
 @pytest.mark.parametrize("switch", [False, "audit"])
 def test_a_function_without_a_contract_can_be_switched_wherever_it_runs(key, switch):
@@ -239,6 +266,7 @@ def test_a_function_without_a_contract_can_be_switched_wherever_it_runs(key, swi
     for ret in (
         run(state("s", changes={"deploy.go": value}, function="module.run")),
         job("deploy.go", value, scheduled=True),
+        job("runner.salt.cmd", value, args=["deploy.go"]),
         job("runner.salt.execute", {"web1": value}, args=["web1", "deploy.go"]),
     ):
         assert verdict(ret, rules).passed

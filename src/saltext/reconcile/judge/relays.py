@@ -9,7 +9,7 @@ from saltext.reconcile.contracts import Contract, Relayed, contract_for
 from saltext.reconcile.judge.calls import salt_errors
 from saltext.reconcile.judge.calls.by_contract import contract_of
 from saltext.reconcile.judge.calls.commands import whole_number
-from saltext.reconcile.judge.calls.functions import COMMANDS, OK, reports_no_success, salt_error, with_missed_failure
+from saltext.reconcile.judge.calls.functions import COMMANDS, OK, reports_failure, salt_error, with_missed_failure
 from saltext.reconcile.judge.context import RunContext
 from saltext.reconcile.judge.runners import as_runner_return
 from saltext.reconcile.judge.state_runs.states import STATE_RUNS, find_states, orchestration_data
@@ -117,6 +117,8 @@ class _InnerJudge(NamedTuple):
             return OK if "mine_function" in inner.keywords else self._failure_seen(inner) or OK
         if code == 0:
             return OK  # The master has judged that minion's return, by that minion's own policies.
+        if inner.minion and code in (1, None) and not contract_of(job, self.book) and _failed_for_its_data(inner.value):
+            return self.judge(job)
         verdict = self._from_elsewhere(job, inner, code)
         return (verdict.passed and code is None and self._failure_seen(inner)) or verdict
 
@@ -143,6 +145,13 @@ def _is_failed_run(inner: Relayed) -> bool:
     return inner.fun in STATE_RUNS and (failed_states or isinstance(inner.value, list))
 
 
+def _failed_for_its_data(value: object) -> bool:
+    """Whether Salt gave a job retcode 1 only because the data that it returned has a key `result` or `success`."""
+    if not isinstance(value, dict) or value.get("retcode") or reports_failure(None, value):
+        return False
+    return not (value.get("result", True) and value.get("success", True))
+
+
 def _retcode_by_value(inner: Relayed, contract: Contract | None) -> int:
     """The retcode that the function had as a job, as far as its value shows that."""
     fun, value = inner.fun, inner.value
@@ -155,4 +164,4 @@ def _retcode_by_value(inner: Relayed, contract: Contract | None) -> int:
     if fun in COMMANDS and not as_flag(inner.keywords.get("ignore_retcode")):
         code = value.get("retcode") if isinstance(value, dict) and "pid" in value else value
         return (whole_number(code) or 0) if fun.endswith(("retcode", "_all", "script", "chroot")) else 0
-    return int(isinstance(value, dict) and (not value.get("result", True) or reports_no_success(contract, value)))
+    return int(reports_failure(contract, value))

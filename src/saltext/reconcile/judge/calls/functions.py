@@ -115,6 +115,12 @@ def reports_no_success(contract: Contract | None, value: object) -> bool:
     return value.keys() <= {"success", *_EXPLANATIONS} and any(map(value.get, _EXPLANATIONS))
 
 
+def reports_failure(contract: Contract | None, value: object) -> bool:
+    """Salt fails a job for any false `result`. But None is a dry run, and an empty one is data."""
+    is_false = isinstance(value, dict) and value.get("result") is False
+    return (is_false and not (contract and contract.returns_data)) or reports_no_success(contract, value)
+
+
 def with_missed_failure(result: Result, failure: Verdict) -> Result:
     """`result` with a failure that Salt's retcode or success flag missed."""
     return replace(result, known_fault=_missed(failure), detail=failure.reason)
@@ -228,8 +234,7 @@ def _read_module(ret: Return, contract: Contract | None, texts: tuple[str, ...],
 
 def _read_own_verdict(ret: Return, contract: Contract | None, own_code: int | None) -> _Signs:
     """Salt sets a job's retcode to 1 for a false `result` or `success`, though not that of a scheduled job."""
-    missed = ret.code == 0 and ret.scheduled
-    if missed and (not ret.value.get("result", True) or reports_no_success(contract, ret.value)):
+    if ret.code == 0 and ret.scheduled and reports_failure(contract, ret.value):
         return _Signs(own_code, "reported-failure", _returned(ret.value))
     return _Signs(own_code)
 
@@ -266,11 +271,11 @@ def _is_data(contract: Contract | None, value: object) -> bool:
 
 
 def _runner_says_failed(contract: Contract | None, value: object) -> bool:
-    """A `result` of None is a dry run, and an empty one is data."""
+    """In a relay's return, `result` and `success` are the inner function's, and are judged as that."""
     if not isinstance(value, dict):
         return False
-    no_success = reports_no_success(contract, value) if contract and contract.relay else value.get("success") is False
-    return value.get("result") is False or no_success or bool(value.get("Error"))
+    keys = () if contract and contract.relay else ("result", "success")
+    return any(value.get(key) is False for key in keys) or bool(value.get("Error"))
 
 
 def _returned(value: object) -> str:

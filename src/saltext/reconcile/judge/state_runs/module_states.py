@@ -72,7 +72,7 @@ def by_policies_for_calls(
 
 
 def _policy_for(inner: Return, state: Result, book: Rulebook, run_context: RunContext) -> Rule | None:
-    """The policy that would decide the call as a job. One that fits the job's own function has had its turn."""
+    """The policy that would decide the call as a job, among those that name its function."""
     said = inner.value if isinstance(inner.value, dict) else {}
     code = whole_number(inner.value if inner.fun in CODE_ONLY else said.get("retcode"))
     inner = replace(inner, retcode=code or int(said.get("result") is False), success=None)
@@ -81,12 +81,17 @@ def _policy_for(inner: Return, state: Result, book: Rulebook, run_context: RunCo
         result = replace(result, retcode=None)
     status = book.shipped_decision(result, run_context.today).verdict.status
     rules = (rule for rule in book.fitting_policies(result, status, run_context.today) if "rescued_by" not in rule.when)
-    rule = next((each for each in rules if not any_glob(each.match.get("fun", ("*",)), state.fun)), None)
+    rule = next((each for each in rules if _names_the_call(each, inner.fun, state.fun)), None)
     if rule and rule.outcome in PASSING:
         # Nothing is forgiven while a policy that would forbid it needs the call's arguments.
         first, *_ = book.fitting_policies(replace(result, args=(TRIMMED,)), status, run_context.today) or [rule]
         return None if first.unconfirmed else rule
     return rule
+
+
+def _names_the_call(rule: Rule, call: str, job: str) -> bool:
+    """A glob that fits the job's own function has had its turn, on the state."""
+    return any(any_glob((each,), call) and not any_glob((each,), job) for each in rule.match.get("fun", ()))
 
 
 def _shows_what_it_rejected(result: Result) -> bool:
