@@ -38,7 +38,7 @@ _UNDECLARED: dict[str, dict[str, Any]] = {
     "pkg.installed": {"hold": None},
     "service.running": {"reload": False, "full_restart": False},
 }
-_CONTENTS = ("source", "contents", "contents_pillar", "contents_grains")
+CONTENTS = ("source", "contents", "contents_pillar", "contents_grains")
 _MAX_TEMPLATE = 1024 * 1024
 
 
@@ -194,7 +194,7 @@ def _words_of(function: Any) -> set[str]:
 def _is_for_the_template(turn: Turn, key: str, meant: str) -> bool:
     """A template gets every free keyword. So only a plain typo counts there, and only if the template lacks it."""
     low = turn.low
-    has_text = low["state"] != "file" or any(low.get(each) is not None for each in _CONTENTS)
+    has_text = low["state"] != "file" or any(low.get(each) is not None for each in CONTENTS)
     if not (low.get("template") and has_text):
         return False
     is_requisite = meant in _REQUISITE_NAMES and all(isinstance(each, Mapping) for each in low[key])

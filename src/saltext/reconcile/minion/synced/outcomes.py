@@ -116,6 +116,22 @@ def _managed(turn: Turn, result: Result) -> Findings:
             yield IGNORED, f"Without template, its context is unused, and {path} still has {{{{ {min(unfilled)} }}}}."
 
 
+def _other_tools_words(turn: Turn, result: Result) -> Findings:
+    """Ansible and Puppet say `owner` and `src`. With a template, such a keyword may be its data."""
+    low = turn.low
+    given = _written(turn, "owner", "perms", "permissions", "src")
+    given = {key: value for key, value in given.items() if not keywords.is_lent(turn, key)}
+    path = given and not low.get("template") and _is_settled(turn, result) and local_path(low["name"])
+    if not path:
+        return
+    if "owner" in given and "user" not in low:
+        yield from _wrong_owner(turn, [path], {"owner": given["owner"]})
+    for key in sorted(given.keys() & {"perms", "permissions"}) if not low.keys() & {"mode", "dir_mode"} else ():
+        yield from _wrong_mode(path, key, given[key])
+    if "src" in given and not low.keys() & keywords.CONTENTS and os.path.isfile(path) and not os.path.getsize(path):
+        yield IGNORED, f"It has src in place of source, and {path} is empty."
+
+
 def _new_folder(turn: Turn, result: Result) -> Findings:
     """Salt checks the owner of a folder that was there, but not of one that it has just made."""
     path = result.get("changes") and not turn.dry_run and local_path(turn.low["name"])
@@ -293,9 +309,9 @@ _LOOKS: dict[str, tuple[Callable[[Turn, Result], Findings], ...]] = {
     "file.absent": (_still_there,),
     "file.append": (_source_unread,),
     "file.copy": (_owner_zero, _copy),
-    "file.directory": (_owner_zero, _new_folder),
+    "file.directory": (_other_tools_words, _owner_zero, _new_folder),
     "file.line": (_line,),
-    "file.managed": (_owner_zero, _managed),
+    "file.managed": (_other_tools_words, _owner_zero, _managed),
     "file.missing": (_still_there,),
     "file.prepend": (_source_unread,),
     "file.recurse": (_owner_zero,),
