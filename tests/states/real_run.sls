@@ -26,7 +26,6 @@ ignored_with_retry: {cmd.run: [name: 'echo once >> {{ d }}/tries', cdw: /, retry
 ignored_in_own_state: {shop.stocked: [quantty: 3]}
 ignored_user_of_command: {cmd.run: [name: 'true', user: daemon]}
 ignored_file_mode: {file.managed: [name: {{ d }}/f, contents: hi, file_mode: '0751']}
-ignored_owner: {file.managed: [name: {{ d }}/owner, contents: hi, owner: daemon]}
 ignored_permissions: {file.directory: [name: {{ d }}/permissions, permissions: '0701']}
 ignored_src: {file.managed: [name: {{ d }}/src.conf, src: 'salt://plain.txt']}
 ignored_context: {file.managed: [name: {{ d }}/g, source: 'salt://uses.txt', context: {mod: 1}]}
@@ -99,8 +98,8 @@ good_user_by_number: {cmd.run: [name: 'true', user: '{{ grains.uid }}']}
 good_in_module_run: {module.run: [name: test.arg, users: a, match: b, orders: c]}
 good_anything: {test.nop: [names_: a, user: b, match: [c]]}
 good_for_the_renderer: {stateconf.set: [name1: a, run_as: b]}
-good_owner_by_luck: {file.managed: [name: {{ d }}/lucky, contents: hi, owner: {{ pillar.user }}]}
-good_owner_for_the_template: {file.managed: [name: {{ d }}/owned, source: 'salt://plain.txt', template: jinja, owner: daemon]}
+good_perms_by_luck: {file.managed: [name: {{ d }}/lucky, contents: hi, mode: '0600', perms: '0600']}
+good_perms_for_the_template: {file.managed: [name: {{ d }}/data, source: 'salt://plain.txt', template: jinja, perms: '0701']}
 good_same_mode: {file.managed: [name: {{ d }}/p, contents: hi, mode: '0640', file_mode: '0600']}
 good_same_requisite: {test.nop: [require: [good_first], require: [good_first]]}
 good_requisite_is_met: {test.nop: [require: [cmd: good_prep*, good_spare, file: {{ d }}], require: [good_first]]}

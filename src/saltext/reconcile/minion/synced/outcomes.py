@@ -117,15 +117,13 @@ def _managed(turn: Turn, result: Result) -> Findings:
 
 
 def _other_tools_words(turn: Turn, result: Result) -> Findings:
-    """Ansible and Puppet say `owner` and `src`. With a template, such a keyword may be its data."""
+    """Salt takes `owner` for `user`, but none of these words. With a template, such a keyword may be its data."""
     low = turn.low
-    given = _written(turn, "owner", "perms", "permissions", "src")
+    given = _written(turn, "perms", "permissions", "src")
     given = {key: value for key, value in given.items() if not keywords.is_lent(turn, key)}
     path = given and not low.get("template") and _is_settled(turn, result) and local_path(low["name"])
     if not path:
         return
-    if "owner" in given and "user" not in low:
-        yield from _wrong_owner(turn, [path], {"owner": given["owner"]})
     for key in sorted(given.keys() & {"perms", "permissions"}) if not low.keys() & {"mode", "dir_mode"} else ():
         yield from _wrong_mode(path, key, given[key])
     if "src" in given and not low.keys() & keywords.CONTENTS and os.path.isfile(path) and not os.path.getsize(path):
