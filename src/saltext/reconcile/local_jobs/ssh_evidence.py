@@ -80,4 +80,5 @@ def with_answers(config: MasterConfig, ret: Return, questions: Mapping[str, Any]
         is_pending = question["dry_run"] and mark.get("policy") == "builtin:dry-run-pending"
         if is_pending or "audit" in mark or (state["result"] is not False and new.get("result") is False):
             states[tag] = {**state, **new}
-    return replace(ret, value=states)
+    had_failed, still_fails = (any(each["result"] is False for each in run.values()) for run in (ret.value, states))
+    return replace(ret, value=states, retcode=0 if had_failed and not still_fails else ret.retcode)
