@@ -181,6 +181,33 @@ def test_an_audit_changes_nothing_and_readiness_and_explain_name_the_rule(shop, 
 
 
 @pytest.mark.slow
+@pytest.mark.slow
+def test_each_pillarenv_in_the_pillar_cache_keeps_its_own_failure(make_lab):
+    lab = make_lab(start=False)
+    lab.write("sources/pillar/inventory.py", INVENTORY)
+    lab.master.configure(
+        # Salt 3008 caches no pillar that is empty.
+        ext_pillar=[{"inventory": str(lab.root / "down")}, {"cmd_json": "echo '{\"site\": 1}'"}],
+        pillar_dirs=[str(lab.root / "sources/pillar")],
+        pillar_cache=True,
+        pillar_roots={name: [str(lab.root / "pillar")] for name in ("base", "dev", "prod")},
+    )
+    lab.write_sls("nics", "nics-{{ pillar.get('nics', []) | length }}: test.nop")
+
+    def apply(pillarenv):
+        event = lab.job("web1", "state.apply", "nics", kwarg={"pillarenv": pillarenv}).only
+        (state,) = event["return"].values()
+        return state["__id__"], state["result"], bool(event["retcode"])
+
+    whole, lacking = ("nics-1", True, False), ("nics-0", True, True)
+    lab.start()
+    assert apply("base") == whole
+    (lab.root / "down").touch()
+    assert [apply("dev"), apply("base")] == [lacking, whole]
+    (lab.root / "down").unlink()
+    assert [apply("prod"), apply("dev")] == [whole, lacking]
+
+
 @pytest.mark.needs("sshd")
 def test_salt_ssh_gets_the_same_evidence(shop):
     Sshd(shop)
@@ -196,6 +223,9 @@ def test_salt_ssh_gets_the_same_evidence(shop):
     assert done.code
     assert "minion_side" not in done.stdout
     assert [bool(shop.salt_ssh("box", f"shop.{fun}").code) for fun in ("orders", "has_item")] == [True, False]
+    line = f"line: {{file.line: [name: {shop.root}/new, content: hi, mode: insert, location: end, create: true]}}"
+    dry = shop.salt_ssh("box", "state.apply", shop.write_sls("new-line", line), "test=True")
+    assert (dry.code, [each["__reconcile__"]["raw"]["result"] for each in dry.json["box"].values()]) == (0, [False])
     (shop.root / "down").touch()
     assert shop.salt_ssh("box", "state.apply", "fine").code
     (shop.root / "down").unlink()

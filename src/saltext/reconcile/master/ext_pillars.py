@@ -17,6 +17,7 @@ from saltext.reconcile.judge.state_runs.states import find_states
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.returns import Observed, Return
 from saltext.reconcile.redaction import quote
+from saltext.reconcile.text import brief
 
 _MAX_BYTES = 1 << 16
 
@@ -27,6 +28,21 @@ class Compilation(NamedTuple):
     is_refresh: bool
     # What went wrong, as a clause, by the name of the external pillar.
     failures: Mapping[str, str]
+    pillarenv: str = ""
+
+
+def pillarenv_of(opts: Mapping[str, object], load: Mapping[str, object]) -> str:
+    by_saltenv = opts.get("pillarenv_from_saltenv") and load.get("saltenv")
+    return brief(load.get("pillarenv") or by_saltenv or opts.get("pillarenv") or "", 200)
+
+
+def note_if_cached(config: MasterConfig, minion: str, load: Mapping[str, object], began: float) -> None:
+    """A request that `pillar_cache` answered got what was last compiled for its pillarenv, with those failures."""
+    if config.opts.get("pillar_cache") and config.opts.get("ext_pillar") and not load.get("ext"):
+        pillarenv = pillarenv_of(config.opts, load)
+        last = next((each for each in reversed(_read(_path(config, minion))) if each.pillarenv == pillarenv), None)
+        if last is None or last.began < began:
+            note(config, minion, Compilation(began, False, last.failures if last else {}, pillarenv))
 
 
 def note(config: MasterConfig, minion: str, compiled: Compilation) -> None:
@@ -43,8 +59,6 @@ def with_failures(config: MasterConfig, ret: Return, published: float | None) ->
     """`ret`, which arrives now. If it is a state run's, it gets the failures in that run's pillar."""
     if not config.opts.get("ext_pillar") or "state." not in str(ret.fun):
         return ret
-    # From Salt's cache, a run gets what was last compiled.
-    published = None if config.opts.get("pillar_cache") else published
     found = pick(_read(_path(config, ret.minion)), published, time.time() - _seconds_at_least(ret.value))
     if not (found and found.failures):
         return ret

@@ -25,8 +25,9 @@ def all_sources(original: Callable[..., object], compiler: Any, *args: object, *
     compiled = original(compiler, *args, **kwargs)
     with guarded(opts, "external pillars", "noting how they did"):
         failures = {**dict.fromkeys(_missing(compiler), "is not available"), **compiler.reconcile_failures}
-        is_refresh = any(load.get("clean_cache") for load in request[1:])
-        noted = ext_pillars.Compilation(began, is_refresh, failures)
+        load = request[1] if request[1:] else {}  # salt-ssh makes no request.
+        pillarenv = ext_pillars.pillarenv_of(opts, load)
+        noted = ext_pillars.Compilation(began, bool(load.get("clean_cache")), failures, pillarenv)
         ext_pillars.note(MasterConfig.of(opts), str(compiler.minion_id), noted)
     return compiled
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from saltext.reconcile.ledger import entries
 from saltext.reconcile.ledger.records import ProbeAnswer
-from saltext.reconcile.master import compound_targets, dry_highstates, inner_failures, syndics
+from saltext.reconcile.master import compound_targets, dry_highstates, ext_pillars, inner_failures, syndics
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.master.faults import guarded
 from saltext.reconcile.master.judging import MasterJudge, policy_store
@@ -77,6 +77,7 @@ def _read_request(config: MasterConfig, func: str, load: Mapping[str, Any], answ
             if isinstance(event, dict):
                 _take_event(config, minion_id(load["id"]), str(event.get("tag")), event.get("data"))
     elif func == "_pillar" and isinstance(answer, dict):
+        ext_pillars.note_if_cached(config, load["id"], load, began)
         if not (load.get("pillar_override") or load.get("ext")):
             _take_pillar(config, load, answer, began)
             reports.take_grains(config, load["id"], load.get("grains"), answer)
