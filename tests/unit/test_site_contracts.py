@@ -13,8 +13,10 @@ from saltext.reconcile.commands.policies.suggest import suggest
 from saltext.reconcile.contract_files import module_files, read_text
 from saltext.reconcile.contracts import contract_for
 from saltext.reconcile.contracts.extensions import from_extensions
+from saltext.reconcile.model.answers import Check
 from saltext.reconcile.policy import language
 from saltext.reconcile.policy.fields import InvalidError
+from saltext.reconcile.views.terminal_policies import _check
 from tests.unit.test_policy_tools import Master
 from tests.unit.verdict_builders import book, job, nested, only, policy, run, state, verdict
 
@@ -89,6 +91,7 @@ BOMB = functools.reduce(lambda inner, _: [inner] * 10, range(12), "x")
         ({"ship": "raises"}, "contracts:ship: this is no function's name", True),
         ({"shop.ship": {"fail": False}}, "contracts:shop.ship: 'fail' is not a key here", True),
         ({"shop.ship": {"fails": {"querry": "a"}}}, "Did you mean 'query'?", True),
+        ({"shop.ship": {"fails": False, "unless": "partial"}}, "Put it under `fails`", True),
         ({"shop.ship": {"fails": "Error"}}, "For a message, use `starts`", True),
         ({"shop.ship": None}, "not a valid kind", True),
         ({"shop.ship": {"fails": {"query": "res = false"}}}, "Correct the expression", False),
@@ -104,6 +107,13 @@ def test_a_wrong_contract_is_refused_with_the_fix(contracts, words, schema_knows
         language.validate({"contracts": contracts})
     assert words in str(refused.value)
     assert not schema_knows or not SCHEMA.is_valid({"reconcile": {"contracts": contracts}})
+
+
+def test_check_says_how_many_contracts_it_read():
+    counts = {"policies": 0, "budgets": 0, "contracts": 1, "presets": 2, "examples": 0}
+    assert "0 policies, 0 budgets, 1 contract, 2 presets, 0 examples" in str(
+        [*_check(Check(0, [], "r", counts, [], [], []))]
+    )
 
 
 def forget_extensions():

@@ -86,7 +86,7 @@ def _check(answer: Check) -> Iterator[Line]:
     if answer.revision:
         counts = answer.counts
         read = [count(counts["policies"], "policy", "policies")]
-        read += [count(counts[f"{word}s"], word) for word in ("budget", "preset", "example")]
+        read += [count(number, name.removesuffix("s")) for name, number in counts.items() if name != "policies"]
         found = f"{', '.join(read)}: {found}"
     yield "failed" if answer.retcode else "ok", found
 

@@ -207,5 +207,7 @@ def _one(data: Line, key: str, kind: type[T]) -> T | None:
 
 def _check_keys(data: Line, valid: Collection[str]) -> None:
     for key in data:
+        if key not in valid and valid is LINE_KEYS and key in SHAPE_KEYS:
+            raise ValueError(f"'{key}' describes a value. Put it under `fails`, as in {{fails: {{{key}: ...}}}}.")
         if key not in valid:
             raise ValueError(f"'{key}' is not a key here. Text with a comma needs quotes. {nearest(key, valid)}")
