@@ -39,7 +39,7 @@ def _milliseconds(work: Callable[[], object]) -> float:
     return (time.perf_counter() - started) * 1000
 
 
-def lookup(rounds: int = 7) -> Iterator[Measure]:
+def lookup(rounds: int = 15) -> Iterator[Measure]:
     names = samples.minions(10_000)
     with master(engine=True) as lab:
         worker = Worker(lab)
@@ -50,18 +50,22 @@ def lookup(rounds: int = 7) -> Iterator[Measure]:
         wait_until(lambda: caught_up(worker.config), "the engine")
         stock = _variant(lab, "master", lab.master.config, "stock", engines=[])
 
-        def timed(returns: int, *args: object) -> float:
+        def timed(returns: int, conf_dir: Path, *args: str) -> float:
+            """It is a new process, as a user's is. The lab's own commands are forks, whose end it polls for."""
+            argv = [lab.venv / "bin/salt-run", "-c", conf_dir, "--out=json", *args]
             started = time.perf_counter()
-            done = lab.salt_run(*args)
+            done = subprocess.run(argv, env=lab.env, capture_output=True, check=False)
             spent = time.perf_counter() - started
-            assert done.stdout.count('"stdout"') == returns, done.stderr
+            assert done.stdout.count(b'"stdout"') == returns, done.stderr
             return spent * 1000
 
         sides = {
-            "empty": partial(timed, 0, "-c", stock, "test.arg"),
-            "stock": partial(timed, len(names), "-c", stock, "jobs.lookup_jid", jid),
-            "notable": partial(timed, len(failing), "reconcile.lookup_jid", jid, "returns=notable"),
-            "all": partial(timed, len(names), "reconcile.lookup_jid", jid),
+            "empty": partial(timed, 0, stock, "test.arg"),
+            "stock": partial(timed, len(names), stock, "jobs.lookup_jid", jid),
+            "notable": partial(
+                timed, len(failing), lab.master.conf_dir, "reconcile.lookup_jid", jid, "returns=notable"
+            ),
+            "all": partial(timed, len(names), lab.master.conf_dir, "reconcile.lookup_jid", jid),
         }
         empty, *others = interleave(sides, rounds).values()
     theirs, notable, every = ([a - b for a, b in zip(times, empty, strict=True)] for times in others)
