@@ -22,10 +22,14 @@ class ExtensionContracts(NamedTuple):
 @functools.cache
 def from_extensions() -> ExtensionContracts:
     """An entry point names a mapping like the pillar's `contracts`, or the path of a YAML file that holds one."""
-    from importlib.metadata import entry_points
+    from importlib.metadata import distributions
 
     found = ExtensionContracts({}, [])
-    for point in sorted(entry_points(group=GROUP), key=lambda point: (point.name, point.value)):
+    # `entry_points` raises beside the old importlib_metadata that early releases of Salt 3006 load.
+    points = {
+        (each.name, each.value): each for it in distributions() for each in it.entry_points if each.group == GROUP
+    }
+    for _, point in sorted(points.items()):
         try:
             lines = point.load()
             lines = load_yaml(Path(lines)) if isinstance(lines, (str, os.PathLike)) else lines
