@@ -126,6 +126,7 @@ def test_calls_in_states_count_and_those_in_guards_and_templates_do_not(shop):
     assert found == {**dict.fromkeys(("new", "old", "slot", "killed"), (False, True)), "guarded": (True, False)}
 
 
+@pytest.mark.salt_since(3006, 3)
 def test_a_runner_fails_and_so_does_a_relay(shop):
     assert [shop.salt_run(f"shop.{fun}").code for fun in ("orders", "from_mirror")] == [1, 0]
     assert shop.salt_run("salt.execute", "web1", "shop.save").code == 1
@@ -209,6 +210,7 @@ def test_each_pillarenv_in_the_pillar_cache_keeps_its_own_failure(make_lab):
 
 
 @pytest.mark.needs("sshd")
+@pytest.mark.salt_since(3006, 3)
 def test_salt_ssh_gets_the_same_evidence(shop):
     Sshd(shop)
     states = f"""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import contextvars
 import json
@@ -231,7 +232,10 @@ def _within(seconds: float, work: Callable[[], Any]) -> Any:
 
     def run() -> None:
         try:
-            results.append(work())
+            # In early releases of Salt 3007, a channel needs its thread to have an event loop.
+            with contextlib.closing(asyncio.new_event_loop()) as loop:
+                asyncio.set_event_loop(loop)
+                results.append(work())
         except Exception as error:
             log.warning("reconcile: a request to the master failed: %r", error)
 
