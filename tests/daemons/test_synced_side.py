@@ -11,6 +11,8 @@ from tests.daemons.test_minion_side import CHAIN, POLICIES, THREE, by_id, ran
 
 ON = {"minion_side": "web* or G@role:db"}
 RELEASE = salt.version.__version_info__[:2]
+# These releases ask for files without giving their id.
+ALL_GET_THE_CODE = RELEASE in ((3006, 0), (3007, 0))
 WAITING = """
     wait: {cmd.run: [name: 'touch ROOT/began; until [ -e ROOT/go ]; do sleep 0.1; done']}
     first: {cmd.run: [name: exit 3]}
@@ -69,8 +71,7 @@ def test_the_highstate_that_syncs_it_carries_on_and_only_in_the_target(fleet):
     entries = lab.lookup(first.jid)["minions"]
     assert {name: each["minion_side"] for name, each in entries.items()} == {"web1": True, "db1": True, "mail1": False}
     assert "minion_side: '*'" in entries["mail1"]["reason"]
-    # These releases ask for files without giving their id, so every minion gets the code.
-    assert synced_file(lab, "mail1").exists() == (RELEASE in ((3006, 0), (3007, 0)))
+    assert synced_file(lab, "mail1").exists() == ALL_GET_THE_CODE
     assert not list((lab.root / "salt").glob("_*"))
 
     assert "has not loaded the minion side. Run saltutil.sync_all" in entry(lab, unsynced)["reason"]
@@ -197,7 +198,8 @@ def test_a_run_opens_one_channel_sends_no_secret_and_lists_the_files_once(synced
     assert "bob" in str(sent)
     assert "hunter" not in str(sent)
     ours, stock = (synced.job(name, "wire.sent").only["return"]["lists"] for name in ("web1", "mail1"))
-    assert stock - ours >= 15
+    assert ours <= 3
+    assert stock >= 18 or ALL_GET_THE_CODE
 
 
 @pytest.mark.once
