@@ -44,7 +44,7 @@ class Finished(NamedTuple):
     failed_runners: Sequence[str] = ()
 
 
-def tag_of(low: Mapping[str, Any]) -> str:
+def tag_of(low: Mapping[str, object]) -> str:
     return SEPARATOR.join(str(low.get(key)) for key in ("state", "__id__", "name", "fun"))
 
 
@@ -112,7 +112,7 @@ def _own_verdict(
     return verdict, changes
 
 
-def _rewritten(state: Finished, verdict: Verdict, changes: dict[str, Any] | None) -> dict[str, Any]:
+def _rewritten(state: Finished, verdict: Verdict, changes: dict[str, object] | None) -> dict[str, Any]:
     if verdict.policy is None:
         return state.result
     if not state.low.get("no_log"):

@@ -94,7 +94,7 @@ def finish(config: MasterConfig, data: dict[str, Any], observed: Observed, chunk
 def _finish_orchestration(
     config: MasterConfig, data: dict[str, Any], ret: Return, bare: bool, chunks: Sequence[Low]
 ) -> None:
-    def put(value: dict[str, Any]) -> None:
+    def put(value: dict[str, object]) -> None:
         data["return"] = value["data"] if bare else value
 
     # This comes first, so that the steps' details stay out of Salt's output even if judging raises.

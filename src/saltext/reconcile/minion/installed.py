@@ -17,13 +17,13 @@ from saltext.reconcile.processes import is_alive
 log = logging.getLogger(__name__)
 
 
-def install_if_configured(opts: Mapping[str, Any]) -> None:
+def install_if_configured(opts: Mapping[str, object]) -> None:
     """Salt calls this for each loader that it makes, also while it is importing the modules that are to be patched."""
     if job.is_configured(opts) and hasattr(sys.modules["salt.minion"], "Minion"):
         install(opts)
 
 
-def install(opts: Mapping[str, Any]) -> bool:
+def install(opts: Mapping[str, object]) -> bool:
     """A minion that has a master, and the synced code too, keeps that, since it is of the master's own release."""
     return patches.install(Copy(bundle.release(), None, _local_judge), replace=is_masterless(opts))
 

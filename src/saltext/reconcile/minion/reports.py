@@ -56,7 +56,7 @@ def take(config: MasterConfig, load: dict[str, Any]) -> None:
         load[MINION_REPORT] = {"problem": _NOT_LOADED}
 
 
-def pass_up(config: MasterConfig, load: dict[str, Any]) -> None:
+def pass_up(config: MasterConfig, load: dict[str, object]) -> None:
     """The arguments are the only thing that a syndic passes up besides the result, so a run's report goes in them."""
     report, args = load.get(MINION_REPORT), load.get("fun_args")
     is_of_a_run = report is not None and (report or _is_whole_run(load))
@@ -64,7 +64,7 @@ def pass_up(config: MasterConfig, load: dict[str, Any]) -> None:
         load["fun_args"] = [*args, {MARK: {MINION_REPORT: report}}]
 
 
-def take_relayed(config: MasterConfig, load: dict[str, Any]) -> None:
+def take_relayed(config: MasterConfig, load: dict[str, object]) -> None:
     """Put back what `pass_up` did on the master below."""
     load.pop(MINION_REPORT, None)
     match load.get("fun_args"):
@@ -85,10 +85,10 @@ def take_grains(config: MasterConfig, minion: str, grains: object, pillar: objec
         holders.note_grains(config, minion, grains.get(GRAIN))
 
 
-def _is_on(config: MasterConfig, minion: str, said: Mapping[str, Any]) -> bool:
+def _is_on(config: MasterConfig, minion: str, said: Mapping[str, object]) -> bool:
     return bool(said.get("configured")) or holders.is_targeted(config, minion)
 
 
-def _is_whole_run(load: Mapping[str, Any]) -> bool:
+def _is_whole_run(load: Mapping[str, object]) -> bool:
     """Any other job may be the very one that syncs the code."""
     return isinstance(load.get("fun"), str) and load["fun"] in _RUN_STATES

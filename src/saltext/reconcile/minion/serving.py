@@ -14,7 +14,7 @@ _MODE = 0o100644
 _FILES = {(path, on): bundle.content(path, speed_ups=on) for path in bundle.PATHS for on in (False, True)}
 
 
-def is_for_our_file(config: MasterConfig, load: Mapping[str, Any]) -> bool:
+def is_for_our_file(config: MasterConfig, load: Mapping[str, object]) -> bool:
     return isinstance(load.get("path"), str) and load["path"] in bundle.PATHS and _is_served(config, load)
 
 
@@ -36,7 +36,7 @@ def answer_for_file(config: MasterConfig, func: str, load: Mapping[str, Any]) ->
     return {"dest": path, "data": data}
 
 
-def add_to_list(config: MasterConfig, load: Mapping[str, Any], listed: list[str]) -> None:
+def add_to_list(config: MasterConfig, load: Mapping[str, object], listed: list[str]) -> None:
     """A saltenv that has no files may not exist, and stays empty. A minion without a top file syncs from `base`."""
     prefix = str(load.get("prefix") or "").strip("/")
     if (listed or prefix or load.get("saltenv") == "base") and _is_served(config, load):
@@ -44,7 +44,7 @@ def add_to_list(config: MasterConfig, load: Mapping[str, Any], listed: list[str]
         listed.sort()
 
 
-def _is_served(config: MasterConfig, load: Mapping[str, Any]) -> bool:
+def _is_served(config: MasterConfig, load: Mapping[str, object]) -> bool:
     """An early release of Salt asks for files without giving its id. The code stays idle outside the target."""
     minion = load.get("id")
     return holders.is_targeted(config, minion) if isinstance(minion, str) else config.options.minion_side is not None

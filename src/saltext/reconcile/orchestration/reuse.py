@@ -93,7 +93,7 @@ class Reuse:
         self._refusal: str | None = None
         self.plans: dict[str, StepPlan] = {}
 
-    def plan(self, engine: Any, low: Low, running: States | None) -> StepPlan:
+    def plan(self, engine: object, low: Low, running: States | None) -> StepPlan:
         if running is not None:
             self._results[id(running)] = running
         try:
@@ -109,7 +109,7 @@ class Reuse:
         self.plans[tag_of(low)] = plan
         return plan
 
-    def _why_any_is_late(self, engine: Any) -> str | None:
+    def _why_any_is_late(self, engine: object) -> str | None:
         """Look at the steps that never ran, so that a refusal comes before the first step does."""
         for low in self._notes.chunks:
             is_new = self._notes.key(low) not in self.earlier.progress.steps and not any(map(low.get, ONFAIL))
@@ -118,7 +118,7 @@ class Reuse:
                 return f"No step is run, because of the step {low['__id__']}. {why}"
         return None
 
-    def _decide(self, engine: Any, low: Low) -> StepPlan:
+    def _decide(self, engine: object, low: Low) -> StepPlan:
         past = self.earlier.progress.steps.get(self._notes.key(low))
         if past is None:
             return self._plan_unknown(low)
@@ -188,7 +188,7 @@ class Reuse:
     def _run_of(self, jid: str) -> int:
         return next((step.run for step in self.earlier.progress.steps.values() if step.jid == jid), -1)
 
-    def _narrow(self, engine: Any, low: Low, plan: StepPlan) -> StepPlan:
+    def _narrow(self, engine: object, low: Low, plan: StepPlan) -> StepPlan:
         """Leave out the minions that passed. The target is evaluated again, so that new minions get the step."""
         past = plan.past
         if past and (rollout := self.earlier.rollouts.get((past.jid, past.began.key))):
@@ -212,7 +212,7 @@ class Reuse:
             narrowed["subset"], rest = short if 0 < short < len(rest) else None, rest if short > 0 else []
         return replace(plan, narrowed=narrowed, rest=rest, minions=passed)
 
-    def reused_state(self, engine: Any, low: Low, past: PastStep) -> dict[str, Any]:
+    def reused_state(self, engine: object, low: Low, past: PastStep) -> dict[str, Any]:
         """Give the result of a step that is not run again, and record it for this run."""
         assert past.ended is not None
         verdict = past.ended.verdict._replace(changed=past.ended.changed and not self.earlier.preview)
@@ -252,7 +252,7 @@ class Reuse:
         note = f"Reused from job {plan.past.jid} for {listing(plan.minions)}."
         return {**state, "changes": changes, "comment": f"{state['comment']} {note}".strip()}
 
-    def previewed_state(self, engine: Any, low: Low, plan: StepPlan) -> dict[str, Any]:
+    def previewed_state(self, engine: object, low: Low, plan: StepPlan) -> dict[str, Any]:
         """Stand in for a step that would run. It passes with changes, so that the handlers that it may set off show."""
         rest = plan.rest
         if rest == []:

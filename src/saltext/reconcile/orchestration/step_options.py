@@ -7,7 +7,7 @@ from saltext.reconcile.judge.step_returns import ON_THE_MASTER, ROLLOUT, Declare
 from saltext.reconcile.model.targets import BY_ID
 
 
-def read_step(low: Mapping[str, Any], given: Mapping[str, Any], opts: Mapping[str, Any]) -> DeclaredStep:
+def read_step(low: Mapping[str, Any], given: Mapping[str, Any], opts: Mapping[str, object]) -> DeclaredStep:
     """`given` holds the arguments of the step's function, in which Salt has resolved any slots."""
     state = f"{low['state']}.{low['fun']}"
     allowed = given.get("fail_minions") or ()

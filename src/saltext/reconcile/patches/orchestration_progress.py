@@ -68,7 +68,7 @@ class Orchestration:
             if handover.step:
                 self.notes.note(NESTED, {"key": handover.step[1], "jid": jid}, handover.step[0])
 
-    def call(self, original: Callable[..., Any], engine: Any, low: Any, chunks: Any, running: Any) -> Any:
+    def call(self, original: Callable[..., object], engine: Any, low: Any, chunks: Any, running: Any) -> Any:
         if self._in_step:  # The step runs states of its own.
             return original(engine, low, chunks, running)
         doing = "recording the progress of an orchestration"

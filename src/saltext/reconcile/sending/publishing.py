@@ -73,7 +73,7 @@ def is_still_allowed(config: MasterConfig, work: Work) -> bool:
     return engine is not None and work.user in read_options(engine).api_users
 
 
-def key_stamps(opts: Mapping[str, Any], minions: Iterable[str]) -> dict[str, str]:
+def key_stamps(opts: Mapping[str, object], minions: Iterable[str]) -> dict[str, str]:
     """Give a text for each accepted key, which changes if the key is replaced, or deleted and accepted anew."""
     return {
         minion: hashlib.sha256(key + str(written).encode()).hexdigest()[:16]

@@ -55,7 +55,7 @@ class ResumeRequest:
     timeout: float | None = None
 
 
-def resume(lookup: Lookup, opts: Mapping[str, Any], request: ResumeRequest) -> tuple[RecordedJob, Job]:
+def resume(lookup: Lookup, opts: Mapping[str, object], request: ResumeRequest) -> tuple[RecordedJob, Job]:
     """Give the new job once it has ended. Raises CommandError before any step has run."""
     recorded = lookup.require(request.jid)
     if request.new_jid and lookup.job(request.new_jid):
@@ -163,7 +163,7 @@ def _find_step(progress: EarlierRuns, start: str) -> Path:
 
 
 def _arguments(
-    lookup: Lookup, recorded: RecordedJob, signature: inspect.Signature, given: Mapping[str, Any]
+    lookup: Lookup, recorded: RecordedJob, signature: inspect.Signature, given: Mapping[str, object]
 ) -> dict[str, Any]:
     """Give each argument of the orchestration by name."""
     names = [name for name, each in signature.parameters.items() if each.kind is not each.VAR_KEYWORD]

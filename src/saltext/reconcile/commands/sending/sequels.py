@@ -50,7 +50,7 @@ def _arguments(job: RecordedJob, args: list[object], load: Mapping[str, Any]) ->
     return args
 
 
-def _target(job: RecordedJob, load: Mapping[str, Any]) -> tuple[object, str]:
+def _target(job: RecordedJob, load: Mapping[str, object]) -> tuple[object, str]:
     tgt, tgt_type = job.info.tgt, str(job.info.tgt_type or "list")
     for _, batches in job.noted(BATCHES):  # Salt's batch mode publishes to lists.
         tgt, tgt_type = batches.get("tgt", tgt), batches.get("tgt_type", tgt_type)

@@ -15,7 +15,7 @@ def __virtual__() -> str:
     return __virtualname__
 
 
-def never_started(sent: dict[str, float], **kwargs: Any) -> list[str]:
+def never_started(sent: dict[str, float], **kwargs: object) -> list[str]:
     """
     Give those of the jobs that this minion can prove it never started. Without proof, a job is left out.
 

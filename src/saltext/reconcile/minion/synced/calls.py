@@ -86,7 +86,7 @@ def provider_of(function: object) -> str:
 
 
 def _observe(
-    job: jobs.MinionJob, context: Any, function: Any, args: Sequence[Any], call: Callable[[], Any]
+    job: jobs.MinionJob, context: Any, function: Any, args: Sequence[object], call: Callable[[], Any]
 ) -> dict[str, Any]:
     context.pop("retcode", None)
     fun = getattr(function, "name", "")

@@ -64,7 +64,7 @@ class Observations:
             seen["run"] = {"states": list(self._states(self.chunks)), "failhard": self.failhard, "dropped": dropped}
         return {key: each for key, each in seen.items() if each}
 
-    def note_errors(self, found: Mapping[str, str], fun: Any, value: object) -> None:
+    def note_errors(self, found: Mapping[str, str], fun: object, value: object) -> None:
         """An error stays on this host if the function went on to return data."""
         if isinstance(fun, str) and fun in found and errors.is_nothing(value):
             self.errors[fun] = found[fun]
@@ -100,12 +100,12 @@ def options_of(low: Low) -> dict[str, Any]:
     return options
 
 
-def as_list(value: Any) -> Iterable[Any]:
+def as_list(value: object) -> Iterable[Any]:
     return [value] if isinstance(value, (str, Mapping)) or not isinstance(value, Iterable) else value
 
 
-def _renamed(requisites: Any, names: Mapping[str, Any]) -> list[Any]:
-    def renamed(target: Any) -> Any:
+def _renamed(requisites: object, names: Mapping[str, Any]) -> list[Any]:
+    def renamed(target: object) -> Any:
         return names.get(str(target), target)
 
     return [

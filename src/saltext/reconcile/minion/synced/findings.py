@@ -40,13 +40,13 @@ def call(original: Callable[..., Any], engine: Any, low: Low, *args: Any, **kwar
     return _judged(turn, result) if turn and is_over else result
 
 
-def in_own_process(engine: Any, low: Low, result: Any) -> Any:
+def in_own_process(engine: object, low: Low, result: Any) -> Any:
     """The `retry` of a `parallel` state comes after this, and would run the state again."""
     turn = Turn.of(engine, low)
     return _judged(turn, result) if turn and isinstance(result, dict) and "retry" not in low else result
 
 
-def watching_lookups(engine: Any, low: Low) -> contextlib.AbstractContextManager[None]:
+def watching_lookups(engine: object, low: Low) -> contextlib.AbstractContextManager[None]:
     """An `absent` state passes if it finds nothing, and it finds nothing on a server that does not answer."""
     turn = Turn.of(engine, low) if low.get("fun") == "absent" and low.get("state") not in _LOCAL else None
     if turn is None:
@@ -55,7 +55,7 @@ def watching_lookups(engine: Any, low: Low) -> contextlib.AbstractContextManager
     return errors.watching(turn.function, turn.errors)
 
 
-def _judged(turn: Turn, result: dict[str, Any]) -> dict[str, Any]:
+def _judged(turn: Turn, result: dict[str, object]) -> dict[str, Any]:
     with jobs.guarded("checking a state"):
         found: dict[str, str] = {}
         with contextlib.suppress(OSError):  # What this user can't read proves nothing.
@@ -70,7 +70,7 @@ def _judged(turn: Turn, result: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _findings(turn: Turn, result: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _findings(turn: Turn, result: Mapping[str, object]) -> Iterator[tuple[str, str]]:
     """Each is the name of a built-in rule, and a sentence for its reason. The last one of a rule is sent."""
     if result["result"] is False:
         if turn.dry_run:

@@ -34,7 +34,7 @@ _KEPT: contextvars.ContextVar[dict[int, tuple[Any, float]] | None] = contextvars
 _IDLE_SECONDS = 5
 
 
-def begin(opts: Mapping[str, Any], fun: Any, args: Any, *, configured: bool = False) -> None:
+def begin(opts: Mapping[str, Any], fun: Any, args: object, *, configured: bool = False) -> None:
     """Note that this thread starts a function of a job. `configured` says that an executor asks for the minion side."""
     path = shared.copy.path
     configured = configured or is_configured(opts)
@@ -50,7 +50,7 @@ def begin(opts: Mapping[str, Any], fun: Any, args: Any, *, configured: bool = Fa
         record.note_proc_time(opts)
 
 
-def is_configured(opts: Mapping[str, Any]) -> bool:
+def is_configured(opts: Mapping[str, object]) -> bool:
     """Whether the minion's own config turns the minion side on, with its option or by naming the executor."""
     option = str(opts.get("reconcile_minion_side")).strip().lower() in ("true", "yes", "on", "1")
     return opts.get("__role") != "master" and (option or "reconcile" in str(opts.get("module_executors")))
@@ -118,7 +118,7 @@ class MinionJob:
                 self._terms = started, self.ask("terms")
         return self._terms[1]
 
-    def ask(self, about: str, **facts: Any) -> Any:
+    def ask(self, about: str, **facts: object) -> Any:
         """The answer, or None if Salt's result is to stand."""
         started = shared.thread.started
         question = {
@@ -165,13 +165,13 @@ class MinionJob:
         seen = self.evidence.report()
         return {**self.identity(), "record": record.current_id(self.opts), "problem": problem, "seen": seen}
 
-    def _answer_in(self, reply: Any) -> Any:
+    def _answer_in(self, reply: object) -> Any:
         if isinstance(reply, dict) and "answer" in reply:
             return reply["answer"]
         self._give_up("the master could not judge a state, and its log says why")
         return None
 
-    def _from_master(self, question: dict[str, Any]) -> dict[str, Any] | None:
+    def _from_master(self, question: dict[str, object]) -> dict[str, Any] | None:
         seconds = min(_MAX_WAIT, self.opts.get("request_channel_timeout") or _MAX_WAIT) - self._waited[0]
         if math.isinf(seconds):
             return None
@@ -201,7 +201,7 @@ def keeping_the_channel() -> Iterator[None]:
                 _within(_IDLE_SECONDS, last[0].close)
 
 
-def send(opts: Mapping[str, Any], question: dict[str, Any], seconds: float = _MAX_WAIT) -> dict[str, Any] | None:
+def send(opts: Mapping[str, object], question: dict[str, Any], seconds: float = _MAX_WAIT) -> dict[str, Any] | None:
     """Ask over Salt's own encrypted channel. A master without the engine takes this for a request for its saltenvs."""
     import salt.channel.client
 

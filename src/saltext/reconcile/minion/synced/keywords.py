@@ -112,7 +112,7 @@ def _nearest_requisite(key: str) -> str | None:
     return meant
 
 
-def _requisite_meant(turn: Turn, key: str, function: Any) -> str | None:
+def _requisite_meant(turn: Turn, key: str, function: object) -> str | None:
     """A keyword such as `requires` or `onchanges_any_in` counts only if its value names states."""
     targets = turn.low[key]
     meant = _nearest_requisite(key) if isinstance(targets, list) and targets else None
@@ -125,7 +125,7 @@ def _requisite_meant(turn: Turn, key: str, function: Any) -> str | None:
     return meant if are_states else None
 
 
-def _parameter_meant(turn: Turn, key: str, function: Any, parameters: Mapping[str, Any]) -> str | None:
+def _parameter_meant(turn: Turn, key: str, function: object, parameters: Mapping[str, Any]) -> str | None:
     low, value = turn.low, turn.low[key]
     defaults = {**_GUARDS, **_OPTIONS, **parameters}
     near = (name for name in defaults if slip(key, name))
@@ -161,7 +161,7 @@ def _reads_by_name(turn: Turn, function: Any) -> bool:
     return False
 
 
-def _is_salts(function: Any) -> bool:
+def _is_salts(function: object) -> bool:
     return ".int." in function.__module__
 
 
@@ -178,7 +178,7 @@ def _is_read(turn: Turn, key: str, function: Any) -> bool:
     return key in words or any(key in _words_of(loaded[word]) for word in words if word in loaded)
 
 
-def _words_of(function: Any) -> set[str]:
+def _words_of(function: object) -> set[str]:
     function = inspect.unwrap(function) if inspect.isfunction(function) else None
     if not inspect.isfunction(function):
         return set()

@@ -47,7 +47,7 @@ def _is_settled(turn: Turn, result: Result) -> bool:
     return result["result"] is True and not (turn.dry_run and result.get("changes"))
 
 
-def _wrong_owner(turn: Turn, paths: Iterable[str], wanted: Mapping[str, Any]) -> Findings:
+def _wrong_owner(turn: Turn, paths: Iterable[str], wanted: Mapping[str, object]) -> Findings:
     """`wanted` has the keywords as written. Those that end in `group` are for the group."""
     if not wanted or salt.utils.platform.is_windows():
         return
@@ -94,7 +94,7 @@ def _owner_zero(turn: Turn, result: Result) -> Findings:
         yield from _wrong_owner_inside(turn, path, wanted)
 
 
-def _wrong_owner_inside(turn: Turn, folder: str, wanted: Mapping[str, Any]) -> Findings:
+def _wrong_owner_inside(turn: Turn, folder: str, wanted: Mapping[str, object]) -> Findings:
     recurse = set(listed(turn.low.get("recurse")))
     if recurse and not recurse & {"ignore_files", "ignore_dirs"} and turn.low.get("max_depth") != 0:
         children = (os.path.join(folder, each) for each in os.listdir(folder))

@@ -126,7 +126,7 @@ HOOKS = (
 )
 
 
-def start(release: str, path: str, opts: Mapping[str, Any]) -> dict[str, Any]:
+def start(release: str, path: str, opts: Mapping[str, object]) -> dict[str, Any]:
     """Salt calls this through the synced file, as a process starts and when it loads the grains. It gives one grain."""
     is_new = shared.copy is None or shared.copy.release != release
     if is_masterless(opts) or opts.get("__role") == "master" or not install(Copy(release, path)):
@@ -141,7 +141,7 @@ def start(release: str, path: str, opts: Mapping[str, Any]) -> dict[str, Any]:
     return {GRAIN: {"release": release, "record": record.current_id(opts)}}
 
 
-def _have_daemon_load_grains(opts: Mapping[str, Any]) -> None:
+def _have_daemon_load_grains(opts: Mapping[str, object]) -> None:
     """The highstate that synced this code fills the grains cache, and the daemon would take its grains from there."""
     import salt.utils.event
 
@@ -191,7 +191,7 @@ def _wrap(target: str) -> None:
     original = getattr(owner, name)
 
     @functools.wraps(original)
-    def patched(*args: Any, **kwargs: Any) -> Any:
+    def patched(*args: object, **kwargs: Any) -> Any:
         wrapper = getattr(shared.thread, "hooks", shared.hooks).get(target)
         return wrapper(original, *args, **kwargs) if wrapper else original(*args, **kwargs)
 
@@ -199,7 +199,7 @@ def _wrap(target: str) -> None:
     setattr(owner, name, patched)
 
 
-def never_started(opts: Mapping[str, Any], sent: Mapping[str, float], own_jid: object) -> list[str]:
+def never_started(opts: Mapping[str, object], sent: Mapping[str, float], own_jid: object) -> list[str]:
     """See the execution function of this name."""
     ids, lacking = record.lacking(opts, sent, own_jid)
     question = {"release": shared.copy.release, "about": "record", "ids": ids}

@@ -19,7 +19,7 @@ _KEYWORD = re.compile(r"(\w+)=")
 _MAX_DEPTH = 200
 
 
-def without_secrets(value: Any, depth: int = 0) -> Any:
+def without_secrets(value: object, depth: int = 0) -> Any:
     """A copy of some arguments, without the values of keywords such as `password`, `env` and `pillar`."""
     if depth > _MAX_DEPTH:
         return WITHHELD
@@ -34,14 +34,14 @@ def without_secrets(value: Any, depth: int = 0) -> Any:
     return keyword[0] + WITHHELD if keyword and _SECRET.search(keyword[1]) else value
 
 
-def arguments_for(function: Callable[..., Any], args: Sequence[Any]) -> list[Any]:
+def arguments_for(function: Callable[..., object], args: Sequence[Any]) -> list[Any]:
     """The same for a call, which may give a password by its position. Each mapping in `args` holds keywords."""
     names = iter(inspect.signature(function).parameters)
     is_secret = [not isinstance(each, Mapping) and _SECRET.search(next(names, "")) for each in args]
     return [WITHHELD if is_secret[at] and each else without_secrets(each) for at, each in enumerate(args)]
 
 
-def packed_size(value: Any) -> int | None:
+def packed_size(value: object) -> int | None:
     """None if Salt cannot send the value."""
     try:
         packed = salt.payload.dumps(value)
@@ -51,7 +51,7 @@ def packed_size(value: Any) -> int | None:
     return len(packed)
 
 
-def sendable(value: Any, path: str, offenders: list[str], within: tuple[int, ...] = ()) -> Any:
+def sendable(value: object, path: str, offenders: list[str], within: tuple[int, ...] = ()) -> Any:
     """A copy of `value` in which text stands for each part that cannot be sent. `offenders` gets their paths."""
     kind, inside = type(value).__name__, (*within, id(value))
     if id(value) in within or len(within) > _MAX_DEPTH:
@@ -69,7 +69,7 @@ def sendable(value: Any, path: str, offenders: list[str], within: tuple[int, ...
     return value.encode("utf-8", "replace").decode() if isinstance(value, str) else f"<{kind}>"
 
 
-def _sendable_key(key: Any, path: str, offenders: list[str]) -> Any:
+def _sendable_key(key: object, path: str, offenders: list[str]) -> Any:
     if packed_size({key: None}):
         return key
     offenders.append(f"a key of {path} (of type {type(key).__name__})")

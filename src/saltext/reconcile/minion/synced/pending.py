@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from salt.exceptions import CommandExecutionError
 
@@ -39,7 +39,7 @@ class Need(NamedTuple):
     name: str
 
 
-def would_be_created(turn: Turn, result: Mapping[str, Any]) -> Iterator[str]:
+def would_be_created(turn: Turn, result: Mapping[str, object]) -> Iterator[str]:
     said = str(result.get("comment")).strip()
     said = said.splitlines()[-1] if said.startswith(_RAISED) else said
     if result.get("changes") or not _LACKS.search(said):
@@ -127,7 +127,7 @@ def _pending(turn: Turn) -> list[Low]:
     return [low for low, result in results if result and result["result"] is None and not _is_running(low, result)]
 
 
-def _is_running(low: Low, result: Mapping[str, Any]) -> bool:
+def _is_running(low: Low, result: Mapping[str, object]) -> bool:
     return bool(low.get("parallel")) and "separate process" in str(result.get("comment"))
 
 

@@ -42,6 +42,6 @@ class Copy(NamedTuple):
     local_judge: Callable[[Mapping[str, Any], Mapping[str, Any]], Callable[[dict[str, Any]], Any]] | None = None
 
 
-def is_masterless(opts: Mapping[str, Any]) -> bool:
+def is_masterless(opts: Mapping[str, object]) -> bool:
     own_files = opts.get("file_client") == "local" and not opts.get("use_master_when_local")
     return bool(opts.get("local") or own_files or opts.get("master_type") == "disable")

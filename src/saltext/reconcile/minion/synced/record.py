@@ -37,7 +37,7 @@ def _proc_time(opts: Mapping[str, Any]) -> str:
     return str(Path(opts["cachedir"], "proc").stat().st_mtime_ns).rjust(24)
 
 
-def check_for_a_break(opts: Mapping[str, Any]) -> None:
+def check_for_a_break(opts: Mapping[str, object]) -> None:
     """Call this when the code is first loaded in a process."""
     if shared.record_intact is None:
         shared.record_intact = False
@@ -45,13 +45,13 @@ def check_for_a_break(opts: Mapping[str, Any]) -> None:
             shared.record_intact = (_folder(opts) / _PROC_TIME).read_text() == _proc_time(opts)
 
 
-def check_for_job(opts: Mapping[str, Any], jid: object) -> None:
+def check_for_job(opts: Mapping[str, object], jid: object) -> None:
     """Call this as a published job starts. If the record lacks it, the daemon is not keeping the record."""
     if shared.record_intact and not any(_line(jid) in text for text in _texts(opts)):
         discard(opts)
 
 
-def write_to_disk(opts: Mapping[str, Any]) -> None:
+def write_to_disk(opts: Mapping[str, object]) -> None:
     """Call this before a job starts. A busy disk may take many seconds, so the job waits for it, and not the daemon."""
     try:
         for name in (_NEWER, _OLDER):
@@ -62,7 +62,7 @@ def write_to_disk(opts: Mapping[str, Any]) -> None:
             discard(opts)
 
 
-def note_proc_time(opts: Mapping[str, Any]) -> None:
+def note_proc_time(opts: Mapping[str, object]) -> None:
     """Call this after Salt has written or removed a job's file under `proc`."""
     if shared.record_intact:
         with contextlib.suppress(OSError):
@@ -71,7 +71,7 @@ def note_proc_time(opts: Mapping[str, Any]) -> None:
                 file.write(_proc_time(opts))
 
 
-def keep(opts: Mapping[str, Any], jid: object = None) -> None:
+def keep(opts: Mapping[str, object], jid: object = None) -> None:
     """Add a job to the record, or just start the record. Only the daemon calls this."""
     newer, older = _folder(opts) / _NEWER, _folder(opts) / _OLDER
     intact, shared.record_intact = shared.record_intact, False
@@ -92,20 +92,20 @@ def keep(opts: Mapping[str, Any], jid: object = None) -> None:
     note_proc_time(opts)
 
 
-def discard(opts: Mapping[str, Any]) -> None:
+def discard(opts: Mapping[str, object]) -> None:
     shared.record_intact = False
     for name in (_OLDER, _NEWER, _PROC_TIME):
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             (_folder(opts) / name).unlink()
 
 
-def current_id(opts: Mapping[str, Any]) -> str | None:
+def current_id(opts: Mapping[str, object]) -> str | None:
     with contextlib.suppress(OSError, ValueError), (_folder(opts) / _NEWER).open(encoding="ascii") as file:
         return file.readline(40).strip() or None
     return None
 
 
-def lacking(opts: Mapping[str, Any], jids: Iterable[str], own_jid: object) -> tuple[list[str], list[str]]:
+def lacking(opts: Mapping[str, object], jids: Iterable[str], own_jid: object) -> tuple[list[str], list[str]]:
     """The record's ids, and those of `jids` that it lacks. It must have the job that asks, or it proves nothing."""
     texts = list(_texts(opts))
     whole = all(_WHOLE.fullmatch(text) for text in texts)
@@ -115,7 +115,7 @@ def lacking(opts: Mapping[str, Any], jids: Iterable[str], own_jid: object) -> tu
     return [text.partition("\n")[0] for text in texts], [jid for jid in jids if _line(jid) not in lines]
 
 
-def _texts(opts: Mapping[str, Any]) -> Iterator[str]:
+def _texts(opts: Mapping[str, object]) -> Iterator[str]:
     for name in (_NEWER, _OLDER):
         with contextlib.suppress(FileNotFoundError):
             yield (_folder(opts) / name).read_text(encoding="ascii", errors="replace")

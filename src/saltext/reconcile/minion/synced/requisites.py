@@ -31,7 +31,7 @@ class _Dropped(NamedTuple):
     required: tuple[object, ...] = ()
 
 
-def requisite_in(original: Callable[..., Any], engine: Any, high: Any) -> Any:
+def requisite_in(original: Callable[..., object], engine: Any, high: Any) -> Any:
     """Here the run has its `extend` declarations merged, and still has the states that it excludes."""
     with jobs.guarded("reading the requisites"):
         if jobs.is_running():
@@ -76,7 +76,7 @@ def _dropped(high: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str], list[_D
                 yield (name, module), found
 
 
-def _beside(body: Mapping[str, Any]) -> list[_Dropped]:
+def _beside(body: Mapping[str, object]) -> list[_Dropped]:
     """Salt 3006 and 3007 take these two for states without a function."""
     keys = (key for key in ("require", "watch") if key in body)
     return [_Dropped(key, "stands beside the state, and must be indented under it") for key in keys]
@@ -114,7 +114,7 @@ def _lost_under_names(names: object) -> Iterator[_Dropped]:
             yield _Dropped(key, "is never read under names")
 
 
-def _names_in(high: Mapping[str, Any]) -> Iterator[str]:
+def _names_in(high: Mapping[str, object]) -> Iterator[str]:
     """Salt finds the target of `use` by the value of any argument."""
     lists = (each for body in high.values() if isinstance(body, dict) for each in body.values())
     arguments = (each for arguments in lists if isinstance(arguments, list) for each in arguments)

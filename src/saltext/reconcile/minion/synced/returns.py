@@ -21,7 +21,7 @@ EXCEPTION = "The minion function caused an exception"
 _POLLS = ("saltutil.find_job", "saltutil.running", "test.ping")
 
 
-def receive(original: Callable[..., Any], minion: Any, data: Any) -> Any:
+def receive(original: Callable[..., object], minion: Any, data: Any) -> Any:
     """The daemon calls this for each job that targets it, in the order of their arrival, before it starts or queues."""
     with jobs.guarded("recording a job"):
         if shared.copy.path and os.path.exists(shared.copy.path):
@@ -31,18 +31,20 @@ def receive(original: Callable[..., Any], minion: Any, data: Any) -> Any:
     return original(minion, data)
 
 
-def begin_published(minion: Any, fun: Any, fun_args: Any, _: Any, __: Any, data: Any, *___: Any, **____: Any) -> None:
+def begin_published(
+    minion: Any, fun: Any, fun_args: object, _: Any, __: Any, data: Any, *___: Any, **____: Any
+) -> None:
     record.check_for_job(minion.opts, data["jid"])
     if fun not in _POLLS:
         record.write_to_disk(minion.opts)
     jobs.begin(minion.opts, fun, fun_args)
 
 
-def begin_proxied(_: Any, proxy: Any, __: Any, data: Any) -> None:
+def begin_proxied(_: object, proxy: Any, __: object, data: Any) -> None:
     jobs.begin(proxy.opts, data["fun"], data["arg"])
 
 
-def begin_scheduled(schedule: Any, _: Any, fun: Any, data: Any, *__: Any, **___: Any) -> None:
+def begin_scheduled(schedule: Any, _: Any, fun: object, data: Any, *__: Any, **___: Any) -> None:
     jobs.begin(schedule.opts, fun, [*data.get("args", ()), data.get("kwargs") or {}])
 
 
@@ -74,7 +76,7 @@ def arguments_of(module: str, function: str) -> list[Any] | None:
     )
 
 
-def published(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def published(original: Callable[..., Any], /, *args: object, **kwargs: Any) -> Any:
     """Salt calls this for each function of a published job, in a process or a thread that ends with the job."""
     with jobs.guarded("starting a job"):
         begin_published(*args, **kwargs)
@@ -97,7 +99,7 @@ def _note_errors(value: object) -> None:
             job.evidence.note_errors(found, started["fun"], value)
 
 
-def scheduled(original: Callable[..., Any], schedule: Any, /, *args: Any, **kwargs: Any) -> Any:
+def scheduled(original: Callable[..., Any], schedule: Any, /, *args: object, **kwargs: Any) -> Any:
     with jobs.guarded("starting a scheduled job"):
         begin_scheduled(schedule, *args, **kwargs)
     try:
@@ -109,14 +111,14 @@ def scheduled(original: Callable[..., Any], schedule: Any, /, *args: Any, **kwar
             jobs.end()  # The daemon's own thread may have run it.
 
 
-def fire_event(original: Callable[..., Any], bus: Any, data: Any, tag: Any, *args: Any, **kwargs: Any) -> Any:
+def fire_event(original: Callable[..., object], bus: Any, data: object, tag: Any, *args: Any, **kwargs: Any) -> Any:
     """A scheduled job hands its return to the daemon as an event."""
     if tag == "__schedule_return":
         _prepare(data)
     return original(bus, data, tag, *args, **kwargs)
 
 
-def return_pub(original: Callable[..., Any], sender: Any, ret: Any, *args: Any, **kwargs: Any) -> Any:
+def return_pub(original: Callable[..., object], sender: Any, ret: Any, *args: Any, **kwargs: Any) -> Any:
     _prepare(ret)
     with jobs.guarded("ending a job"):
         # Salt is about to remove this file. Were the minion killed before it could note that, its record would break.
@@ -131,7 +133,7 @@ def return_pub(original: Callable[..., Any], sender: Any, ret: Any, *args: Any, 
             ret.pop(REPORT, None)  # Salt gives this same mapping to the minion's returners.
 
 
-def _prepare(ret: Any) -> None:
+def _prepare(ret: object) -> None:
     with jobs.guarded("checking a return"):
         adopt_job()
         job = jobs.current()
@@ -150,7 +152,7 @@ def _prepare(ret: Any) -> None:
                 report["seen"].get("run", {}).pop("states", None)
 
 
-def _interrupted(job: jobs.MinionJob, message: Any) -> dict[str, Any]:
+def _interrupted(job: jobs.MinionJob, message: object) -> dict[str, Any]:
     """The keys of a return to replace, if it tells of an exception and states had run before that."""
     asks = job.applied and isinstance(message, str)
     return (job.ask("interrupted", message=message, applied=job.applied) if asks else None) or {}
@@ -159,7 +161,7 @@ def _interrupted(job: jobs.MinionJob, message: Any) -> dict[str, Any]:
 def _salvaged(job: jobs.MinionJob, ret: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of a return to replace, given that Salt cannot send its value."""
 
-    def explained(fun: str, value: Any) -> Any:
+    def explained(fun: str, value: object) -> Any:
         offenders: list[str] = []
         return job.ask("unsendable", of=fun, value=payload.sendable(value, "return", offenders), offenders=offenders)
 
@@ -201,7 +203,7 @@ def _is_sent(job: jobs.MinionJob) -> bool:
     return not job.masterless and not job.opts.get("no_return_event")
 
 
-def _concluded(job: jobs.MinionJob, ret: Mapping[str, Any]) -> dict[str, Any]:
+def _concluded(job: jobs.MinionJob, ret: Mapping[str, object]) -> dict[str, Any]:
     """The keys of salt-call's return to replace."""
     if _is_sent(job) and payload.packed_size(ret["return"]) is None:
         return _salvaged(job, ret)

@@ -20,7 +20,7 @@ _OUR_FILE = "_grains/saltext_reconcile.py"
 _LISTS: contextvars.ContextVar[dict[tuple[str, str], Any] | None] = contextvars.ContextVar("lists", default=None)
 
 
-def load_dynamic(original: Callable[..., Any], highstate: Any, matches: Any) -> Any:
+def load_dynamic(original: Callable[..., object], highstate: Any, matches: object) -> Any:
     token = _LISTS.set({} if shared.speed_ups else None)
     try:
         return original(highstate, matches)
@@ -39,7 +39,7 @@ def file_list(original: Callable[..., Any], client: Any, saltenv: str = "base", 
     return listed
 
 
-def compile_template(original: Callable[..., Any], path: Any, *args: Any, **kwargs: Any) -> Any:
+def compile_template(original: Callable[..., object], path: Any, *args: Any, **kwargs: Any) -> Any:
     """Salt takes a file whose renderer is not available for an empty one."""
     rendered = original(path, *args, **kwargs)
     with jobs.guarded("checking a file's renderer"):
@@ -52,7 +52,7 @@ def compile_template(original: Callable[..., Any], path: Any, *args: Any, **kwar
     return rendered
 
 
-def call_high(original: Callable[..., Any], engine: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
+def call_high(original: Callable[..., object], engine: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
     job = None
     # `watching` ends the tracing of a function that starts a state run.
     with errors.watching("state.high", {}), jobs.keeping_the_channel():
@@ -69,7 +69,7 @@ def call_high(original: Callable[..., Any], engine: Any, high: Any, *args: Any, 
     return results
 
 
-def _left_out(engine: Any, results: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _left_out(engine: object, results: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Salt 3008 says nothing of a disabled state, and no Salt tells that `state.soft_kill` has cut a run short."""
     for tag in getattr(engine, "disabled", {}).keys() - results.keys():
         module, state_id, *_, function = tag.split("_|-")
@@ -80,7 +80,7 @@ def _left_out(engine: Any, results: Mapping[str, Any]) -> Iterator[tuple[str, st
         yield "", f"the run was stopped before the state {first}, as state.soft_kill does"
 
 
-def compile_high_data(original: Callable[..., Any], engine: Any, *args: Any, **kwargs: Any) -> Any:
+def compile_high_data(original: Callable[..., Any], engine: Any, *args: object, **kwargs: Any) -> Any:
     compiled = original(engine, *args, **kwargs)
     with jobs.guarded("noting the compiled states"):
         if engine.opts.get("__role") != "master" and (job := jobs.current()):
@@ -105,16 +105,16 @@ def _dropped(high: Mapping[str, Any], files: list[tuple[str, str]]) -> list[tupl
     return [each for each in found if not any(fnmatch.fnmatch(each[0], glob) for glob in globs)]
 
 
-def _lists_in(body: Any) -> list[list[Any]]:
+def _lists_in(body: object) -> list[list[Any]]:
     values = body.items() if isinstance(body, dict) else ()
     return [each for key, each in values if isinstance(each, list) and not str(key).startswith("__")]
 
 
-def _is_state(body: Any) -> bool:
+def _is_state(body: object) -> bool:
     return any(isinstance(each, str) for arguments in _lists_in(body) for each in arguments)
 
 
-def _lends_arguments(name: str, high: Mapping[str, Any]) -> bool:
+def _lends_arguments(name: str, high: Mapping[str, object]) -> bool:
     """Such an id is also a way to hold arguments for a YAML alias or for `use`, and then it is not meant to run."""
     own = [each for arguments in _lists_in(high[name]) for each in (arguments, *arguments)]
     if any(isinstance(each, dict) and "use_in" in each for each in own):
@@ -131,7 +131,7 @@ def _lends_arguments(name: str, high: Mapping[str, Any]) -> bool:
     return False
 
 
-def _containers(argument: Any) -> list[Any]:
+def _containers(argument: object) -> list[Any]:
     """An alias repeats the very same list or mapping."""
     values = argument.values() if isinstance(argument, dict) else ()
     return [each for each in (argument, *values) if isinstance(each, (dict, list))]

@@ -19,7 +19,7 @@ class JudgingLoader:
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__dict__.get("_loader"), name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         setattr(self._loader, name, value)
 
     def __contains__(self, name: str) -> bool:
@@ -34,7 +34,7 @@ class JudgingLoader:
     def __bool__(self) -> bool:
         return bool(self._loader)
 
-    def __setitem__(self, name: str, value: Any) -> None:
+    def __setitem__(self, name: str, value: object) -> None:
         self._loader[name] = value
 
     def __getitem__(self, name: str) -> Any:
@@ -45,7 +45,7 @@ class JudgingLoader:
             return function
 
         @functools.wraps(function)
-        def judged(*args: Any, **kwargs: Any) -> Any:
+        def judged(*args: object, **kwargs: Any) -> Any:
             return self._run(self._engine, low, functools.partial(function, *args, **kwargs))
 
         return judged

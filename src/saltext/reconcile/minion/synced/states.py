@@ -20,7 +20,7 @@ _COMMANDS = ("check_cmd", "onlyif", "unless")
 _QUOTES = re.compile(r"""["'\\^`]""")
 
 
-def load_states(original: Callable[..., Any], engine: Any) -> Any:
+def load_states(original: Callable[..., object], engine: Any) -> Any:
     loaded = original(engine)
     with jobs.guarded("loading the states"):
         returns.adopt_job()
@@ -31,11 +31,11 @@ def load_states(original: Callable[..., Any], engine: Any) -> Any:
     return loaded
 
 
-def call_state(original: Callable[..., Any], engine: Any, low: Low, *args: Any, **kwargs: Any) -> Any:
+def call_state(original: Callable[..., object], engine: Any, low: Low, *args: object, **kwargs: Any) -> Any:
     return findings.call(functools.partial(_call_and_judge, original), engine, low, *args, **kwargs)
 
 
-def _call_and_judge(original: Callable[..., Any], engine: Any, low: Low, *args: Any, **kwargs: Any) -> Any:
+def _call_and_judge(original: Callable[..., object], engine: Any, low: Low, *args: object, **kwargs: Any) -> Any:
     """A state can fail without a result from its function, which may have raised an exception, or may not exist."""
     engine.reconcile_judged = low.get("__prereq__") or low.get("parallel")
     result = original(engine, low, *args, **kwargs)
@@ -46,7 +46,7 @@ def _call_and_judge(original: Callable[..., Any], engine: Any, low: Low, *args: 
     return result
 
 
-def _run_and_check(engine: Any, low: Low, call: Callable[[], Any]) -> Any:
+def _run_and_check(engine: object, low: Low, call: Callable[[], Any]) -> Any:
     with findings.watching_lookups(engine, low):
         result = _run_state(engine, low, call)
     return findings.in_own_process(engine, low, result) if low.get("parallel") else result
@@ -92,7 +92,7 @@ def _run_state(engine: Any, low: Low, call: Callable[[], Any]) -> Any:
     return result
 
 
-def _without_copy(call: dict[str, Any], result: Mapping[str, Any]) -> dict[str, Any]:
+def _without_copy(call: dict[str, object], result: Mapping[str, Any]) -> dict[str, Any]:
     """`module.run` keeps in its changes the returns that it accepts."""
     changes = result["changes"].items() if isinstance(result.get("changes"), dict) else ()
     kept = next((key for key, value in changes if value is call["value"]), None)
@@ -100,7 +100,7 @@ def _without_copy(call: dict[str, Any], result: Mapping[str, Any]) -> dict[str, 
 
 
 def _judged(
-    job: jobs.MinionJob, engine: Any, low: Low, result: dict[str, Any], facts: dict[str, Any]
+    job: jobs.MinionJob, engine: Any, low: Low, result: dict[str, Any], facts: dict[str, object]
 ) -> dict[str, Any]:
     engine.reconcile_judged, dry_run = True, bool(engine.opts.get("test"))
     if _is_doubtful(result, facts) or is_watched(job.terms(), low, result, facts.get("code")):
@@ -128,7 +128,7 @@ def is_watched(terms: Any, low: Low, result: Mapping[str, Any], last_code: objec
     return None in found or any(first <= each <= last for ranges in found for first, last in ranges for each in codes)
 
 
-def _is_doubtful(result: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
+def _is_doubtful(result: Mapping[str, object], facts: Mapping[str, Any]) -> bool:
     """Whether a built-in rule may turn the result, whatever the state is called."""
     if any(facts.get(key) for key in ("calls", "slots", "seen")) or "provider" in facts:
         return True
@@ -138,7 +138,9 @@ def _is_doubtful(result: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
     return facts.get("check") == "failed" or (isinstance(changes, dict) and changes.get("retcode", 0) != 0)
 
 
-def call_parallel(original: Callable[..., Any], engine: Any, cdata: Any, low: Low, *args: Any, **kwargs: Any) -> Any:
+def call_parallel(
+    original: Callable[..., object], engine: Any, cdata: object, low: Low, *args: Any, **kwargs: Any
+) -> Any:
     """Salt runs a `parallel` state's `check_cmd` as the state starts, and drops the answer. We run it afterwards."""
     with jobs.guarded("reading a state's check_cmd"):
         # A process that is spawned and not forked does not know its job.
@@ -164,7 +166,7 @@ def run_check_cmd(original: Callable[..., Any], engine: Any, low: Low) -> Any:
     return checked
 
 
-def _check_is_ours(engine: Any, low: Low) -> bool:
+def _check_is_ours(engine: object, low: Low) -> bool:
     return "check_cmd" in low and tag_of(low) in getattr(engine, "reconcile_parallel", ())
 
 

@@ -24,7 +24,7 @@ class Turn:
         vars(engine).setdefault("reconcile_turns", {})[tag_of(low)] = self
 
     @staticmethod
-    def of(engine: Any, low: Low) -> Turn | None:
+    def of(engine: object, low: Low) -> Turn | None:
         return vars(engine).get("reconcile_turns", {}).get(tag_of(low))  # type: ignore[no-any-return]
 
     def ask(self, function: str, *args: Any, **kwargs: Any) -> Any:
@@ -52,7 +52,7 @@ class Turn:
         return bool(served) and not any(self.ask("cp.hash_file", url, self.saltenv) for url in urls)
 
 
-def listed(value: Any) -> Iterable[Any]:
+def listed(value: object) -> Iterable[Any]:
     return value if isinstance(value, (list, tuple)) else [] if value is None else [value]
 
 
