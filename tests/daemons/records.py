@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import closing
 
+from lab import wait_until
+from saltext.reconcile.history import tables
 from saltext.reconcile.ledger.records import unpack_body
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.storage.recorder import ledger_reader
@@ -17,6 +19,17 @@ def kept_bodies(lab, jid):
     """As text. A search of the ledger's files would miss those that are compressed."""
     with ledger_reader(MasterConfig.read({**lab.master.config, "__role": "master"})) as reader:
         return str([unpack_body(body) for body in reader.bodies(jid).values()])
+
+
+def with_history(lab):
+    """Give the lab once its engine has set the history up. Until then, `problems` lists nothing and exits 5."""
+
+    def is_ready():
+        with ledger_reader(MasterConfig.read({**lab.master.config, "__role": "master"})) as reader:
+            return reader.local(tables.are_ready)
+
+    wait_until(is_ready, "the history")
+    return lab
 
 
 def done(lab, jid, where=None):

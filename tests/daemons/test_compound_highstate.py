@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.daemons.records import with_history
+
 SITE = """
 db_password: {grains.present: [value: hush-grain]}
 read: {module.run: [sdb.get: [uri: hush-sdb]]}
@@ -17,6 +19,7 @@ def test_it_fails_the_fleet_and_leaves_no_secret(make_lab):
     lab.write_sls("site", SITE.replace("ROOT", str(lab.root)))
     lab.write(".pgpass", "old\n")
     lab.write("broken", "")
+    with_history(lab)
 
     def run():
         printed = lab.salt("web1", "test.ping,state.apply", ",").stdout

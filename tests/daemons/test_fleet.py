@@ -5,6 +5,7 @@ import pytest
 from lab import wait_until
 from lab.daemons import USER
 from lab.fake import FakeMinion, new_jid
+from tests.daemons.records import with_history
 from tests.unit.fleets import failed, highstate, passed
 
 SITE = """
@@ -27,7 +28,7 @@ def test_highstates_count_however_they_were_started(make_lab):
     lab.write_sls("top", {"base": {"*": ["site"]}})
     lab.write_sls("orch", {"all": {"salt.state": [{"tgt": "web1"}, {"highstate": True}]}})
     lab.master.accept("never")
-    lab.start().events.wait("salt/job/*/ret/web1", lambda data: data["fun"] == "state.highstate")
+    with_history(lab.start()).events.wait("salt/job/*/ret/web1", lambda data: data["fun"] == "state.highstate")
 
     def web1():
         return lab.salt_run("reconcile.fleet", "web1").json["minions"]["web1"]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.daemons.records import with_history
 from tests.daemons.test_orchestration import step
 from tests.unit.verdict_builders import policy
 
@@ -34,7 +35,7 @@ def site(make_module_lab):
     lab.write_sls("calm", "calm: test.nop")
     lab.write("salt/_states/daemon.py", STATE_MODULE)
     lab.write("version", "1")
-    return lab.start()
+    return with_history(lab.start())
 
 
 def codes(lab, *target):
