@@ -75,7 +75,7 @@ def test_a_highstate_counts_only_if_it_was_real_and_of_a_host_that_has_that_key(
 def test_a_policy_forgives_a_state_inside_the_template_that_the_manual_gives_foreman(make_lab):
     manual = (Path(__file__).parents[2] / "docs/other-tools.md").read_text()
     (template,) = re.findall(r"```yaml\n(.*?)```", manual, re.S)
-    lab = make_lab()
+    lab = with_history(make_lab())
     lab.write_sls("top", {"base": {"*": ["site"]}})
     lab.write_sls("site", "report: {cmd.run: [name: exit 3]}\ncalm: test.nop")
 
