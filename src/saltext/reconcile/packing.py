@@ -1,6 +1,7 @@
 """MessagePack for what we store. Unlike Salt's own, it packs any value that a minion can return."""
 
 import datetime
+from collections.abc import Mapping
 from typing import Any
 
 import msgpack
@@ -41,3 +42,12 @@ def pack(value: object) -> bytes:
 
 def unpack(data: bytes) -> Any:
     return msgpack.unpackb(data, ext_hook=_unpack_other, strict_map_key=False, unicode_errors="surrogatepass")
+
+
+def in_order(value: object) -> object:
+    """Give a value that packs the same whatever the order of its keys, so that it can be hashed."""
+    if isinstance(value, Mapping):
+        return {key: in_order(value[key]) for key in sorted(value, key=str)}
+    if isinstance(value, (set, frozenset)):
+        return sorted(map(str, value))
+    return [in_order(each) for each in value] if isinstance(value, (list, tuple)) else value

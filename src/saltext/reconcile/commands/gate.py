@@ -100,7 +100,8 @@ def on_fleet(
     if not minions:
         return GateAnswer(False, "No minion matched the target. salt-key -L lists the accepted ones.")
     found = _LatestJobs(lookup, fun, args, terms).verdicts([*minions, *uncached])
-    verdicts = {minion: each for minion, each in found.items() if not each.passed or minion not in uncached}
+    left_out = {minion for minion in uncached if found[minion].passed}
+    verdicts = {minion: each for minion, each in found.items() if minion not in left_out}
     answer = _apply_budget(verdicts, terms)
     if counted := verdicts.keys() & uncached:
         answer = answer._replace(comment=f"{answer.comment} {why_counted(counted)}")
@@ -126,6 +127,8 @@ class _LatestJobs:
         self._horizon = time.time() + _SKEW_SECONDS
         self._gaps = gaps.without_the_clocks(lookup.config)
         self._job = functools.cache(lambda jid: self._reader.job(jid) or RecordedJob(jid))
+        self._kind = functools.cache(lambda jid: kind_of(self._job(jid)))
+        self._other_pillar = functools.cache(lambda jid: _other_pillar(lookup, self._job(jid), args))
         self._rows, self._newer = functools.cache(self._read_rows), functools.cache(self._read_newer)
 
     def verdicts(self, minions: list[str]) -> dict[str, Verdict]:
@@ -166,11 +169,11 @@ class _LatestJobs:
 
     def _judge(self, jid: str, minion: str) -> Verdict:
         """A minion whose latest job carried another release does not have this one, whatever it ran before."""
-        if kind_of(self._job(jid)).secrets not in (None, self._secrets):
+        if self._kind(jid).secrets not in (None, self._secrets):
             return Verdict("offline", reason=f"Its latest job of this kind, {jid}, had other values in its arguments.")
         if "pillar" in read_arguments(self._args).keywords:
             latest = work.jid if (work := self._newer(jid).get(minion)) and not work.identical else jid
-            if other := _other_pillar(self._lookup, self._job(latest), self._args):
+            if other := self._other_pillar(latest):
                 return Verdict("offline", reason=f"Its latest job of this kind, {latest}, had {other}.")
         verdict = _verdict(jid, self._rows(jid).get(minion), self._terms)
         if verdict.passed and (gap := first_since(self._gaps, self._job(jid).started)):
@@ -187,7 +190,7 @@ class _LatestJobs:
 
     def _read_newer(self, jid: str) -> dict[str, NewerWork]:
         """The same work under another spelling, such as a `salt.state` step's, may have rolled the release back."""
-        return newer_work(self._reader, self._fun, kind_of(self._job(jid)), self._job(jid).started, {jid})
+        return newer_work(self._reader, self._fun, self._kind(jid), self._job(jid).started, {jid})
 
 
 def _other_pillar(lookup: Lookup, job: RecordedJob, args: list[object]) -> str | None:

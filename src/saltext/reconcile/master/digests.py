@@ -5,13 +5,12 @@ import functools
 import hashlib
 import hmac
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from saltext.reconcile import files
 from saltext.reconcile.master.config import MasterConfig
 from saltext.reconcile.model.work_kinds import split_arguments
-from saltext.reconcile.packing import pack
+from saltext.reconcile.packing import in_order, pack
 
 # A longer text is not read as YAML.
 _MAX_TEXT = 64 << 10
@@ -36,14 +35,6 @@ def digest(config: MasterConfig, value: object) -> str:
     """Give the name of the key and the digest. The order of a mapping's keys makes no difference. Raises OSError."""
     key = _key(config)
     return f"{hashlib.sha256(key).hexdigest()[:4]}:{hmac.digest(key, pack(in_order(value)), 'sha256').hex()[:16]}"
-
-
-def in_order(value: object) -> object:
-    if isinstance(value, Mapping):
-        return {key: in_order(value[key]) for key in sorted(value, key=str)}
-    if isinstance(value, (set, frozenset)):
-        return sorted(map(str, value))
-    return [in_order(each) for each in value] if isinstance(value, (list, tuple)) else value
 
 
 def of_job(config: MasterConfig, fun: str, args: object, stored_args: object) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from saltext.reconcile.declarations.dormant import ONFAIL
 from saltext.reconcile.judge.running_states import tag_of
-from saltext.reconcile.packing import pack
+from saltext.reconcile.packing import in_order, pack
 
 Low = Mapping[str, Any]
 # For each kind of requisite that a step has, this holds the tags of the steps that it names.
@@ -22,15 +22,7 @@ _ORDERING = frozenset({"order", "prereq", "prerequired", *_KINDS, *(f"{kind}_in"
 def digest_of(low: Low) -> str:
     """Hash what a step is declared to do."""
     declared = {key: value for key, value in low.items() if key not in _ORDERING and not str(key).startswith("__")}
-    return hashlib.sha256(pack((tag_of(low), low.get("__env__"), _sorted(declared)))).hexdigest()[:16]
-
-
-def _sorted(value: object) -> object:
-    if isinstance(value, Mapping):
-        return {key: _sorted(value[key]) for key in sorted(value, key=str)}
-    if isinstance(value, (set, frozenset)):
-        return sorted(map(str, value))
-    return [_sorted(each) for each in value] if isinstance(value, (list, tuple)) else value
+    return hashlib.sha256(pack((tag_of(low), low.get("__env__"), in_order(declared)))).hexdigest()[:16]
 
 
 def read_requisites(chunks: Sequence[Low]) -> dict[str, Requisites]:
